@@ -7,7 +7,7 @@ import { terminalSafe } from '../report/terminal-text.ts';
 import type { JobPage } from './job.ts';
 
 /** GitHub drops a longer summary whole; its limit is 1 MiB, and one UTF-16 unit takes up to three bytes. */
-const MOST_SUMMARY_LENGTH = 340_000;
+const MAX_SUMMARY_LENGTH = 340_000;
 
 // Findings are warnings whatever their severity: an error annotation would look like a failed check.
 
@@ -22,7 +22,7 @@ export function actionsPage(env: Environment): JobPage {
     },
     warn: (text) => `::warning title=Secondlook::${data(text)}`,
     async addSummary(markdown): Promise<null> {
-      if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, markdown.slice(0, MOST_SUMMARY_LENGTH));
+      if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, markdown.slice(0, MAX_SUMMARY_LENGTH));
       return null;
     },
   };

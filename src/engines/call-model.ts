@@ -11,7 +11,7 @@ import type { MeteredCall } from './usage.ts';
 import { schemaFor } from './written-reasoning.ts';
 
 const NO_TOKENS: TokenCounts = { input: 0, output: 0 };
-const LONGEST_MESSAGE = 500;
+const MAX_MESSAGE_LENGTH = 500;
 
 export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'> {
   /** Spells out the schema even for an engine that sends it apart, in case the server ignores it there. */
@@ -83,7 +83,7 @@ function meter(model: ConnectedModel, tokens: TokenCounts, accounts: Accounts): 
 function namedFailure(name: string, cause: unknown, masker: Masker): ModelError {
   const known = cause instanceof ModelError ? cause : new ModelError('unavailable', `failed: ${errorMessage(cause)}`);
   const line = masker.mask(`${name} ${known.message}`).replace(/\s+/g, ' ').trim();
-  const message = line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE)}…` : line;
+  const message = line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}…` : line;
   return new ModelError(known.failure, message, known.details);
 }
 

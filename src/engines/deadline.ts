@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { ModelError } from './engine.ts';
 
 /** A longer delay overflows a timer, which then fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The time that a run's model calls share. */
 export class Deadline {
@@ -41,7 +41,7 @@ export class Deadline {
 
   #after(ms: number, reason: ModelError): AbortSignal {
     const controller = new AbortController();
-    this.#timers.push(setTimeout(() => controller.abort(reason), Math.min(ms, LONGEST_TIMER_MS)).unref());
+    this.#timers.push(setTimeout(() => controller.abort(reason), Math.min(ms, MAX_TIMER_MS)).unref());
     return controller.signal;
   }
 }

@@ -6,7 +6,7 @@ import { HttpError } from '../http/api-client.ts';
 import type { PostResult } from './forge.ts';
 import type { Token } from './token.ts';
 
-const LONGEST_REASON = 300;
+const MAX_REASON_LENGTH = 300;
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is HttpError {
   return error instanceof HttpError && error.status !== null && statuses.includes(error.status);
@@ -52,7 +52,7 @@ const refusal = z.union([
 /** Single sign-on, an address allow-list or unaccepted terms are named nowhere else, and no scope mends them. */
 export function statedReason(body: string): string {
   const message = refusal.safeParse(parseJson(body)).data?.message;
-  return message === undefined ? '' : `: ${shorten(message.replace(/\s+/g, ' '), LONGEST_REASON)}`;
+  return message === undefined ? '' : `: ${shorten(message.replace(/\s+/g, ' '), MAX_REASON_LENGTH)}`;
 }
 
 /** How one write ended. */

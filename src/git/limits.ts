@@ -10,7 +10,7 @@ export const MAX_CHANGE_BYTES = 256 * 1024 * 1024;
 const FLOOD_FACTOR = 20;
 
 const PATCH_LINES_FACTOR = 10;
-const LEAST_PATCH_LINES = 1_000_000;
+const MIN_PATCH_LINES = 1_000_000;
 const NEWLINE = 10;
 
 export function tooLarge(size: string, limit: string, flag: string | null): UsageError {
@@ -35,7 +35,7 @@ export function refuseTooManyLines(lines: number, { maxChangedLines }: Limits): 
 
 /** Context, headers and bulk files leave a patch far longer than its changed lines, but each line costs memory. */
 export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: Limits): void {
-  const most = Math.max(maxChangedLines * PATCH_LINES_FACTOR, LEAST_PATCH_LINES);
+  const most = Math.max(maxChangedLines * PATCH_LINES_FACTOR, MIN_PATCH_LINES);
   let lines = 0;
   for (let at = patch.indexOf(NEWLINE); at >= 0; at = patch.indexOf(NEWLINE, at + 1)) {
     if (++lines <= most) continue;

@@ -62,7 +62,7 @@ const ATTEMPTS = 4;
 const FIRST_BACK_OFF_MS = 200;
 const REQUEST_TIMEOUT_MS = 60_000;
 const DEFAULT_THROTTLE_MS = 60_000;
-const LONGEST_WAIT_MS = 300_000;
+const MAX_WAIT_MS = 300_000;
 const MAX_REDIRECTS = 5;
 
 export function createApiClient(options: ApiOptions): ApiClient {
@@ -81,7 +81,7 @@ export function createApiClient(options: ApiOptions): ApiClient {
       } catch (error) {
         const passing = error instanceof HttpError && (error.status === null || error.status >= 500);
         if (wait === null && passing && repeatable) wait = backOffMs(attempt, FIRST_BACK_OFF_MS);
-        if (wait === null || wait > LONGEST_WAIT_MS || attempt === ATTEMPTS) throw error;
+        if (wait === null || wait > MAX_WAIT_MS || attempt === ATTEMPTS) throw error;
         await sleep(wait, undefined, { signal: options.signal }).catch(() => Promise.reject(error));
       }
     }

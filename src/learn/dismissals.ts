@@ -25,9 +25,9 @@ export interface Dismissal {
 export type Exclusion = 'not-the-team' | 'not-a-model' | 'never-send';
 
 const KEY_LENGTH = 8;
-const LONGEST_FINDING = 2000;
-const LONGEST_COMMENT = 1000;
-const MOST_COMMENTS = 6;
+const MAX_FINDING_LENGTH = 2000;
+const MAX_COMMENT_LENGTH = 1000;
+const MAX_COMMENTS = 6;
 
 export async function dismissalsIn(
   read: ReadPullRequest,
@@ -88,12 +88,12 @@ function materialOf(
 ): string {
   const talk = [...heard, ...replies.map(({ comment }) => comment)]
     .sort((a, b) => +a.createdAt - +b.createdAt)
-    .slice(-MOST_COMMENTS)
+    .slice(-MAX_COMMENTS)
     .map(({ body }) => {
-      const { text, isOurs } = commentText(body, masker, LONGEST_COMMENT);
+      const { text, isOurs } = commentText(body, masker, MAX_COMMENT_LENGTH);
       return asData(`comment by ${isOurs ? 'you' : 'the team'}`, text);
     });
   const end = state === 'withdrawn' ? 'withdrawn as wrong' : 'which the team will not fix';
   const text = findingText({ ...finding, ...seen.location, suggestion: null, alsoAt: [] });
-  return [asData(`your finding, ${end}`, shorten(masker.mask(text), LONGEST_FINDING)), ...talk].join('\n\n');
+  return [asData(`your finding, ${end}`, shorten(masker.mask(text), MAX_FINDING_LENGTH)), ...talk].join('\n\n');
 }

@@ -16,7 +16,7 @@ export interface Draft {
 
 export const ASKED_LENGTH = 240;
 /** Models count characters badly. */
-const LONGEST_LESSON = 400;
+const MAX_LESSON_LENGTH = 400;
 
 const ENTRY = z.object({
   id: z.int(),
@@ -56,6 +56,6 @@ function faultOf({ kind, lesson }: z.output<typeof ENTRY>, hasLesson: boolean, m
   if (kind === 'in-a-lesson' && !hasLesson) return 'is in-a-lesson, but no existing lesson is for its file';
   if (kind !== 'lasting') return null;
   if (!lesson || !/\p{L}/u.test(lesson)) return 'is lasting, but has no lesson';
-  if (lesson.length > LONGEST_LESSON) return `has a lesson of more than ${ASKED_LENGTH} characters`;
+  if (lesson.length > MAX_LESSON_LENGTH) return `has a lesson of more than ${ASKED_LENGTH} characters`;
   return hasPlaceholder(masker.mask(lesson)) ? 'has a secret or its placeholder in its lesson' : null;
 }

@@ -1,9 +1,9 @@
 import { pathMatcher } from '../config/globs.ts';
 import { splitGlobs } from '../context/rules/split-globs.ts';
 
-const MOST_GLOBS = 4;
+const MAX_GLOBS = 4;
 /** Matching takes time that grows with the power of their number. */
-const MOST_STARS = 4;
+const MAX_STARS = 4;
 /** No negation, and nothing that could end a heading's code span. */
 const PLAIN_GLOB = /^[\p{L}\p{N}_.*?/@+$()[\]{}, -]{1,200}$/u;
 const SPECIAL_IN_A_GLOB = /[^\p{L}\p{M}\p{N}_./@+$() -]| $/gu;
@@ -17,10 +17,10 @@ export function lessonPaths(proposed: readonly string[], files: readonly string[
   const globs = proposed
     .flatMap(splitGlobs)
     .map((glob) => glob.replace(/^\.\//, ''))
-    .filter((glob) => PLAIN_GLOB.test(glob) && glob.split(/\*+/).length <= MOST_STARS + 1)
+    .filter((glob) => PLAIN_GLOB.test(glob) && glob.split(/\*+/).length <= MAX_STARS + 1)
     .filter((glob) => files.some(pathMatcher([glob])))
     .filter((glob) => isWidespread || !/^\/?[^/]*[*?[{]/.test(glob))
-    .slice(0, MOST_GLOBS);
+    .slice(0, MAX_GLOBS);
   const isCovered = pathMatcher(globs);
   const rest = files.filter((file) => !isCovered(file)).map(exactly);
   const all = [...new Set([...globs, ...rest])].sort();

@@ -20,7 +20,7 @@ const HEADER = `# Review lessons
 Secondlook drops a finding that a lesson covers. Each bullet is a lesson for the paths in the heading above it. Edit or delete any of them.
 `;
 const MEMORY = /^<!-- secondlook-(learnt|passed):([\s\da-f]*)-->[ \t]*(?:\r?\n|$)/gm;
-const MOST_LINKS = 5;
+const MAX_LINKS = 5;
 
 export function readMemory(text: string): Memory {
   const keys = (kind: keyof Memory): Set<string> =>
@@ -86,7 +86,7 @@ function heading({ paths }: NewLesson): string {
 }
 
 function item(bullet: string, { text, dismissals }: NewLesson): string {
-  const latest = dismissals.toSorted((a, b) => a.number - b.number).slice(-MOST_LINKS);
+  const latest = dismissals.toSorted((a, b) => a.number - b.number).slice(-MAX_LINKS);
   const links = latest.map(({ number, url }) => `[#${number}](${linkTarget(url)})`);
   return `${bullet}${text}\n${bullet.replace(/\S/g, ' ')}${links.join(' ')}`;
 }

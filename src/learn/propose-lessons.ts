@@ -26,7 +26,7 @@ export interface Proposal {
   readonly failures: readonly string[];
 }
 
-const MOST_IN_A_BATCH = 25;
+const MAX_IN_A_BATCH = 25;
 /** Of the prompt. The instructions and the existing lessons have the rest. */
 const DISMISSALS_SHARE = 0.6;
 const LESSONS_SHARE = 0.2;
@@ -67,7 +67,7 @@ function inBatches(dismissals: readonly Dismissal[], maxTokens: number): Dismiss
   for (const dismissal of dismissals.toSorted((a, b) => a.path.localeCompare(b.path, 'en') || a.number - b.number)) {
     const tokens = estimateTokens(dismissal.material);
     const batch = batches.at(-1);
-    const fits = batch !== undefined && batch.length < MOST_IN_A_BATCH && used + tokens <= maxTokens;
+    const fits = batch !== undefined && batch.length < MAX_IN_A_BATCH && used + tokens <= maxTokens;
     if (fits) batch.push(dismissal);
     else batches.push([dismissal]);
     used = fits ? used + tokens : tokens;

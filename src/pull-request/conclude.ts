@@ -85,12 +85,12 @@ export function concludeFailure(
   };
 }
 
-const MOST_REASONS = 3;
+const MAX_REASONS = 3;
 
 export function withProblems(report: Report, problems: readonly string[]): Report {
   if (problems.length === 0) return report;
   const earlier = isIncomplete(report) ? [report.reason] : [];
-  const reason = [...new Set([...earlier, ...problems])].slice(0, MOST_REASONS).join(' · ');
+  const reason = [...new Set([...earlier, ...problems])].slice(0, MAX_REASONS).join(' · ');
   return { ...report, outcome: report.outcome === 'failed' ? 'failed' : 'partial', reason };
 }
 

@@ -30,7 +30,7 @@ export interface Work {
 }
 
 /** In a thread of people's own, only commands are answered past this. */
-const MOST_UNASKED_ANSWERS = 3;
+const MAX_UNASKED_ANSWERS = 3;
 const WORK_IN_PROGRESS = /^\s*(\[(wip|draft)\]|\((wip|draft)\)|(wip|draft)\s*:|wip(\s|$))/i;
 const HIDDEN_TAG = /<!--\s*(\[(?:skip|force)\s+ai\])\s*-->/gi;
 
@@ -88,7 +88,7 @@ export function holdReason(
 
 function awaitsAnswer({ addressesUs, finding, thread }: Remark, { history }: Situation): boolean {
   const answers = history.replies.filter(({ comment }) => thread.comments.includes(comment));
-  return addressesUs && finding === null && answers.length < MOST_UNASKED_ANSWERS;
+  return addressesUs && finding === null && answers.length < MAX_UNASKED_ANSWERS;
 }
 
 /** Whether the code or the threads have moved on since the summary was written, or a run left something undone. */

@@ -33,7 +33,7 @@ export interface Visit {
   readonly outdated: readonly Usage[];
 }
 
-const MOST_REVIEWS = 3;
+const MAX_REVIEWS = 3;
 
 /** One pass over the pull request as it was read. */
 export async function takeTurn(visit: Visit, reading: Reading): Promise<Turn> {
@@ -145,7 +145,7 @@ async function publishIfCurrent(
   const isCurrent =
     today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
   if (isHeld && isCurrent) return publish(courier, work, conclusions, startedAt);
-  if (outdated.length + 1 < MOST_REVIEWS) return null;
+  if (outdated.length + 1 < MAX_REVIEWS) return null;
   if (!isHeld) return unposted(words.lockLost);
   await publish(courier, work, concludeFailure(situation, words.headKeepsMoving, conclusions.report.usage), startedAt);
   return unposted(words.headKeepsMoving);

@@ -12,7 +12,7 @@ export interface ServedForge {
   readonly watched: readonly string[];
 }
 
-const LONGEST_PROJECT = 500;
+const MAX_PROJECT_LENGTH = 500;
 const isUrl = (text: string): boolean => /^\w+:\/\/|^[^/]+@[^/]+:/.test(text);
 
 /** From `--forge` and `--forge-url`, or else the first `--watch` that is a URL. No host is assumed: it gets the token. */
@@ -50,7 +50,7 @@ export function addressOn(
   project: string,
   number: number,
 ): PullRequestAddress | null {
-  if (project.length > LONGEST_PROJECT || /[\p{Cc}\p{Cs}\\%]/u.test(project)) return null;
+  if (project.length > MAX_PROJECT_LENGTH || /[\p{Cc}\p{Cs}\\%]/u.test(project)) return null;
   const address = { kind: definition.kind, baseUrl, project, number };
   const url = URL.parse(definition.pullRequestUrl(address));
   const parsed = url && definition.parsePullRequestUrl(url, baseUrl);

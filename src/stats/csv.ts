@@ -29,7 +29,7 @@ const READ_AS_A_VALUE = new RegExp(
   'i',
 );
 /** No number or date is longer, and the pattern above is slow on long text. */
-const LONGEST_VALUE = 40;
+const MAX_VALUE_LENGTH = 40;
 
 export function statsCsv(report: StatsReport, rows: CsvRows): string {
   const build = { figures: figureRows, 'pull-requests': pullRequestRows, threads: threadRows }[rows];
@@ -50,7 +50,7 @@ export function statsCsv(report: StatsReport, rows: CsvRows): string {
 
 function asText(text: string): string {
   const line = singleLine(text).replace(FORMULA_START, "$1'");
-  return line.length <= LONGEST_VALUE && READ_AS_A_VALUE.test(line) ? `'${line}` : line;
+  return line.length <= MAX_VALUE_LENGTH && READ_AS_A_VALUE.test(line) ? `'${line}` : line;
 }
 
 function figureRows({ outcome, period, baseline, problems, projects, total }: StatsReport): Row[] {

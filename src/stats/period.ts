@@ -79,14 +79,14 @@ export function isWithin(time: Date | string, { since, until }: Period): boolean
 
 export type Step = 'day' | 'week' | 'month';
 
-const MOST_DAYS: ReadonlyArray<readonly [Step, number]> = [
+const MAX_DAYS: ReadonlyArray<readonly [Step, number]> = [
   ['day', 31],
   ['week', 26 * 7],
 ];
 
 /** Calendar days, weeks from Monday or months, in UTC. The first and the last are cut to the period. */
 export function splitPeriod({ since, until }: Period): { step: Step; parts: Period[] } {
-  const step = MOST_DAYS.find(([, days]) => +until - +since <= days * DAY_MS)?.[0] ?? 'month';
+  const step = MAX_DAYS.find(([, days]) => +until - +since <= days * DAY_MS)?.[0] ?? 'month';
   const parts: Period[] = [];
   for (let start = since; start < until; ) {
     const days = step === 'week' ? 7 - ((start.getUTCDay() + 6) % 7) : 1;

@@ -35,7 +35,7 @@ export interface ReadOptions {
 
 const READ_AT_ONCE = 6;
 /** After this many failures in a row the forge is down or the rate limit spent, and asking on would only prolong that. */
-const MOST_FAILURES_IN_A_ROW = 12;
+const MAX_FAILURES_IN_A_ROW = 12;
 
 /**
  * Each pull request, newest first, as `keep` reduces it, so that a long scan holds few conversations at a time. Throws
@@ -68,10 +68,9 @@ export async function* readProject<T>(
     scope.progress({ kind: 'step', text: `Reading ${project.name}`, done, total: numbers.length });
     const reading = await (underWay.shift() ?? { number, failure: 'Not tried, after many failures in a row.' });
     scope.signal.throwIfAborted();
-    if (failuresInARow < MOST_FAILURES_IN_A_ROW)
-      failuresInARow = reading.failure === undefined ? 0 : failuresInARow + 1;
+    if (failuresInARow < MAX_FAILURES_IN_A_ROW) failuresInARow = reading.failure === undefined ? 0 : failuresInARow + 1;
     const next = numbers[done + READ_AT_ONCE];
-    if (next !== undefined && failuresInARow < MOST_FAILURES_IN_A_ROW) underWay.push(read(next));
+    if (next !== undefined && failuresInARow < MAX_FAILURES_IN_A_ROW) underWay.push(read(next));
     yield reading;
   }
 }

@@ -16,9 +16,9 @@ export interface UnclearThread {
   readonly material: string | null;
 }
 
-const LONGEST_FINDING = 6000;
-const LONGEST_COMMENT = 2000;
-const MOST_COMMENTS = 12;
+const MAX_FINDING_LENGTH = 6000;
+const MAX_COMMENT_LENGTH = 2000;
+const MAX_COMMENTS = 12;
 
 /**
  * Threads with no verdict, or withdrawn for no recorded cause, in which someone whose word counts has spoken. Where
@@ -40,9 +40,9 @@ export async function unclearThreads(
     if (heard.length === 0) continue;
     const talk = [...heard, ...replies.map(({ comment }) => comment)]
       .sort((a, b) => +a.createdAt - +b.createdAt)
-      .slice(-MOST_COMMENTS);
+      .slice(-MAX_COMMENTS);
     const material = [
-      asData('the finding', shorten(masker.mask(findingText({ ...finding, alsoAt: [] })), LONGEST_FINDING)),
+      asData('the finding', shorten(masker.mask(findingText({ ...finding, alsoAt: [] })), MAX_FINDING_LENGTH)),
       ...talk.map((comment) => said(comment, read, masker)),
     ].join('\n\n');
     unclear.push({ thread, material: [finding.path, seen.location.path].some(isClosed) ? null : material });
@@ -66,7 +66,7 @@ function hearing({ forge, pullRequest }: ReadPullRequest, settings: Settings): (
 
 /** People are named by their part, since the label does not depend on who they are. */
 function said({ author, body }: Comment, { pullRequest }: ReadPullRequest, masker: Masker): string {
-  const { text, isOurs } = commentText(body, masker, LONGEST_COMMENT);
+  const { text, isOurs } = commentText(body, masker, MAX_COMMENT_LENGTH);
   const person = author?.id === pullRequest.author?.id ? 'the author' : 'a colleague';
   return asData(`comment by ${isOurs ? 'the tool' : person}`, text);
 }

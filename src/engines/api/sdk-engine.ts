@@ -13,7 +13,7 @@ import { splitByRole } from '../prompt-text.ts';
 import { finishOf, unfinished } from '../stop-reason.ts';
 
 /** Anthropic and Bedrock refuse a request with more. */
-const MOST_CACHE_POINTS = 4;
+const MAX_CACHE_POINTS = 4;
 /** How providers name the largest answer that a model can give. */
 const OUTPUT_LIMIT =
   /(?:at most|max_tokens: \d+ >|model limit of|range of max_tokens is \[1,|or equal to|\(inclusive\) to) `?(\d{3,})( \(exclusive)?/;
@@ -81,7 +81,7 @@ function plainPrompt(parts: readonly PromptPart[]): LanguageModelV3Prompt {
 
 function markedPrompt(allParts: readonly PromptPart[], cachePoint: SharedV3ProviderOptions): LanguageModelV3Prompt {
   const parts = allParts.filter(({ text }) => text.trim() !== '');
-  const marked = new Set(parts.filter((part) => part.endsSharedPrefix).slice(-MOST_CACHE_POINTS));
+  const marked = new Set(parts.filter((part) => part.endsSharedPrefix).slice(-MAX_CACHE_POINTS));
   const blocks = (role: PromptPart['role']): LanguageModelV3TextPart[] =>
     parts
       .filter((part) => part.role === role)

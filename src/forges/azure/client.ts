@@ -33,7 +33,7 @@ export interface AzureClient {
 
 /** Services and Server 2020 or later; Server 2019 with and without Update 1; TFS 2018. */
 const API_VERSIONS = ['6.0', '5.1', '5.0', '4.1'];
-const LONGEST_SLOW_DOWN_MS = 60_000;
+const MAX_SLOW_DOWN_MS = 60_000;
 
 export function createClient(address: ProjectAddress, fetch: Fetch, scope: RunScope): AzureClient {
   const token = requireToken(azure, scope.env);
@@ -46,7 +46,7 @@ export function createClient(address: ProjectAddress, fetch: Fetch, scope: RunSc
     clock.observe(response);
     // On a request that succeeded, this asks us to delay the next one.
     const wait = response.ok ? retryAfterMs(response.headers) : null;
-    if (wait) quietUntil = Date.now() + Math.min(wait, LONGEST_SLOW_DOWN_MS);
+    if (wait) quietUntil = Date.now() + Math.min(wait, MAX_SLOW_DOWN_MS);
   }
 
   async function headers(): Promise<Record<string, string>> {

@@ -40,7 +40,7 @@ const GRAPHQL_STATUSES: Readonly<Record<string, number>> = {
 const TIMED_OUT = /^Something went wrong|timeout|timedout/i;
 const GRAPHQL_ATTEMPTS = 4;
 const FIRST_BACK_OFF_MS = 200;
-const LONGEST_WAIT_MS = 300_000;
+const MAX_WAIT_MS = 300_000;
 
 const graphqlAnswer = z.object({
   data: z.unknown().optional(),
@@ -99,7 +99,7 @@ export async function createClient(address: ProjectAddress, fetch: Fetch, scope:
         const status = GRAPHQL_STATUSES[refusal.type ?? ''] ?? (TIMED_OUT.test(refusal.message) ? 500 : 200);
         const error = new HttpError(`${route} answered: ${refusal.message}`, status, JSON.stringify(refusal));
         const wait = status === 429 ? limitWaitMs(headers) : backOffMs(attempt, FIRST_BACK_OFF_MS);
-        if (status < 429 || wait > LONGEST_WAIT_MS || attempt === GRAPHQL_ATTEMPTS) throw error;
+        if (status < 429 || wait > MAX_WAIT_MS || attempt === GRAPHQL_ATTEMPTS) throw error;
         await sleep(wait, undefined, { signal: scope.signal }).catch(() => Promise.reject(error));
       }
     },

@@ -7,12 +7,12 @@ import * as schema from './schema.ts';
 
 const REPORTER = 20;
 /** GitLab cuts a longer range silently, and would replace the wrong lines. */
-const MOST_LINES_ABOVE = 100;
+const MAX_LINES_ABOVE = 100;
 
 const CAPABILITIES: Capabilities = {
   ranges: true,
   linesOutsideHunks: true,
-  suggestionFence: (lineCount) => (lineCount - 1 > MOST_LINES_ABOVE ? null : `suggestion:-${lineCount - 1}+0`),
+  suggestionFence: (lineCount) => (lineCount - 1 > MAX_LINES_ABOVE ? null : `suggestion:-${lineCount - 1}+0`),
   html: true,
   // The limit is 1 MiB, and one UTF-16 unit takes up to three bytes.
   maxCommentLength: 300_000,

@@ -19,7 +19,7 @@ export interface Desk {
 
 /** For a banner, and a link that an adapter adds. */
 const SPARE_LENGTH = 1000;
-const LONGEST_REPLY = 6000;
+const MAX_REPLY_LENGTH = 6000;
 
 export function targetFor({ forge, situation }: Desk, at: Partial<Commits>, markerLine: string): MarkdownTarget {
   const { html, maxCommentLength } = situation.access.capabilities;
@@ -55,7 +55,7 @@ export function replyComment(
   payload: Payload<'reply'>,
   subject: { readonly label: string; readonly url: string | null } | null,
 ): string {
-  const reply = sanitiseMarkdown(shorten(masker.mask(verdict.reply), LONGEST_REPLY)).trimEnd();
+  const reply = sanitiseMarkdown(shorten(masker.mask(verdict.reply), MAX_REPLY_LENGTH)).trimEnd();
   const heading = subject && `> ${link(oneLine(subject.label), subject.url)}`;
   return withMarker(masker.blot(paragraphs([heading, reply, verdict.closing])), marker('reply', payload));
 }

@@ -3,7 +3,7 @@ import type { FileReport } from '../../core/report.ts';
 import { sha256 } from '../../core/text.ts';
 import type { Checkpoint, Commits } from './payloads.ts';
 
-const MOST_FAILED_PATHS = 200;
+const MAX_FAILED_PATHS = 200;
 const MAX_LEFT_OUT_PATHS = 100;
 
 /**
@@ -87,7 +87,7 @@ export function checkpointAfter(
   return {
     at,
     digests: reviewed.map(patchDigest),
-    failed: failed.size > MOST_FAILED_PATHS ? null : [...failed].map(pathHash),
+    failed: failed.size > MAX_FAILED_PATHS ? null : [...failed].map(pathHash),
     leftOut: reports
       .filter(({ status }) => status === 'skipped')
       .slice(0, MAX_LEFT_OUT_PATHS)

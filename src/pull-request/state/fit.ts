@@ -11,8 +11,8 @@ const FINDING_MARKER_LIMIT = 10_000;
 const LEDGER_MARKER_LIMIT = 24_000;
 /** The ledger's part of the summary marker; the rest is for digests and verdicts. */
 const LEDGER_SHARE = 4000;
-const LONGEST_OVERVIEW = 1200;
-const MOST_PLACES = 20;
+const MAX_OVERVIEW_LENGTH = 1200;
+const MAX_PLACES = 20;
 /** The text of a spare copy, from whole to just enough to follow it. */
 const COPY_LENGTHS = [Number.POSITIVE_INFINITY, 400, 120];
 const SPILLED_COPY_LENGTH = 400;
@@ -30,7 +30,7 @@ export function shortened(finding: Finding, length: number): Finding {
     body: shorten(finding.body, length),
     quote: isWhole ? finding.quote : finding.quote.slice(0, lastBreak > 0 ? lastBreak : length),
     rule: finding.rule && { ...finding.rule, quote: shorten(finding.rule.quote, length) },
-    alsoAt: finding.alsoAt.slice(0, MOST_PLACES),
+    alsoAt: finding.alsoAt.slice(0, MAX_PLACES),
   };
 }
 
@@ -63,7 +63,7 @@ export function fitSummary(
       findings: [...own.findings, ...spare.map((it) => ({ ...it, finding: shortened(it.finding, length) }))],
     };
   };
-  let payload = { ...whole, overview: shorten(whole.overview, LONGEST_OVERVIEW), spilledFindings: spilledIds.size };
+  let payload = { ...whole, overview: shorten(whole.overview, MAX_OVERVIEW_LENGTH), spilledFindings: spilledIds.size };
   const fits = (ledger = payload.ledger): boolean =>
     marker('summary', { ...payload, ledger }).length <= SUMMARY_MARKER_LIMIT;
 

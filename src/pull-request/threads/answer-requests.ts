@@ -25,7 +25,7 @@ export interface Response {
 
 const ANSWER = z.object({ reasoning: reasoningField.optional(), reply: z.string() });
 const DIFF_TOKENS = 6000;
-const MOST_FILES = 50;
+const MAX_FILES = 50;
 const FINDINGS_TOKENS = 2000;
 
 /** `review` has every finding as it stands after this run. */
@@ -98,7 +98,7 @@ async function diffText(session: ReviewSession, { comment, thread }: Remark, max
   const files = (await selectFiles(session, null)).toRead.toSorted(
     (a, b) => Number(isMeant(b.path)) - Number(isMeant(a.path)),
   );
-  const views = await Promise.all(files.slice(0, MOST_FILES).map((file) => session.context.view(file)));
+  const views = await Promise.all(files.slice(0, MAX_FILES).map((file) => session.context.view(file)));
   return hunksText(
     views.flatMap(({ file }) => file.hunks.map((hunk) => ({ path: file.path, hunk }))),
     maxTokens,

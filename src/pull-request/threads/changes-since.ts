@@ -21,7 +21,7 @@ export interface ChangeLog {
   changes(since: Commits, tracked: TrackedFinding): Promise<Changes>;
 }
 
-const MOST_KNOWN_LINES = 400;
+const MAX_KNOWN_LINES = 400;
 const HASH_LENGTH = 6;
 
 export function isSamePatch(a: Commits, b: Commits): boolean {
@@ -56,7 +56,7 @@ function lineHash({ kind, text }: DiffLine): string {
 export function knownLinesOf(files: readonly ChangedFile[], own: ChangedFile): KnownLines | null {
   for (const [scope, covered] of [['patch', files] as const, ['file', [own]] as const]) {
     const edits = covered.flatMap((file) => editedLines(file.hunks));
-    if (edits.length <= MOST_KNOWN_LINES) return { scope, hashes: [...new Set(edits.map(lineHash))].join('') };
+    if (edits.length <= MAX_KNOWN_LINES) return { scope, hashes: [...new Set(edits.map(lineHash))].join('') };
   }
   return null;
 }

@@ -25,9 +25,9 @@ export interface Circumstances {
   readonly commit: string;
 }
 
-const MOST_DISAGREEMENTS = 3;
+const MAX_DISAGREEMENTS = 3;
 /** Ends a thread of endless questions too. */
-const MOST_REPLIES = 8;
+const MAX_REPLIES = 8;
 
 export function plainVerdict(outcome: ReplyOutcome, closing: string): Verdict {
   return { outcome, reply: '', closing, cause: null };
@@ -50,8 +50,8 @@ export function judge(answer: FollowUp, circumstances: Circumstances, words: Wor
   if (answer.outcome === 'wont-fix') return say('wont-fix', words.wontFix);
   if (answer.outcome === 'answered' && reply === '') return null;
 
-  const isDeadlock = answer.outcome !== 'answered' && said('still-open') >= MOST_DISAGREEMENTS;
-  if (isDeadlock || tracked.replies.length >= MOST_REPLIES) return plainVerdict('handed-over', words.handedOver);
+  const isDeadlock = answer.outcome !== 'answered' && said('still-open') >= MAX_DISAGREEMENTS;
+  if (isDeadlock || tracked.replies.length >= MAX_REPLIES) return plainVerdict('handed-over', words.handedOver);
   // Its reply would say that all is well.
   if (answer.outcome === 'fixed') return plainVerdict('still-open', words.fixNotFound(commit));
   return reply === '' ? null : say(answer.outcome);

@@ -13,8 +13,8 @@ import type { ReviewSession } from '../../review/session.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { envelopeOf } from '../state/marker.ts';
 
-const LONGEST_COMMENT = 4000;
-const MOST_COMMENTS = 12;
+const MAX_COMMENT_LENGTH = 4000;
+const MAX_COMMENTS = 12;
 
 export function instructions(task: 'follow-up' | 'answer', { settings }: ReviewSession): PromptPart {
   const text = loadPrompt(task, { language: languageName(settings.language), untrustedData: untrustedDataNote() });
@@ -40,9 +40,9 @@ export function findingText(finding: Finding): string {
 export function talkText(comments: readonly Comment[], fresh: readonly Comment[], { masker }: ReviewSession): string {
   return comments
     .toSorted((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
-    .slice(-MOST_COMMENTS)
+    .slice(-MAX_COMMENTS)
     .map((comment) => {
-      const { text, isOurs } = commentText(comment.body, masker, LONGEST_COMMENT);
+      const { text, isOurs } = commentText(comment.body, masker, MAX_COMMENT_LENGTH);
       const label = `${fresh.includes(comment) ? 'new' : 'earlier'} comment by ${isOurs ? 'you' : comment.author?.login}`;
       return asData(label, text);
     })

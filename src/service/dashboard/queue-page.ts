@@ -16,7 +16,7 @@ import { type Label, nameOf, relativeTime, titleOf } from './format.ts';
 import { actionButton, emptyState, type View, type Visit } from './layout.ts';
 
 const RELOAD_SECONDS = 10;
-const LONGEST_REASON = 600;
+const MAX_REASON_LENGTH = 600;
 const NEAR_CAP = 0.8;
 
 /** In the order of the page: what needs a person first. */
@@ -95,7 +95,7 @@ function jobItem(visit: Visit, job: JobRow): Html {
   const runs = href({ view: 'runs', project, search: `#${number}` });
   return html`<li><div><a class="subject" href="${runs}">${theirs(titleOf(job))}</a>
 <p class="note">${facts.map((fact, index) => html`${index > 0 && SEPARATOR}${fact}`)}</p>
-${isSetBack && reason && html`<p class="reason ${STATES[state].tone}">${prose(shorten(reason, LONGEST_REASON))}</p>`}</div>
+${isSetBack && reason && html`<p class="reason ${STATES[state].tone}">${prose(shorten(reason, MAX_REASON_LENGTH))}</p>`}</div>
 <div class="actions">${isSetBack && actionButton(visit, state === 'dead' ? 'Retry' : 'Try now', 'retry', id)}${state === 'dead' && actionButton(visit, 'Dismiss', 'dismiss', id)}</div></li>\n`;
 }
 

@@ -14,7 +14,7 @@ import { badge, costOf, findingsOf, nameOf, OUTCOMES, timeTaken, titleOf, utc } 
 import { emptyState, type View, type Visit } from './layout.ts';
 import { runTable } from './run-table.ts';
 
-const MOST_OTHER_RUNS = 10;
+const MAX_OTHER_RUNS = 10;
 
 export async function runPage({ service, now }: Visit, id: string): Promise<View> {
   const run = await getRun(service.database, id);
@@ -23,7 +23,7 @@ export async function runPage({ service, now }: Visit, id: string): Promise<View
     return { tab: 'runs', title: 'No such run', body: emptyState('There is no such run', hint), status: 404 };
   }
   const { project, number, outcome, reason, report } = run;
-  const recent = await listRuns(service.database, { project, number, limit: MOST_OTHER_RUNS + 1 });
+  const recent = await listRuns(service.database, { project, number, limit: MAX_OTHER_RUNS + 1 });
   const others = recent.filter((each) => each.id !== run.id && each.forge === run.forge);
   const facts = [utc(run.startedAt), ...(report?.head ? [`commit ${report.head.slice(0, 8)}`] : [])];
   const { name, tone } = OUTCOMES[outcome];

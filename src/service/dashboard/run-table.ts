@@ -6,14 +6,14 @@ import type { RunRow } from '../storage/run-list.ts';
 import { href } from './address.ts';
 import { badge, costOf, findingsOf, nameOf, OUTCOMES, relativeTime, timeTaken, titleOf } from './format.ts';
 
-const LONGEST_TEXT = 160;
+const MAX_TEXT_LENGTH = 160;
 
 /** On a phone the stylesheet makes each row a small card, with `data-label` in place of the headings. */
 export function runTable(runs: readonly RunRow[], now: Date): Html {
   const rows = runs.map(
     (run) => html`<tr>
-<td class="subject"><a href="${href({ run: run.id })}">${theirs(shorten(titleOf(run), LONGEST_TEXT))}</a>
-<span class="note">${nameOf(run)}${run.reason && html` · ${theirs(shorten(run.reason, LONGEST_TEXT))}`}</span></td>
+<td class="subject"><a href="${href({ run: run.id })}">${theirs(shorten(titleOf(run), MAX_TEXT_LENGTH))}</a>
+<span class="note">${nameOf(run)}${run.reason && html` · ${theirs(shorten(run.reason, MAX_TEXT_LENGTH))}`}</span></td>
 <td>${badge(OUTCOMES[run.outcome])}</td>
 <td class="number" data-label="Findings">${findingsOf(run)}</td>
 <td class="number" data-label="Cost">${costOf(run)}</td>

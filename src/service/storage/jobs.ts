@@ -4,7 +4,7 @@ import type { PullRequestLabel } from './label.ts';
 // A pull request's row says what is owed to it, and its lease who may work on it. Each change is one statement.
 
 /** A pull request that keeps being pushed to is reviewed anyway, after this many debounce periods. */
-const MOST_DEBOUNCES = 15;
+const MAX_DEBOUNCES = 15;
 const SWEEP_LIMIT = 500;
 
 export interface JobRequest extends Omit<PullRequestLabel, 'title'> {
@@ -58,7 +58,7 @@ export async function requestJob(sql: Sql, request: JobRequest, debounceSeconds:
        requested_at = CASE WHEN old.due_at IS NULL THEN now() ELSE old.requested_at END,
        due_at = CASE
          WHEN old.due_at IS NULL THEN excluded.due_at
-         WHEN $5 <> old.told_head THEN least(excluded.due_at, old.requested_at + make_interval(secs => $7) * ${MOST_DEBOUNCES})
+         WHEN $5 <> old.told_head THEN least(excluded.due_at, old.requested_at + make_interval(secs => $7) * ${MAX_DEBOUNCES})
          ELSE least(old.due_at, excluded.due_at) END
      WHERE $6 IS NULL OR old.revision IS DISTINCT FROM $6
      RETURNING id`,

@@ -14,7 +14,7 @@ export interface ScannedMerge extends MergedChange {
   gitRemote(): Promise<GitRemote>;
 }
 
-const MOST_NAMED = 10;
+const MAX_NAMED = 10;
 
 /** Null unless it was merged. */
 export function scannedMerge({ forge, pullRequest, history }: ReadPullRequest): ScannedMerge | null {
@@ -44,8 +44,8 @@ export async function addDefects(scan: ProjectScan, search: DefectSearch): Promi
   const problems = groupBy(unknown, (each) => each.unknown).map((alike): Problem => {
     const reason = alike[0].unknown;
     const isFailure = alike.some((each) => each.isFailure);
-    const named = alike.slice(0, MOST_NAMED).map(({ number }) => `#${number}`);
-    const which = `${several(alike.length, 'pull request')} (${named.join(', ')}${alike.length > MOST_NAMED ? ', …' : ''})`;
+    const named = alike.slice(0, MAX_NAMED).map(({ number }) => `#${number}`);
+    const which = `${several(alike.length, 'pull request')} (${named.join(', ')}${alike.length > MAX_NAMED ? ', …' : ''})`;
     const message = `Defects after merge are unknown for ${which}. ${reason}${isFailure ? ' --no-after-merge skips this step.' : ''}`;
     return {
       kind: 'after-merge',

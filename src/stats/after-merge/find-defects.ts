@@ -30,7 +30,7 @@ export type Verdict = AfterMerge | { readonly unknown: string; readonly isFailur
 
 /** A fix often lands just beside the lines that a finding quotes. */
 const NEAR_LINES = 3;
-const LONGEST_SUBJECT = 200;
+const MAX_SUBJECT_LENGTH = 200;
 
 /** A verdict for each pull request of one project, by number. What could not be searched is never called clean. */
 export async function findDefects(
@@ -120,7 +120,7 @@ function toDefect(repair: Repair, landing: Landing, places: ReadonlyMap<Flag, Li
   return {
     kind: repair.kind,
     commit: repair.commit.id,
-    subject: shorten(masker.mask(repair.subject), LONGEST_SUBJECT),
+    subject: shorten(masker.mask(repair.subject), MAX_SUBJECT_LENGTH),
     committedAt: repair.commit.committedAt.toISOString(),
     place: at ? { ...at, url: change.fileUrl(landing.commit, at.path, at.line) } : null,
     flagged: hit?.flag.thread ?? null,

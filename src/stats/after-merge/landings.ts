@@ -16,7 +16,7 @@ export interface Untraced {
   readonly reason: string;
 }
 
-const MOST_COMMITS = 256;
+const MAX_COMMITS = 256;
 /** A forge rebases all commits of a pull request within this time. */
 const REBASE_MS = 5 * 60 * 1000;
 
@@ -29,7 +29,7 @@ export async function findLandings(
   const lasts = new Map(changes.map((change) => [change, lastCommit(history, change)]));
   const others = new Set([...lasts.values()].flatMap((last) => last?.id ?? []));
   const doubtful = new Set(changes.filter((change) => mayBeRebased(history, change, lasts.get(change), others)));
-  const heads = await fetchCommits(mirror, [...new Set([...doubtful].map(({ head }) => head))], MOST_COMMITS);
+  const heads = await fetchCommits(mirror, [...new Set([...doubtful].map(({ head }) => head))], MAX_COMMITS);
   const originals = await readCommits(mirror, heads);
 
   return changes.map((change) => {
@@ -102,7 +102,7 @@ function fastForwarded(history: BranchHistory, change: MergedChange, others: Rea
     ids.push(id);
     const before = parents.find((parent) => (knownBase === null ? others.has(parent) : parent === knownBase));
     if (before !== undefined) return { change, before, commit: head, ids };
-    if (ids.length >= MOST_COMMITS) break;
+    if (ids.length >= MAX_COMMITS) break;
   }
   return null;
 }

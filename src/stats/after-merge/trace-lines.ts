@@ -37,7 +37,7 @@ interface Lineage {
 }
 
 /** A "fix" of more files than this is a sweep, such as a new lint rule. */
-const MOST_FILES_IN_A_FIX = 50;
+const MAX_FILES_IN_A_FIX = 50;
 
 /** Trees tell which files matter, so that the blobs of those alone are fetched, for all pull requests together. */
 export async function findRepairs(tracing: Tracing, landings: readonly Landing[]): Promise<Map<Landing, Repair[]>> {
@@ -60,7 +60,7 @@ export async function findRepairs(tracing: Tracing, landings: readonly Landing[]
 
   const traced = courses.map(({ landing, own, steps: all }) => {
     const isSweep = (step: LaterStep): boolean =>
-      step.claim?.kind === 'fix' && (changes.get(stepKey(step))?.length ?? 0) > MOST_FILES_IN_A_FIX;
+      step.claim?.kind === 'fix' && (changes.get(stepKey(step))?.length ?? 0) > MAX_FILES_IN_A_FIX;
     const steps = all.map((step) => (isSweep(step) ? { ...step, claim: null } : step));
     const course = steps.map((step) => ({ step, files: byOldPath.get(stepKey(step)) }));
     const lineages = (changes.get(stepKey(own)) ?? []).map((origin) => lineageOf(origin, course));

@@ -26,7 +26,7 @@ export interface Chart {
 
 const GRID_STEPS = 4;
 /** As many as fit on a phone. */
-const MOST_LABELS = 5;
+const MAX_LABELS = 5;
 const COLUMN_SHARE = 0.7;
 const WIDEST_COLUMN = 12;
 
@@ -101,7 +101,7 @@ function frame({ title, labels, series, format = compact }: Chart, top: number, 
     const y = down(value, top);
     return html`<line class="rule" x2="100%" y1="${y}%" y2="${y}%"/><text x="-8" y="${y}%" dy="4" text-anchor="end">${format(value)}</text>`;
   });
-  const every = Math.ceil(labels.length / MOST_LABELS);
+  const every = Math.ceil(labels.length / MAX_LABELS);
   const ticks = labels.map((label, index) =>
     index % every === 0
       ? html`<text x="${across(index, { labels })}%" y="100%" dy="18" text-anchor="middle">${label}</text>`

@@ -14,14 +14,14 @@ import { atAGlance, inDetail } from './sections/statistics.ts';
 import { termsSection } from './sections/terms.ts';
 
 const DATE = new Intl.DateTimeFormat('en', { timeZone: 'UTC', dateStyle: 'medium' });
-const MOST_NAMES = 3;
-const MOST_PROBLEMS = 8;
+const MAX_NAMES = 3;
+const MAX_PROBLEMS = 8;
 
 /** One file that needs no network and holds no script. */
 export function statsPage(report: StatsReport): Promise<string> {
   const { projects, period, baseline } = report;
   const names = projects.map(({ name }) => printable(name));
-  const subject = names.length > MOST_NAMES ? several(names.length, 'project') : names.join(', ');
+  const subject = names.length > MAX_NAMES ? several(names.length, 'project') : names.join(', ');
   const before = baseline && `, with a baseline of ${dates(baseline)}`;
   const body = html`<header><p class="eyebrow">Secondlook review statistics</p><h1>${subject}</h1>
 <p class="note">Pull requests opened ${dates(period)}${before}</p></header>
@@ -47,8 +47,8 @@ function problemNotice(report: StatsReport, isFailure: boolean): Html {
   const problems = report.problems.filter((problem) => problem.isFailure === isFailure);
   const lines = problemLines({ ...report, problems }).map(printable);
   if (lines.length === 0) return html``;
-  const more = lines.length - MOST_PROBLEMS;
-  const shown = more > 0 ? [...lines.slice(0, MOST_PROBLEMS), `And ${count(more)} more, in the JSON report.`] : lines;
+  const more = lines.length - MAX_PROBLEMS;
+  const shown = more > 0 ? [...lines.slice(0, MAX_PROBLEMS), `And ${count(more)} more, in the JSON report.`] : lines;
   if (!isFailure) return notice('Notes', shown, 'faint');
   return notice(report.outcome === 'failed' ? 'Nothing could be read' : 'These figures are incomplete', shown, 'bad');
 }

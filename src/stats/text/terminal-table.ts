@@ -7,7 +7,7 @@ import type { Table } from './section.ts';
 
 const GAP = '  ';
 const NARROWEST_NAMES = 14;
-const LONGEST_BAR = 40;
+const MAX_BAR_LENGTH = 40;
 
 /** Names on the left and figures on the right. To fit, the header is folded first, and then the names. */
 export function terminalTable(table: Table, screen: Screen): string[] {
@@ -17,7 +17,7 @@ export function terminalTable(table: Table, screen: Screen): string[] {
   const inset = rows.some((row) => row.length === 1) ? INDENT : '';
   const widths = fitColumns(header, rows, inset, screen.columns - INDENT.length);
   const [nameWidth = 0] = widths;
-  const barRoom = Math.min(LONGEST_BAR, screen.columns - INDENT.length - sum(widths) - GAP.length * widths.length);
+  const barRoom = Math.min(MAX_BAR_LENGTH, screen.columns - INDENT.length - sum(widths) - GAP.length * widths.length);
 
   function line(cells: readonly string[]): string {
     const padded = widths.map((width, column) => {

@@ -17,7 +17,7 @@ const TIME_UNITS = [
   ['h', 3600],
 ] as const;
 /** A unit is used once the scale is this many of it long. */
-const LEAST_UNITS = 3;
+const MIN_UNITS = 3;
 
 export function stepLabel(since: Date | string, step: Step): string {
   return (step === 'month' ? MONTH_LABEL : DAY_LABEL).format(new Date(since));
@@ -73,7 +73,7 @@ export function mergeTimeTrend(trend: Trend): Html {
   const times = trend.points.map((point) => point.medianSecondsToMerge);
   const title = 'Time to merge';
   const longest = Math.max(...times.flatMap(({ reviewed, notReviewed }) => [reviewed ?? 0, notReviewed ?? 0]));
-  const [unit, seconds] = TIME_UNITS.find(([, size]) => longest >= LEAST_UNITS * size) ?? ['min', 60];
+  const [unit, seconds] = TIME_UNITS.find(([, size]) => longest >= MIN_UNITS * size) ?? ['min', 60];
   const series = compared(times, seconds);
   const chart = lineChart({ title, labels: labelsOf(trend), series, format: (time) => `${compact(time)} ${unit}` });
   return card(title, chart, `Median, by ${trend.step}. Recent ones look fast while the slow are still open.`);

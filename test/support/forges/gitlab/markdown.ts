@@ -5,7 +5,7 @@ const COMMANDS =
   draft assign unassign assign_reviewer reviewer request_review lock unlock milestone award react todo done subscribe
   unsubscribe estimate spend cc copy_metadata shrug tableflip`.split(/\s+/);
 const COMMAND = new RegExp(`^/(?:${COMMANDS.join('|')})(?:\\s|$)`, 'i');
-const MOST_CONTEXT_LINES = 100;
+const MAX_CONTEXT_LINES = 100;
 
 const descendants = (node) => [node, ...(node.children ?? []).flatMap(descendants)];
 
@@ -36,9 +36,9 @@ export function readSuggestions(body: string) {
     .map((node) => {
       const [, above = 0, below = 0] = /^suggestion:(?:-(\d+))?(?:\+(\d+))?$/.exec(node.lang) ?? [];
       return {
-        above: Math.min(Number(above), MOST_CONTEXT_LINES),
-        below: Math.min(Number(below), MOST_CONTEXT_LINES),
-        clamped: Math.max(Number(above), Number(below)) > MOST_CONTEXT_LINES,
+        above: Math.min(Number(above), MAX_CONTEXT_LINES),
+        below: Math.min(Number(below), MAX_CONTEXT_LINES),
+        clamped: Math.max(Number(above), Number(below)) > MAX_CONTEXT_LINES,
         lines: node.value === '' ? [] : node.value.split('\n'),
       };
     });
