@@ -11,6 +11,7 @@ const ROWS = [
   ['review', 'report'],
   ['context', 'checks'],
   ['forges', 'engines'],
+  ['run'],
   ['git', 'syntax', 'secrets', 'config', 'http', 'process'],
   ['core'],
 ];

@@ -2,6 +2,7 @@ import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Gateway, Model } from '../engines/gateway.ts';
+import { type Run, withRun } from '../run/run.ts';
 import { addDefects } from '../stats/after-merge/add-defects.ts';
 import { buildReport, type ReportParts } from '../stats/build-report.ts';
 import { classifyThreads } from '../stats/classify.ts';
@@ -9,7 +10,6 @@ import { type PeriodOptions, readPeriods } from '../stats/period.ts';
 import type { StatsReport } from '../stats/report.ts';
 import { type ProjectScan, scanProject } from '../stats/scan-project.ts';
 import { openProjects } from './open-projects.ts';
-import { type Run, withRun } from './run.ts';
 import { withFirstModel } from './with-first-model.ts';
 
 export interface StatsRequest extends PeriodOptions {
@@ -27,16 +27,18 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
   const periods = readPeriods(request, now);
   const { classify = false, afterMerge = true, afterMergeDays: days = AFTER_MERGE_DAYS } = request;
   return withRun(layers, outer, async (run) => {
-    const { masker, scope } = run;
+    const { masker } = run;
     const projects = await openProjects(run, request.urls);
     // A wrong model should show before a long scan, but its time limit must not run during one.
     if (classify) await withModel(run, async () => {});
 
-    const options = { ...periods, classify, settings: operatorSettings(layers), masker, scope };
+    const options = { ...periods, classify, settings: operatorSettings(layers), masker, scope: run };
     const scans: ProjectScan[] = [];
     for (const project of projects) {
       const scan = await scanProject(project, options);
-      scans.push(afterMerge ? await addDefects(scan, { ...run, settings: options.settings, days, now }) : scan);
+      scans.push(
+        afterMerge ? await addDefects(scan, { ...run, scope: run, settings: options.settings, days, now }) : scan,
+      );
     }
     if (scans.every(({ outcome }) => outcome === 'refused')) throw new UsageError(scans[0]?.problems[0]?.message);
 
@@ -52,10 +54,10 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
 
 function label(run: Run, scans: readonly ProjectScan[]): Promise<ReportParts['classified']> {
   // The first opening has already said which model was chosen.
-  const progress: RunScope['progress'] = (event) => (event.kind === 'note' ? undefined : run.scope.progress(event));
-  return withModel({ ...run, scope: { ...run.scope, progress } }, async (gateway, model) => {
+  const progress: RunScope['progress'] = (event) => (event.kind === 'note' ? undefined : run.progress(event));
+  return withModel({ ...run, progress }, async (gateway, model) => {
     const unclear = scans.flatMap((scan) => scan.unclear);
-    const { labels, problems } = await classifyThreads(unclear, gateway, model, run.scope);
+    const { labels, problems } = await classifyThreads(unclear, gateway, model, run);
     const masked = problems.map((problem) => ({ ...problem, message: run.masker.mask(problem.message) }));
     return { labels, problems: masked, model: model.name, usage: gateway.usage() };
   });

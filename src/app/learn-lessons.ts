@@ -18,10 +18,10 @@ import { checkWritable, readLessonsFile, writeLessonsFile } from '../learn/lesso
 import { linksTo, readMemory, withLessons } from '../learn/lessons-text.ts';
 import type { NewLesson } from '../learn/new-lessons.ts';
 import { type Proposal, proposeLessons } from '../learn/propose-lessons.ts';
+import { type Run, withRun } from '../run/run.ts';
 import { type Period, readPeriods } from '../stats/period.ts';
 import type { Project } from '../stats/read-project.ts';
 import { openProjects } from './open-projects.ts';
-import { type Run, withRun } from './run.ts';
 import { withFirstModel } from './with-first-model.ts';
 
 export interface LearnRequest {
@@ -53,14 +53,14 @@ export function learnLessons(request: LearnRequest, layers: SettingsLayers, oute
   return withRun(layers, outer, async (run) => {
     const [project] = await openProjects(run, [request.url]);
     if (!project) throw new UsageError("Give the project's URL.");
-    const root = await findRoot(request.directory, project, run.scope);
+    const root = await findRoot(request.directory, project, run);
     const config = folderSnapshot(root, async () => CONFIG_FILES, layers.beneath.maxFileBytes);
     const settings = await loadSettings(layers, config);
-    if (!hasModel(settings, run.scope.env)) throw new UsageError(NO_MODEL);
+    if (!hasModel(settings, run.env)) throw new UsageError(NO_MODEL);
     const before = await readLessonsFile(root);
     if (!request.dryRun) await checkWritable(root);
 
-    const gathered = await gatherDismissals(project, { ...run, settings, period });
+    const gathered = await gatherDismissals(project, { ...run, scope: run, settings, period });
     const memory = readMemory(before);
     const open = gathered.dismissals.filter((each) => !memory.learnt.has(each.key) && !linksTo(before, each));
     const fresh = open.filter(({ key }) => !memory.passed.has(key)).length;
@@ -118,15 +118,15 @@ async function askModel(
   dismissals: readonly Dismissal[],
   lessonsText: string,
 ): Promise<Proposal & { usage: Usage }> {
-  const { masker, scope } = run;
+  const { masker } = run;
   const maySend = settings.maxContext === 'repo' && !neverSendMatcher(settings.neverSend, [])(LESSONS_PATH);
   if (!maySend) {
     const text = `maxContext or neverSend keeps ${LESSONS_PATH} from every model, so reviews will not apply it.`;
-    scope.progress({ kind: 'warning', text });
+    run.progress({ kind: 'warning', text });
   }
   const existing = maySend ? await parseLessons(lessonsText) : [];
   return withFirstModel(run, settings, NO_MODEL, async (gateway, model) => {
-    const proposal = await proposeLessons(dismissals, existing, { gateway, model, settings, masker, scope });
+    const proposal = await proposeLessons(dismissals, existing, { gateway, model, settings, masker, scope: run });
     return { ...proposal, usage: gateway.usage() };
   });
 }

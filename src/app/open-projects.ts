@@ -5,16 +5,17 @@ import { UsageError } from '../core/errors.ts';
 import type { ProjectAddress } from '../forges/forge-definition.ts';
 import { locateProject } from '../forges/locate.ts';
 import { loadForge } from '../forges/registry.ts';
+import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
-import type { Run } from './run.ts';
 
 /** Every forge has a pull request's page at `PROJECT/WORD/NUMBER`, one of them with `/-` before the word. */
 const PULL_REQUEST_PART = /(\/-)?\/[^/]+\/\d+$/;
 
 /** Each project once, in the order given. Sends nothing yet. */
-export async function openProjects({ layers, network, scope }: Run, urls: readonly string[]): Promise<Project[]> {
+export async function openProjects(run: Run, urls: readonly string[]): Promise<Project[]> {
+  const { layers, network } = run;
   const { forge: kind, forgeUrl: baseUrl } = operatorSettings(layers);
-  const job = await detectJob(scope.env);
+  const job = await detectJob(run.env);
   const located: ProjectAddress[] = [];
   for (const url of urls) located.push(await locateProject(url, knownForge(url, { kind, baseUrl }, job)));
   const addresses = located.filter((one, index) => located.findIndex((other) => isSame(one, other)) === index);
@@ -33,7 +34,7 @@ export async function openProjects({ layers, network, scope }: Run, urls: readon
     projects.push({
       name: hasNamesake ? `${address.baseUrl.replace(/^https?:\/\//, '')}/${address.project}` : address.project,
       url: definition.pullRequestUrl({ ...address, number: 1 }).replace(PULL_REQUEST_PART, ''),
-      forge: await definition.connect(address, network.fetch, scope),
+      forge: await definition.connect(address, network.fetch, run),
     });
   }
   return projects;

@@ -16,8 +16,8 @@ import { wordingFor } from '../pull-request/wording.ts';
 import { NoModelError } from '../pull-request/workspace.ts';
 import { openSession, type SessionParts } from '../review/open-session.ts';
 import { reviewChange } from '../review/review-change.ts';
+import type { Run } from '../run/run.ts';
 import { type RemoteReview, targetBranchSettings } from './review-remote.ts';
-import type { Run } from './run.ts';
 
 const WITHOUT_MODEL = { model: ['none'], verifyModel: null, fallbackModel: null };
 
@@ -35,7 +35,7 @@ export async function reviewForOutsider(
   let run = given;
   let forge: Forge | null = null;
   try {
-    forge = (await definition.connect(address, run.network.fetch, run.scope)).pullRequest(address.number);
+    forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(address.number);
     if (job.starter && !(await isInsider(run, forge, job.starter))) {
       const cause = 'The job was started by someone who is neither a member nor in trustedUsers.';
       if (job.isForComment) return { report: skipped(cause) };
@@ -57,7 +57,7 @@ export async function reviewForOutsider(
   const unposted = `Nothing is posted: the job of a pull request from a fork or an outside bot has ${lack}.`;
   const change = job.isForComment ? null : ((forge && (await askForge(forge))) ?? job.change);
   if (change === null) return { report: skipped(unposted) };
-  run.scope.progress({ kind: 'warning', text: `${unposted} The findings are in this job's output.` });
+  run.progress({ kind: 'warning', text: `${unposted} The findings are in this job's output.` });
   return { report: await reviewInGit(run, change, how), unposted };
 }
 
@@ -71,7 +71,7 @@ async function isInsider(run: Run, forge: Forge, starter: Starter): Promise<bool
 }
 
 function checksOnly(run: Run, cause: string): Run {
-  warnOfChecksOnly(run.scope, cause);
+  warnOfChecksOnly(run, cause);
   return { ...run, layers: { ...run.layers, above: { ...run.layers.above, ...WITHOUT_MODEL } } };
 }
 
@@ -91,7 +91,7 @@ async function reviewInGit(
   { checkout, preview }: Pick<RemoteReview, 'checkout' | 'preview'>,
 ): Promise<Report> {
   const where = { remote, targetBranch: pullRequest.targetBranch, checkout };
-  const repository = await openPullRequestRepository(where, operatorSettings(layers), run.network, run.scope);
+  const repository = await openPullRequestRepository(where, operatorSettings(layers), run.network, run);
   try {
     const loaded = await loadSettings(layers, (await repository.target()).files);
     const settings = { ...inAuthorsLanguage(loaded, pullRequest.author), link: [] };
@@ -100,6 +100,7 @@ async function reviewInGit(
     const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);
     const session = await openWithModelAtHand({
       ...run,
+      scope: run,
       source,
       settings,
       forgeRemote: null,

@@ -7,7 +7,7 @@ import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
 import { openSession } from '../review/open-session.ts';
 import { reviewChange } from '../review/review-change.ts';
 import type { ReviewSession } from '../review/session.ts';
-import type { Run } from './run.ts';
+import type { Run } from '../run/run.ts';
 import { UntrackedFiles } from './untracked-files.ts';
 
 export interface LocalReview {
@@ -29,15 +29,16 @@ export interface FinishedReview {
 }
 
 export async function reviewLocal(run: Run, { selection, directory, preview }: LocalReview): Promise<FinishedReview> {
-  run.scope.progress({ kind: 'step', text: 'Reading the change' });
-  const source = await openLocalChange(selection, directory, operatorSettings(run.layers), run.scope, (rules) =>
+  run.progress({ kind: 'step', text: 'Reading the change' });
+  const source = await openLocalChange(selection, directory, operatorSettings(run.layers), run, (rules) =>
     loadSettings(run.layers, rules),
   );
   try {
     const settings = await loadSettings(run.layers, source.rules);
-    const untracked = new UntrackedFiles(source, run.scope);
+    const untracked = new UntrackedFiles(source, run);
     const session = await openSession({
       ...run,
+      scope: run,
       source: untracked.source,
       settings,
       forgeRemote: null,

@@ -7,7 +7,7 @@ import type { PullRequestAddress } from '../forges/forge-definition.ts';
 import { loadForge } from '../forges/registry.ts';
 import { openPullRequestRepository } from '../git/open-pull-request-repository.ts';
 import { reviewPullRequest } from '../pull-request/review-pull-request.ts';
-import type { Run } from './run.ts';
+import type { Run } from '../run/run.ts';
 
 export interface RemoteReview {
   readonly address: PullRequestAddress;
@@ -20,18 +20,15 @@ export interface RemoteReview {
 
 export async function reviewRemote(run: Run, { address, ...how }: RemoteReview): Promise<Report> {
   const definition = await loadForge(address.kind);
-  const project = await definition.connect(address, run.network.fetch, run.scope);
+  const project = await definition.connect(address, run.network.fetch, run);
   return reviewPullRequest({ ...run, ...how, forge: project.pullRequest(address.number) });
 }
 
 /** The settings that the pull request would be reviewed by, fetched from the forge. */
-export async function targetBranchSettings(
-  { layers, network, scope }: Run,
-  forge: Forge,
-  pullRequest: PullRequest,
-): Promise<Settings> {
+export async function targetBranchSettings(run: Run, forge: Forge, pullRequest: PullRequest): Promise<Settings> {
+  const { layers, network } = run;
   const where = { remote: await forge.gitRemote(pullRequest), targetBranch: pullRequest.targetBranch, checkout: null };
-  const repository = await openPullRequestRepository(where, operatorSettings(layers), network, scope);
+  const repository = await openPullRequestRepository(where, operatorSettings(layers), network, run);
   try {
     return await loadSettings(layers, (await repository.target()).files);
   } finally {

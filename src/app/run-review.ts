@@ -6,9 +6,9 @@ import { emptyReport } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { asDiskFailure } from '../git/git.ts';
 import type { LocalSelection } from '../git/local-change.ts';
+import { type Run, withRun } from '../run/run.ts';
 import { type FinishedReview, reviewLocal } from './review-local.ts';
 import type { ReviewTarget } from './review-options.ts';
-import { type Run, withRun } from './run.ts';
 
 /** Throws for wrong usage and on abort. When git, the forge or a model lets us down, the report says so. */
 export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: RunScope): Promise<FinishedReview> {
@@ -29,10 +29,10 @@ export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: R
 async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedReview> {
   const { url, dryRun = false, full = false, preview = false } = target;
   const selection = localSelection(target);
-  const job = selection === null ? await detectJob(run.scope.env) : null;
+  const job = selection === null ? await detectJob(run.env) : null;
   const subject = url === undefined ? await job?.subject() : { address: url, outsider: null };
   if (!subject) {
-    const directory = resolve(run.scope.cwd, target.directory ?? '.');
+    const directory = resolve(run.cwd, target.directory ?? '.');
     return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, preview });
   }
   const { forge, forgeUrl, language } = operatorSettings(run.layers);
@@ -43,7 +43,7 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
     import('./review-remote.ts'),
   ]);
   const address = await locateInJob(subject.address, { kind: forge, baseUrl: forgeUrl }, job);
-  const checkout = resolve(run.scope.cwd, target.directory ?? job?.checkout ?? '.');
+  const checkout = resolve(run.cwd, target.directory ?? job?.checkout ?? '.');
   const review = { address, checkout, dryRun, full, preview };
   const finished = subject.outsider
     ? await (await import('./review-for-outsider.ts')).reviewForOutsider(run, review, subject.outsider)

@@ -2,17 +2,18 @@ import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { createGateway } from '../engines/create-gateway.ts';
 import type { Gateway, Model } from '../engines/gateway.ts';
-import type { Run } from './run.ts';
+import type { Run } from '../run/run.ts';
 
 /** For work that one model does alone. Its time limit starts here, so call this after any long scan. */
 export async function withFirstModel<T>(
-  { masker, network, scope }: Run,
+  run: Run,
   settings: Settings,
   whenNone: string,
   work: (gateway: Gateway, model: Model) => Promise<T>,
 ): Promise<T> {
+  const { masker, network } = run;
   const firstOnly = { ...settings, model: settings.model.slice(0, 1), verifyModel: null };
-  const gateway = await createGateway(firstOnly, masker, network, scope, { cacheAnswers: true });
+  const gateway = await createGateway(firstOnly, masker, network, run, { cacheAnswers: true });
   try {
     const [model] = gateway.finders;
     if (!model) throw new UsageError(whenNone);

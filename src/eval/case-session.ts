@@ -1,4 +1,3 @@
-import { withRun } from '../app/run.ts';
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { loadSettings } from '../config/load-settings.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -10,6 +9,7 @@ import { borrowStore } from '../git/partial-clone.ts';
 import { TreeSnapshot } from '../git/tree-snapshot.ts';
 import { openSession } from '../review/open-session.ts';
 import type { ReviewSession } from '../review/session.ts';
+import { withRun } from '../run/run.ts';
 import type { CaseChange } from './prepare-case.ts';
 
 export interface SessionPlan {
@@ -25,7 +25,7 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
   return withRun(layers, plan.scope, (run) =>
     withSource(plan, async (source) => {
       const settings = await loadSettings(layers, source.rules);
-      const parts = { ...run, source, settings, forgeRemote: null, cacheAnswers: false, wrapEngine };
+      const parts = { ...run, scope: run, source, settings, forgeRemote: null, cacheAnswers: false, wrapEngine };
       const session = await openSession(parts);
       return work(session).finally(() => session.close());
     }),

@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import { withRun } from '../app/run.ts';
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/create-gateway.ts';
+import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/create-masker.ts';
 import type { Case } from './cases.ts';
 import {
@@ -88,8 +88,10 @@ async function setUpReplay(folder: string, asked: readonly [Configuration, ...Co
 
 /** A misspelt model or a missing key stops the run at once, not after the reviews have been paid for. */
 function checkModels({ layers }: Configuration, outer: RunScope): Promise<void> {
-  return withRun(layers, outer, async ({ masker, network, scope }) => {
-    const gateway = await createGateway(operatorSettings(layers), masker, network, scope, { cacheAnswers: false });
+  return withRun(layers, outer, async (run) => {
+    const gateway = await createGateway(operatorSettings(layers), run.masker, run.network, run, {
+      cacheAnswers: false,
+    });
     await gateway.close();
   });
 }

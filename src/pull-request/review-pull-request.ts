@@ -7,7 +7,8 @@ import { takeTurn } from './take-turn.ts';
 
 /** Brings a pull request up to date: reviews what is new, follows its threads, answers, and edits the summary. */
 export async function reviewPullRequest(run: PullRequestRun): Promise<Report> {
-  const { forge, scope } = run;
+  const { forge } = run;
+  const scope = run;
   const { botAccounts, lockTimeout } = operatorSettings(run.layers);
   scope.progress({ kind: 'step', text: 'Reading the pull request' });
   const access = await forge.access();

@@ -1,18 +1,11 @@
-import type { SettingsLayers } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Usage } from '../core/report.ts';
-import type { RunScope } from '../core/run-scope.ts';
 import type { Forge } from '../forges/forge.ts';
-import type { Network } from '../http/network.ts';
-import type { Masker } from '../secrets/masker.ts';
+import type { Run } from '../run/run.ts';
 import type { LockTiming } from './lock.ts';
 
-export interface PullRequestRun {
+export interface PullRequestRun extends Run {
   readonly forge: Forge;
-  readonly layers: SettingsLayers;
-  readonly masker: Masker;
-  readonly network: Network;
-  readonly scope: RunScope;
   /** A folder that may be a clone of the project. */
   readonly checkout: string | null;
   /** Reviews, and returns the writes as a plan in place of making them. */

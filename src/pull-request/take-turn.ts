@@ -45,7 +45,7 @@ export async function takeTurn(visit: Visit, reading: Reading): Promise<Turn> {
     workspace = await openWorkspace(run, reading);
     return await workOn(visit, workspace);
   } catch (error) {
-    run.scope.signal.throwIfAborted();
+    run.signal.throwIfAborted();
     if (!(error instanceof ServiceError || error instanceof ChangeRefusedError)) throw error;
     const situation = workspace?.situation ?? withoutRepository(run, reading);
     const usage = sumUsage(...visit.outdated, ...(workspace ? [workspace.usage()] : []));
@@ -126,7 +126,7 @@ async function publishIfCurrent(
   conclusions: Conclusions,
   startedAt: number,
 ): Promise<Report | null> {
-  run.scope.signal.throwIfAborted();
+  run.signal.throwIfAborted();
   const unposted = (reason: string): Report => withProblems(unpublishedReport(conclusions), [run.masker.mask(reason)]);
   let reading: Reading;
   let situation: Situation;
@@ -140,7 +140,7 @@ async function publishIfCurrent(
 
   const { pullRequest: today, conversation } = reading;
   const { pullRequest, words } = situation;
-  const courier = new Courier({ ...run, situation }, lock, run.scope);
+  const courier = new Courier({ ...run, situation }, lock, run);
   const isHeld = lock.isHeldIn(conversation);
   const isCurrent =
     today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
@@ -158,7 +158,7 @@ async function showFailure(visit: Visit, situation: Situation, failure: Conclusi
   if (isReadOnly(run) || work.isIdle) return unpublishedReport(failure);
   try {
     if ((await takeLock(visit, situation)) !== null) return unpublishedReport(failure);
-    const courier = new Courier({ ...run, situation }, lock, run.scope);
+    const courier = new Courier({ ...run, situation }, lock, run);
     const isReady = (await courier.refresh()) && lock.isHeldIn(courier.situation.conversation);
     return isReady ? await publish(courier, work, failure, performance.now()) : unpublishedReport(failure);
   } catch (error) {

@@ -41,7 +41,8 @@ export class ChangeRefusedError extends UsageError {}
 export class NoModelError extends UsageError {}
 
 export async function openWorkspace(run: PullRequestRun, reading: Reading): Promise<Workspace> {
-  const { forge, layers, masker, network, scope, preview } = run;
+  const { forge, layers, masker, network, preview } = run;
+  const scope = run;
   const { pullRequest } = reading;
   const remote = await forge.gitRemote(pullRequest);
   const searchCode = forge.searchCode?.bind(forge);

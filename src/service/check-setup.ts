@@ -1,17 +1,17 @@
-import type { Run } from '../app/run.ts';
 import { operatorSettings } from '../config/layers.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { hasModel, isNone, NO_MODEL } from '../engines/choose-models.ts';
 import { createGateway } from '../engines/create-gateway.ts';
 import { commentObstacle } from '../forges/comment-obstacle.ts';
 import type { ForgeProject } from '../forges/forge-definition.ts';
+import type { Run } from '../run/run.ts';
 import { capsOf, type ServeOptions } from './options.ts';
 import { webhookSecret } from './secrets.ts';
 import type { ServedForge } from './served-forge.ts';
 
 /** What would fail every job fails the start instead. No model is called. */
 export async function checkSetup(run: Run, forge: ServedForge, options: ServeOptions): Promise<void> {
-  if (webhookSecret(run.scope.env) === null && forge.watched.length === 0) {
+  if (webhookSecret(run.env) === null && forge.watched.length === 0) {
     throw new UsageError(
       "Webhooks would be unauthenticated. Set SECONDLOOK_WEBHOOK_SECRET to the hook's secret, or poll with --watch PROJECT.",
     );
@@ -20,9 +20,10 @@ export async function checkSetup(run: Run, forge: ServedForge, options: ServeOpt
   if (options.jobs > 0) await checkModels(run, options);
 }
 
-async function checkToken({ network, scope }: Run, { definition, baseUrl, watched }: ServedForge): Promise<void> {
+async function checkToken(run: Run, { definition, baseUrl, watched }: ServedForge): Promise<void> {
+  const { network } = run;
   const connect = (project: string): Promise<ForgeProject> =>
-    definition.connect({ kind: definition.kind, baseUrl, project }, network.fetch, scope);
+    definition.connect({ kind: definition.kind, baseUrl, project }, network.fetch, run);
   // Connecting sends nothing, so without a project to ask about this shows only that a token is set.
   if (watched.length === 0) await connect('group/project');
   for (const project of watched) {
@@ -37,18 +38,19 @@ async function checkToken({ network, scope }: Run, { definition, baseUrl, watche
     } catch (error) {
       // A forge that is down for now must not keep the service from starting.
       if (!(error instanceof ServiceError)) throw error;
-      scope.progress({ kind: 'warning', text: `Could not check the token on ${project}: ${error.message}` });
+      run.progress({ kind: 'warning', text: `Could not check the token on ${project}: ${error.message}` });
     }
   }
 }
 
-async function checkModels({ layers, masker, network, scope }: Run, options: ServeOptions): Promise<void> {
+async function checkModels(run: Run, options: ServeOptions): Promise<void> {
+  const { layers, masker, network } = run;
   const settings = operatorSettings(layers);
-  if (!hasModel(settings, scope.env) && !settings.model.some(isNone)) {
+  if (!hasModel(settings, run.env) && !settings.model.some(isNone)) {
     throw new UsageError(NO_MODEL);
   }
   const connect = async (maxCost: number | null, preview: boolean): Promise<void> => {
-    const gateway = await createGateway({ ...settings, maxCost }, masker, network, scope, {
+    const gateway = await createGateway({ ...settings, maxCost }, masker, network, run, {
       cacheAnswers: false,
       preview,
     });

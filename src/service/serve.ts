@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { withRun } from '../app/run.ts';
 import { operatorSettings } from '../config/layers.ts';
 import type { OptionTable } from '../config/options.ts';
 import { parseOptions } from '../config/parse-options.ts';
 import { readLayers } from '../config/read-layers.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
+import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/create-masker.ts';
 import { checkSetup } from './check-setup.ts';
 import { createLog, type Log, logProgress } from './log.ts';

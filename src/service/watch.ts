@@ -1,5 +1,5 @@
-import { withRun } from '../app/run.ts';
 import type { ListedRevision } from '../forges/forge-definition.ts';
+import { withRun } from '../run/run.ts';
 import { repeat } from './repeat.ts';
 import type { Service } from './service.ts';
 import { knownNumbers } from './storage/jobs.ts';

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { examine } from '../../src/app/doctor/examine.ts';
-import { withRun } from '../../src/app/run.ts';
 import { readLayers } from '../../src/config/read-layers.ts';
+import { withRun } from '../../src/run/run.ts';
 import { runCli } from '../support/cli.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { TestRepository } from '../support/repository.ts';

@@ -90,7 +90,7 @@ export async function openScene<Server extends TestForge>(
       layers: { ...layers, above: { ...layers.above, ...defaults, ...settings } },
       masker: createMasker(scope.env),
       network,
-      scope,
+      ...scope,
       checkout: null,
       ...{ dryRun: false, full: false, preview: false, lockTiming: FAST_LOCK, ...flags },
     });

@@ -8,14 +8,14 @@ import type { ForgeProject, ProjectAddress } from '../../forges/forge-definition
 import { locateProject } from '../../forges/locate.ts';
 import { loadForge } from '../../forges/registry.ts';
 import { findCheckout, remoteUrl } from '../../git/checkout.ts';
+import type { Run } from '../../run/run.ts';
 import { targetBranchSettings } from '../review-remote.ts';
-import type { Run } from '../run.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { DoctorTarget } from './examine.ts';
 
 /** Forges tell a token's rights for a pull request, so where only a project is known its newest one stands in. */
 export async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
-  run.scope.progress({ kind: 'step', text: 'Asking the forge' });
+  run.progress({ kind: 'step', text: 'Asking the forge' });
   const address = await findAddress(run, target);
   if (address === null) {
     return yield {
@@ -25,7 +25,7 @@ export async function* examineForge(run: Run, target: DoctorTarget): AsyncIterab
     };
   }
   const definition = await loadForge(address.kind);
-  const project = await definition.connect(address, run.network.fetch, run.scope);
+  const project = await definition.connect(address, run.network.fetch, run);
   const number = address.number ?? (await newestNumber(project));
   const where = `${address.project} on ${definition.displayName} (${address.baseUrl})`;
   if (number === null) {
@@ -51,18 +51,19 @@ export async function* examineForge(run: Run, target: DoctorTarget): AsyncIterab
 }
 
 async function findAddress(
-  { layers, scope }: Run,
+  run: Run,
   { url, directory }: DoctorTarget,
 ): Promise<(ProjectAddress & { number?: number }) | null> {
+  const { layers } = run;
   const { forge, forgeUrl } = operatorSettings(layers);
   const configured = { kind: forge, baseUrl: forgeUrl };
-  const job = await detectJob(scope.env);
+  const job = await detectJob(run.env);
   if (url !== undefined) {
     return locateInJob(url, configured, job).catch(() => locateProject(url, knownForge(url, configured, job)));
   }
   const subject = await job?.subject();
   if (subject && 'address' in subject) return locateInJob(subject.address, configured, job);
-  const checkout = await findCheckout(directory, scope);
+  const checkout = await findCheckout(directory, run);
   const remote = checkout && remoteUrl(checkout);
   if (remote === null) return null;
   if (!/^https?:|^ssh:|@/i.test(remote)) throw new UsageError("The remote is not on a forge. Give the project's URL.");

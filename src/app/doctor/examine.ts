@@ -11,7 +11,7 @@ import { createGateway } from '../../engines/create-gateway.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { folderSnapshot } from '../../git/folder-snapshot.ts';
 import { Git } from '../../git/git.ts';
-import type { Run } from '../run.ts';
+import type { Run } from '../../run/run.ts';
 import { type Diagnosis, orFailure } from './diagnosis.ts';
 import { examineForge } from './examine-forge.ts';
 
@@ -24,15 +24,14 @@ export interface DoctorTarget {
 
 /** Checks all that a review needs, and posts nothing. */
 export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
-  const { scope } = run;
-  yield* orFailure('Git', examineGit(run), scope);
-  yield* orFailure('Settings', examineSettings(run, target.directory), scope);
-  yield* orFailure('Forge', examineForge(run, target), scope);
-  yield* orFailure('Model', examineModels(run), scope);
+  yield* orFailure('Git', examineGit(run), run);
+  yield* orFailure('Settings', examineSettings(run, target.directory), run);
+  yield* orFailure('Forge', examineForge(run, target), run);
+  yield* orFailure('Model', examineModels(run), run);
 }
 
-async function* examineGit({ scope }: Run): AsyncIterable<Diagnosis> {
-  const answer = await Git.at(scope.cwd, scope.cwd, scope).text(['version']);
+async function* examineGit(run: Run): AsyncIterable<Diagnosis> {
+  const answer = await Git.at(run.cwd, run.cwd, run).text(['version']);
   const version = /\d+(?:\.\d+)+/.exec(answer)?.[0] ?? answer.trim();
   if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0) {
     throw new UsageError(`Version ${version} is too old. Install git ${OLDEST_GIT} or later.`);
@@ -40,8 +39,8 @@ async function* examineGit({ scope }: Run): AsyncIterable<Diagnosis> {
   yield { topic: 'Git', status: 'ok', text: `Version ${version}.` };
 }
 
-async function* examineSettings({ scope }: Run, directory: string): AsyncIterable<Diagnosis> {
-  const root = (await findCheckout(directory, scope))?.root ?? resolve(scope.cwd, directory);
+async function* examineSettings(run: Run, directory: string): AsyncIterable<Diagnosis> {
+  const root = (await findCheckout(directory, run))?.root ?? resolve(run.cwd, directory);
   const file = await readRepositoryFile(folderSnapshot(await realpath(root), async () => [], 0));
   const text = file ? `${file.name} is valid.` : `There is no ${CONFIG_FILES[0]} here, so the defaults apply.`;
   yield { topic: 'Settings', status: 'ok', text };
@@ -49,23 +48,24 @@ async function* examineSettings({ scope }: Run, directory: string): AsyncIterabl
 
 async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
   const { model, verifyModel, fallbackModel } = operatorSettings(run.layers);
-  const finders = chooseFinders(model, run.scope, false);
+  const finders = chooseFinders(model, run, false);
   if (model.some(isNone)) return yield { topic: 'Model', status: 'warning', text: 'None, so only the checks run.' };
   if (finders.length === 0) {
     throw new UsageError("None is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model.");
   }
   for (const spec of new Set([...finders, verifyModel, fallbackModel])) {
-    if (spec !== null && !isNone(spec)) yield* orFailure('Model', examineModel(run, spec), run.scope);
+    if (spec !== null && !isNone(spec)) yield* orFailure('Model', examineModel(run, spec), run);
   }
 }
 
 /** Alone and past the cache, so that neither a fallback nor an old answer hides a fault. */
-async function* examineModel({ layers, masker, network, scope }: Run, spec: string): AsyncIterable<Diagnosis> {
+async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
+  const { layers, masker, network } = run;
   const settings = { ...operatorSettings(layers), model: [spec], verifyModel: null, fallbackModel: null };
-  const gateway = await createGateway(settings, masker, network, scope, { cacheAnswers: false });
+  const gateway = await createGateway(settings, masker, network, run, { cacheAnswers: false });
   try {
     for (const model of gateway.finders) {
-      scope.progress({ kind: 'step', text: `Asking ${model.name}` });
+      run.progress({ kind: 'step', text: `Asking ${model.name}` });
       const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
       await gateway.ask({ task: 'answer', model, parts: [{ role: 'user', text: loadPrompt('doctor') }], format });
       yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };

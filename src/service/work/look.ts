@@ -1,9 +1,9 @@
-import type { Run } from '../../app/run.ts';
 import { sha256 } from '../../core/text.ts';
 import type { Conversation, Forge, PullRequest, Thread } from '../../forges/forge.ts';
 import { revisionOf } from '../../pull-request/decide.ts';
 import { isFromPerson } from '../../pull-request/state/accounts.ts';
 import { envelopeOf } from '../../pull-request/state/marker.ts';
+import type { Run } from '../../run/run.ts';
 import type { ServedForge } from '../served-forge.ts';
 import type { Job } from '../storage/jobs.ts';
 
@@ -21,7 +21,7 @@ export interface Look {
 
 export async function lookAt(job: Job, { definition, baseUrl }: ServedForge, run: Run): Promise<Look> {
   const address = { kind: definition.kind, baseUrl, project: job.project };
-  const forge = (await definition.connect(address, run.network.fetch, run.scope)).pullRequest(job.number);
+  const forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(job.number);
   const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
   const url = URL.parse(pullRequest.url);
   const named = url && definition.parsePullRequestUrl(url, baseUrl);

@@ -1,6 +1,6 @@
-import type { Run } from '../../app/run.ts';
 import { operatorSettings } from '../../config/layers.ts';
 import { read } from '../../pull-request/situation.ts';
+import type { Run } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
 import { findingComments, toRecord } from '../../stats/to-record.ts';
 import type { Look } from './look.ts';

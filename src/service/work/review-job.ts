@@ -1,10 +1,10 @@
-import type { Run } from '../../app/run.ts';
 import { operatorSettings, type SettingsLayers } from '../../config/layers.ts';
 import type { Report, Usage } from '../../core/report.ts';
 import { DEFAULT_MAX_COST_USD } from '../../engines/budget.ts';
 import { reviewPullRequest } from '../../pull-request/review-pull-request.ts';
 import type { PullRequestRun } from '../../pull-request/run.ts';
 import { sumUsage } from '../../pull-request/state/totals.ts';
+import type { Run } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
 import { capsOf } from '../options.ts';
 import { pause } from '../repeat.ts';
@@ -66,8 +66,8 @@ export async function reviewJob(service: Service, attempt: Attempt, run: Run): P
   const spender = { run: job.lease, forge: job.forge, project: look.project };
   let allowance = await reserve(database, spender, budget, caps);
   for (let tick = 0; allowance.kind === 'busy' && tick < PATIENCE_TICKS; tick++) {
-    await pause(service.tickMs, run.scope.signal);
-    run.scope.signal.throwIfAborted();
+    await pause(service.tickMs, run.signal);
+    run.signal.throwIfAborted();
     allowance = await reserve(database, spender, budget, caps);
   }
   if (allowance.kind === 'busy') return { kind: 'busy' };

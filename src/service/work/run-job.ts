@@ -1,9 +1,9 @@
-import { type Run, withRun } from '../../app/run.ts';
 import { operatorSettings } from '../../config/layers.ts';
 import { errorMessage, ServiceError, UsageError } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
 import { OutdatedError } from '../../pull-request/run.ts';
 import { countedCost } from '../../pull-request/state/totals.ts';
+import { type Run, withRun } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
 import { type Log, logProgress } from '../log.ts';
 import { pause } from '../repeat.ts';
@@ -41,7 +41,7 @@ export async function runJob(service: Service, id: string, giveUp: AbortSignal):
 }
 
 async function tryReview(service: Service, attempt: Attempt, run: Run, log: Log): Promise<Result> {
-  const { signal } = run.scope;
+  const { signal } = run;
   try {
     return await reviewJob(service, attempt, run);
   } catch (error) {
@@ -58,7 +58,7 @@ async function tryReadRecord({ look }: Attempt, run: Run, log: Log): Promise<Pul
   try {
     return look && (await readRecord(look, run));
   } catch (error) {
-    if (!run.scope.signal.aborted) log.warn('Could not read a pull request for the statistics', { error });
+    if (!run.signal.aborted) log.warn('Could not read a pull request for the statistics', { error });
     return null;
   }
 }
