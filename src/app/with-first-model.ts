@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import { createGateway } from '../engines/create-gateway.ts';
 import type { Gateway, Model } from '../engines/gateway.ts';
+import { createGateway } from '../engines/gateway.ts';
 import type { Run } from '../run/run.ts';
 
 /** For work that one model does alone. Its time limit starts here, so call this after any long scan. */

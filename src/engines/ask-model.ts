@@ -70,9 +70,10 @@ export async function askModel<T>(
   return best.answer.value;
 }
 
-function cacheKey(model: ConnectedModel, prompt: Prompt, settings: Settings): string {
+function cacheKey(model: ConnectedModel, { task, parts, schema, sample }: Prompt, settings: Settings): string {
   const { baseUrl, reasoningEffort, temperature } = settings;
-  const asked = [model.name, model.spec.id, baseUrl, reasoningEffort, temperature, prompt];
+  // JSON leaves out a sample that is undefined.
+  const asked = [model.name, model.spec.id, baseUrl, reasoningEffort, temperature, { task, parts, schema, sample }];
   return sha256(JSON.stringify([CACHE_VERSION, ...asked]));
 }
 

@@ -3,8 +3,17 @@ import type { Pricing } from './catalogue.ts';
 import { ModelError } from './engine.ts';
 
 export const DEFAULT_MAX_COST_USD = 5;
-/** The rest is kept for verifying what was found. */
-const FINDING_SHARE = 0.75;
+
+/** The stage of a run that a question belongs to. `other` is all that is no part of finding or verifying. */
+export type Phase = 'find' | 'verify' | 'other';
+
+/** The share of the budget and of the time limit at which a phase stops. Finding leaves enough to verify what it found. */
+export const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
+  find: { budget: 0.75, time: 0.85 },
+  verify: { budget: 1, time: 1 },
+  other: { budget: 1, time: 1 },
+};
+
 /** Less than this cannot hold a useful answer. */
 const SMALLEST_OUTPUT_TOKENS = 1024;
 
@@ -14,7 +23,7 @@ export interface Spend {
 }
 
 export interface Claim {
-  readonly task: string;
+  readonly phase: Phase;
   readonly inputTokens: number;
   readonly maxOutputTokens: number;
   readonly pricing: Pricing | null;
@@ -44,10 +53,10 @@ export class Budget {
     this.#assumesPrice ||= claim.isPriceAssumed === true;
     const smallest = worstCase(claim, Math.min(claim.maxOutputTokens, SMALLEST_OUTPUT_TOKENS));
     for (;;) {
-      const exceeded = this.#exceeded(claim.task, [this.#spent, smallest]);
+      const exceeded = this.#exceeded(claim.phase, [this.#spent, smallest]);
       if (exceeded) throw new ModelError('budget', this.#explain(exceeded));
       const fits = (output: number): boolean =>
-        !this.#exceeded(claim.task, [this.#spent, ...this.#held, worstCase(claim, output)]);
+        !this.#exceeded(claim.phase, [this.#spent, ...this.#held, worstCase(claim, output)]);
       if (fits(claim.maxOutputTokens)) return this.#hold(claim, claim.maxOutputTokens);
       if (this.#held.size === 0) return this.#hold(claim, largestThat(fits, claim.maxOutputTokens));
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
@@ -74,8 +83,8 @@ export class Budget {
     };
   }
 
-  #exceeded(task: string, spends: readonly Spend[]): keyof Spend | null {
-    const share = task === 'find' ? FINDING_SHARE : 1;
+  #exceeded(phase: Phase, spends: readonly Spend[]): keyof Spend | null {
+    const share = PHASE_SHARES[phase].budget;
     const { tokens, usd } = total(spends);
     if (tokens > this.#limit.tokens * share) return 'tokens';
     return usd > this.#limit.usd * share ? 'usd' : null;

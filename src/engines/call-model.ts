@@ -2,7 +2,7 @@ import { errorMessage } from '../core/errors.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { estimateTokens } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
-import type { Budget, Spend } from './budget.ts';
+import type { Budget, Phase, Spend } from './budget.ts';
 import type { ConnectedModel } from './connect-model.ts';
 import { type EngineRequest, type JsonSchema, ModelError, type PromptPart, type TokenCounts } from './engine.ts';
 import { estimateInputTokens } from './prompt-text.ts';
@@ -14,6 +14,8 @@ const NO_TOKENS: TokenCounts = { input: 0, output: 0 };
 const MAX_MESSAGE_LENGTH = 500;
 
 export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'> {
+  readonly phase: Phase;
+  readonly sample?: number;
   /** Spells out the schema even for an engine that sends it apart, in case the server ignores it there. */
   readonly showSchema?: boolean;
 }
@@ -34,14 +36,14 @@ export async function callModel(
 ): Promise<string> {
   const { engine, assumedPricing } = model;
   if (!engine) throw new Error('A preview calls no model');
-  const { task } = prompt;
+  const { task, phase } = prompt;
   const schema = schemaFor(model.spec, prompt.schema);
   const showSchema = prompt.showSchema || engine.needsSchemaInPrompt?.();
   const parts = showSchema ? [...prompt.parts, schemaPart(schema)] : prompt.parts;
   const inputTokens = estimateInputTokens(parts, schema);
   const wanted = await model.maxOutputTokens();
   const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
-  const reservation = await accounts.budget.reserve({ task, inputTokens, maxOutputTokens: wanted, ...price });
+  const reservation = await accounts.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price });
   const request = { task, parts, schema, maxOutputTokens: reservation.maxOutputTokens, signal };
   try {
     signal.throwIfAborted();

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { createGateway } from '../engines/create-gateway.ts';
+import { createGateway } from '../engines/gateway.ts';
 import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/create-masker.ts';
 import type { Case } from './cases.ts';

@@ -71,7 +71,7 @@ export async function judgeClaims(
   const verdicts = await Promise.all(
     batches.map(async (batch) => {
       const parts = await judgePrompt(session, batch, defects, maxTokens);
-      const question = { task: 'judge', model, parts, shape: answerShape };
+      const question = { task: 'judge', phase: 'other' as const, model, parts, shape: answerShape };
       const { value } = await askWithLookups(session, question, answerReader(batch.length, defects.length));
       return value.map((item) => [batch[item.id - 1]?.key, toVerdict(item, value, session, batch)]);
     }),

@@ -49,7 +49,7 @@ export async function proposeLessons(
     const parts = prompt(batch, known, room, teacher);
     const format = draftsFormat(batch, known, masker);
     try {
-      const { value } = await gateway.ask({ task: 'learn', model, parts, format });
+      const { value } = await gateway.ask({ task: 'learn', phase: 'other', model, parts, format });
       drafts.push(...value);
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;

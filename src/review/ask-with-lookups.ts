@@ -3,15 +3,12 @@ import type { Lookup } from '../context/code-context.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { type AnswerFormat, answerFormat } from '../engines/answer-format.ts';
 import type { PromptPart } from '../engines/engine.ts';
-import type { Answer, Model, Question } from '../engines/gateway.ts';
+import type { Answer, Question } from '../engines/gateway.ts';
 import { lookupsShape } from './answers.ts';
 import { promptTokens, userPart } from './prompt-parts.ts';
 import type { ReviewSession } from './session.ts';
 
-export interface OpenQuestion<T = unknown> {
-  readonly task: string;
-  readonly model: Model;
-  readonly parts: readonly PromptPart[];
+export interface OpenQuestion<T = unknown> extends Omit<Question<T>, 'format'> {
   /** The answer's fields, without `lookups`. */
   readonly shape: z.ZodObject;
   readonly flaw?: AnswerFormat<T>['flaw'];
@@ -47,7 +44,7 @@ export async function askWithLookups(
   reader: z.ZodType = question.shape,
 ): Promise<FinalAnswer<unknown>> {
   const { gateway, context, settings } = session;
-  const { task, model } = question;
+  const { model } = question;
   const maxTokens = await model.maxPromptTokens();
   const first = await firstQuestion(session, question, reader);
   const hasRoom = (parts: readonly PromptPart[]): boolean => maxTokens - promptTokens(parts) >= MIN_RESULT_TOKENS;
@@ -56,7 +53,7 @@ export async function askWithLookups(
   const given = new Set<string>();
 
   for (let round = 1; ; round++) {
-    const { value, answeredBy } = await gateway.ask({ task, model, parts, format });
+    const { value, answeredBy } = await gateway.ask({ ...first, parts, format });
     if ('answer' in value) return { value: value.answer, answeredBy, ranOutOfLookups: isLastRound };
 
     const served = value.lookups.slice(0, settings.lookupsPerRound);
@@ -86,12 +83,12 @@ export async function firstQuestion<T>(
   question: OpenQuestion<T>,
   reader: z.ZodType<T>,
 ): Promise<Question<Turn<T>>> {
-  const { task, model, shape } = question;
+  const { task, phase, sample, model, shape } = question;
   const offer = await lookupOffer(session);
   const [system, ...rest] = question.parts;
   const parts = system && offer ? [{ ...system, text: `${system.text}\n\n${offer}` }, ...rest] : null;
   if (parts === null || (await model.maxPromptTokens()) - promptTokens(parts) < MIN_RESULT_TOKENS) {
-    return { task, model, parts: question.parts, format: finalFormat(question, reader) };
+    return { task, phase, sample, model, parts: question.parts, format: finalFormat(question, reader) };
   }
   const asking = z.object({ lookups: lookupsShape.nullish() });
   const final = finalFormat(question, reader);
@@ -100,7 +97,7 @@ export async function firstQuestion<T>(
     const { lookups } = open.parse(json);
     return lookups?.length ? { lookups } : final.parse(json);
   };
-  return { task, model, parts, format: { ...final, schema: open.schema, parse } };
+  return { task, phase, sample, model, parts, format: { ...final, schema: open.schema, parse } };
 }
 
 /** What the instructions gain when look-ups can be served; else nothing. */

@@ -113,7 +113,7 @@ async function question(
   material: Material,
 ): Promise<OpenQuestion<z.output<typeof findReader>>> {
   const parts = findPrompt(session, history, material, await model.maxPromptTokens());
-  return { task: 'find', model, parts, shape: findShape, flaw: ({ findings }) => findings.problem };
+  return { task: 'find', phase: 'find', model, parts, shape: findShape, flaw: ({ findings }) => findings.problem };
 }
 
 function failedReading(finder: Model, paths: readonly string[], error: unknown): Reading {

@@ -100,7 +100,11 @@ async function askAbout(verification: Verification, model: Model, batch: Batch):
       { candidates, code: [...batch.code], references },
       await model.maxPromptTokens(),
     );
-    const { value } = await askWithLookups(session, { task: 'verify', model, parts, shape: verifyShape }, verifyReader);
+    const { value } = await askWithLookups(
+      session,
+      { task: 'verify', phase: 'verify', model, parts, shape: verifyShape },
+      verifyReader,
+    );
     for (const [index, candidate] of candidates.entries()) {
       const verdict = value.verdicts.valid.find(({ id }) => id === index + 1);
       const duplicateOf = numbered[(verdict?.duplicateOf ?? 0) - 1] ?? null;

@@ -1,7 +1,7 @@
 import { operatorSettings } from '../config/layers.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { hasModel, isNone, NO_MODEL } from '../engines/choose-models.ts';
-import { createGateway } from '../engines/create-gateway.ts';
+import { createGateway } from '../engines/gateway.ts';
 import { commentObstacle } from '../forges/comment-obstacle.ts';
 import type { ForgeProject } from '../forges/forge-definition.ts';
 import type { Run } from '../run/run.ts';

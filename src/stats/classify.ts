@@ -47,7 +47,13 @@ export async function classifyThreads(
     open.map(async ({ thread, material }) => {
       try {
         const parts = [system, { role: 'user', text: material } as const];
-        const { value, answeredBy } = await gateway.ask({ task: 'classify', model, parts, format: FORMAT });
+        const { value, answeredBy } = await gateway.ask({
+          task: 'classify',
+          phase: 'other',
+          model,
+          parts,
+          format: FORMAT,
+        });
         const cause = value.verdict === 'false-positive' ? (value.cause ?? null) : null;
         labels.set(thread, { verdict: value.verdict, cause, model: answeredBy });
       } catch (error) {

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { Budget } from '../../src/engines/budget.ts';
 import { completion, GOOD, openChat, refuse, saying } from './harness.ts';
 
-const claim = (inputTokens, maxOutputTokens, task = 'verify') => ({
-  task,
+const claim = (inputTokens, maxOutputTokens, phase = 'verify') => ({
+  phase,
   inputTokens,
   maxOutputTokens,
   pricing: null,
@@ -16,19 +16,19 @@ test('parallel calls never overspend, and all end', async () => {
     input: fc.nat(5000),
     largest: fc.integer({ min: 1, max: 8000 }),
     share: fc.nat(100),
-    task: fc.constantFrom('find', 'verify'),
+    phase: fc.constantFrom('find', 'verify'),
   });
   const property = fc.asyncProperty(fc.scheduler(), fc.nat(40_000), fc.array(call), async (scheduler, limit, calls) => {
     const budget = new Budget({ tokenBudget: limit, maxCost: null });
     const spent = { find: 0, verify: 0 };
-    const ended = calls.map(async ({ input, largest, share, task }) => {
+    const ended = calls.map(async ({ input, largest, share, phase }) => {
       const reservation = await budget
-        .reserve(claim(input, largest, task))
+        .reserve(claim(input, largest, phase))
         .catch((error) => void expect(error.failure).toBe('budget'));
       if (!reservation) return;
       await scheduler.schedule(Promise.resolve());
       const tokens = input + Math.floor((reservation.maxOutputTokens * share) / 100);
-      spent[task] += tokens;
+      spent[phase] += tokens;
       reservation.settle({ tokens, usd: 0 });
     });
     await scheduler.waitFor(Promise.all(ended));
@@ -44,15 +44,15 @@ test('calls that fit only one after another wait instead of failing', async () =
   expect(gateway.usage().calls).toBe(4);
 });
 
-test('finding leaves a quarter for verifying', async () => {
+test('finding leaves a quarter for verifying, whatever the task is called', async () => {
   const usage = { prompt_tokens: 7000, completion_tokens: 0 };
   const { ask } = await openChat(() => completion(GOOD, { usage }), { tokenBudget: 10_000 });
-  await ask({ task: 'find' });
-  await expect(ask({ task: 'find' })).rejects.toMatchObject({
+  await ask({ task: 'second-pass', phase: 'find' });
+  await expect(ask({ task: 'second-pass', phase: 'find' })).rejects.toMatchObject({
     failure: 'budget',
     message: expect.stringContaining('--token-budget'),
   });
-  expect((await ask({ task: 'verify' })).value.reply).toBe('fine');
+  expect((await ask({ task: 'find', phase: 'verify' })).value.reply).toBe('fine');
 });
 
 test('a small budget lowers the output cap, and an answer cut off by it blames the budget', async () => {

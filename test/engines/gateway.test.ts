@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { sha256 } from '../../src/core/text.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { completion, GOOD, open, openChat, refuse, SECRET, saying, withSchema } from './harness.ts';
+import { completion, FORMAT, GOOD, open, openChat, PARTS, refuse, SECRET, saying, withSchema } from './harness.ts';
 
 const never = () => new Promise(() => {});
 const now = { 'retry-after': '0' };
@@ -193,7 +194,7 @@ describe('the answer cache', () => {
     await first.ask();
     const again = (overrides = {}, cacheAnswers = true) => open({ ...first.settings, ...overrides }, { cacheAnswers });
     const folder = join(first.settings.cacheDir, 'answers', 'v1');
-    return { again, folder, entry: join(folder, readdirSync(folder)[0]) };
+    return { again, folder, baseUrl: first.settings.baseUrl, entry: join(folder, readdirSync(folder)[0]) };
   }
 
   test('the same question is free in a later run, and any other is asked', async () => {
@@ -206,6 +207,19 @@ describe('the answer cache', () => {
       expect((await (await again(other)).ask()).value.reply).not.toBe('1');
     }
     expect((await (await again({}, false)).ask()).value.reply).not.toBe('1');
+  });
+
+  test('each sample of a question has its own answer, and the phase makes no difference', async () => {
+    const { again } = await cachedChat();
+    const reply = async (fields) => (await (await again()).ask(fields)).value.reply;
+    expect([await reply({ sample: 0 }), await reply({ sample: 1 })]).toEqual(['2', '3']);
+    expect([await reply({ sample: 1 }), await reply({ sample: undefined, phase: 'find' })]).toEqual(['3', '1']);
+  });
+
+  test('an entry is named as earlier releases named it', async () => {
+    const { entry, baseUrl } = await cachedChat();
+    const prompt = { task: 'answer', parts: PARTS, schema: FORMAT.schema };
+    expect(basename(entry)).toBe(sha256(JSON.stringify([2, 'compatible:a', 'a', baseUrl, null, null, prompt])));
   });
 
   test('a damaged entry or an unusable folder only costs a call', async () => {

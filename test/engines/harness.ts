@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import * as z from 'zod';
 import { answerFormat } from '../../src/engines/answer-format.ts';
-import { createGateway } from '../../src/engines/create-gateway.ts';
+import { createGateway } from '../../src/engines/gateway.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { listen } from '../support/http-server.ts';
 import { cleanEnvironment, testScope, testSettings } from '../support/scratch.ts';
@@ -29,6 +29,7 @@ export async function open(overrides, { env = {}, scope: scopeOverrides = {}, ..
   onTestFinished(() => gateway.close());
   const question = (fields = {}) => ({
     task: 'answer',
+    phase: 'other',
     model: gateway.finders[0],
     parts: PARTS,
     format: FORMAT,

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { createGateway } from '../../src/engines/create-gateway.ts';
+import { createGateway } from '../../src/engines/gateway.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { proposeLessons } from '../../src/learn/propose-lessons.ts';
 import { createMasker } from '../../src/secrets/create-masker.ts';

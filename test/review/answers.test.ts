@@ -118,7 +118,7 @@ test.each([
     outcome: z.enum(['still-open', 'withdrawn']),
     reply: z.string(),
   });
-  const question = { task: 'follow-up', model: gateway.finders[0], parts: PARTS, shape };
+  const question = { task: 'follow-up', phase: 'other', model: gateway.finders[0], parts: PARTS, shape };
   const asked = askWithLookups({ gateway, settings, context: { canLookUp: false } }, question);
   await expect(asked).rejects.toMatchObject({ failure: 'invalid-answer' });
 });

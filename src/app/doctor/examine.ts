@@ -7,7 +7,7 @@ import { UsageError } from '../../core/errors.ts';
 import { loadPrompt } from '../../core/package-files.ts';
 import { answerFormat } from '../../engines/answer-format.ts';
 import { chooseFinders, isNone } from '../../engines/choose-models.ts';
-import { createGateway } from '../../engines/create-gateway.ts';
+import { createGateway } from '../../engines/gateway.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { folderSnapshot } from '../../git/folder-snapshot.ts';
 import { Git } from '../../git/git.ts';
@@ -67,7 +67,13 @@ async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
     for (const model of gateway.finders) {
       run.progress({ kind: 'step', text: `Asking ${model.name}` });
       const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
-      await gateway.ask({ task: 'answer', model, parts: [{ role: 'user', text: loadPrompt('doctor') }], format });
+      await gateway.ask({
+        task: 'answer',
+        phase: 'other',
+        model,
+        parts: [{ role: 'user', text: loadPrompt('doctor') }],
+        format,
+      });
       yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };
     }
   } finally {

@@ -57,7 +57,13 @@ async function answer(inquiry: Inquiry, review: Report, remark: Remark): Promise
   }
   try {
     const parts = [instructions('answer', code.session), userPart(await material(inquiry, review, remark, model))];
-    const { value } = await askWithLookups(code.session, { task: 'answer', model, parts, shape: ANSWER });
+    const { value } = await askWithLookups(code.session, {
+      task: 'answer',
+      phase: 'other',
+      model,
+      parts,
+      shape: ANSWER,
+    });
     const reply = value.reply.trim();
     return reply === '' ? silence : { ...silence, verdict: { ...plainVerdict('answered', ''), reply } };
   } catch (error) {

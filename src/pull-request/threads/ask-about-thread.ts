@@ -63,5 +63,6 @@ export async function askAboutThread(
     fresh.length > 0 ? 'Answer the new comments.' : 'There is no new comment: judge the changes alone.',
   ]);
   const parts = [instructions('follow-up', session), material];
-  return (await askWithLookups(session, { task: 'follow-up', model, parts, shape: SHAPE }, READER)).value;
+  return (await askWithLookups(session, { task: 'follow-up', phase: 'other', model, parts, shape: SHAPE }, READER))
+    .value;
 }
