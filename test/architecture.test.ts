@@ -7,7 +7,7 @@ const ROWS = [
   ['service', 'eval'],
   ['app'],
   ['stats', 'learn', 'ci'],
-  ['pull-request'],
+  ['pull-request', 'render'],
   ['review', 'report'],
   ['context', 'checks'],
   ['forges', 'engines'],

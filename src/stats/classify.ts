@@ -5,11 +5,11 @@ import { answerFormat } from '../engines/answer-format.ts';
 import { ModelError } from '../engines/engine.ts';
 import type { Gateway, Model } from '../engines/gateway.ts';
 import { CAUSES } from '../pull-request/state/payloads.ts';
+import { several } from '../render/numbers.ts';
 import { PLACEHOLDER_EXAMPLE } from '../secrets/placeholder.ts';
 import type { ModelLabel, PullRequestRecord, ThreadRecord } from './record.ts';
 import type { Problem } from './report.ts';
 import type { UnclearThread } from './unclear-threads.ts';
-import { several } from './wording.ts';
 
 const SHAPE = z.object({
   verdict: z.enum(['false-positive', 'true-positive', 'unclear']),

@@ -2,6 +2,7 @@ import { quote } from 'shlex';
 import type { Settings } from '../config/settings.ts';
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
+import { several } from '../render/numbers.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type ScannedMerge, scannedMerge } from './after-merge/add-defects.ts';
 import { DELETED_ACCOUNT, hasLaterMarkers, lostState, otherReviewers } from './doubts.ts';
@@ -11,7 +12,6 @@ import type { PullRequestRecord } from './record.ts';
 import type { Problem } from './report.ts';
 import { findingComments, toRecord } from './to-record.ts';
 import { type UnclearThread, unclearThreads } from './unclear-threads.ts';
-import { several } from './wording.ts';
 
 export interface ScanOptions {
   readonly period: Period;

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { type Html, renderPage } from '../../stats/html/page.ts';
+import { type Html, renderPage } from '../../render/html.ts';
 import { href } from './address.ts';
 import { BRAND, ICON } from './brand.ts';
 import { DASHBOARD_CSS } from './stylesheet.ts';

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
+import type { Html } from '../../render/html.ts';
 import { printable } from '../../report/safe-code.ts';
 import { counted } from '../../report/wording/numbers.ts';
-import type { Html } from '../../stats/html/page.ts';
 import { type Period, readPeriods } from '../../stats/period.ts';
 import { listProjects } from '../storage/run-list.ts';
 import type { Visit } from './layout.ts';

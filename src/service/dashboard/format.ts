@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
+import type { Html } from '../../render/html.ts';
+import { count } from '../../render/numbers.ts';
+import type { Tone } from '../../render/stylesheet.ts';
 import { printable } from '../../report/safe-code.ts';
 import { formatUsd } from '../../report/wording/numbers.ts';
-import type { Html } from '../../stats/html/page.ts';
-import type { Tone } from '../../stats/html/stylesheet.ts';
-import { count } from '../../stats/wording.ts';
 import type { PullRequestLabel } from '../storage/label.ts';
 import type { RunOutcome, RunRow } from '../storage/run-list.ts';
 

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { type Html, renderPage } from '../../stats/html/page.ts';
-import { count } from '../../stats/wording.ts';
+import { type Html, renderPage } from '../../render/html.ts';
+import { count } from '../../render/numbers.ts';
 import type { Service } from '../service.ts';
 import type { JobState } from '../storage/job-list.ts';
 import { type Address, href } from './address.ts';

@@ -1,7 +1,6 @@
 import { html } from 'hono/html';
+import { type Html, section } from '../../render/html.ts';
 import { computeFigures } from '../../stats/figures.ts';
-import { section } from '../../stats/html/blocks.ts';
-import type { Html } from '../../stats/html/page.ts';
 import { atAGlance, inDetail } from '../../stats/html/sections/statistics.ts';
 import { termsSection } from '../../stats/html/sections/terms.ts';
 import { listRecords } from '../storage/records.ts';

@@ -1,12 +1,10 @@
 import { html } from 'hono/html';
 import { shorten } from '../../core/text.ts';
+import { meter } from '../../render/charts.ts';
+import { card, type Html, table, theirs, tiles, webLink } from '../../render/html.ts';
+import { count } from '../../render/numbers.ts';
 import { SEPARATOR } from '../../report/digest.ts';
 import { counted, formatUsd } from '../../report/wording/numbers.ts';
-import { card, table, tiles, webLink } from '../../stats/html/blocks.ts';
-import { theirs } from '../../stats/html/cells.ts';
-import { meter } from '../../stats/html/charts.ts';
-import type { Html } from '../../stats/html/page.ts';
-import { count } from '../../stats/wording.ts';
 import { capsOf } from '../options.ts';
 import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/job-list.ts';
 import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';

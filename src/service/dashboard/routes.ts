@@ -4,7 +4,7 @@ import { secureHeaders } from 'hono/secure-headers';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { UsageError } from '../../core/errors.ts';
 import { secretsMatch } from '../../forges/webhook.ts';
-import { contentSecurityPolicy } from '../../stats/html/page.ts';
+import { contentSecurityPolicy } from '../../render/html.ts';
 import type { Service } from '../service.ts';
 import type { Sql } from '../storage/database.ts';
 import { countJobs, dismissJob, retryDeadJobs, retryJob } from '../storage/job-list.ts';

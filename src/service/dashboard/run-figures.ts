@@ -1,12 +1,10 @@
 import { html } from 'hono/html';
-import { BAR, card, grid, numberColumns, table } from '../../stats/html/blocks.ts';
-import { figure } from '../../stats/html/cells.ts';
-import { columnChart, meter } from '../../stats/html/charts.ts';
-import type { Html } from '../../stats/html/page.ts';
+import { columnChart, meter } from '../../render/charts.ts';
+import { BAR, card, figure, grid, type Html, numberColumns, table } from '../../render/html.ts';
+import { count, UNKNOWN, usd } from '../../render/numbers.ts';
 import { stepLabel } from '../../stats/html/sections/trends.ts';
 import { sum } from '../../stats/measures.ts';
 import { isWithin, type Period, splitPeriod } from '../../stats/period.ts';
-import { count, UNKNOWN, usd } from '../../stats/wording.ts';
 import { RUN_OUTCOMES, type RunTotal } from '../storage/run-list.ts';
 import { type Address, href } from './address.ts';
 import { OUTCOMES } from './format.ts';

@@ -1,12 +1,21 @@
 import { html } from 'hono/html';
 import type { FileReport, Report, Usage } from '../../core/report.ts';
+import {
+  card,
+  grid,
+  type Html,
+  notice,
+  numberColumns,
+  type Tile,
+  table,
+  theirs,
+  tiles,
+  webLink,
+} from '../../render/html.ts';
+import { count } from '../../render/numbers.ts';
 import { bySeverity, headline, noticeGroups, SEPARATOR } from '../../report/digest.ts';
 import { printable } from '../../report/safe-code.ts';
 import { ENGLISH } from '../../report/wording/english.ts';
-import { card, grid, notice, numberColumns, type Tile, table, tiles, webLink } from '../../stats/html/blocks.ts';
-import { theirs } from '../../stats/html/cells.ts';
-import type { Html } from '../../stats/html/page.ts';
-import { count } from '../../stats/wording.ts';
 import { getRun, listRuns, type RunDetail } from '../storage/run-list.ts';
 import { href } from './address.ts';
 import { DROP_REASONS, droppedRow, findingCard, prose, settledRow } from './finding-blocks.ts';

@@ -1,7 +1,6 @@
 import { html } from 'hono/html';
 import { shorten } from '../../core/text.ts';
-import { theirs } from '../../stats/html/cells.ts';
-import type { Html } from '../../stats/html/page.ts';
+import { type Html, theirs } from '../../render/html.ts';
 import type { RunRow } from '../storage/run-list.ts';
 import { href } from './address.ts';
 import { badge, costOf, findingsOf, nameOf, OUTCOMES, relativeTime, timeTaken, titleOf } from './format.ts';

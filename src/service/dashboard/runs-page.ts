@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import type { Html } from '../../stats/html/page.ts';
+import type { Html } from '../../render/html.ts';
+import { count } from '../../render/numbers.ts';
 import { sum } from '../../stats/measures.ts';
-import { count } from '../../stats/wording.ts';
 import { listRuns, RUN_OUTCOMES, type RunFilter, totalRuns } from '../storage/run-list.ts';
 import { type Address, href } from './address.ts';
 import { filterForm, lastDays, select } from './filters.ts';

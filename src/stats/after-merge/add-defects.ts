@@ -1,11 +1,11 @@
 import { groupBy } from '../../core/collections.ts';
 import { errorMessage } from '../../core/errors.ts';
 import type { GitRemote } from '../../git/pull-request-repository.ts';
+import { several } from '../../render/numbers.ts';
 import type { ReadPullRequest } from '../read-project.ts';
 import type { Problem } from '../report.ts';
 import type { ProjectScan } from '../scan-project.ts';
 import { fateOf } from '../to-record.ts';
-import { several } from '../wording.ts';
 import { type DefectSearch, findDefects, type Verdict } from './find-defects.ts';
 import type { Flag, MergedChange } from './merged-change.ts';
 

@@ -1,12 +1,11 @@
 import { html } from 'hono/html';
+import { type Html, notice, renderPage, section } from '../../render/html.ts';
+import { count, several, usd } from '../../render/numbers.ts';
 import { printable } from '../../report/safe-code.ts';
 import type { Figures } from '../figures.ts';
 import { isWithin } from '../period.ts';
 import type { ReportedPeriod, StatsReport } from '../report.ts';
 import { problemLines } from '../text/problem-lines.ts';
-import { count, several, usd } from '../wording.ts';
-import { notice, section } from './blocks.ts';
-import { type Html, renderPage } from './page.ts';
 import { defectsSection } from './sections/comparison.ts';
 import { defectList } from './sections/defect-list.ts';
 import { projectDetails, projectsSection } from './sections/projects.ts';

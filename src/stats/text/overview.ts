@@ -1,9 +1,10 @@
+import { compact, count, percent, several, usd } from '../../render/numbers.ts';
 import type { Spending } from '../costs.ts';
 import type { Figures } from '../figures.ts';
+import { interval, sample } from '../labels.ts';
 import type { Rate } from '../measures.ts';
 import { day } from '../period.ts';
 import type { ReportedPeriod, StatsReport } from '../report.ts';
-import { compact, count, interval, percent, sample, several, usd } from '../wording.ts';
 import { NOT_APPLICABLE, type Section } from './section.ts';
 
 export const VERDICTS = {

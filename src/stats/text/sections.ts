@@ -1,21 +1,10 @@
+import { compact, count, decimal, duration, percent, several, usd } from '../../render/numbers.ts';
 import type { Spending } from '../costs.ts';
 import type { Cohort, Figures } from '../figures.ts';
+import { CAUSE_NAMES, FATE_LABELS, interval, sample } from '../labels.ts';
 import type { Spread } from '../measures.ts';
 import type { NamedOutcomes } from '../outcomes.ts';
 import { day } from '../period.ts';
-import {
-  CAUSE_NAMES,
-  compact,
-  count,
-  decimal,
-  duration,
-  FATE_LABELS,
-  interval,
-  percent,
-  sample,
-  several,
-  usd,
-} from '../wording.ts';
 import { costOf, headline, share, shareOfSample } from './overview.ts';
 import { NOT_APPLICABLE, type Section } from './section.ts';
 

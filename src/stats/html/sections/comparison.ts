@@ -1,10 +1,9 @@
 import { html } from 'hono/html';
+import { card, figure, grid, type Html, numberColumns, section, table, tag } from '../../../render/html.ts';
+import { count, decimal, duration, several } from '../../../render/numbers.ts';
 import type { Cohort, Figures } from '../../figures.ts';
+import { rateCell } from '../../labels.ts';
 import type { Spread } from '../../measures.ts';
-import { count, decimal, duration, several } from '../../wording.ts';
-import { card, grid, numberColumns, section, table } from '../blocks.ts';
-import { figure, rateCell, tag } from '../cells.ts';
-import type { Html } from '../page.ts';
 import { commentsTrend, mergeTimeTrend } from './trends.ts';
 
 type Row = readonly [name: string, cell: (cohort: Cohort) => Html];

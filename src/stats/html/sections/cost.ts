@@ -1,10 +1,19 @@
 import { html } from 'hono/html';
+import {
+  card,
+  figure,
+  grid,
+  type Html,
+  numberColumns,
+  section,
+  type Tile,
+  table,
+  theirs,
+  tiles,
+} from '../../../render/html.ts';
+import { compact, count, duration, several, usd } from '../../../render/numbers.ts';
 import type { CostFigures, Spending } from '../../costs.ts';
 import type { Figures } from '../../figures.ts';
-import { compact, count, duration, several, usd } from '../../wording.ts';
-import { card, grid, numberColumns, section, type Tile, table, tiles } from '../blocks.ts';
-import { figure, theirs } from '../cells.ts';
-import type { Html } from '../page.ts';
 import { costTrends } from './trends.ts';
 
 export function costSection({ cost, speed, trend }: Figures): Html {

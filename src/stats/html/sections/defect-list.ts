@@ -1,11 +1,9 @@
 import { html } from 'hono/html';
 import { shorten } from '../../../core/text.ts';
+import { card, type Html, numberColumns, table, theirs, webLink } from '../../../render/html.ts';
+import { count } from '../../../render/numbers.ts';
 import { day } from '../../period.ts';
 import type { Defect, PullRequestRecord } from '../../record.ts';
-import { count } from '../../wording.ts';
-import { card, numberColumns, table, webLink } from '../blocks.ts';
-import { theirs } from '../cells.ts';
-import type { Html } from '../page.ts';
 
 const MAX_DEFECTS = 10;
 const MAX_TEXT_LENGTH = 120;

@@ -1,14 +1,13 @@
 import { html } from 'hono/html';
+import { meter } from '../../../render/charts.ts';
+import { BAR, card, figure, grid, type Html, numberColumns, section, table, tag } from '../../../render/html.ts';
+import { count, percent, several } from '../../../render/numbers.ts';
 import { printable } from '../../../report/safe-code.ts';
 import { ENGLISH } from '../../../report/wording/english.ts';
 import type { Figures } from '../../figures.ts';
+import { CAUSE_NAMES, FATE_LABELS, interval, rateCell, sample } from '../../labels.ts';
 import { sum } from '../../measures.ts';
 import type { NamedOutcomes, ThreadFigures } from '../../outcomes.ts';
-import { CAUSE_NAMES, count, FATE_LABELS, interval, percent, sample, several } from '../../wording.ts';
-import { BAR, card, grid, numberColumns, section, table } from '../blocks.ts';
-import { figure, rateCell, tag } from '../cells.ts';
-import { meter } from '../charts.ts';
-import type { Html } from '../page.ts';
 
 export function findingsSection({ outcomes }: Figures): Html {
   const title = 'Were the findings right?';

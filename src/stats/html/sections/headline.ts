@@ -1,9 +1,9 @@
+import { type Html, type Tile, tiles } from '../../../render/html.ts';
+import { compact, count, duration, percent, several, usd } from '../../../render/numbers.ts';
 import type { Spending } from '../../costs.ts';
 import type { Figures } from '../../figures.ts';
+import { interval, sample } from '../../labels.ts';
 import type { Rate } from '../../measures.ts';
-import { compact, count, duration, interval, percent, sample, several, usd } from '../../wording.ts';
-import { type Tile, tiles } from '../blocks.ts';
-import type { Html } from '../page.ts';
 import { atLeast } from './cost.ts';
 
 export function headline({ pullRequests, outcomes, cost, speed }: Figures): Html {

@@ -1,10 +1,9 @@
 import { html } from 'hono/html';
+import { figure, type Html, numberColumns, section, table, theirs, webLink } from '../../../render/html.ts';
+import { count, UNKNOWN, usd } from '../../../render/numbers.ts';
 import type { Figures } from '../../figures.ts';
+import { rateCell } from '../../labels.ts';
 import type { ProjectFigures } from '../../report.ts';
-import { count, UNKNOWN, usd } from '../../wording.ts';
-import { numberColumns, section, table, webLink } from '../blocks.ts';
-import { figure, rateCell, theirs } from '../cells.ts';
-import type { Html } from '../page.ts';
 import { atLeast } from './cost.ts';
 
 const COLUMNS = numberColumns('Reviewed', 'Acted on', 'False positives', 'Cost', 'Per pull request');

@@ -1,7 +1,6 @@
 import { html } from 'hono/html';
+import { grid, type Html } from '../../../render/html.ts';
 import type { Figures } from '../../figures.ts';
-import { grid } from '../blocks.ts';
-import type { Html } from '../page.ts';
 import { paceSection } from './comparison.ts';
 import { costSection } from './cost.ts';
 import { findingsSection } from './findings.ts';

@@ -1,6 +1,5 @@
 import { html } from 'hono/html';
-import { section } from '../blocks.ts';
-import type { Html } from '../page.ts';
+import { type Html, section } from '../../../render/html.ts';
 
 const TERMS: ReadonlyArray<readonly [term: string, meaning: string]> = [
   ['Thread', 'One finding, posted on the lines that it is about.'],

@@ -1,11 +1,10 @@
 import { html } from 'hono/html';
+import { columnChart, lineChart, type Series } from '../../../render/charts.ts';
+import { card, type Html } from '../../../render/html.ts';
+import { compact, decimal, percent } from '../../../render/numbers.ts';
 import type { Figures, TrendPoint } from '../../figures.ts';
 import type { Rate } from '../../measures.ts';
 import type { Step } from '../../period.ts';
-import { compact, decimal, percent } from '../../wording.ts';
-import { card } from '../blocks.ts';
-import { columnChart, lineChart, type Series } from '../charts.ts';
-import type { Html } from '../page.ts';
 
 type Trend = Figures['trend'];
 type Compared = TrendPoint['meanHumanComments'];

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { compact } from '../wording.ts';
-import type { Html } from './page.ts';
+import type { Html } from './html.ts';
+import { compact } from './numbers.ts';
 import type { Tone } from './stylesheet.ts';
 
 // Positions are percentages, so a chart fills any width while its text keeps its size.

@@ -1,8 +1,45 @@
-import { html } from 'hono/html';
-import { UNKNOWN } from '../wording.ts';
-import { tag, theirs } from './cells.ts';
-import type { Html } from './page.ts';
-import type { Tone } from './stylesheet.ts';
+import { createHash } from 'node:crypto';
+import { html, raw } from 'hono/html';
+import { printable } from '../report/safe-code.ts';
+import { UNKNOWN } from './numbers.ts';
+import { STYLESHEET, type Tone } from './stylesheet.ts';
+
+/** Made by hono's `html` template, which escapes every string put into it. */
+export type Html = ReturnType<typeof html>;
+
+interface Page {
+  readonly title: string;
+  readonly body: Html;
+  /** More rules of our own, never outside text. */
+  readonly css?: string;
+  readonly head?: Html;
+}
+
+/** No script and nothing from outside. It also forbids `style` attributes, so use classes. */
+export function contentSecurityPolicy(css = ''): string {
+  const hash = createHash('sha256')
+    .update(STYLESHEET + css)
+    .digest('base64');
+  return `default-src 'none'; style-src 'sha256-${hash}'; img-src data:; base-uri 'none'; form-action 'self'`;
+}
+
+export async function renderPage({ title, body, css = '', head }: Page): Promise<string> {
+  return String(
+    await html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${contentSecurityPolicy(css)}">
+<link rel="icon" href="data:,">
+<title>${title}</title>
+<style>${raw(STYLESHEET + css)}</style>${head}
+</head>
+<body><main>${body}</main></body>
+</html>
+`,
+  );
+}
 
 export interface Tile {
   readonly label: string;
@@ -12,7 +49,7 @@ export interface Tile {
   readonly mark?: Parameters<typeof tag>[0];
 }
 
-export interface Column {
+interface Column {
   readonly heading: string;
   readonly kind?: 'number' | 'bar';
 }
@@ -63,4 +100,20 @@ export function table(columns: readonly Column[], rows: ReadonlyArray<ReadonlyAr
 /** Plain text unless the address is a web address. */
 export function webLink(text: string, url: string | null | undefined): Html {
   return url && /^https?:\/\//i.test(url) ? html`<a href="${url}" rel="noreferrer">${theirs(text)}</a>` : theirs(text);
+}
+
+/** A figure with what it rests on beneath it. */
+export function figure(value: string, basis = ''): Html {
+  const shown = value === UNKNOWN ? html`<span class="unknown">${value}</span>` : html`<b>${value}</b>`;
+  return html`${shown}${basis && html`<span class="note">${basis}</span>`}`;
+}
+
+/** Marks a figure that was not counted. */
+export function tag(kind: 'estimate' | 'model-labelled'): Html {
+  return html`<span class="tag">${kind}</span>`;
+}
+
+/** For text that others wrote: nothing in it is invisible, and its direction does not spill onto its neighbours. */
+export function theirs(text: string): Html {
+  return html`<bdi>${printable(text)}</bdi>`;
 }
