@@ -3,9 +3,9 @@
 import { execFileSync } from 'node:child_process';
 import { runChecks } from '../src/checks/run-checks.ts';
 import { defaultSettings } from '../src/config/defaults.ts';
-import { countChangedLines } from '../src/core/diff-lines.ts';
+import { countChangedLines } from '../src/core/change.ts';
 import { openLocalChange } from '../src/git/local-change.ts';
-import { createMasker } from '../src/secrets/create-masker.ts';
+import { createMasker } from '../src/secrets/masker.ts';
 
 const [repository = '.', count = '200'] = process.argv.slice(2);
 const scope = { env: process.env, cwd: process.cwd(), signal: new AbortController().signal, progress: () => {} };

@@ -3,16 +3,15 @@
 import { join } from 'node:path';
 import { defaultSettings } from '../src/config/defaults.ts';
 import type { ContextLevel } from '../src/config/settings.ts';
-import type { CodeContext } from '../src/context/code-context.ts';
-import { createCodeContext } from '../src/context/create-code-context.ts';
-import { hunkAt } from '../src/core/diff-lines.ts';
+import { type CodeContext, createCodeContext } from '../src/context/code-context.ts';
+import { hunkAt } from '../src/core/change.ts';
 import type { RunScope } from '../src/core/run-scope.ts';
 import type { OpenChange } from '../src/core/snapshot.ts';
 import { estimateTokens } from '../src/core/text.ts';
 import { builtInCases, type NpmCase } from '../src/eval/cases.ts';
 import { rebuildNpmCase } from '../src/eval/npm-case.ts';
 import { openLocalChange } from '../src/git/local-change.ts';
-import { createMasker } from '../src/secrets/create-masker.ts';
+import { createMasker } from '../src/secrets/masker.ts';
 
 const MAX_TOKENS = { excerpt: 30_000, related: 4000, lookups: 12_000 };
 const LEVELS = ['diff', 'files', 'repo'] as const;

@@ -3,8 +3,7 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasBlob, LEFT_OUT_LINE, withoutBlobs } from '../src/core/blobs.ts';
-import { isText } from '../src/core/file-content.ts';
-import { saysGenerated } from '../src/core/generated-header.ts';
+import { isText, saysGenerated } from '../src/core/file-content.ts';
 import { hasSourceName } from '../src/core/path-kinds.ts';
 import { BINARY_PROBE_BYTES, decodeFile, splitLines } from '../src/core/text.ts';
 

@@ -4,7 +4,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { splitLines } from '../src/core/text.ts';
-import { createMasker } from '../src/secrets/create-masker.ts';
+import { createMasker } from '../src/secrets/masker.ts';
 
 const MAX_FILE_BYTES = 200_000;
 const [folder = '.', skip = '^\\.git/'] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 import { access, chmod, chown, constants, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { writeWhole } from '../core/file-io.ts';
 import { type Finding, linesOf } from '../core/finding.ts';
-import { writeWhole } from '../core/write-whole.ts';
 import { type LineEdit, replaceLines } from './replace-lines.ts';
 
 export type Fixable = Finding & { readonly suggestion: string };

@@ -6,7 +6,7 @@ import { emptyReport, type Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Forge } from '../forges/forge.ts';
 import { loadForge } from '../forges/registry.ts';
-import { openPullRequestRepository } from '../git/open-pull-request-repository.ts';
+import { openPullRequestRepository } from '../git/pull-request-repository.ts';
 import { holdReason } from '../pull-request/decide.ts';
 import { reviewPullRequest } from '../pull-request/review-pull-request.ts';
 import { CannotCommentError } from '../pull-request/run.ts';

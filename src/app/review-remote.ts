@@ -5,7 +5,7 @@ import type { Report } from '../core/report.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import type { PullRequestAddress } from '../forges/forge-definition.ts';
 import { loadForge } from '../forges/registry.ts';
-import { openPullRequestRepository } from '../git/open-pull-request-repository.ts';
+import { openPullRequestRepository } from '../git/pull-request-repository.ts';
 import { reviewPullRequest } from '../pull-request/review-pull-request.ts';
 import type { Run } from '../run/run.ts';
 

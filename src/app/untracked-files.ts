@@ -2,7 +2,7 @@ import type { Notice } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { OpenChange, Snapshot } from '../core/snapshot.ts';
 import type { LocalChange } from '../git/local-change.ts';
-import { listPaths } from '../git/paths.ts';
+import { listPaths } from '../git/names.ts';
 import { selectFiles } from '../review/select-files.ts';
 import type { ReviewSession } from '../review/session.ts';
 

@@ -1,5 +1,4 @@
-import type { ChangedFile } from '../core/change.ts';
-import { changedLines } from '../core/diff-lines.ts';
+import { type ChangedFile, changedLines } from '../core/change.ts';
 import { isDocumentPath, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
 import { valueSyntax } from '../secrets/file-syntax.ts';
 import { findSecrets } from '../secrets/find-secrets.ts';

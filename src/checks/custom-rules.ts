@@ -3,7 +3,7 @@ import { pathMatcher } from '../config/globs.ts';
 import type { CustomRule, Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { isNotebookPath } from '../core/path-kinds.ts';
-import { timeLimiter } from '../core/time-limiter.ts';
+import { timeLimiter } from '../core/time-limits.ts';
 import type { Hit } from './check.ts';
 import { addedCode, addedLines } from './file-text.ts';
 import { checkWording } from './wording.ts';

@@ -1,5 +1,5 @@
 import type { YAMLError } from 'yaml';
-import { parseJson } from '../core/parse-json.ts';
+import { parseJson } from '../core/text.ts';
 
 /** Files named `.json` whose readers accept comments and trailing commas. */
 const RELAXED_JSON =

@@ -1,7 +1,6 @@
 import { encodingOf } from '../config/encodings.ts';
 import type { Settings } from '../config/settings.ts';
-import type { ChangedFile, Side } from '../core/change.ts';
-import { changedLines, hunkRange, lineNumber } from '../core/diff-lines.ts';
+import { type ChangedFile, changedLines, hunkRange, lineNumber, type Side } from '../core/change.ts';
 import { codeOf, INNER_BREAK, isNotebook, readNotebook, withCellsDecoded } from '../core/notebook.ts';
 import { decodeFile, splitLines } from '../core/text.ts';
 import type { Place } from './check.ts';

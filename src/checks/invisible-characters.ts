@@ -1,8 +1,7 @@
 import { isMinified, MIN_MINIFIED_CHARACTERS } from '../core/blobs.ts';
-import type { ChangedFile } from '../core/change.ts';
-import { spellOut } from '../core/code-points.ts';
-import { changedLines } from '../core/diff-lines.ts';
+import { type ChangedFile, changedLines } from '../core/change.ts';
 import { isDocumentPath, isTestPath } from '../core/path-kinds.ts';
+import { spellOut } from '../core/text.ts';
 import { isTranslationPath } from '../secrets/file-syntax.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { addedCode, isFixture } from './file-text.ts';

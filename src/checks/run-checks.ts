@@ -4,7 +4,7 @@ import type { ChangedFile } from '../core/change.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Notice } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { timeAllowance } from '../core/time-allowance.ts';
+import { timeAllowance } from '../core/time-limits.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Check, CheckContext, Hit } from './check.ts';
 import { checkSecrets } from './committed-secrets.ts';

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { errorMessage, UsageError } from '../core/errors.ts';
-import { readAtMost } from '../core/read-at-most.ts';
+import { readAtMost } from '../core/file-io.ts';
 import { decodeText } from '../core/text.ts';
 
 const MAX_MEGABYTES = 64;

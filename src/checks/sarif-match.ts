@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { groupBy, remember, sumBy } from '../core/collections.ts';
 import type { Snapshot } from '../core/snapshot.ts';
 import { decodeText, splitLines } from '../core/text.ts';
-import { foldersAbove } from '../git/paths.ts';
+import { foldersAbove } from '../git/names.ts';
 import type { ReportedPlace, Whereabouts } from './sarif-paths.ts';
 
 /** A path that ends like more files than this says too little to go and read them all. */

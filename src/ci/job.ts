@@ -2,7 +2,7 @@ import type { ForgeKind } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
 import type { PullRequest, User } from '../forges/forge.ts';
 import type { PullRequestAddress } from '../forges/forge-definition.ts';
-import type { GitRemote } from '../git/pull-request-repository.ts';
+import type { GitRemote } from '../git/remote.ts';
 
 /** A CI job. The system that runs it and the forge that holds its repository need not be the same product. */
 export interface CiJob {

@@ -1,7 +1,7 @@
 import { UsageError } from '../core/errors.ts';
-import { COMMIT_ID } from '../core/git-names.ts';
 import type { Environment } from '../core/run-scope.ts';
-import type { GitRemote } from '../git/pull-request-repository.ts';
+import { COMMIT_ID } from '../git/names.ts';
+import type { GitRemote } from '../git/remote.ts';
 
 export function isTrue(value: string | undefined): boolean {
   return value?.toLowerCase() === 'true';

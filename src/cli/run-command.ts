@@ -16,7 +16,7 @@ export async function runCommand(work: (scope: CommandScope) => Promise<number>)
   const [{ createProgress }, { terminalSafe }, { createMasker }] = await Promise.all([
     import('./progress.ts'),
     import('../report/terminal-text.ts'),
-    import('../secrets/create-masker.ts'),
+    import('../secrets/masker.ts'),
   ]);
   const { env } = process;
   const { mask } = createMasker(env);

@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { UsageError } from '../core/errors.ts';
 import { shorten } from '../core/text.ts';
-import { timeLimiter } from '../core/time-limiter.ts';
+import { timeLimiter } from '../core/time-limits.ts';
 
 const MAX_PATTERN_LENGTH = 2000;
 /** Each wildcard can multiply the steps of a match by the name's length. Up to this many, no clock is needed. */

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
 import { groupBy } from '../core/collections.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
-import { readAtMost } from '../core/read-at-most.ts';
+import { readAtMost } from '../core/file-io.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { defaultSettings } from './defaults.ts';
 import type { SettingsLayers } from './layers.ts';

@@ -1,63 +1,23 @@
+import { encodingOf } from '../config/encodings.ts';
+import { neverSendMatcher } from '../config/never-send.ts';
+import type { Settings } from '../config/settings.ts';
 import type { ChangedFile, LineRange } from '../core/change.ts';
+import { remember } from '../core/collections.ts';
 import type { Notice } from '../core/report.ts';
-
-/** A changed file as models and reports see it: decoded, masked and without blobs, with git's line numbers. */
-export interface FileView {
-  /** The text in its hunks is decoded and masked too. */
-  readonly file: ChangedFile;
-  /** Null when the side does not exist or only its hunks are at hand. */
-  readonly oldLines: readonly string[] | null;
-  readonly newLines: readonly string[] | null;
-  /** A `TextDecoder` name. */
-  readonly encoding: string;
-  /** Some bytes could not be decoded. */
-  readonly isLossy: boolean;
-  /** The change adds or removes a blob, or a notebook's outputs or attachments. */
-  readonly leavesOutChanges?: boolean;
-  readonly isNotebook?: boolean;
-  /** Only of a notebook: the same lines as models read them, with its cells as plain code. */
-  readonly code?: FileView;
-}
-
-/** A part of one file's change, ready for a prompt. */
-export interface Excerpt {
-  readonly path: string;
-  /** Numbered lines, already wrapped as data. */
-  readonly text: string;
-  readonly tokens: number;
-  /** The lines shown, on each side. */
-  readonly newRanges: readonly LineRange[];
-  readonly oldRanges: readonly LineRange[];
-  /** Which characters it holds of all that is shown of the file, however that is cut into parts. */
-  readonly span: { readonly start: number; readonly end: number };
-}
-
-export interface Lookup {
-  readonly kind: 'read' | 'search' | 'definition' | 'list';
-  readonly path?: string | null;
-  readonly query?: string | null;
-  readonly startLine?: number | null;
-  readonly endLine?: number | null;
-}
-
-export interface Guideline {
-  /** The file it is written in. */
-  readonly path: string;
-  /** Masked. */
-  readonly text: string;
-  /** For a model: the folder or globs it covers. */
-  readonly scope: string;
-  /** False for text from the settings, which has no line to link to. */
-  readonly isWholeFile: boolean;
-  appliesTo(path: string): boolean;
-}
-
-/** What the team has told us not to raise. */
-export interface Lesson {
-  readonly paths: readonly string[];
-  readonly text: string;
-  appliesTo(path: string): boolean;
-}
+import type { CodeRoot, OpenChange } from '../core/snapshot.ts';
+import { asData } from '../core/text.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { guardSnapshot, openCodebase, pathInside } from './codebase.ts';
+import { type Excerpt, excerptsOf } from './excerpts.ts';
+import { type FileView, sideOf, viewOf } from './file-view.ts';
+import { describeRoots, importStatements } from './imported-roots.ts';
+import { type Lookup, lookUp } from './look-ups.ts';
+import { relatedCode } from './related/related-code.ts';
+import type { Guideline } from './rules/guidelines.ts';
+import type { Lesson } from './rules/lessons.ts';
+import { teamRules } from './rules/team-rules.ts';
+import { fileOpener, type SourceFile } from './source-file.ts';
+import { cellsAround, widen } from './widen.ts';
 
 /** Everything a model may read for one change. All of it is masked and obeys `neverSend` and the context level. */
 export interface CodeContext {
@@ -83,4 +43,82 @@ export interface CodeContext {
   guidelines(paths: readonly string[]): Promise<Guideline[]>;
   lessons(paths: readonly string[]): Promise<Lesson[]>;
   notices(): readonly Notice[];
+}
+
+export function createCodeContext(
+  source: OpenChange,
+  settings: Settings,
+  masker: Masker,
+  links: readonly CodeRoot[],
+  signal: AbortSignal,
+): CodeContext {
+  const notices = new Map<string, Notice>();
+  const notify = (notice: Notice): void => void notices.set(`${notice.kind} ${notice.detail}`, notice);
+  const isClosed = neverSendMatcher(settings.neverSend, source.change.files);
+  const maySend = (file: ChangedFile): boolean => !isClosed(file.path) && !isClosed(file.oldPath);
+  const sendable = (views: readonly FileView[]): FileView[] => views.filter(({ file }) => maySend(file));
+  const open = fileOpener(settings, masker, signal, notify);
+  const access = { open, isClosed, notify, encodingOf: (path: string) => encodingOf(settings, path) };
+  const codebase = openCodebase(source, links, access);
+  const canLookUp = settings.context === 'repo' && source.head !== null;
+
+  const changed = source.change.files.filter(maySend);
+  const changedFiles = (): SourceFile[] => changed.flatMap((file) => sideOf(file, 'new', open) ?? []);
+  const views = new Map<ChangedFile, Promise<FileView>>();
+  const view = (file: ChangedFile): Promise<FileView> =>
+    remember(views, file, () => viewOf(file, settings, masker, open));
+  const changeTo = async (path: string): Promise<FileView | null> => {
+    const file = changed.find((candidate) => candidate.path === path);
+    return file ? view(file) : null;
+  };
+  const shownRanges = new Map<FileView, Promise<LineRange[]>>();
+  const shownIn = (view: FileView): Promise<LineRange[]> =>
+    remember(shownRanges, view, async () => {
+      const { file, newLines } = view;
+      if (!newLines || settings.context === 'diff') return [];
+      if (settings.context === 'files' || file.status === 'added') return [{ startLine: 1, endLine: newLines.length }];
+      if (view.code) return cellsAround(view.code);
+      return widen(view, newLines, (await sideOf(file, 'new', open)?.outline()) ?? null);
+    });
+  const excerpts = new Map<FileView, Map<number, Promise<Excerpt[]>>>();
+  const { prepare, related } = relatedCode(codebase, open, shownIn);
+
+  return {
+    ...teamRules(guardSnapshot(source.rules, access), settings, masker, notify),
+    canLookUp,
+    maySend,
+    view,
+    async parsesCleanly(file): Promise<boolean> {
+      if (settings.context !== 'repo' || !maySend(file)) return false;
+      return (await sideOf(file, 'new', open)?.parsesCleanly()) ?? false;
+    },
+    async excerpts(view, maxTokens): Promise<Excerpt[]> {
+      if (!maySend(view.file)) return [];
+      if (view.leavesOutChanges) notify({ kind: 'blobs-left-out', detail: view.file.path });
+      // Verifying asks once for each finding.
+      const bySize = remember(excerpts, view, () => new Map());
+      return remember(bySize, maxTokens, async () => excerptsOf(view, await shownIn(view), maxTokens));
+    },
+    prepare: async (all) => (canLookUp ? prepare(sendable(all)) : undefined),
+    related: async (shard, maxTokens) => (canLookUp ? related(sendable(shard), maxTokens) : ''),
+    async lookUp(lookups, maxTokens): Promise<string> {
+      if (!canLookUp) return 'Look-ups are not available in this review.';
+      const changedPaths = changed.map(({ path }) => path);
+      return lookUp(lookups, maxTokens, { codebase, changedFiles, changeTo, changedPaths });
+    },
+    async describeRoots(): Promise<string> {
+      const roots = canLookUp ? await codebase.roots() : [];
+      const text = roots.length > 0 ? describeRoots(roots, await importStatements(changedFiles())) : '';
+      return text && asData('other code that look-ups can read', text);
+    },
+    async lines(path): Promise<readonly string[] | null> {
+      if (settings.context === 'diff') return null;
+      const file = changed.find((candidate) => candidate.path === path);
+      if (file) return file.kind === 'text' && file.new ? (await view(file)).newLines : null;
+      const inside = canLookUp ? pathInside(path) : null;
+      const [found] = inside ? await (await codebase.treeOf(inside)).read([inside]) : [];
+      return (await found?.shown())?.lines ?? null;
+    },
+    notices: () => [...notices.values()],
+  };
 }

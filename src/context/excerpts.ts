@@ -1,11 +1,23 @@
 import { LEFT_OUT_LINE } from '../core/blobs.ts';
-import type { DiffLine, Hunk, LineRange, Side } from '../core/change.ts';
-import { hunkRange, lineNumber } from '../core/diff-lines.ts';
+import { type DiffLine, type Hunk, hunkRange, type LineRange, lineNumber, type Side } from '../core/change.ts';
 import { INNER_BREAK } from '../core/notebook.ts';
 import { asData, characterStart, estimateTokens } from '../core/text.ts';
-import type { Excerpt, FileView } from './code-context.ts';
+import type { FileView } from './file-view.ts';
 import { formatLine, formatPath, GAP, MAX_UNCHANGED_CHARACTERS } from './numbered-lines.ts';
 import { around, lineNumbersIn, mergeRanges } from './ranges.ts';
+
+/** A part of one file's change, ready for a prompt. */
+export interface Excerpt {
+  readonly path: string;
+  /** Numbered lines, already wrapped as data. */
+  readonly text: string;
+  readonly tokens: number;
+  /** The lines shown, on each side. */
+  readonly newRanges: readonly LineRange[];
+  readonly oldRanges: readonly LineRange[];
+  /** Which characters it holds of all that is shown of the file, however that is cut into parts. */
+  readonly span: { readonly start: number; readonly end: number };
+}
 
 const LABEL = 'changed file';
 /** Room for a gap mark, a line's number and the marks of a cut. */

@@ -1,14 +1,30 @@
 import { encodingOf } from '../config/encodings.ts';
 import type { Settings } from '../config/settings.ts';
 import { hasBlob, LEFT_OUT_LINE } from '../core/blobs.ts';
-import type { ChangedFile, DiffLine, Side } from '../core/change.ts';
-import { lineNumber } from '../core/diff-lines.ts';
+import { type ChangedFile, type DiffLine, lineNumber, type Side } from '../core/change.ts';
 import { encodingIn, isLossy } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
-import type { FileView } from './code-context.ts';
 import { type LineForms, showEdits } from './show-edits.ts';
 import { type ShownLines, shownLines } from './shown-lines.ts';
 import type { OpenFile, SourceFile } from './source-file.ts';
+
+/** A changed file as models and reports see it: decoded, masked and without blobs, with git's line numbers. */
+export interface FileView {
+  /** The text in its hunks is decoded and masked too. */
+  readonly file: ChangedFile;
+  /** Null when the side does not exist or only its hunks are at hand. */
+  readonly oldLines: readonly string[] | null;
+  readonly newLines: readonly string[] | null;
+  /** A `TextDecoder` name. */
+  readonly encoding: string;
+  /** Some bytes could not be decoded. */
+  readonly isLossy: boolean;
+  /** The change adds or removes a blob, or a notebook's outputs or attachments. */
+  readonly leavesOutChanges?: boolean;
+  readonly isNotebook?: boolean;
+  /** Only of a notebook: the same lines as models read them, with its cells as plain code. */
+  readonly code?: FileView;
+}
 
 /** One side of a file, whole or as much as its hunks hold. */
 interface ShownSide extends ShownLines {

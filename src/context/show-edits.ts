@@ -1,5 +1,4 @@
-import { editsIn } from '../core/blob-edits.ts';
-import { hasBlob, LEFT_OUT_LINE, MIN_WRAPPED_LINES, runsOf, withoutBlobs } from '../core/blobs.ts';
+import { editsIn, hasBlob, LEFT_OUT_LINE, MIN_WRAPPED_LINES, runsOf, withoutBlobs } from '../core/blobs.ts';
 import type { DiffLine, Hunk } from '../core/change.ts';
 import { INNER_BREAK } from '../core/notebook.ts';
 

@@ -4,7 +4,7 @@ import { remember } from '../core/collections.ts';
 import { once } from '../core/once.ts';
 import type { Notice } from '../core/report.ts';
 import { decodeFile, sha256, splitLines } from '../core/text.ts';
-import { timeAllowance } from '../core/time-allowance.ts';
+import { timeAllowance } from '../core/time-limits.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type Outline, outlineOf } from '../syntax/outline.ts';
 import { type ShownLines, shownLines } from './shown-lines.ts';

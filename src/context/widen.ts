@@ -1,10 +1,9 @@
 import { LEFT_OUT_LINE } from '../core/blobs.ts';
-import type { LineRange } from '../core/change.ts';
+import { changedLines, contains, hunkRange, type LineRange } from '../core/change.ts';
 import { firstIndexWhere, remember } from '../core/collections.ts';
-import { changedLines, contains, hunkRange } from '../core/diff-lines.ts';
 import type { Definition, Outline } from '../syntax/outline.ts';
-import type { FileView } from './code-context.ts';
 import { shownChanges } from './excerpts.ts';
+import type { FileView } from './file-view.ts';
 import { around, clip, lengthOf, lineNumbersIn, mergeRanges, overlapping } from './ranges.ts';
 import { isComment, namesUsed, textOf, wordsIn } from './words.ts';
 

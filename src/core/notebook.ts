@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { remember } from './collections.ts';
-import { parseJson } from './parse-json.ts';
 import { isNotebookPath } from './path-kinds.ts';
+import { parseJson } from './text.ts';
 
 /** The part of a cell's source that one line of a Jupyter notebook holds. */
 export interface CellText {

@@ -1,6 +1,6 @@
 import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeWhole } from '../core/write-whole.ts';
+import { writeWhole } from '../core/file-io.ts';
 
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../core/parse-json.ts';
+import { parseJson } from '../core/text.ts';
 import type { AnswerFormat } from './answer-format.ts';
 import { type Piece, splitAnswer } from './split-answer.ts';
 

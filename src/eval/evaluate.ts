@@ -5,7 +5,7 @@ import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { withRun } from '../run/run.ts';
-import { createMasker } from '../secrets/create-masker.ts';
+import { createMasker } from '../secrets/masker.ts';
 import type { Case } from './cases.ts';
 import {
   type Configuration,

@@ -2,8 +2,8 @@ import { access, constants, mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
 import { errorMessage, UsageError } from '../core/errors.ts';
+import { writeWhole } from '../core/file-io.ts';
 import { sha256 } from '../core/text.ts';
-import { writeWhole } from '../core/write-whole.ts';
 
 /** Null for a file that is missing, damaged or of another shape. */
 export function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {

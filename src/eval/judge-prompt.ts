@@ -1,5 +1,5 @@
+import { overlaps } from '../core/change.ts';
 import { thoseThatFit } from '../core/collections.ts';
-import { overlaps } from '../core/diff-lines.ts';
 import type { Location } from '../core/finding.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData } from '../core/text.ts';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import { isGitUrl } from '../core/git-names.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { type Checkout, checkoutAt, resolveCommit } from '../git/checkout.ts';
+import { isGitUrl } from '../git/names.ts';
 import type { Case } from './cases.ts';
 import { fetchCase } from './fetch-case.ts';
 import { type CaseRepository, rebuildNpmCase } from './npm-case.ts';

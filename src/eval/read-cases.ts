@@ -3,8 +3,8 @@ import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { errorMessage, UsageError } from '../core/errors.ts';
-import { isGitUrl } from '../core/git-names.ts';
 import { decodeText } from '../core/text.ts';
+import { isGitUrl } from '../git/names.ts';
 import { builtInCases, type Case, gitCaseSchema, npmCaseSchema } from './cases.ts';
 import { readInput } from './read-input.ts';
 

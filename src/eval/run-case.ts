@@ -5,7 +5,7 @@ import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
 import type { ReviewSession } from '../review/session.ts';
-import { createMasker } from '../secrets/create-masker.ts';
+import { createMasker } from '../secrets/masker.ts';
 import { withCaseSession } from './case-session.ts';
 import type { Case } from './cases.ts';
 import { type Configuration, withSettings } from './configurations.ts';

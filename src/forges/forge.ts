@@ -1,6 +1,6 @@
 import type { ForgeKind } from '../config/settings.ts';
 import type { ChangedFile, LineRange, Side } from '../core/change.ts';
-import type { GitRemote } from '../git/pull-request-repository.ts';
+import type { GitRemote } from '../git/remote.ts';
 
 export interface User {
   readonly id: string;

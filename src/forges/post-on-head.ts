@@ -1,4 +1,4 @@
-import { hunkAt } from '../core/diff-lines.ts';
+import { hunkAt } from '../core/change.ts';
 import type { PostResult, PullRequest, ThreadDraft } from './forge.ts';
 import { postResult } from './refusals.ts';
 

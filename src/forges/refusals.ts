@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import { parseJson } from '../core/parse-json.ts';
-import { shorten } from '../core/text.ts';
+import { parseJson, shorten } from '../core/text.ts';
 import { HttpError } from '../http/api-client.ts';
 import type { PostResult } from './forge.ts';
 import type { Token } from './token.ts';

@@ -1,7 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type * as z from 'zod';
-import { parseJson } from '../core/parse-json.ts';
-import { decodeText, sha256 } from '../core/text.ts';
+import { decodeText, parseJson, sha256 } from '../core/text.ts';
 import type { WebhookRequest } from './forge-definition.ts';
 
 /** In constant time. An empty secret matches nothing. */

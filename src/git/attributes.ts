@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import type { PathAttribute, Snapshot } from '../core/snapshot.ts';
 import { decodeText } from '../core/text.ts';
 import { nulFields, terminated } from './git.ts';
+import { foldersAbove, isPlainPath } from './names.ts';
 import type { ObjectStore } from './object-store.ts';
-import { foldersAbove, isPlainPath } from './paths.ts';
 
 export type AttributeReader = (paths: readonly string[]) => Promise<Map<string, PathAttribute>>;
 

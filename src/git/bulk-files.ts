@@ -1,13 +1,13 @@
 import { pathMatcher } from '../config/globs.ts';
 import { hasMinifiedName, isLockFile, isVendoredPath } from '../core/path-kinds.ts';
 import type { AttributeReader } from './attributes.ts';
-import type { Limits } from './limits.ts';
+import type { ChangeLimits } from './limits.ts';
 
 /** The paths that will not be reviewed, and so do not count toward the limits: generated, vendored or ignored. */
 export async function findBulkPaths(
   paths: readonly string[],
   attributes: AttributeReader,
-  { ignore }: Limits,
+  { ignore }: ChangeLimits,
 ): Promise<Set<string>> {
   const marked = await attributes(paths);
   const isIgnored = pathMatcher(ignore);

@@ -10,7 +10,7 @@ import type { AttributeReader } from './attributes.ts';
 import { diffHunks } from './blob-diff.ts';
 import { findBulkPaths } from './bulk-files.ts';
 import { chooseWhatToLoad } from './choose-what-to-load.ts';
-import { type Limits, refuseFlood, refuseTooManyFiles } from './limits.ts';
+import { type ChangeLimits, refuseFlood, refuseTooManyFiles } from './limits.ts';
 import { type ObjectStore, SUBMODULE_MODE, SYMLINK_MODE, type TreeEntry } from './object-store.ts';
 import { blobIds, joinRenames, type TreeChange } from './tree-changes.ts';
 
@@ -26,7 +26,7 @@ export async function readChangedFiles(
   store: ObjectStore,
   found: readonly TreeChange[],
   attributes: AttributeReader,
-  limits: Limits,
+  limits: ChangeLimits,
 ): Promise<ChangedFile[]> {
   refuseFlood(found.length, limits);
   const bulk = await findBulkPaths(
@@ -94,7 +94,7 @@ async function diffForChecks(
   store: ObjectStore,
   files: readonly TreeChange[],
   sizes: ReadonlyMap<string, number>,
-  limits: Limits,
+  limits: ChangeLimits,
 ): Promise<Map<TreeChange, Hunk[]>> {
   const sizeOf = (id: string): number => (store.declaredSizes.has(id) ? Infinity : (sizes.get(id) ?? 0));
   const isIgnored = pathMatcher(limits.ignore);

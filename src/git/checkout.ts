@@ -5,10 +5,10 @@ import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
 import { Git, gitComplaint, nulFields } from './git.ts';
-import type { Lender } from './object-store.ts';
+import type { AlternateObjects } from './object-store.ts';
 
 /** A repository of the user's or of a CI job's, which we only ever read. */
-export interface Checkout extends Lender {
+export interface Checkout extends AlternateObjects {
   /** The top of the work tree; null in a bare repository. */
   readonly root: string | null;
   /** For reading refs and settings. */

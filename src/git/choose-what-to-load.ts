@@ -2,14 +2,13 @@ import { writeFile } from 'node:fs/promises';
 import { encodingOf } from '../config/encodings.ts';
 import { VISIBLE_NUL } from '../core/blobs.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';
-import { isText } from '../core/file-content.ts';
-import { saysGenerated } from '../core/generated-header.ts';
+import { isText, saysGenerated } from '../core/file-content.ts';
 import { readNotebook } from '../core/notebook.ts';
 import { isNotebookPath } from '../core/path-kinds.ts';
 import { BINARY_PROBE_BYTES, decodeFile, splitLines } from '../core/text.ts';
 import { countLines } from './blob-diff.ts';
 import { terminated } from './git.ts';
-import { type Limits, MAX_CHANGE_BYTES, refuseTooManyLines, tooLarge } from './limits.ts';
+import { type ChangeLimits, MAX_CHANGE_BYTES, refuseTooManyLines, tooLarge } from './limits.ts';
 import type { ObjectStore, TreeEntry } from './object-store.ts';
 import { blobIds, type TreeChange } from './tree-changes.ts';
 
@@ -29,7 +28,7 @@ const MAX_NOTEBOOK_LINES = 2_000_000;
 export async function chooseWhatToLoad(
   store: ObjectStore,
   files: readonly TreeChange[],
-  { bulk, sizes, limits }: { bulk: ReadonlySet<string>; sizes: ReadonlyMap<string, number>; limits: Limits },
+  { bulk, sizes, limits }: { bulk: ReadonlySet<string>; sizes: ReadonlyMap<string, number>; limits: ChangeLimits },
 ): Promise<Loaded> {
   const candidates = withinBytes(files, bulk, sizes, limits);
   const counts = await countLines(store, candidates);
@@ -73,7 +72,7 @@ function withinBytes(
   files: readonly TreeChange[],
   bulk: ReadonlySet<string>,
   sizes: ReadonlyMap<string, number>,
-  { maxFileBytes }: Limits,
+  { maxFileBytes }: ChangeLimits,
 ): TreeChange[] {
   const sizesOf = (file: TreeChange): number[] => [...new Set(blobIds(file))].map((id) => sizes.get(id) ?? 0);
   const bytesOf = (file: TreeChange): number => sumBy(sizesOf(file), Number);
@@ -86,7 +85,7 @@ function withinBytes(
 }
 
 /** By the file as the change leaves it. */
-function holdsText(file: TreeChange, blobs: ReadonlyMap<string, Buffer>, limits: Limits): boolean {
+function holdsText(file: TreeChange, blobs: ReadonlyMap<string, Buffer>, limits: ChangeLimits): boolean {
   const bytes = blobs.get(blobIds(file).at(-1) ?? '');
   return !bytes || isText(file.path, bytes, encodingOf(limits, file.path));
 }
@@ -96,7 +95,7 @@ async function copyAsText(
   store: ObjectStore,
   files: readonly TreeChange[],
   blobs: ReadonlyMap<string, Buffer>,
-  limits: Limits,
+  limits: ChangeLimits,
 ): Promise<Map<TreeChange, TreeChange>> {
   const paths = new Map<TreeEntry, string>();
   for (const file of files) {

@@ -6,8 +6,8 @@ import type { Change } from '../core/change.ts';
 import { once } from '../core/once.ts';
 import type { CodeRoot } from '../core/snapshot.ts';
 import { folderSnapshot, listFolder } from './folder-snapshot.ts';
+import { foldersAbove, isInside, isPlainPath } from './names.ts';
 import type { Tree } from './object-store.ts';
-import { foldersAbove, isInside, isPlainPath } from './paths.ts';
 
 const SOURCE_FILE =
   /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|java|kt|scala|cs|[ch](c|h|pp|xx)?|rs|rb|php|swift|proto)$|(^|\/)(package|composer)\.json$/;

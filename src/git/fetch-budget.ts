@@ -2,10 +2,10 @@ import { extname } from 'node:path';
 import pLimit from 'p-limit';
 import { remember } from '../core/collections.ts';
 import { errorMessage } from '../core/errors.ts';
-import type { Connection, Mirror } from './mirror.ts';
+import type { FetchContext, Mirror } from './mirror.ts';
+import { foldersAbove } from './names.ts';
 import type { Tree } from './object-store.ts';
 import { folderSize } from './pack-cache.ts';
-import { foldersAbove } from './paths.ts';
 import type { SearchAids } from './tree-snapshot.ts';
 
 /** Compressed, and on the high side: it sizes the first batch. */
@@ -22,13 +22,13 @@ const MAX_FORGE_PATHS = 40;
 /** Fetches blobs for searching until `fetchBudgetMb` is spent. Files that are read by name do not count. */
 export class FetchBudget {
   readonly #mirror: Mirror;
-  readonly #connection: Connection;
+  readonly #connection: FetchContext;
   readonly #total: number;
   readonly #inTurn = pLimit(1);
   #spent = 0;
   #blobsFetched = 0;
 
-  constructor(mirror: Mirror, connection: Connection) {
+  constructor(mirror: Mirror, connection: FetchContext) {
     this.#mirror = mirror;
     this.#connection = connection;
     this.#total = connection.settings.fetchBudgetMb * 1_000_000;

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../core/parse-json.ts';
-import { decodeFile, splitLines } from '../core/text.ts';
+import { decodeFile, parseJson, splitLines } from '../core/text.ts';
 import { isDecrypted } from './ciphertext.ts';
 
 /** A `filter` attribute's value, with what git's settings say of it. Its programs are never run. */
@@ -22,7 +21,7 @@ export interface Pair {
 }
 
 /** `replaced`: git stores other text in place of some words, such as a placeholder for a password. */
-export type Verdict = 'encrypted' | 'replaced' | 'plain';
+export type FilterEffect = 'encrypted' | 'replaced' | 'plain';
 
 const ENCRYPTS =
   /crypt|cipher|sops|(?<![a-z])(r?age|enc|gpg2?|pgp|kms)(?![a-z])|openssl|vault|strongbox|eyaml|ejson|dotenvx|rot13|n-za-m/i;
@@ -72,7 +71,7 @@ export function isDecryptingDiff(name: string, config: ReadonlyMap<string, strin
 }
 
 /** What the filter did to the file; null if an edit would explain the difference just as well. */
-export function judge(pair: Pair, driver: Driver): Verdict | null {
+export function judge(pair: Pair, driver: Driver): FilterEffect | null {
   if (isDecrypted(pair.stored, pair.disk)) return 'encrypted';
   if (pair.stored.length === 0) return null;
   const restored = withoutExpansions(pair, driver);

@@ -9,10 +9,10 @@ import { findDecryptedFiles, isCiphertextOnDisk, originalsOf } from './decrypted
 import {
   type Driver,
   driverNamed,
+  type FilterEffect,
   isUnedited,
   judge,
   type Pair,
-  type Verdict,
   withoutExpansions,
 } from './filter-drivers.ts';
 import {
@@ -27,7 +27,7 @@ import {
   readAttribute,
   statFile,
 } from './filtered-files.ts';
-import { isPlainPath } from './paths.ts';
+import { isPlainPath } from './names.ts';
 import type { TreeChange } from './tree-changes.ts';
 
 /** `guessed`: the file is kept from models, but nothing shows that its filter encrypts. */
@@ -49,8 +49,8 @@ export class Filters {
   readonly touched: string[] = [];
   readonly #sources: FilterSources;
   readonly #files: Map<string, FilteredFile>;
-  readonly #verdicts = new Map<FilteredFile, Promise<Verdict | null>>();
-  readonly #samples = new Map<string, Promise<Array<Verdict | null>>>();
+  readonly #verdicts = new Map<FilteredFile, Promise<FilterEffect | null>>();
+  readonly #samples = new Map<string, Promise<Array<FilterEffect | null>>>();
   readonly #decrypted: Set<string>;
   /** The blobs that stand in for files on disk that were not stored. */
   readonly #standIns = new Set<string>();
@@ -155,7 +155,7 @@ export class Filters {
     return isCleared && driver.kind !== 'suspect' ? null : 'guessed';
   }
 
-  #verdict(file: FilteredFile): Promise<Verdict | null> {
+  #verdict(file: FilteredFile): Promise<FilterEffect | null> {
     return remember(this.#verdicts, file, () =>
       this.#limit(async () => {
         const pair = await this.#pair(file);
@@ -164,7 +164,7 @@ export class Filters {
     );
   }
 
-  #sample({ name }: Driver): Promise<Array<Verdict | null>> {
+  #sample({ name }: Driver): Promise<Array<FilterEffect | null>> {
     return remember(this.#samples, name, () => {
       const stored = [...this.#files.values()].filter(
         (file) => file.driver.name === name && (file.entry ?? file.origin),

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { once } from '../core/once.ts';
 import type { SearchQuery, SearchResult, Snapshot } from '../core/snapshot.ts';
 import { decodeText, splitLines } from '../core/text.ts';
-import { isPlainPath, isUnder } from './paths.ts';
+import { isPlainPath, isUnder } from './names.ts';
 
 const FILES_AT_ONCE = 32;
 

@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 
-export type Limits = Pick<Settings, 'maxFileBytes' | 'maxFiles' | 'maxChangedLines' | 'ignore' | 'encodings'>;
+export type ChangeLimits = Pick<Settings, 'maxFileBytes' | 'maxFiles' | 'maxChangedLines' | 'ignore' | 'encodings'>;
 
 /** Both sides of all changed files together. */
 export const MAX_CHANGE_BYTES = 256 * 1024 * 1024;
@@ -20,21 +20,21 @@ export function tooLarge(size: string, limit: string, flag: string | null): Usag
   );
 }
 
-export function refuseFlood(files: number, { maxFiles }: Limits): void {
+export function refuseFlood(files: number, { maxFiles }: ChangeLimits): void {
   if (files <= maxFiles * FLOOD_FACTOR) return;
   throw new UsageError(`The change has ${files} files, and the limit is ${maxFiles}. Split it, or raise --max-files.`);
 }
 
-export function refuseTooManyFiles(files: number, { maxFiles }: Limits): void {
+export function refuseTooManyFiles(files: number, { maxFiles }: ChangeLimits): void {
   if (files > maxFiles) throw tooLarge(`${files} files`, String(maxFiles), '--max-files');
 }
 
-export function refuseTooManyLines(lines: number, { maxChangedLines }: Limits): void {
+export function refuseTooManyLines(lines: number, { maxChangedLines }: ChangeLimits): void {
   if (lines > maxChangedLines) throw tooLarge(`${lines} changed lines`, String(maxChangedLines), '--max-changed-lines');
 }
 
 /** Context, headers and bulk files leave a patch far longer than its changed lines, but each line costs memory. */
-export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: Limits): void {
+export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: ChangeLimits): void {
   const most = Math.max(maxChangedLines * PATCH_LINES_FACTOR, MIN_PATCH_LINES);
   let lines = 0;
   for (let at = patch.indexOf(NEWLINE); at >= 0; at = patch.indexOf(NEWLINE, at + 1)) {

@@ -4,7 +4,6 @@ import { relative, resolve, sep } from 'node:path';
 import querystring from 'node:querystring';
 import type { Link, Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import { isGitUrl } from '../core/git-names.ts';
 import { once } from '../core/once.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { CodeRoot, Snapshot } from '../core/snapshot.ts';
@@ -14,10 +13,10 @@ import { type Checkout, checkoutAt, findCheckout, resolveCommit } from './checko
 import { FetchBudget } from './fetch-budget.ts';
 import { folderSnapshot, listFolder } from './folder-snapshot.ts';
 import { requireCommit } from './local-range.ts';
-import { type Connection, Mirror } from './mirror.ts';
+import { type FetchContext, Mirror } from './mirror.ts';
+import { isGitUrl } from './names.ts';
 import { borrowStore } from './partial-clone.ts';
-import type { GitRemote } from './pull-request-repository.ts';
-import { addressFor, type RemoteAddress } from './remote.ts';
+import { addressFor, type GitRemote, type RemoteAddress } from './remote.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 import { WorkTree } from './work-tree.ts';
 
@@ -58,7 +57,7 @@ export async function closeAll(opened: Closable[]): Promise<void> {
 export async function fetchSnapshot(
   address: RemoteAddress,
   ref: string,
-  connection: Connection,
+  connection: FetchContext,
   opened: Closable[],
 ): Promise<Snapshot> {
   const mirror = await Mirror.open(address, null, connection);
@@ -76,7 +75,7 @@ function linkAddress(location: string, forge: GitRemote | null): RemoteAddress {
   return { url: url.origin + url.pathname, authorization: `Basic ${credentials}` };
 }
 
-async function openFolder(link: Link, connection: Connection, opened: Closable[]): Promise<Snapshot> {
+async function openFolder(link: Link, connection: FetchContext, opened: Closable[]): Promise<Snapshot> {
   const { settings, scope } = connection;
   const folder = await realpath(resolve(scope.cwd, link.location));
   const checkout = await findCheckout(folder, scope);
@@ -104,7 +103,7 @@ async function listCheckout(
   checkout: Checkout,
   root: string,
   folder: string,
-  { settings, scope }: Connection,
+  { settings, scope }: FetchContext,
   opened: Closable[],
 ): Promise<string[] | null> {
   const store = await borrowStore(checkout, scope);

@@ -18,9 +18,9 @@ import {
   requireCommit,
   requireMergeBase,
 } from './local-range.ts';
+import { listPaths } from './names.ts';
 import { ObjectStore } from './object-store.ts';
 import { borrowStore } from './partial-clone.ts';
-import { listPaths } from './paths.ts';
 import { selectPatch } from './select-patch.ts';
 import { findSubmodules } from './submodules.ts';
 import { compareTrees } from './tree-changes.ts';

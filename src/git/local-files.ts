@@ -3,7 +3,7 @@ import type { Change, ChangedFile } from '../core/change.ts';
 import type { AttributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { asEncrypted, isDecrypted, markCiphertext } from './ciphertext.ts';
-import { type Limits, refuseFlood } from './limits.ts';
+import { type ChangeLimits, refuseFlood } from './limits.ts';
 import { isRegularFile, type ObjectStore } from './object-store.ts';
 import { blobIds, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 import type { WorkTree } from './work-tree.ts';
@@ -12,7 +12,7 @@ export interface Place {
   readonly store: ObjectStore;
   readonly workTree: WorkTree | null;
   readonly attributes: AttributeReader;
-  readonly limits: Limits;
+  readonly limits: ChangeLimits;
 }
 
 /** A change, and the tree that it leads to where there is one. */

@@ -4,16 +4,16 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.ts';
 import { errorMessage } from '../core/errors.ts';
-import { COMMIT_ID } from '../core/git-names.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Network } from '../http/network.ts';
 import { type Checkout, resolveCommit } from './checkout.ts';
 import { asDiskFailure, terminated } from './git.ts';
+import { COMMIT_ID } from './names.ts';
 import { ObjectStore } from './object-store.ts';
 import { PackCache, packFiles } from './pack-cache.ts';
 import { type FetchRequest, fetchInto, NotOnServerError, OtherHashError, type RemoteAddress } from './remote.ts';
 
-export interface Connection {
+export interface FetchContext {
   readonly settings: Settings;
   readonly network: Network;
   readonly scope: RunScope;
@@ -42,7 +42,7 @@ export class Mirror {
   /** Where to turn for blobs that the server will not send by id. */
   readonly sources: Source[] = [];
   readonly #address: RemoteAddress;
-  readonly #connection: Connection;
+  readonly #connection: FetchContext;
   readonly #cache: PackCache | null;
   /** Fetches share the `shallow` file, so they take turns. */
   readonly #inTurn = pLimit(1);
@@ -56,7 +56,7 @@ export class Mirror {
     store: ObjectStore,
     address: RemoteAddress,
     source: Checkout | PackCache | null,
-    connection: Connection,
+    connection: FetchContext,
   ) {
     this.store = store;
     this.packFolder = join(store.path, 'objects/pack');
@@ -68,7 +68,7 @@ export class Mirror {
     store.fetchBlobs = (ids) => this.fetchBlobs(ids);
   }
 
-  static async open(address: RemoteAddress, checkout: Checkout | null, connection: Connection): Promise<Mirror> {
+  static async open(address: RemoteAddress, checkout: Checkout | null, connection: FetchContext): Promise<Mirror> {
     const cache = checkout ? null : await usableCache(address.url, connection);
     const store = await createStore(checkout, cache, connection.scope);
     const mirror = new Mirror(store, address, checkout ?? cache, connection);
@@ -226,7 +226,7 @@ async function freeBytes(folder: string): Promise<number> {
   return disk ? disk.bavail * disk.bsize : 0;
 }
 
-async function usableCache(url: string, { settings, scope }: Connection): Promise<PackCache | null> {
+async function usableCache(url: string, { settings, scope }: FetchContext): Promise<PackCache | null> {
   const cache = new PackCache(url, settings, scope);
   try {
     await cache.prepare();

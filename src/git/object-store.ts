@@ -3,9 +3,9 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { errorMessage, ServiceError } from '../core/errors.ts';
+import { writeWhole } from '../core/file-io.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
-import { writeWhole } from '../core/write-whole.ts';
 import { Git, MAKE_ROOM, terminated } from './git.ts';
 
 export interface TreeEntry {
@@ -16,7 +16,7 @@ export interface TreeEntry {
 export type Tree = ReadonlyMap<string, TreeEntry>;
 
 /** An existing repository whose objects are read in place. */
-export interface Lender {
+export interface AlternateObjects {
   readonly objects: string;
   readonly objectFormat: string;
   /** The commits whose parents it lacks. */
@@ -53,7 +53,7 @@ export class ObjectStore {
     this.git = Git.at(path, path, scope).with({ config: { 'core.attributesFile': '/dev/null' } });
   }
 
-  static async create(lender: Lender | null, scope: RunScope, parent = tmpdir()): Promise<ObjectStore> {
+  static async create(lender: AlternateObjects | null, scope: RunScope, parent = tmpdir()): Promise<ObjectStore> {
     let store: ObjectStore | undefined;
     try {
       store = new ObjectStore(await mkdtemp(resolve(parent, STORE_PREFIX)), scope);
@@ -65,7 +65,7 @@ export class ObjectStore {
     }
   }
 
-  async #initialise(lender: Lender | null): Promise<void> {
+  async #initialise(lender: AlternateObjects | null): Promise<void> {
     for (const folder of ['objects/info', 'objects/pack', 'refs', 'info']) {
       await mkdir(join(this.path, folder), { recursive: true });
     }

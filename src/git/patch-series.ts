@@ -1,5 +1,4 @@
-import type { ChangedFile, DiffLine, Hunk } from '../core/change.ts';
-import { hunkRange } from '../core/diff-lines.ts';
+import { type ChangedFile, type DiffLine, type Hunk, hunkRange } from '../core/change.ts';
 import { statusOf } from './changed-files.ts';
 
 /** A line that a hunk shows, or a run of unchanged lines that none does. */

@@ -2,8 +2,7 @@ import { ServiceError } from '../core/errors.ts';
 import { splitLines } from '../core/text.ts';
 import { mergeBase, readShallow } from './checkout.ts';
 import { DEPTHS, type Mirror } from './mirror.ts';
-import type { GitRemote } from './pull-request-repository.ts';
-import { addressFor } from './remote.ts';
+import { addressFor, type GitRemote } from './remote.ts';
 
 /** In a history full of merges some side branch is always cut off, so from here on a base is taken as found. */
 const TRUSTED_DEPTH = 1024;

@@ -1,15 +1,25 @@
 import type { Settings } from '../config/settings.ts';
-import type { ChangedFile } from '../core/change.ts';
-import type { OpenChange, Snapshot } from '../core/snapshot.ts';
-
-export interface GitRemote {
-  /** The target repository's clone URL, on the forge's own origin and without credentials. */
-  readonly url: string;
-  /** The value of the `Authorization` header for that origin. */
-  readonly authorization: string | null;
-  /** Where the head is when the server will not send it by id; `url` differs for a fork with no ref in the target. */
-  readonly headRef: { readonly url: string; readonly ref: string };
-}
+import type { Change, ChangedFile } from '../core/change.ts';
+import { once } from '../core/once.ts';
+import type { RunScope } from '../core/run-scope.ts';
+import type { CodeRoot, OpenChange, Snapshot } from '../core/snapshot.ts';
+import type { Network } from '../http/network.ts';
+import { attributeReader } from './attributes.ts';
+import { readChangedFiles } from './changed-files.ts';
+import { type Checkout, findCheckout, remoteUrls } from './checkout.ts';
+import { markCiphertext } from './ciphertext.ts';
+import { findDependencies } from './dependencies.ts';
+import { FetchBudget } from './fetch-budget.ts';
+import { compareWithReplay } from './increment.ts';
+import type { ChangeLimits } from './limits.ts';
+import { type Closable, closeAll, fetchSnapshot } from './links.ts';
+import { Mirror } from './mirror.ts';
+import { PullRequestHistory } from './pull-request-history.ts';
+import { addressFor, type GitRemote } from './remote.ts';
+import { sameOriginSubmodules } from './submodule-urls.ts';
+import { findSubmodules, type SubmoduleFetch, type SubmoduleSources } from './submodules.ts';
+import { compareTrees } from './tree-changes.ts';
+import { TreeSnapshot } from './tree-snapshot.ts';
 
 interface PullRequestCommits {
   readonly head: string;
@@ -41,4 +51,114 @@ export interface PullRequestRepository {
     today: { readonly base: string; readonly head: string },
   ): Promise<ChangedFile[] | null>;
   close(): Promise<void>;
+}
+
+export interface PullRequestLocation {
+  readonly remote: GitRemote;
+  readonly targetBranch: string;
+  /** A folder that may or may not be a clone of this project. */
+  readonly checkout: string | null;
+  /** The forge's code search: paths that hold the term, or null where it has none. */
+  readonly searchCode?: (term: string) => Promise<string[] | null>;
+}
+
+export async function openPullRequestRepository(
+  where: PullRequestLocation,
+  settings: Settings,
+  network: Network,
+  scope: RunScope,
+): Promise<PullRequestRepository> {
+  const { remote } = where;
+  const connection = { settings, network, scope };
+  const checkout = await projectCheckout(where, scope);
+  const mirror = await Mirror.open(remote, checkout, connection);
+  const { store } = mirror;
+  const opened: Closable[] = [mirror];
+  const targetRef = `refs/heads/${where.targetBranch}`;
+  const history = new PullRequestHistory(mirror, remote, targetRef);
+  const budget = new FetchBudget(mirror, connection);
+  let limits: ChangeLimits = settings;
+
+  const target = once(async () => {
+    const commit = await mirror.fetchTip(targetRef);
+    const files = new TreeSnapshot(store, commit, settings.maxFileBytes, budget.aids([]));
+    return { commit, files, attributes: attributeReader(store, files) };
+  });
+
+  async function findRoots(head: TreeSnapshot, rules: Snapshot, change: Change): Promise<CodeRoot[]> {
+    // From the target branch: a pull request's own list could aim the token at any repository that it opens.
+    const urls = once(() => sameOriginSubmodules(store.git, rules, remote.url));
+    const sources: SubmoduleSources = {
+      root: checkout?.root ?? null,
+      onOpen: (borrowed) => opened.push(borrowed),
+      async fetch(path): Promise<SubmoduleFetch | null> {
+        const url = (await urls()).get(path);
+        return url ? (commit) => fetchSnapshot(addressFor(url, remote), commit, connection, opened) : null;
+      },
+    };
+    const installed = checkout?.root
+      ? await findDependencies(checkout.root, change, await head.entries(), settings)
+      : [];
+    return [...(await findSubmodules(head, sources, settings, scope)), ...installed];
+  }
+
+  return {
+    target,
+    async openChange(
+      { head, mergeBase, title, description },
+      ignore = settings.ignore,
+      encodings = settings.encodings,
+    ): Promise<OpenChange> {
+      limits = { ...settings, ignore, encodings };
+      const { commit, files: rules, attributes } = await target();
+      const base = await history.obtain(head, mergeBase, commit);
+      const found = await compareTrees(store, base, head);
+      const files = markCiphertext(await readChangedFiles(store, found, attributes, limits));
+      const change = { base, head, title, description, files };
+      const aids = budget.aids(
+        files.map(({ path }) => path),
+        where.searchCode,
+      );
+      const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, aids);
+      const roots = once(() => findRoots(snapshot, rules, change));
+      return { change, head: snapshot, rules, attributes, roots, close: async () => {} };
+    },
+    async increment(earlier, today): Promise<ChangedFile[] | null> {
+      if (earlier.base === today.base && earlier.head === today.head) return [];
+      const { commit, attributes } = await target();
+      await history.obtain(today.head, today.base, commit);
+      if (!(await mirror.obtainCommits([earlier.base, earlier.head]))) return null;
+      const changes = await compareWithReplay(store, earlier, today, settings.maxFileBytes);
+      // Taking back one patch and adding another, each within the limits, comes to twice as much.
+      const doubled = { ...limits, maxFiles: limits.maxFiles * 2, maxChangedLines: limits.maxChangedLines * 2 };
+      return markCiphertext(await readChangedFiles(store, changes, attributes, doubled));
+    },
+    close: () => closeAll(opened),
+  };
+}
+
+async function projectCheckout(
+  { checkout: folder, remote }: PullRequestLocation,
+  scope: RunScope,
+): Promise<Checkout | null> {
+  const checkout = folder === null ? null : await findCheckout(folder, scope).catch(() => null);
+  if (!checkout) return null;
+  const names = [remote.url, remote.headRef.url].map(projectName);
+  const isOurs = remoteUrls(checkout).some((url) => names.includes(projectName(url)));
+  const hasAllTrees = [...checkout.config].every(
+    ([key, filter]) => !key.endsWith('.partialclonefilter') || filter.startsWith('blob:'),
+  );
+  return isOurs && hasAllTrees ? checkout : null;
+}
+
+/** Owner and name only, because a runner may clone by SSH or from an internal host. */
+function projectName(url: string): string {
+  const parts = url
+    .toLowerCase()
+    .replace(/(\.git)?\/*$/, '')
+    .split(/[/:]/);
+  return parts
+    .filter((part) => part !== '_git')
+    .slice(-2)
+    .join('/');
 }

@@ -6,7 +6,15 @@ import type { Network } from '../http/network.ts';
 import { httpOrigin } from '../http/origin.ts';
 import { type Git, gitComplaint, MAKE_ROOM, NO_ROOM, terminated } from './git.ts';
 import type { ObjectStore } from './object-store.ts';
-import type { GitRemote } from './pull-request-repository.ts';
+
+export interface GitRemote {
+  /** The target repository's clone URL, on the forge's own origin and without credentials. */
+  readonly url: string;
+  /** The value of the `Authorization` header for that origin. */
+  readonly authorization: string | null;
+  /** Where the head is when the server will not send it by id; `url` differs for a fork with no ref in the target. */
+  readonly headRef: { readonly url: string; readonly ref: string };
+}
 
 export type RemoteAddress = Pick<GitRemote, 'url' | 'authorization'>;
 

@@ -1,15 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { encodingOf } from '../config/encodings.ts';
-import type { ChangedFile, DiffLine } from '../core/change.ts';
+import { type ChangedFile, countChangedLines, type DiffLine } from '../core/change.ts';
 import { groupBy, sumBy, thoseThatFit } from '../core/collections.ts';
-import { countChangedLines } from '../core/diff-lines.ts';
 import { isNotebookPath, maxBytesOf } from '../core/path-kinds.ts';
 import { placePatch } from './apply-patch.ts';
 import { findBulkPaths } from './bulk-files.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { readHunk } from './hunks.ts';
 import {
-  type Limits,
+  type ChangeLimits,
   MAX_CHANGE_BYTES,
   refuseFlood,
   refuseLongPatch,
@@ -19,10 +18,10 @@ import {
 } from './limits.ts';
 import { type Place, readLocalFiles, type Selected } from './local-files.ts';
 import { describeChange } from './local-range.ts';
+import { isPlainPath } from './names.ts';
 import { type FileDiff, parsePatch, refuseBrokenSeries } from './parse-patch.ts';
 import { PatchLines } from './patch-lines.ts';
 import { squashSeries, trimContext } from './patch-series.ts';
-import { isPlainPath } from './paths.ts';
 import { compareTrees, joinRenames, type TreeChange } from './tree-changes.ts';
 
 /** Enough for the functions that `git diff -W` shows. */
@@ -114,7 +113,7 @@ async function readFromHunks(all: readonly FileDiff[], lines: PatchLines, place:
 }
 
 /** The whole file is not at hand, but it is no smaller than what the hunks show of either side. */
-function withinSize(diff: FileDiff, { maxFileBytes }: Limits): FileDiff {
+function withinSize(diff: FileDiff, { maxFileBytes }: ChangeLimits): FileDiff {
   const sizes = [sumBy(diff.spans, ({ oldBytes }) => oldBytes), sumBy(diff.spans, ({ newBytes }) => newBytes)];
   return Math.max(...sizes) <= maxBytesOf(diff.path, maxFileBytes) ? diff : asTooLarge(diff);
 }

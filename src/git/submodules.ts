@@ -7,9 +7,9 @@ import { once } from '../core/once.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { CodeRoot, Snapshot } from '../core/snapshot.ts';
 import { checkoutAt, resolveCommit } from './checkout.ts';
+import { isPlainPath } from './names.ts';
 import { type ObjectStore, SUBMODULE_MODE } from './object-store.ts';
 import { borrowStore } from './partial-clone.ts';
-import { isPlainPath } from './paths.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 
 export type SubmoduleFetch = (commit: string) => Promise<Snapshot>;

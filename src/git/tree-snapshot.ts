@@ -3,8 +3,8 @@ import { ServiceError } from '../core/errors.ts';
 import type { SearchQuery, SearchResult, Snapshot } from '../core/snapshot.ts';
 import { decodeText } from '../core/text.ts';
 import { type Git, gitComplaint, nulFields, terminated } from './git.ts';
+import { isPlainPath, isUnder } from './names.ts';
 import { isRegularFile, type ObjectStore, SYMLINK_MODE, type Tree, type TreeEntry } from './object-store.ts';
-import { isPlainPath, isUnder } from './paths.ts';
 
 /** How a search gets at files that a partial clone lacks. */
 export interface SearchAids {

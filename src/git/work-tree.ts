@@ -17,8 +17,8 @@ import { type Certainty, Filters } from './filters.ts';
 import { folderSnapshot } from './folder-snapshot.ts';
 import { type Git, gitComplaint, nulFields, terminated } from './git.ts';
 import { refuseFlood } from './limits.ts';
+import { foldersAbove, isPlainPath } from './names.ts';
 import type { ObjectStore } from './object-store.ts';
-import { foldersAbove, isPlainPath } from './paths.ts';
 
 /** The settings that say how files on disk relate to their blobs. Filters are left out: they are programs. */
 const KEPT_SETTINGS = /^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|trustctime)$/;

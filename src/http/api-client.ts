@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
-import { jsonEscape } from '../core/code-points.ts';
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
+import { jsonEscape } from '../core/text.ts';
 import type { Fetch } from './network.ts';
 import { backOffMs, retryAfterMs } from './retry-after.ts';
 

@@ -2,7 +2,7 @@ import { access, constants, lstat, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LESSONS_PATH } from '../context/rules/rules-files.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
-import { writeWhole } from '../core/write-whole.ts';
+import { writeWhole } from '../core/file-io.ts';
 
 /** Empty when there is no file yet. A byte-order mark is kept. */
 export async function readLessonsFile(root: string): Promise<string> {

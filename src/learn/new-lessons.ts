@@ -1,5 +1,5 @@
 import { pathMatcher } from '../config/globs.ts';
-import type { Lesson } from '../context/code-context.ts';
+import type { Lesson } from '../context/rules/lessons.ts';
 import { groupBy } from '../core/collections.ts';
 import type { Dismissal } from './dismissals.ts';
 import type { Draft } from './drafts.ts';

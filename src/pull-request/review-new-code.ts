@@ -1,5 +1,4 @@
-import type { ChangedFile } from '../core/change.ts';
-import { holdsChangedLine, overlaps } from '../core/diff-lines.ts';
+import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';

@@ -1,4 +1,4 @@
-import { jsonEscape } from '../core/code-points.ts';
+import { jsonEscape } from '../core/text.ts';
 
 /** What `JSON.stringify` leaves in that a terminal or a CI runner would act on: controls, and the `#` of `##vso[`. */
 const ACTIVE = /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]|#(?=#[\w.]*\[)/g;

@@ -1,4 +1,4 @@
-import { spellOut } from '../core/code-points.ts';
+import { spellOut } from '../core/text.ts';
 
 const WORD_JOINER = '\u2060';
 /** Controls, what reorders text, and tag characters, which carry text that only a model can read. */

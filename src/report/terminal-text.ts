@@ -1,4 +1,4 @@
-import { spellOut } from '../core/code-points.ts';
+import { spellOut } from '../core/text.ts';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed
 const ESCAPE_SEQUENCE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;

@@ -1,8 +1,15 @@
-import type { FileView } from '../context/code-context.ts';
 import { withoutCutMarks } from '../context/excerpts.ts';
+import type { FileView } from '../context/file-view.ts';
 import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../core/blobs.ts';
-import type { ChangedFile, LineRange, Side } from '../core/change.ts';
-import { contains, holdsChangedLine, hunksOver, lineNumber } from '../core/diff-lines.ts';
+import {
+  type ChangedFile,
+  contains,
+  holdsChangedLine,
+  hunksOver,
+  type LineRange,
+  lineNumber,
+  type Side,
+} from '../core/change.ts';
 import { shorten } from '../core/text.ts';
 import type { Proposal } from './answers.ts';
 import { findQuote, type NumberedLines, type QuoteMatch, withoutSpace } from './find-quote.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Lookup } from '../context/code-context.ts';
+import type { Lookup } from '../context/look-ups.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { type AnswerFormat, answerFormat } from '../engines/answer-format.ts';
 import type { PromptPart } from '../engines/engine.ts';

@@ -1,5 +1,5 @@
-import type { FileView } from '../context/code-context.ts';
-import { overlaps } from '../core/diff-lines.ts';
+import type { FileView } from '../context/file-view.ts';
+import { overlaps } from '../core/change.ts';
 import { comparable, type DroppedFinding, type DropReason, type Finding, findingId } from '../core/finding.ts';
 import { isAtLeast } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';

@@ -1,4 +1,4 @@
-import type { Guideline } from '../context/code-context.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
 import type { CitedRule } from '../core/finding.ts';
 import { splitLines } from '../core/text.ts';
 import { findQuote } from './find-quote.ts';

@@ -1,4 +1,4 @@
-import type { Guideline } from '../context/code-context.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
 import { languageName } from '../core/language.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { isDocumentPath } from '../core/path-kinds.ts';

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { FileView } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
 import { cutNotice } from '../context/rules/rules-files.ts';
 import type { Estimate, Notice } from '../core/report.ts';
 import { plural } from '../core/text.ts';

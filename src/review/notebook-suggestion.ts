@@ -1,4 +1,4 @@
-import type { FileView } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
 import { isPlainSource } from '../context/shown-lines.ts';
 import type { LineRange } from '../core/change.ts';
 import { type CellText, INNER_BREAK, readNotebook } from '../core/notebook.ts';

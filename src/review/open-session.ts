@@ -1,12 +1,12 @@
 import type { Settings } from '../config/settings.ts';
-import { createCodeContext } from '../context/create-code-context.ts';
+import { createCodeContext } from '../context/code-context.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { OpenChange } from '../core/snapshot.ts';
 import { isNone } from '../engines/choose-models.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { openLinks } from '../git/links.ts';
-import type { GitRemote } from '../git/pull-request-repository.ts';
+import type { GitRemote } from '../git/remote.ts';
 import type { Network } from '../http/network.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { learnFromChange, learnFromSettings } from './learn-secrets.ts';

@@ -1,4 +1,5 @@
-import type { FileView, Guideline } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';
 import { estimateTokens } from '../core/text.ts';
 import { ModelError } from '../engines/engine.ts';

@@ -1,4 +1,4 @@
-import type { Guideline } from '../context/code-context.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData, estimateTokens, shorten } from '../core/text.ts';

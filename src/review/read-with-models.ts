@@ -1,5 +1,5 @@
 import { neverSendMatcher } from '../config/never-send.ts';
-import type { FileView } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
 import type { Finding } from '../core/finding.ts';
 import { isAtLeast } from '../core/severity.ts';
 import type { ModelError } from '../engines/engine.ts';

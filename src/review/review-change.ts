@@ -1,4 +1,4 @@
-import type { FileView } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
 import { distinctNotices, emptyReport, type FileReport, NO_CHANGES, type Notice, type Report } from '../core/report.ts';
 import { estimateFinding } from './find.ts';
 import { fileOutcome, opinions, runOutcome, withUnreadable } from './outcome.ts';

@@ -1,13 +1,17 @@
 import { posix } from 'node:path';
 import { pathMatcher } from '../config/globs.ts';
 import { shownChanges } from '../context/excerpts.ts';
-import { hasSmallEdit } from '../core/blob-edits.ts';
-import { CODE_IN_PICTURE, isMachineMade, isMinified, MIN_MINIFIED_CHARACTERS } from '../core/blobs.ts';
-import type { ChangedFile } from '../core/change.ts';
+import { CODE_IN_PICTURE, hasSmallEdit, isMachineMade, isMinified, MIN_MINIFIED_CHARACTERS } from '../core/blobs.ts';
+import { type ChangedFile, changedLines, countChangedLines } from '../core/change.ts';
 import { groupBy, sumBy } from '../core/collections.ts';
-import { changedLines, countChangedLines } from '../core/diff-lines.ts';
-import { beginningOf, isMisencodedText, isPointer, isText, isTransportStream } from '../core/file-content.ts';
-import { saysGenerated } from '../core/generated-header.ts';
+import {
+  beginningOf,
+  isMisencodedText,
+  isPointer,
+  isText,
+  isTransportStream,
+  saysGenerated,
+} from '../core/file-content.ts';
 import { readNotebook, startsLikeNotebook } from '../core/notebook.ts';
 import {
   hasBinaryName,

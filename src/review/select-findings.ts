@@ -1,5 +1,5 @@
 import type { Settings } from '../config/settings.ts';
-import { overlaps } from '../core/diff-lines.ts';
+import { overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import type { ReportedFinding } from '../core/report.ts';
 import { isAtLeast } from '../core/severity.ts';

@@ -1,5 +1,7 @@
 import { posix } from 'node:path';
-import type { CodeContext, Excerpt, FileView } from '../context/code-context.ts';
+import type { CodeContext } from '../context/code-context.ts';
+import type { Excerpt } from '../context/excerpts.ts';
+import type { FileView } from '../context/file-view.ts';
 import { isDocumentPath, isTestPath } from '../core/path-kinds.ts';
 
 interface Piece {

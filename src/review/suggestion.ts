@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { dataFormat, errorLine } from '../checks/syntax.ts';
-import type { FileView } from '../context/code-context.ts';
+import type { FileView } from '../context/file-view.ts';
 import { hasBlob, VISIBLE_NUL } from '../core/blobs.ts';
 import type { LineRange } from '../core/change.ts';
 import { hasByteOrderMark } from '../core/text.ts';

@@ -1,7 +1,6 @@
-import type { Lesson } from '../context/code-context.ts';
-import { spellOut } from '../core/code-points.ts';
+import type { Lesson } from '../context/rules/lessons.ts';
 import type { Finding } from '../core/finding.ts';
-import { asData, shorten } from '../core/text.ts';
+import { asData, shorten, spellOut } from '../core/text.ts';
 import type { PromptPart } from '../engines/engine.ts';
 import type { Candidate } from './candidates.ts';
 import { changeOverview, describePoint, instructions, linesWithin, userPart } from './prompt-parts.ts';

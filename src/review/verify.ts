@@ -1,7 +1,7 @@
-import type { Excerpt, Lesson } from '../context/code-context.ts';
-import { partsWith } from '../context/excerpts.ts';
+import { type Excerpt, partsWith } from '../context/excerpts.ts';
+import type { Lesson } from '../context/rules/lessons.ts';
+import { overlaps } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
-import { overlaps } from '../core/diff-lines.ts';
 import { asData, estimateTokens, plural } from '../core/text.ts';
 import { ModelError } from '../engines/engine.ts';
 import type { Model } from '../engines/gateway.ts';

@@ -2,7 +2,7 @@ import type { Hit } from '../checks/check.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import { importSarif } from '../checks/sarif-import.ts';
 import { MAX_PLACES } from '../checks/to-findings.ts';
-import { hunkAt } from '../core/diff-lines.ts';
+import { hunkAt } from '../core/change.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Notice } from '../core/report.ts';
 import type { Masker } from '../secrets/masker.ts';

@@ -1,8 +1,7 @@
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { type Network, openNetwork } from '../http/network.ts';
-import { createMasker } from '../secrets/create-masker.ts';
-import type { Masker } from '../secrets/masker.ts';
+import { createMasker, type Masker } from '../secrets/masker.ts';
 
 /** A run is one command, library call or job of the service. Code below this folder sees only its `RunScope`. */
 export interface Run extends RunScope {

@@ -1,3 +1,13 @@
+import type { Environment } from '../core/run-scope.ts';
+import { valueSyntax } from './file-syntax.ts';
+import { findSecrets } from './find-secrets.ts';
+import { knownValues } from './known-values.ts';
+import { findUnnamedValues } from './named-pairs.ts';
+import { findValues, ownSecrets } from './own-secrets.ts';
+import { placeholder } from './placeholder.ts';
+import type { SecretSpan, Span } from './secret-span.ts';
+import { looksGenerated, looksLikePassword } from './secret-values.ts';
+
 /** One for a run. A secret that it has met is masked wherever it stands from then on, by the same placeholder. */
 export interface Masker {
   /**
@@ -13,5 +23,58 @@ export interface Masker {
    * The last look at Markdown that is sanitised already. Only letters and digits change, since a placeholder could
    * swallow a backtick or become the label of an image.
    */
-  blot(markdown: string): string;
+  redactMarkdown(markdown: string): string;
+}
+
+/** `alsoSecret` is for secrets of ours that are not in the environment, such as a token read from a file. */
+export function createMasker(env: Environment, alsoSecret: readonly string[] = []): Masker {
+  const own = ownSecrets(env, alsoSecret);
+  const known = knownValues();
+  const numbers = new Map<string, number>();
+
+  function placeholderFor(value: string): string {
+    const number = numbers.get(value) ?? numbers.size + 1;
+    numbers.set(value, number);
+    return placeholder(number);
+  }
+
+  function remember(text: string, spans: readonly SecretSpan[]): void {
+    for (const { start, end, kind } of spans) {
+      const value = text.slice(start, end);
+      // A wrong guess would otherwise hide the same name on every line that uses it.
+      if (kind !== 'guess' || looksGenerated(value) || looksLikePassword(value)) known.add(value);
+    }
+  }
+
+  function mask(text: string, path: string | null, replace = placeholderFor): string {
+    const found = findSecrets(text, path);
+    remember(text, found);
+    let masked = '';
+    let copied = 0;
+    for (const { start, end } of merge([...findValues(text, own), ...found, ...known.find(text)])) {
+      masked += text.slice(copied, start) + replace(text.slice(start, end));
+      copied = end;
+    }
+    return masked + text.slice(copied);
+  }
+
+  return {
+    learn(path, text, isCut = false): void {
+      remember(text, findSecrets(text, path));
+      if (isCut && path !== null) remember(text, findUnnamedValues(text, valueSyntax(path)));
+    },
+    maskFile: async (path, text) => mask(text, path),
+    mask: (text) => mask(text, null),
+    redactMarkdown: (markdown) => mask(markdown, null, (secret) => secret.replace(/\p{L}/gu, 'x').replace(/\d/g, '0')),
+  };
+}
+
+function merge(spans: readonly Span[]): Span[] {
+  const merged: Array<{ start: number; end: number }> = [];
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
+    const last = merged.at(-1);
+    if (last && start < last.end) last.end = Math.max(last.end, end);
+    else merged.push({ start, end });
+  }
+  return merged;
 }

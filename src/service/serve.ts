@@ -7,7 +7,7 @@ import { readLayers } from '../config/read-layers.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { withRun } from '../run/run.ts';
-import { createMasker } from '../secrets/create-masker.ts';
+import { createMasker } from '../secrets/masker.ts';
 import { checkSetup } from './check-setup.ts';
 import { createLog, type Log, logProgress } from './log.ts';
 import { type ServeOptions, serveOptions } from './options.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { runChecks } from '../../src/checks/run-checks.ts';
 import { CHECK_NAMES } from '../../src/config/settings.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { githubToken, KEY_ROWS, noise, pem } from '../secrets/fake-secrets.ts';
 import { testScope, testSettings } from '../support/scratch.ts';
 import { changedFile } from './changed-file.ts';

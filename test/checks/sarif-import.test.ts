@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { importSarif } from '../../src/checks/sarif-import.ts';
 import { UsageError } from '../../src/core/errors.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { openChange } from '../context/open-context.ts';
 import { githubToken } from '../secrets/fake-secrets.ts';
 import { testScope, testSettings } from '../support/scratch.ts';

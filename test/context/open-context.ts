@@ -1,6 +1,6 @@
-import { createCodeContext } from '../../src/context/create-code-context.ts';
+import { createCodeContext } from '../../src/context/code-context.ts';
 import { openLocalChange } from '../../src/git/local-change.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { repositoryWithChange } from '../support/repository.ts';
 import { testScope, testSettings } from '../support/scratch.ts';
 

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { ChangedFile } from '../../src/core/change.ts';
-import { linePosition } from '../../src/core/diff-lines.ts';
+import { type ChangedFile, linePosition } from '../../src/core/change.ts';
 import { repositoryWithChange } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { openLocal } from './support.ts';

@@ -6,7 +6,7 @@ import type { ChangedFile } from '../../src/core/change.ts';
 import type { RunScope } from '../../src/core/run-scope.ts';
 import { sha256 } from '../../src/core/text.ts';
 import { type LocalSelection, openLocalChange } from '../../src/git/local-change.ts';
-import { openPullRequestRepository, type PullRequestLocation } from '../../src/git/open-pull-request-repository.ts';
+import { openPullRequestRepository, type PullRequestLocation } from '../../src/git/pull-request-repository.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { startGitServer } from '../support/git-http.ts';
 import { TestRepository } from '../support/repository.ts';

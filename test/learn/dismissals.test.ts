@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { dismissalsIn } from '../../src/learn/dismissals.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { BOT, DEV, findingBody, historyOf, replyBody } from '../pull-request/conversations.ts';
 import { testSettings } from '../support/scratch.ts';
 

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createGateway } from '../../src/engines/gateway.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { proposeLessons } from '../../src/learn/propose-lessons.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { testScope, testSettings } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 

@@ -6,7 +6,7 @@ import { type Fetch, openNetwork } from '../../src/http/network.ts';
 import { reviewPullRequest } from '../../src/pull-request/review-pull-request.ts';
 import type { PullRequestRun } from '../../src/pull-request/run.ts';
 import { readHistory } from '../../src/pull-request/state/history.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import type { SeenThread, TestForge } from '../support/forges/test-forge.ts';
 import type { Files } from '../support/repository.ts';
 import { cleanEnvironment, testScope } from '../support/scratch.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { applySuggestions } from '../../src/app/apply-suggestions.ts';
 import { withoutBlobs } from '../../src/core/blobs.ts';
-import { saysGenerated } from '../../src/core/generated-header.ts';
+import { saysGenerated } from '../../src/core/file-content.ts';
 import { numbered, TOKEN } from '../context/open-context.ts';
 import { repositoryWithChange } from '../support/repository.ts';
 import { proposal } from '../support/scripted-model.ts';

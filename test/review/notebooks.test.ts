@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { applySuggestions } from '../../src/app/apply-suggestions.ts';
 import { shownLines } from '../../src/context/shown-lines.ts';
 import { LEFT_OUT_LINE } from '../../src/core/blobs.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { openChange, TOKEN } from '../context/open-context.ts';
 import { repositoryWithChange } from '../support/repository.ts';
 import { proposal } from '../support/scripted-model.ts';

@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import type { FileView } from '../../src/context/code-context.ts';
+import type { FileView } from '../../src/context/file-view.ts';
 import { splitLines } from '../../src/core/text.ts';
 
 /** The view of one modified file. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { checkSecrets } from '../../src/checks/committed-secrets.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { changedFile } from '../checks/changed-file.ts';
 import { testSettings } from '../support/scratch.ts';
 import { noise } from './fake-secrets.ts';

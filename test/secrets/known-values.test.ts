@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { findQuote } from '../../src/review/find-quote.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { cartRepository, finds, reviewer } from '../review/harness.ts';
 import { proposal } from '../support/scripted-model.ts';
 import { noise } from './fake-secrets.ts';

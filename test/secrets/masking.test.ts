@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { hasPlaceholder, PLACEHOLDER_EXAMPLE } from '../../src/secrets/placeholder.ts';
 import { githubToken, KEY_ROWS, noise, pem } from './fake-secrets.ts';
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { createLog } from '../../src/service/log.ts';
 import { openQueue } from '../../src/service/queue.ts';
 import type { Database } from '../../src/service/storage/database.ts';

@@ -1,7 +1,7 @@
 import { onTestFinished, vi } from 'vitest';
 import { operatorSettings } from '../../src/config/layers.ts';
 import { readLayers } from '../../src/config/read-layers.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { createLog } from '../../src/service/log.ts';
 import { serveOptions } from '../../src/service/options.ts';
 import { runService } from '../../src/service/run-service.ts';

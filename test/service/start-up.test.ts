@@ -6,7 +6,7 @@ import { operatorSettings } from '../../src/config/layers.ts';
 import { readLayers } from '../../src/config/read-layers.ts';
 import { loadAllForges } from '../../src/forges/registry.ts';
 import { withRun } from '../../src/run/run.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { checkSetup } from '../../src/service/check-setup.ts';
 import { createLog } from '../../src/service/log.ts';
 import { serveOptions } from '../../src/service/options.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import type { Settings } from '../../src/config/settings.ts';
 import { openNetwork } from '../../src/http/network.ts';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { findDefects } from '../../src/stats/after-merge/find-defects.ts';
 import type { Flag, MergedChange } from '../../src/stats/after-merge/merged-change.ts';
 import { DAY_MS } from '../../src/stats/period.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createMasker } from '../../src/secrets/create-masker.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { unclearThreads } from '../../src/stats/unclear-threads.ts';
 import { BOT, DEV, findingBody, historyOf } from '../pull-request/conversations.ts';
 import { testSettings } from '../support/scratch.ts';

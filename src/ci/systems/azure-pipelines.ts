@@ -1,8 +1,8 @@
 import type { ForgeKind } from '../../config/settings.ts';
-import { branchName } from '../../core/git-names.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import type { ProjectAddress } from '../../forges/forge-definition.ts';
 import { loadForge } from '../../forges/registry.ts';
+import { branchName } from '../../git/names.ts';
 import type { ChangeInGit, CiJob, JobPullRequest } from '../job.ts';
 import { azurePage } from '../pages.ts';
 import { commitId, isTrue, remoteAt, requireNumber, requireVariable, rootUrl } from '../variables.ts';

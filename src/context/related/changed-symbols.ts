@@ -1,8 +1,7 @@
-import type { LineRange } from '../../core/change.ts';
+import { changedLines, type LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
-import { changedLines } from '../../core/diff-lines.ts';
 import type { Definition } from '../../syntax/outline.ts';
-import type { FileView } from '../code-context.ts';
+import type { FileView } from '../file-view.ts';
 import { around, mergeRanges, overlapping } from '../ranges.ts';
 import type { SourceFile } from '../source-file.ts';
 import { editsOf } from '../widen.ts';

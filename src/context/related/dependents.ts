@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { contains } from '../../core/diff-lines.ts';
+import { contains } from '../../core/change.ts';
 import { isTestPath } from '../../core/path-kinds.ts';
 import { languageOf } from '../../syntax/languages.ts';
 import type { Outline } from '../../syntax/outline.ts';

@@ -1,5 +1,4 @@
-import type { LineRange } from '../../core/change.ts';
-import { changedLines } from '../../core/diff-lines.ts';
+import { changedLines, type LineRange } from '../../core/change.ts';
 import { importStatements } from '../imported-roots.ts';
 import { holdsLine } from '../ranges.ts';
 import type { SourceFile } from '../source-file.ts';

@@ -1,9 +1,9 @@
 import type { LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';
-import type { CodeContext, FileView } from '../code-context.ts';
+import type { CodeContext } from '../code-context.ts';
 import type { Codebase } from '../codebase.ts';
-import { sideOf } from '../file-view.ts';
+import { type FileView, sideOf } from '../file-view.ts';
 import { findOccurrences } from '../occurrences.ts';
 import { holdsLine } from '../ranges.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';

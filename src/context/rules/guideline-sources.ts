@@ -1,4 +1,4 @@
-import { foldersAbove } from '../../git/paths.ts';
+import { foldersAbove } from '../../git/names.ts';
 import type { FrontMatter } from './front-matter.ts';
 
 /** A place where some tool keeps guidelines. It may be in any folder, and then holds beneath that folder. */

@@ -4,8 +4,7 @@ import { groupBy, remember } from '../../core/collections.ts';
 import { UsageError } from '../../core/errors.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
-import { foldersAbove } from '../../git/paths.ts';
-import type { Guideline } from '../code-context.ts';
+import { foldersAbove } from '../../git/names.ts';
 import { frontMatterOf } from './front-matter.ts';
 import { importsOf } from './guideline-imports.ts';
 import {
@@ -16,6 +15,18 @@ import {
   guidelineAt,
 } from './guideline-sources.ts';
 import type { RulesFile, RulesReader } from './rules-reader.ts';
+
+export interface Guideline {
+  /** The file it is written in. */
+  readonly path: string;
+  /** Masked. */
+  readonly text: string;
+  /** For a model: the folder or globs it covers. */
+  readonly scope: string;
+  /** False for text from the settings, which has no line to link to. */
+  readonly isWholeFile: boolean;
+  appliesTo(path: string): boolean;
+}
 
 /** As many hops as Claude Code follows. */
 const MAX_IMPORT_DEPTH = 5;

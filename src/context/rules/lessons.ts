@@ -1,8 +1,14 @@
 import type { Heading, ListItem, RootContent } from 'mdast';
 import { pathMatcher } from '../../config/globs.ts';
-import type { Lesson } from '../code-context.ts';
 import { descendants, parseMarkdown, sourceOf } from './markdown.ts';
 import { splitGlobs } from './split-globs.ts';
+
+/** What the team has told us not to raise. */
+export interface Lesson {
+  readonly paths: readonly string[];
+  readonly text: string;
+  appliesTo(path: string): boolean;
+}
 
 export interface WrittenLesson extends Lesson {
   /** The links at its end: the threads that it was learnt from. */

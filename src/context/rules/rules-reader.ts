@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { once } from '../../core/once.ts';
-import { foldersAbove } from '../../git/paths.ts';
+import { foldersAbove } from '../../git/names.ts';
 import { pathInside, type Tree } from '../codebase.ts';
 
 /** Past this many, links are taken to go round in a circle. */

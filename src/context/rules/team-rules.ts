@@ -4,10 +4,10 @@ import { sumBy, thoseThatFit } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
 import type { Masker } from '../../secrets/masker.ts';
-import type { CodeContext, Guideline, Lesson } from '../code-context.ts';
+import type { CodeContext } from '../code-context.ts';
 import type { Tree } from '../codebase.ts';
-import { guidelineFinder, type RankedGuideline, scopeOf } from './guidelines.ts';
-import { lacksBullets, parseLessons } from './lessons.ts';
+import { type Guideline, guidelineFinder, type RankedGuideline, scopeOf } from './guidelines.ts';
+import { type Lesson, lacksBullets, parseLessons } from './lessons.ts';
 import { cutNotice, LESSONS_PATH, OPERATOR_INSTRUCTIONS } from './rules-files.ts';
 import { type RulesReader, rulesReader } from './rules-reader.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { errorMessage } from '../../core/errors.ts';
-import { parseJson } from '../../core/parse-json.ts';
+import { parseJson } from '../../core/text.ts';
 import type { Fetch, Network } from '../../http/network.ts';
 import { retryAfterMs } from '../../http/retry-after.ts';
 import { classifyFailure, type Refusal } from '../classify-failure.ts';

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { ServiceError } from '../../core/errors.ts';
-import { branchName } from '../../core/git-names.ts';
 import { once } from '../../core/once.ts';
 import type { RunScope } from '../../core/run-scope.ts';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import { branchName } from '../../git/names.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { Fetch } from '../../http/network.ts';
 import type { Forge, PullRequest } from '../forge.ts';
 import type { ForgeProject, ProjectAddress, PullRequestAddress, PullRequestListing } from '../forge-definition.ts';

@@ -1,4 +1,4 @@
-import { linePosition } from '../../core/diff-lines.ts';
+import { linePosition } from '../../core/change.ts';
 import type { ThreadDraft } from '../forge.ts';
 
 /** A comment whose line type is not that of its line is stored, but not shown in the diff. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { branchName } from '../../core/git-names.ts';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import { branchName } from '../../git/names.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { PullRequest } from '../forge.ts';
 import type { PullApi } from './pull-api.ts';
 import type { RawPull } from './schema.ts';

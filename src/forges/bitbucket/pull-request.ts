@@ -1,5 +1,5 @@
 import { ServiceError } from '../../core/errors.ts';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { PullRequest } from '../forge.ts';
 import { onStatus } from '../refusals.ts';
 import { type CloudClient, repositoryPath } from './client.ts';

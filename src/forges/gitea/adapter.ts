@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { Comment, Conversation, Forge } from '../forge.ts';
 import { onStatus } from '../refusals.ts';
 import { withReplyLink } from '../reply-link.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { hunkAt } from '../../core/diff-lines.ts';
+import { hunkAt } from '../../core/change.ts';
 import { HttpError } from '../../http/api-client.ts';
 import type { PostResult, PullRequest, Thread, ThreadDraft } from '../forge.ts';
 import { onStatus, postResult } from '../refusals.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { RunScope } from '../../core/run-scope.ts';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { Fetch } from '../../http/network.ts';
 import type { Forge } from '../forge.ts';
 import type { ForgeProject, ProjectAddress, PullRequestAddress, PullRequestListing } from '../forge-definition.ts';

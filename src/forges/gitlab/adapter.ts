@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import type { ApiRequest } from '../../http/api-client.ts';
 import type { Comment, Forge, PostResult, ThreadDraft } from '../forge.ts';
 import { hasStatus, onStatus, postResult } from '../refusals.ts';

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { ChangedFile, Side } from '../../core/change.ts';
-import { hunkAt, lineNumber, linePosition } from '../../core/diff-lines.ts';
+import { type ChangedFile, hunkAt, lineNumber, linePosition, type Side } from '../../core/change.ts';
 import type { ThreadDraft } from '../forge.ts';
 import type { DiffRefs } from './merge-request.ts';
 

@@ -45,7 +45,7 @@ export function findingComment(
   // A click must never write a placeholder into the code.
   const isClean = desk.masker.mask(finding.suggestion ?? '') === finding.suggestion;
   const text = renderFindingComment(finding, targetFor(desk, payload.at, markerLine), isClean ? fence : null);
-  return withMarker(desk.masker.blot(text), markerLine);
+  return withMarker(desk.masker.redactMarkdown(text), markerLine);
 }
 
 /** `subject` says what the reply is to, where its place does not. */
@@ -57,5 +57,5 @@ export function replyComment(
 ): string {
   const reply = sanitiseMarkdown(shorten(masker.mask(verdict.reply), MAX_REPLY_LENGTH)).trimEnd();
   const heading = subject && `> ${link(oneLine(subject.label), subject.url)}`;
-  return withMarker(masker.blot(paragraphs([heading, reply, verdict.closing])), marker('reply', payload));
+  return withMarker(masker.redactMarkdown(paragraphs([heading, reply, verdict.closing])), marker('reply', payload));
 }

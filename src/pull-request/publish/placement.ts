@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { encodingOf } from '../../config/encodings.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { ChangedFile, LineRange } from '../../core/change.ts';
-import { hunkRange, overlaps } from '../../core/diff-lines.ts';
+import { type ChangedFile, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
 import type { Finding } from '../../core/finding.ts';
 import { hasByteOrderMark } from '../../core/text.ts';
 import type { Capabilities } from '../../forges/forge.ts';

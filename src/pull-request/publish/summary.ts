@@ -56,7 +56,7 @@ export function composeSummary(desk: Desk, account: Account): SummaryComments {
   const text = renderSummary(report, target, shownState(desk, account, totals));
   return {
     spills: spills.map((ledger) => withMarker(words.ledger, marker('ledger', ledger))),
-    body: withMarker(desk.masker.blot(text), markerLine),
+    body: withMarker(desk.masker.redactMarkdown(text), markerLine),
   };
 }
 

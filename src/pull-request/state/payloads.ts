@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { CATEGORIES, UNPOSTED_REASONS } from '../../core/finding.ts';
-import { COMMIT_ID } from '../../core/git-names.ts';
 import { SEVERITIES } from '../../core/severity.ts';
+import { COMMIT_ID } from '../../git/names.ts';
 
 // Version 1 of what markers hold. It lives on in pull requests for ever: only add fields, each with a default.
 

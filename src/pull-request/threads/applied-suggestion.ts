@@ -1,6 +1,5 @@
-import type { FileView } from '../../context/code-context.ts';
-import type { ChangedFile, DiffLine } from '../../core/change.ts';
-import { changedLines } from '../../core/diff-lines.ts';
+import type { FileView } from '../../context/file-view.ts';
+import { type ChangedFile, changedLines, type DiffLine } from '../../core/change.ts';
 import { type Finding, linesOf } from '../../core/finding.ts';
 import type { TrackedFinding } from '../state/history.ts';
 import { type Changes, editedLines } from './changes-since.ts';

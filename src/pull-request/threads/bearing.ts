@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import type { FileView } from '../../context/code-context.ts';
-import type { Hunk, LineRange } from '../../core/change.ts';
-import { hunkRange, overlaps } from '../../core/diff-lines.ts';
+import type { FileView } from '../../context/file-view.ts';
+import { type Hunk, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
 import type { Finding } from '../../core/finding.ts';
 import { type Changes, editedLines } from './changes-since.ts';
 

@@ -1,4 +1,4 @@
-import type { FileView } from '../../context/code-context.ts';
+import type { FileView } from '../../context/file-view.ts';
 import type { ChangedFile, DiffLine, Hunk } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
 import { linesOf } from '../../core/finding.ts';

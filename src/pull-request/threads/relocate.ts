@@ -1,6 +1,5 @@
-import type { FileView } from '../../context/code-context.ts';
-import type { ChangedFile } from '../../core/change.ts';
-import { changedLines, hunkAt, hunkRange, linePosition } from '../../core/diff-lines.ts';
+import type { FileView } from '../../context/file-view.ts';
+import { type ChangedFile, changedLines, hunkAt, hunkRange, linePosition } from '../../core/change.ts';
 import { comparable, type Finding, type Location, linesOf, withoutSuggestions } from '../../core/finding.ts';
 import type { Sighting } from '../state/payloads.ts';
 import type { Code } from '../workspace.ts';

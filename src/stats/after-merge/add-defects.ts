@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { errorMessage } from '../../core/errors.ts';
-import type { GitRemote } from '../../git/pull-request-repository.ts';
+import type { GitRemote } from '../../git/remote.ts';
 import { several } from '../../render/numbers.ts';
 import type { ReadPullRequest } from '../read-project.ts';
 import type { Problem } from '../report.ts';

@@ -5,7 +5,7 @@ import { isDocumentPath, isTestPath } from '../../core/path-kinds.ts';
 import { shorten } from '../../core/text.ts';
 import { attributeReader } from '../../git/attributes.ts';
 import { findBulkPaths } from '../../git/bulk-files.ts';
-import { type Connection, Mirror } from '../../git/mirror.ts';
+import { type FetchContext, Mirror } from '../../git/mirror.ts';
 import { NotOnServerError, type RemoteAddress } from '../../git/remote.ts';
 import { TreeSnapshot } from '../../git/tree-snapshot.ts';
 import type { Masker } from '../../secrets/masker.ts';
@@ -18,7 +18,7 @@ import { placeFlags } from './place-flags.ts';
 import type { FileFilter } from './steps.ts';
 import { findRepairs, type Repair } from './trace-lines.ts';
 
-export interface DefectSearch extends Connection {
+export interface DefectSearch extends FetchContext {
   readonly masker: Masker;
   /** For how many days after a merge a repair counts. */
   readonly days: number;
