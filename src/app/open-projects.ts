@@ -2,9 +2,8 @@ import { detectJob } from '../ci/detect-job.ts';
 import { knownForge } from '../ci/locate-in-job.ts';
 import { operatorSettings } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
-import type { ProjectAddress } from '../forges/forge-definition.ts';
-import { locateProject } from '../forges/locate.ts';
-import { loadForge } from '../forges/registry.ts';
+import type { ProjectAddress } from '../forges/forge.ts';
+import { loadForge, locateProject } from '../forges/registry.ts';
 import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
 

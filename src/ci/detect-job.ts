@@ -1,6 +1,5 @@
 import type { Environment } from '../core/run-scope.ts';
-import type { CiJob, JobPullRequest } from './job.ts';
-import { isTrue, requireNumber, requireVariable, rootUrl } from './variables.ts';
+import { type CiJob, isTrue, type JobPullRequest, requireNumber, requireVariable, rootUrl } from './job.ts';
 
 /** The CI job that this process runs in, if it is one that tells of its repository. */
 export async function detectJob(env: Environment): Promise<CiJob | null> {

@@ -1,7 +1,9 @@
 import type { ForgeKind } from '../config/settings.ts';
+import { UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
-import type { PullRequest, User } from '../forges/forge.ts';
-import type { PullRequestAddress } from '../forges/forge-definition.ts';
+import type { Environment } from '../core/run-scope.ts';
+import type { PullRequest, PullRequestAddress, User } from '../forges/forge.ts';
+import { COMMIT_ID } from '../git/names.ts';
 import type { GitRemote } from '../git/remote.ts';
 
 /** A CI job. The system that runs it and the forge that holds its repository need not be the same product. */
@@ -57,4 +59,36 @@ export interface JobPage {
   warn(text: string): string;
   /** May also answer with a line for the log. */
   addSummary(markdown: string): Promise<string | null>;
+}
+
+export function isTrue(value: string | undefined): boolean {
+  return value?.toLowerCase() === 'true';
+}
+
+/** A container that a job starts gets only the variables that it is handed. */
+export function requireVariable(env: Environment, name: string): string {
+  const value = env[name]?.trim();
+  if (value) return value;
+  throw new UsageError(`This CI job has no ${name}. Pass it on to Secondlook, or give the pull request's URL.`);
+}
+
+export function requireNumber(env: Environment, name: string): number {
+  const value = requireVariable(env, name);
+  if (/^[1-9]\d{0,14}$/.test(value)) return Number(value);
+  throw new UsageError(`${name} is not the number of a pull request. Correct it, or give the pull request's URL.`);
+}
+
+/** Without credentials or a final slash. Null unless it is a web address. */
+export function rootUrl(value: string | undefined): string | null {
+  const url = value && /^https?:/i.test(value) ? URL.parse(value) : null;
+  return url && url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export function remoteAt(url: string, headRef: string, authorization: string | null = null): GitRemote {
+  return { url, authorization, headRef: { url, ref: headRef } };
+}
+
+/** Commit ids from variables go to git, so anything else is refused. */
+export function commitId(value: string | undefined): string | null {
+  return value && COMMIT_ID.test(value) ? value : null;
 }

@@ -1,9 +1,8 @@
 import { UsageError } from '../core/errors.ts';
-import type { PullRequestAddress } from '../forges/forge-definition.ts';
-import { type KnownForge, locatePullRequest } from '../forges/locate.ts';
-import { httpOrigin } from '../http/origin.ts';
-import type { CiJob } from './job.ts';
-import { rootUrl } from './variables.ts';
+import type { PullRequestAddress } from '../forges/forge.ts';
+import { type KnownForge, locatePullRequest } from '../forges/registry.ts';
+import { httpOrigin } from '../http/network.ts';
+import { type CiJob, rootUrl } from './job.ts';
 
 /** The token goes to one origin: `--forge-url`, else the CI job's server, else the URL's own. */
 export async function locateInJob(

@@ -1,4 +1,4 @@
-import { backOffMs } from '../http/retry-after.ts';
+import { backOffMs } from '../http/api-client.ts';
 import type { ModelError } from './engine.ts';
 
 const BACK_OFF = { outage: { attempts: 4, firstMs: 500 }, 'rate-limit': { attempts: 5, firstMs: 4000 } };

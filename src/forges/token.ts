@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { type Environment, isUnexpanded } from '../core/run-scope.ts';
-import type { ForgeDefinition } from './forge-definition.ts';
+import type { ForgeDefinition } from './forge.ts';
 
 export interface Token {
   readonly value: string;

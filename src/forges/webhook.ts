@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type * as z from 'zod';
 import { decodeText, parseJson, sha256 } from '../core/text.ts';
-import type { WebhookRequest } from './forge-definition.ts';
+import type { WebhookRequest } from './forge.ts';
 
 /** In constant time. An empty secret matches nothing. */
 export function secretsMatch(given: string | null, expected: string): boolean {

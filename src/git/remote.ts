@@ -2,8 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import type { Network } from '../http/network.ts';
-import { httpOrigin } from '../http/origin.ts';
+import { httpOrigin, type Network } from '../http/network.ts';
 import { type Git, gitComplaint, MAKE_ROOM, NO_ROOM, terminated } from './git.ts';
 import type { ObjectStore } from './object-store.ts';
 

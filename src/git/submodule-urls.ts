@@ -1,5 +1,5 @@
 import type { Snapshot } from '../core/snapshot.ts';
-import { httpOrigin } from '../http/origin.ts';
+import { httpOrigin } from '../http/network.ts';
 import { parseSetting } from './checkout.ts';
 import { type Git, nulFields } from './git.ts';
 

@@ -3,7 +3,6 @@ import type * as z from 'zod';
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import { jsonEscape } from '../core/text.ts';
 import type { Fetch } from './network.ts';
-import { backOffMs, retryAfterMs } from './retry-after.ts';
 
 export class HttpError extends ServiceError {
   override readonly name = 'HttpError';
@@ -174,4 +173,21 @@ export function networkCause(error: unknown): string {
   if (error instanceof Error && error.cause instanceof Error) return networkCause(error.cause);
   const message = errorMessage(error);
   return /certificate/i.test(message) ? `${message}. For a private CA, pass --ca-file` : message;
+}
+
+/** The wait that a response asks for, in milliseconds: `Retry-After` as seconds or a date, or `retry-after-ms`. */
+export function retryAfterMs(headers: Headers): number | null {
+  const milliseconds = Number.parseFloat(headers.get('retry-after-ms') ?? '');
+  if (milliseconds >= 0) return milliseconds;
+  const value = headers.get('retry-after')?.trim();
+  if (!value) return null;
+  if (Number(value) >= 0) return Number(value) * 1000;
+  const now = Date.parse(headers.get('date') ?? '') || Date.now();
+  const wait = Date.parse(value) - now;
+  return Number.isNaN(wait) ? null : Math.max(0, wait);
+}
+
+/** Doubles with each attempt (from 1), with jitter so that parallel callers spread out. */
+export function backOffMs(attempt: number, firstMs: number): number {
+  return firstMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2);
 }

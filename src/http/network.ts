@@ -76,3 +76,8 @@ async function readCertificates(caFile: string | null, scope: Pick<RunScope, 'en
   }
   return extra.some(Boolean) ? [...(await import('node:tls')).rootCertificates, ...extra].join('\n') : null;
 }
+
+/** Null unless it is a web address. */
+export function httpOrigin(url: string | undefined): string | null {
+  return url && /^https?:/i.test(url) ? (URL.parse(url)?.origin ?? null) : null;
+}

@@ -1,8 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import type { ForgeDefinition, PullRequestAddress } from '../forges/forge-definition.ts';
-import { locateProject } from '../forges/locate.ts';
-import { loadForge } from '../forges/registry.ts';
+import type { ForgeDefinition, PullRequestAddress } from '../forges/forge.ts';
+import { loadForge, locateProject } from '../forges/registry.ts';
 
 /** The one forge that a service has a token for. */
 export interface ServedForge {

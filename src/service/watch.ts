@@ -1,4 +1,4 @@
-import type { ListedRevision } from '../forges/forge-definition.ts';
+import type { ListedRevision } from '../forges/forge.ts';
 import { withRun } from '../run/run.ts';
 import { repeat } from './repeat.ts';
 import type { Service } from './service.ts';

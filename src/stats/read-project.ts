@@ -1,7 +1,6 @@
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import type { Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
-import type { ForgeProject } from '../forges/forge-definition.ts';
+import type { Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
 import type { Accounts } from '../pull-request/state/accounts.ts';
 import { type History, readHistory } from '../pull-request/state/history.ts';
 import { isWithin, type Period } from './period.ts';

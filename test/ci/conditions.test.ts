@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readTemplate } from '../../src/ci/setup/templates.ts';
+import { readTemplate } from '../../src/ci/setup/recipes.ts';
 
 /** The part of Actions' expressions that the templates use is JavaScript, but for a missing property being null. */
 function starts(template: string, event: object): boolean {

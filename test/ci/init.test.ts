@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { setUpProject } from '../../src/app/set-up-project.ts';
 import { addToBitbucket } from '../../src/ci/setup/add-to-bitbucket.ts';
-import { readTemplate } from '../../src/ci/setup/templates.ts';
+import { readTemplate } from '../../src/ci/setup/recipes.ts';
 import { parseConfigFile } from '../../src/config/config-file.ts';
 import { repositoryConfig } from '../../src/config/schema.ts';
 import { FORGE_KINDS, type ForgeKind } from '../../src/config/settings.ts';

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { PullRequestAddress } from '../../src/forges/forge-definition.ts';
+import type { PullRequestAddress } from '../../src/forges/forge.ts';
 import type { TestForge } from '../support/forges/test-forge.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { proposal } from '../support/scripted-model.ts';

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.ts';
-import { commentObstacle } from '../../src/forges/comment-obstacle.ts';
-import { locateProject, locatePullRequest } from '../../src/forges/locate.ts';
-import { loadForge } from '../../src/forges/registry.ts';
+import { commentObstacle } from '../../src/forges/forge.ts';
+import { loadForge, locateProject, locatePullRequest } from '../../src/forges/registry.ts';
 import type { Contract } from './contract.ts';
 import { connect, forgeFor } from './contract-fixture.ts';
 

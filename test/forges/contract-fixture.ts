@@ -1,8 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { parsePatch } from 'diff';
 import type { ChangedFile, Side } from '../../src/core/change.ts';
-import type { ThreadDraft } from '../../src/forges/forge.ts';
-import type { ProjectAddress } from '../../src/forges/forge-definition.ts';
+import type { ProjectAddress, ThreadDraft } from '../../src/forges/forge.ts';
 import { loadForge } from '../../src/forges/registry.ts';
 import type { TestForge, TestProject, TestPullRequest } from '../support/forges/test-forge.ts';
 import { type Files, GIT_ENVIRONMENT, type TestRepository } from '../support/repository.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commentObstacle } from '../../src/forges/comment-obstacle.ts';
+import { commentObstacle } from '../../src/forges/forge.ts';
 import { gitAsync } from '../support/git-http.ts';
 import { TestRepository } from '../support/repository.ts';
 import type { Contract } from './contract.ts';

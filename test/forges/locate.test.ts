@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { locateProject, locatePullRequest } from '../../src/forges/locate.ts';
+import { locateProject, locatePullRequest } from '../../src/forges/registry.ts';
 import { requireToken } from '../../src/forges/token.ts';
 
 const unknown = { kind: null, baseUrl: null };

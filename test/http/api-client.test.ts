@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
-import { createApiClient } from '../../src/http/api-client.ts';
-import { retryAfterMs } from '../../src/http/retry-after.ts';
+import { createApiClient, retryAfterMs } from '../../src/http/api-client.ts';
 import { listen } from '../support/http-server.ts';
 
 const OK = [200, {}, '{"id":1}'];

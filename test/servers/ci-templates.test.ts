@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
-import { readTemplate } from '../../src/ci/setup/templates.ts';
+import { readTemplate } from '../../src/ci/setup/recipes.ts';
 import { actionsJob, azureJob, bitbucketJob, buggyPullRequest, findsTheBug, gitlabJob } from '../ci/jobs.ts';
 import { BINARY, runCli } from '../support/cli.ts';
 import { startFakeAzure } from '../support/forges/azure/fake-azure.ts';

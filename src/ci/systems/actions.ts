@@ -3,11 +3,19 @@ import * as z from 'zod';
 import { errorMessage, UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { decodeText } from '../../core/text.ts';
-import type { User } from '../../forges/forge.ts';
-import type { ProjectAddress } from '../../forges/forge-definition.ts';
-import type { ChangeInGit, CiJob, JobPullRequest, NothingToReview, Starter } from '../job.ts';
+import type { ProjectAddress, User } from '../../forges/forge.ts';
+import {
+  type ChangeInGit,
+  type CiJob,
+  commitId,
+  type JobPullRequest,
+  type NothingToReview,
+  remoteAt,
+  requireVariable,
+  rootUrl,
+  type Starter,
+} from '../job.ts';
 import { actionsPage } from '../pages.ts';
-import { commitId, remoteAt, requireVariable, rootUrl } from '../variables.ts';
 
 /** These run on a branch, which is reviewed as it would be anywhere else. */
 const BRANCH_EVENTS = ['push', 'workflow_dispatch', 'schedule'];

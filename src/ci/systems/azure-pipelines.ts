@@ -1,11 +1,20 @@
 import type { ForgeKind } from '../../config/settings.ts';
 import type { Environment } from '../../core/run-scope.ts';
-import type { ProjectAddress } from '../../forges/forge-definition.ts';
+import type { ProjectAddress } from '../../forges/forge.ts';
 import { loadForge } from '../../forges/registry.ts';
 import { branchName } from '../../git/names.ts';
-import type { ChangeInGit, CiJob, JobPullRequest } from '../job.ts';
+import {
+  type ChangeInGit,
+  type CiJob,
+  commitId,
+  isTrue,
+  type JobPullRequest,
+  remoteAt,
+  requireNumber,
+  requireVariable,
+  rootUrl,
+} from '../job.ts';
 import { azurePage } from '../pages.ts';
-import { commitId, isTrue, remoteAt, requireNumber, requireVariable, rootUrl } from '../variables.ts';
 
 type Server = Pick<ProjectAddress, 'kind' | 'baseUrl'>;
 

@@ -1,8 +1,17 @@
 import { UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { basicAuthorization } from '../../forges/token.ts';
-import type { ChangeInGit, CiJob, JobPullRequest } from '../job.ts';
-import { commitId, isTrue, remoteAt, requireNumber, requireVariable, rootUrl } from '../variables.ts';
+import {
+  type ChangeInGit,
+  type CiJob,
+  commitId,
+  isTrue,
+  type JobPullRequest,
+  remoteAt,
+  requireNumber,
+  requireVariable,
+  rootUrl,
+} from '../job.ts';
 
 export function gitlabCi(env: Environment): CiJob {
   const baseUrl =

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { errorMessage } from '../../core/errors.ts';
 import { parseJson } from '../../core/text.ts';
+import { retryAfterMs } from '../../http/api-client.ts';
 import type { Fetch, Network } from '../../http/network.ts';
-import { retryAfterMs } from '../../http/retry-after.ts';
 import { classifyFailure, type Refusal } from '../classify-failure.ts';
 import { ModelError } from '../engine.ts';
 

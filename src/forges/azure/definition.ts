@@ -1,4 +1,4 @@
-import type { ForgeDefinition } from '../forge-definition.ts';
+import type { ForgeDefinition } from '../forge.ts';
 import { parseProjectUrl, parsePullRequestUrl, pullRequestUrl } from './urls.ts';
 import { isAuthenticWebhook, readWebhook } from './webhook.ts';
 

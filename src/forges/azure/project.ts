@@ -5,8 +5,14 @@ import type { RunScope } from '../../core/run-scope.ts';
 import { branchName } from '../../git/names.ts';
 import type { GitRemote } from '../../git/remote.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { Forge, PullRequest } from '../forge.ts';
-import type { ForgeProject, ProjectAddress, PullRequestAddress, PullRequestListing } from '../forge-definition.ts';
+import type {
+  Forge,
+  ForgeProject,
+  ProjectAddress,
+  PullRequest,
+  PullRequestAddress,
+  PullRequestListing,
+} from '../forge.ts';
 import { onStatus } from '../refusals.ts';
 import { probeWrite, readAccess } from './access.ts';
 import { type AzureClient, createClient } from './client.ts';

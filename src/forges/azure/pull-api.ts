@@ -1,4 +1,4 @@
-import type { PullRequestAddress } from '../forge-definition.ts';
+import type { PullRequestAddress } from '../forge.ts';
 import type { AzureClient } from './client.ts';
 import { type Iteration, iteration, listOf, pull, type RawPull, type RawThread, thread } from './schema.ts';
 import { pullRequestUrl } from './urls.ts';

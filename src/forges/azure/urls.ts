@@ -1,4 +1,4 @@
-import type { ProjectAddress, PullRequestAddress } from '../forge-definition.ts';
+import type { ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, pathSegments } from '../urls.ts';
 
 /** Forms of a clone URL that fetch fewer or more refs. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { WebhookEvent, WebhookRequest } from '../forge-definition.ts';
+import type { WebhookEvent, WebhookRequest } from '../forge.ts';
 import { readPayload, secretsMatch } from '../webhook.ts';
 
 const pullRequest = z

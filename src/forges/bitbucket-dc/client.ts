@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { UsageError } from '../../core/errors.ts';
 import type { RunScope } from '../../core/run-scope.ts';
-import { type ApiClient, type ApiRequest, createApiClient } from '../../http/api-client.ts';
+import { type ApiClient, type ApiRequest, createApiClient, retryAfterMs } from '../../http/api-client.ts';
 import type { Fetch } from '../../http/network.ts';
-import { retryAfterMs } from '../../http/retry-after.ts';
-import type { ProjectAddress } from '../forge-definition.ts';
+import type { ProjectAddress } from '../forge.ts';
 import { explainRefusal, hasStatus, statedReason } from '../refusals.ts';
 import { createServerClock } from '../server-clock.ts';
 import { requireToken, type Token } from '../token.ts';

@@ -1,8 +1,7 @@
 import { once } from '../../core/once.ts';
 import type { RunScope } from '../../core/run-scope.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { Forge } from '../forge.ts';
-import type { ForgeProject, ProjectAddress, PullRequestListing } from '../forge-definition.ts';
+import type { Forge, ForgeProject, ProjectAddress, PullRequestListing } from '../forge.ts';
 import { encodePath } from '../urls.ts';
 import { isMember, readAccess, readServer, type Server } from './access.ts';
 import { createClient, type DataCenterClient } from './client.ts';

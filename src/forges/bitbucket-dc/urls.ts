@@ -1,4 +1,4 @@
-import type { ProjectAddress, PullRequestAddress } from '../forge-definition.ts';
+import type { ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 
 /** A key is a project's, in any letter case, or `~` and the name of a personal repository's owner. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Environment, RunScope } from '../../core/run-scope.ts';
 import { type ApiClient, type ApiRequest, createApiClient } from '../../http/api-client.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { ProjectAddress } from '../forge-definition.ts';
+import type { ProjectAddress } from '../forge.ts';
 import { explainRefusal } from '../refusals.ts';
 import { createServerClock } from '../server-clock.ts';
 import { basicAuthorization, requireToken, type Token } from '../token.ts';

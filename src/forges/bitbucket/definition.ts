@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, WebhookEvent } from '../forge-definition.ts';
+import type { ForgeDefinition, WebhookEvent } from '../forge.ts';
 import { hasHmacSignature, readPayload } from '../webhook.ts';
 import { parseProjectUrl, parsePullRequestUrl, pullRequestUrl } from './urls.ts';
 

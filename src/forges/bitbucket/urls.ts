@@ -1,4 +1,4 @@
-import type { ProjectAddress, PullRequestAddress } from '../forge-definition.ts';
+import type { ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 
 const WEB_ROOT = 'https://bitbucket.org';

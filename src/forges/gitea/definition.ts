@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress, WebhookEvent } from '../forge-definition.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress, WebhookEvent } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { hasHmacSignature, readPayload } from '../webhook.ts';
 

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { RunScope } from '../../core/run-scope.ts';
-import { HttpError } from '../../http/api-client.ts';
+import { backOffMs, HttpError } from '../../http/api-client.ts';
 import type { Fetch } from '../../http/network.ts';
-import { backOffMs } from '../../http/retry-after.ts';
-import type { ProjectAddress } from '../forge-definition.ts';
+import type { ProjectAddress } from '../forge.ts';
 import { explainRefusal, hasStatus } from '../refusals.ts';
 import { findCredentials } from './credentials.ts';
 import { createOctokit } from './octokit.ts';

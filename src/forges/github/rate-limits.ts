@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { retryAfterMs } from '../../http/retry-after.ts';
+import { retryAfterMs } from '../../http/api-client.ts';
 
 const SECONDARY_LIMIT_MS = 60_000;
 const WRITE_GAP_MS = 1000;

@@ -1,6 +1,6 @@
 import type { Environment } from '../../core/run-scope.ts';
-import { httpOrigin } from '../../http/origin.ts';
-import type { ProjectAddress, PullRequestAddress } from '../forge-definition.ts';
+import { httpOrigin } from '../../http/network.ts';
+import type { ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { parseNumber, pathSegments } from '../urls.ts';
 
 export interface ApiUrls {

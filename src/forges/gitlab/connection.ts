@@ -3,7 +3,7 @@ import { once } from '../../core/once.ts';
 import type { RunScope } from '../../core/run-scope.ts';
 import { type ApiClient, type ApiOptions, createApiClient } from '../../http/api-client.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { ProjectAddress } from '../forge-definition.ts';
+import type { ProjectAddress } from '../forge.ts';
 import { explainRefusal } from '../refusals.ts';
 import { createServerClock, type ServerClock } from '../server-clock.ts';
 import { requireToken, type Token } from '../token.ts';

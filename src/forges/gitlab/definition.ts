@@ -1,4 +1,4 @@
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge-definition.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { isAuthenticWebhook, readWebhook } from './webhook.ts';
 

@@ -1,6 +1,6 @@
 import type { RunScope } from '../../core/run-scope.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { ForgeProject, ProjectAddress, PullRequestListing } from '../forge-definition.ts';
+import type { ForgeProject, ProjectAddress, PullRequestListing } from '../forge.ts';
 import { createForge } from './adapter.ts';
 import { openConnection } from './connection.ts';
 import { readPages } from './pages.ts';

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
-import type { WebhookEvent, WebhookRequest } from '../forge-definition.ts';
+import type { WebhookEvent, WebhookRequest } from '../forge.ts';
 import { readPayload, secretsMatch } from '../webhook.ts';
 
 const SIGNING_TOKEN_PREFIX = 'whsec_';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { azure } from '../../../src/forges/azure/definition.ts';
 import { searchesInCollection } from '../../../src/forges/azure/urls.ts';
-import { locateProject, locatePullRequest } from '../../../src/forges/locate.ts';
+import { locateProject, locatePullRequest } from '../../../src/forges/registry.ts';
 
 test.each([
   ['https://dev.azure.com/acme', '/Dev%20Project/_git/app', 'Dev Project/app'],

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { locateProject, locatePullRequest } from '../../../src/forges/locate.ts';
-import { loadForge } from '../../../src/forges/registry.ts';
+import { loadForge, locateProject, locatePullRequest } from '../../../src/forges/registry.ts';
 import { testScope } from '../../support/scratch.ts';
 
 const UNKNOWN = { kind: null, baseUrl: null };

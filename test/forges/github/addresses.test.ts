@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { github } from '../../../src/forges/github/definition.ts';
 import { apiUrls } from '../../../src/forges/github/urls.ts';
-import { locateProject, locatePullRequest } from '../../../src/forges/locate.ts';
+import { locateProject, locatePullRequest } from '../../../src/forges/registry.ts';
 
 const unknown = { kind: null, baseUrl: null };
 

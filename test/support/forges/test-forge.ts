@@ -1,4 +1,4 @@
-import type { ProjectAddress, PullRequestAddress, WebhookRequest } from '../../../src/forges/forge-definition.ts';
+import type { ProjectAddress, PullRequestAddress, WebhookRequest } from '../../../src/forges/forge.ts';
 import type { Files, TestRepository } from '../repository.ts';
 
 /** `dev` writes the pull requests, `member` may push, and `outsider` may only comment. */

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { ProjectAddress } from '../../../../src/forges/forge-definition.ts';
+import type { ProjectAddress } from '../../../../src/forges/forge.ts';
 import type { Files } from '../../repository.ts';
 import { USERS } from '../fake-server.ts';
 import { HostedRepository } from '../hosted-repository.ts';
