@@ -13,6 +13,7 @@ const ROWS = [
   ['forges', 'engines'],
   ['run'],
   ['git', 'syntax', 'secrets', 'config', 'http', 'process'],
+  ['i18n'],
   ['core'],
 ];
 

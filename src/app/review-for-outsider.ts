@@ -7,12 +7,12 @@ import type { RunScope } from '../core/run-scope.ts';
 import type { Forge } from '../forges/forge.ts';
 import { loadForge } from '../forges/registry.ts';
 import { openPullRequestRepository } from '../git/pull-request-repository.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { holdReason } from '../pull-request/decide.ts';
 import { reviewPullRequest } from '../pull-request/review-pull-request.ts';
 import { CannotCommentError } from '../pull-request/run.ts';
 import { inAuthorsLanguage } from '../pull-request/situation.ts';
 import { isVouchedFor } from '../pull-request/state/accounts.ts';
-import { wordingFor } from '../pull-request/wording.ts';
 import { NoModelError } from '../pull-request/workspace.ts';
 import { openSession, type SessionParts } from '../review/open-session.ts';
 import { reviewChange } from '../review/review-change.ts';
@@ -96,7 +96,8 @@ async function reviewInGit(
     const loaded = await loadSettings(layers, (await repository.target()).files);
     const settings = { ...inAuthorsLanguage(loaded, pullRequest.author), link: [] };
     const hold = holdReason(pullRequest, settings);
-    if (hold !== null) return emptyReport('skipped', wordingFor(settings.language).hold[hold], settings.language);
+    if (hold !== null)
+      return emptyReport('skipped', messagesFor(settings.language).pullRequest.hold[hold], settings.language);
     const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);
     const session = await openWithModelAtHand({
       ...run,

@@ -1,5 +1,6 @@
 import { type ChangedFile, changedLines } from '../core/change.ts';
 import { isDocumentPath, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { valueSyntax } from '../secrets/file-syntax.ts';
 import { findSecrets } from '../secrets/find-secrets.ts';
 import { keyStrength, namesPassword } from '../secrets/key-names.ts';
@@ -8,7 +9,6 @@ import { decodeBase64, looksGenerated, looksLikePassword } from '../secrets/secr
 import { isFamiliar } from '../secrets/vocabulary.ts';
 import type { CheckContext, CheckHit, Wording } from './check.ts';
 import { addedLines, type Excerpt, excerpts, isFixture, isSamplePath } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 interface Secret extends SecretSpan {
   readonly value: string;
@@ -105,7 +105,7 @@ function isTelling({ name, value }: Secret, path: string, accountNames: Readonly
 }
 
 function describe({ kind, name }: Secret, language: string): Wording {
-  const wording = checkWording(language);
+  const wording = messagesFor(language).checks;
   if (kind === 'private-key') return wording.privateKey;
   return kind === 'token' ? wording.token(name) : wording.credential(`\`${name}\``);
 }

@@ -1,9 +1,9 @@
 import type { ChangedFile } from '../core/change.ts';
 import { isDocumentPath } from '../core/path-kinds.ts';
 import { splitLines } from '../core/text.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { addedLines, excerpts, isFixture } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 /** Not `=======`, which also underlines headings. */
 const MARKER = /^(?:<{7}|>{7}) \S/;
@@ -21,7 +21,7 @@ export function checkConflictMarkers(file: ChangedFile, { settings }: CheckConte
   const left = markers.filter(({ line }) => !examples.has(line));
   const openings = left.filter(({ text }) => text.startsWith('<'));
   return (openings.length > 0 ? openings : left).map(({ line }) => ({
-    ...checkWording(settings.language).conflictMarkers,
+    ...messagesFor(settings.language).checks.conflictMarkers,
     side: 'new',
     line,
     severity: 'critical',

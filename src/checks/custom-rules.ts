@@ -4,9 +4,9 @@ import type { CustomRule, Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { isNotebookPath } from '../core/path-kinds.ts';
 import { timeLimiter } from '../core/time-limits.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { Hit } from './check.ts';
 import { addedCode, addedLines } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 const MAX_HITS = 20;
 const LINES_PER_BATCH = 1000;
@@ -29,7 +29,7 @@ export async function applyRule(
     .flatMap((file) => linesOf(file).map((line) => ({ file, ...line })));
   const pattern = new RegExp(rule.pattern);
   const [title = rule.id, ...details] = rule.message.trim().split('\n');
-  const body = [...details, '', checkWording(settings.language).ruleBroken(`\`${rule.id}\``)].join('\n').trim();
+  const body = [...details, '', messagesFor(settings.language).checks.ruleBroken(`\`${rule.id}\``)].join('\n').trim();
   const hits: Hit[] = [];
   const withinTime = timeLimiter(BATCH_MS);
   let spent = 0;

@@ -3,9 +3,9 @@ import { encodingOf } from '../config/encodings.ts';
 import type { Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { decodeText, encodingIn, hasByteOrderMark, isLossy } from '../core/text.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { CheckContext, CheckHit, Wording } from './check.ts';
 import { addedLines, isFixture, nearestChange } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 type Form = 'ascii' | 'UTF-8' | 'UTF-16' | 'legacy' | 'binary';
 
@@ -18,7 +18,7 @@ export function checkEncoding(file: ChangedFile, { settings }: CheckContext): Ch
   const [from, to] = [formOf(before, declared), formOf(after, declared)];
   if (from === 'binary' || to === 'binary') return [];
 
-  const wording = checkWording(settings.language);
+  const wording = messagesFor(settings.language).checks;
   const expected = declaredForm(new TextDecoder(declared).encoding);
   const hit = (text: Wording, severity: CheckHit['severity'], line = 1): CheckHit[] => [
     { ...text, ...nearestChange(file, line), severity, category: 'bug', group: 'change' },

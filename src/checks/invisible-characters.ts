@@ -2,10 +2,10 @@ import { isMinified, MIN_MINIFIED_CHARACTERS } from '../core/blobs.ts';
 import { type ChangedFile, changedLines } from '../core/change.ts';
 import { isDocumentPath, isTestPath } from '../core/path-kinds.ts';
 import { spellOut } from '../core/text.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { isTranslationPath } from '../secrets/file-syntax.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { addedCode, isFixture } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 const REORDERS = /[\u202a-\u202e\u2066-\u2069]/u;
 const OVERRIDES = /[\u202d\u202e]/u;
@@ -26,7 +26,7 @@ export function checkInvisibleCharacters(file: ChangedFile, { settings }: CheckC
     ...(isProse || isTestPath(file.path) ? [] : [ZERO_WIDTH]),
   ];
   const removed = new Set(changedLines(file, 'old').flatMap(({ text }) => text.match(/\p{DI}/gu) ?? []));
-  const wording = checkWording(settings.language);
+  const wording = messagesFor(settings.language).checks;
 
   return lines.flatMap(({ line, text }): CheckHit[] => {
     // A minifier writes out the escapes in a library's tables of such characters.

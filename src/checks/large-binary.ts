@@ -1,7 +1,7 @@
 import type { ChangedFile } from '../core/change.ts';
 import { hasBinaryName } from '../core/path-kinds.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { CheckContext, CheckHit } from './check.ts';
-import { checkWording } from './wording.ts';
 
 const MEGABYTE = 1024 * 1024;
 const LARGE = MEGABYTE;
@@ -12,6 +12,6 @@ export function checkLargeBinary(file: ChangedFile, { settings }: CheckContext):
   const isNamedSo = hasBinaryName(file.path) || /(?:^|\/)[^./]+$/.test(file.path);
   const isBinary = file.kind === 'binary' || (file.kind === 'too-large' && isNamedSo);
   if (!isBinary || file.status !== 'added' || size <= LARGE) return [];
-  const wording = checkWording(settings.language).largeBinary((size / MEGABYTE).toFixed(1));
+  const wording = messagesFor(settings.language).checks.largeBinary((size / MEGABYTE).toFixed(1));
   return [{ ...wording, side: 'new', line: 1, severity: 'minor', category: 'other', group: 'file' }];
 }

@@ -1,7 +1,7 @@
 import type { ChangedFile } from '../core/change.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { addedLines, isFixture, nearestChange, wholeText } from './file-text.ts';
-import { checkWording } from './wording.ts';
 
 type Ending = 'LF' | 'CRLF';
 
@@ -14,7 +14,7 @@ export function checkLineEndings(file: ChangedFile, { settings, files }: CheckCo
   const [was, now] = [before[0], after[0]];
   if (now === undefined || new Set(before).size > 1) return [];
 
-  const wording = checkWording(settings.language);
+  const wording = messagesFor(settings.language).checks;
   const hit = { severity: 'minor', category: 'other', group: 'change' } as const;
   if (new Set(after).size > 1) {
     const usual = was ?? (after.filter((ending) => ending === 'LF').length * 2 >= after.length ? 'LF' : 'CRLF');

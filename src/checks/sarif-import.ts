@@ -10,6 +10,7 @@ import type { RunScope } from '../core/run-scope.ts';
 import { compareSeverity, type Severity } from '../core/severity.ts';
 import type { OpenChange } from '../core/snapshot.ts';
 import { decodeText, sha256, shorten } from '../core/text.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Hit, Place } from './check.ts';
 import { addedLines, nearestChange, wholeText } from './file-text.ts';
@@ -17,7 +18,6 @@ import type { SarifRegion, SarifResult, SarifRule, SarifRun } from './sarif-log.
 import { matchFiles, type Repository } from './sarif-match.ts';
 import { artifactPaths, placesOf, whereabouts } from './sarif-paths.ts';
 import { toFindings } from './to-findings.ts';
-import { checkWording } from './wording.ts';
 
 const SEVERITY_OF_LEVEL = new Map<string, Severity>([
   ['error', 'major'],
@@ -170,7 +170,7 @@ function describer(
     // A linter's message often quotes the code. It is masked before it is cut, since half a secret is not recognised.
     const message = masker.mask(isNeverSent(file.path) ? '' : messageOf(result, rule)) || id;
     const title = titleOf(message);
-    const credit = checkWording(settings.language).reportedBy(`${driver.name} (\`${id}\`)`);
+    const credit = messagesFor(settings.language).checks.reportedBy(`${driver.name} (\`${id}\`)`);
     return {
       title,
       body: [message === title ? '' : message, credit, rule?.helpUri].filter(Boolean).join('\n\n'),

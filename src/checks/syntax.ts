@@ -1,12 +1,12 @@
 import type { ChangedFile } from '../core/change.ts';
 import { isLockFile, isTestPath } from '../core/path-kinds.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { grammarOf } from '../syntax/languages.ts';
 import { findSyntaxErrors } from '../syntax/syntax-errors.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { jsonErrorLine, yamlErrorLine } from './data-errors.ts';
 import { isFixture, isSamplePath, nearestChange, wholeText } from './file-text.ts';
 import { isPlainlyBroken } from './plain-breakage.ts';
-import { checkWording } from './wording.ts';
 
 const BROKEN_ON_PURPOSE = /invalid|broken|malformed|bad|error|fail|corrupt/i;
 
@@ -24,7 +24,7 @@ export async function checkSyntax(file: ChangedFile, { settings, parsesCleanly }
   if (line === null || (before !== null && (await errorLine(path, before, before)) !== null)) return [];
   const format = dataFormat(path);
   if (format === null && !isPlainlyBroken(path, before ?? '', after, line)) return [];
-  const wording = checkWording(settings.language);
+  const wording = messagesFor(settings.language).checks;
   return [
     {
       ...(format ? wording.brokenData(format, line) : wording.syntaxError(line)),

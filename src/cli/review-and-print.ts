@@ -11,7 +11,7 @@ import { readAtMost } from '../core/file-io.ts';
 import type { Finding } from '../core/finding.ts';
 import { isIncomplete, type Report } from '../core/report.ts';
 import { SEVERITIES } from '../core/severity.ts';
-import { plural } from '../core/text.ts';
+import { plural } from '../i18n/format.ts';
 import { hasOpenFinding } from '../report/digest.ts';
 import { type Excerpt, formatReport, REPORT_FORMATS } from '../report/format-report.ts';
 import { offerLocalModel } from './offer-local-model.ts';

@@ -5,7 +5,7 @@ import { examine } from '../app/doctor/examine.ts';
 import { parseOptions } from '../config/parse-options.ts';
 import { readLayers } from '../config/read-layers.ts';
 import { text } from '../config/value-types.ts';
-import { plural } from '../core/text.ts';
+import { plural } from '../i18n/format.ts';
 import { terminalSafe } from '../report/terminal-text.ts';
 import { withRun } from '../run/run.ts';
 import { DOCTOR_OPTIONS } from './doctor.ts';

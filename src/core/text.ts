@@ -81,11 +81,6 @@ export function looksBinary(bytes: Uint8Array): boolean {
   return bytes.subarray(0, BINARY_PROBE_BYTES).includes(0);
 }
 
-/** For our own English: `1 file`, `2 files`. */
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 /** Shows a character that cannot be seen, as `<U+202E>`. */
 export function spellOut(character: string): string {
   return `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`;

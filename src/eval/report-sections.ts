@@ -1,4 +1,4 @@
-import { plural } from '../core/text.ts';
+import { plural } from '../i18n/format.ts';
 import type { ConfigurationReport, EvalReport } from './eval-report.ts';
 import type { Score } from './score.ts';
 

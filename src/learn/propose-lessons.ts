@@ -1,10 +1,10 @@
 import type { Settings } from '../config/settings.ts';
-import { languageName } from '../core/language.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { asData, estimateTokens } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Gateway, Model } from '../engines/gateway.ts';
+import { languageName } from '../i18n/messages.ts';
 import { linesWithin, untrustedDataNote, userPart } from '../review/prompt-parts.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Dismissal } from './dismissals.ts';

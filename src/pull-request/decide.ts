@@ -11,7 +11,8 @@ import { saysWontFix } from './state/commands.ts';
 import { isOpen, isWaiting, type TrackedFinding } from './state/history.ts';
 import type { Remark } from './state/remarks.ts';
 import { isPastSpendCeiling, NO_TOTALS } from './state/totals.ts';
-import type { HoldReason } from './wording.ts';
+
+type HoldReason = 'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'paused';
 
 /** What a run has to do. */
 export interface Work {

@@ -3,10 +3,11 @@ import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
 import { isNone } from '../engines/choose-models.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
+import type { Messages } from '../i18n/messages.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { PullRequestRun } from './run.ts';
 import { type Accounts, isListed, isOurAccount, isVouchedFor } from './state/accounts.ts';
 import { type History, readHistory } from './state/history.ts';
-import { type Wording, wordingFor } from './wording.ts';
 
 /** What the forge shows of a pull request at one moment. */
 export interface Reading {
@@ -20,7 +21,7 @@ export interface Reading {
 /** All that deciding needs. */
 export interface Situation extends Reading {
   readonly settings: Settings;
-  readonly words: Wording;
+  readonly words: Messages['pullRequest'];
   /** The ids of those who may command and dismiss, among the people who wait for an answer. */
   readonly trusted: ReadonlySet<string>;
   /** The same question of anyone, which may take a request. Null when the forge will not tell. */
@@ -58,7 +59,14 @@ function situationOf(forge: Forge, reading: Reading, loaded: Settings, rulesComm
   const isHeard = async (user: User): Promise<boolean | null> =>
     isVouchedFor(user, settings.trustedUsers) ||
     (!user.isBot && (user.id === author?.id || remember(memberships, user.id, () => forge.isMember(user))));
-  return { ...reading, settings, words: wordingFor(settings.language), trusted: new Set(), isHeard, rulesCommit };
+  return {
+    ...reading,
+    settings,
+    words: messagesFor(settings.language).pullRequest,
+    trusted: new Set(),
+    isHeard,
+    rulesCommit,
+  };
 }
 
 /**

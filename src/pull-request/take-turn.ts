@@ -3,6 +3,7 @@ import { ServiceError, UsageError } from '../core/errors.ts';
 import type { Report, Usage } from '../core/report.ts';
 import type { Conversation } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
+import { shortCommit } from '../i18n/format.ts';
 import { type Conclusions, conclude, concludeFailure, withProblems } from './conclude.ts';
 import { decide, type Work } from './decide.ts';
 import type { RunLock } from './lock.ts';
@@ -15,7 +16,6 @@ import { type Reading, read, type Situation, withConversation, withoutRepository
 import { markedComments } from './state/accounts.ts';
 import { envelopeOf } from './state/marker.ts';
 import { sumUsage } from './state/totals.ts';
-import { shortCommit } from './wording.ts';
 import { ChangeRefusedError, openWorkspace, type Workspace } from './workspace.ts';
 
 export type Turn =

@@ -1,4 +1,4 @@
-import { counted, formatCount, formatUsd } from '../report/wording/numbers.ts';
+import { formatCount, formatUsd, plural } from '../i18n/format.ts';
 
 export const UNKNOWN = 'unknown';
 
@@ -7,7 +7,7 @@ export function count(value: number | null): string {
 }
 
 export function several(value: number, one: string, other = `${one}s`): string {
-  return counted(value, 'en', { one, other });
+  return plural(value, { one, other });
 }
 
 export function compact(value: number | null): string {

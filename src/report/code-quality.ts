@@ -1,7 +1,7 @@
 import { isIncomplete, type Report } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import { sha256 } from '../core/text.ts';
-import { wordingFor } from './wording/wording-for.ts';
+import { messagesFor } from '../i18n/messages.ts';
 
 interface CodeQualityIssue {
   readonly description: string;
@@ -27,7 +27,7 @@ export function toCodeQuality(report: Report): CodeQualityIssue[] {
 
 /** The format has no place for an outcome, and GitLab shows an empty list as a clean result. */
 function incompleteReview(report: Report): CodeQualityIssue {
-  const words = wordingFor(report.language);
+  const words = messagesFor(report.language);
   const outcome = report.outcome === 'failed' ? words.failed : words.partial;
   const file = report.files.find(({ status }) => status === 'failed') ?? report.files[0];
   return {

@@ -10,8 +10,8 @@ import {
   type TokenUsage,
 } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
-import { formatUsd } from './wording/numbers.ts';
-import type { HeldBackReason, Wording } from './wording/wording.ts';
+import { formatUsd } from '../i18n/format.ts';
+import type { Messages } from '../i18n/messages.ts';
 
 export const SEPARATOR = ' · ';
 
@@ -20,6 +20,9 @@ const NEAR_MISS_MARGIN = 20;
 const USUAL_CUT = 80;
 
 /** Most worth reading first. */
+/** The reasons for dropping a finding after which a reader may still want to see it. */
+type HeldBackReason = keyof Messages['heldBack'];
+
 const HELD_BACK: readonly HeldBackReason[] = ['unverified', 'low-confidence', 'below-severity', 'lesson'];
 
 export function isEmptyChange(report: Report): boolean {
@@ -27,7 +30,7 @@ export function isEmptyChange(report: Report): boolean {
 }
 
 /** The outcome in a few words. Only a complete review that read something may say that nothing was found. */
-export function headline(report: Report, words: Wording): string {
+export function headline(report: Report, words: Messages): string {
   const disputed = report.findings.filter(({ needsPerson }) => needsPerson).length;
   const counts = [
     ...(report.findings.length > 0 ? [words.findings(report.findings.length)] : []),
@@ -82,7 +85,7 @@ export interface FileGroup {
 }
 
 /** Leaves out the reasons that the headline already gives. */
-export function filesByReason(report: Report, status: 'skipped' | 'failed', words: Wording): FileGroup[] {
+export function filesByReason(report: Report, status: 'skipped' | 'failed', words: Messages): FileGroup[] {
   const groups = new Map<string, string[]>();
   for (const file of report.files) {
     const { reason } = file;
@@ -98,7 +101,7 @@ export function previewedPaths(report: Report): string[] {
 }
 
 /** One entry for each kind of notice, however often it was raised. */
-export function noticeGroups(report: Report, words: Wording): Array<{ label: string; details: string[] }> {
+export function noticeGroups(report: Report, words: Messages): Array<{ label: string; details: string[] }> {
   return groupBy(report.notices, ({ kind }) => kind).map((notices) => ({
     label: words.notice[notices[0].kind],
     details: [...new Set(notices.flatMap(({ detail }) => detail || []))],
@@ -110,7 +113,7 @@ export function showSome<Item>(
   items: readonly Item[],
   limit: number,
   show: (item: Item, index: number) => string,
-  words: Wording,
+  words: Messages,
 ): string[] {
   const more = items.length > limit ? [words.andMore(items.length - limit)] : [];
   return [...items.slice(0, limit).map(show), ...more];
@@ -120,7 +123,7 @@ export function listSome(
   items: readonly string[],
   limit: number,
   show: (item: string) => string,
-  words: Wording,
+  words: Messages,
 ): string {
   return showSome(items, limit, show, words).join(words.comma);
 }
@@ -132,7 +135,7 @@ export function plannedPlace({ path, line, threadId }: PlannedAction): string | 
 
 export function usageFacts(
   usage: Omit<TokenUsage, 'cachedInputTokens'> & Partial<TokenUsage>,
-  words: Wording,
+  words: Messages,
 ): string[] {
   if (usage.calls === 0) return [];
   return [
@@ -143,7 +146,7 @@ export function usageFacts(
 }
 
 /** How much was read, and what that took. */
-export function runFacts(report: Report, words: Wording): string[] {
+export function runFacts(report: Report, words: Messages): string[] {
   const { files, outcome, estimate, usage } = report;
   const modelWasAsked = files.length > 0 && outcome !== 'checks-only' && outcome !== 'skipped' && !estimate;
   const coverage = modelWasAsked ? [words.filesReviewed(files.filter(wasReviewed).length, files.length)] : [];
@@ -154,12 +157,12 @@ export function lineRange({ startLine, endLine }: LineRange, dash = '-'): string
   return startLine === endLine ? `${startLine}` : `${startLine}${dash}${endLine}`;
 }
 
-export function confidenceFact(finding: Finding, words: Wording): string {
+export function confidenceFact(finding: Finding, words: Messages): string {
   return `${words.confidence}: ${Math.round(finding.confidence)}/100`;
 }
 
 /** The fix to show, under a label that says whether it was checked. */
-export function shownFix(finding: Finding, words: Wording): { label: string; code: string } | null {
+export function shownFix(finding: Finding, words: Messages): { label: string; code: string } | null {
   const { suggestion, uncheckedSuggestion } = finding;
   if (suggestion !== null) return { label: words.suggestedFix, code: suggestion };
   return uncheckedSuggestion === undefined ? null : { label: words.uncheckedFix, code: uncheckedSuggestion };

@@ -1,13 +1,13 @@
 import { OPERATOR_INSTRUCTIONS } from '../context/rules/rules-files.ts';
 import type { CitedRule, Finding } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
+import type { Messages } from '../i18n/messages.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { confidenceFact, lineRange, SEPARATOR, shownFix } from './digest.ts';
 import { fitWithin, link, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
 import { suggestionDiff } from './suggestion-diff.ts';
-import type { Wording } from './wording/wording.ts';
-import { wordingFor } from './wording/wording-for.ts';
 
 /** Where Markdown is going to be shown. */
 export interface MarkdownTarget {
@@ -25,7 +25,7 @@ const ESSENTIAL_BODY_LENGTH = 800;
 
 /** The comment that opens a thread. With no `suggestionFence`, the suggestion is shown as a diff. */
 export function renderFindingComment(finding: Finding, target: MarkdownTarget, suggestionFence: string | null): string {
-  const words = wordingFor(target.language);
+  const words = messagesFor(target.language);
   const lines = words.lines(lineRange(finding, '–'), finding.endLine > finding.startLine);
   const place = finding.side === 'old' ? words.removed(lines) : lines;
   return renderFinding(finding, target, suggestionFence, { above: null, below: place });
@@ -33,7 +33,7 @@ export function renderFindingComment(finding: Finding, target: MarkdownTarget, s
 
 /** A finding that stands away from its code, so it names the file. */
 export function renderDetachedFinding(finding: Finding, target: MarkdownTarget): string {
-  const place = placeLink(finding, target, wordingFor(target.language));
+  const place = placeLink(finding, target, messagesFor(target.language));
   return renderFinding(finding, target, null, { above: place, below: null });
 }
 
@@ -43,7 +43,7 @@ function renderFinding(
   suggestionFence: string | null,
   place: { above: string | null; below: string | null },
 ): string {
-  const words = wordingFor(target.language);
+  const words = messagesFor(target.language);
   const title = `**${words.severity[finding.severity]}: ${oneLine(finding.title)}**`;
   const sources = finding.sources.map(codeSpan).join(words.comma);
   const facts = [words.category[finding.category], place.below, sources, confidenceFact(finding, words)];
@@ -71,20 +71,20 @@ function renderFinding(
   );
 }
 
-function citedRule({ path, line, quote }: CitedRule, target: MarkdownTarget, words: Wording): string {
+function citedRule({ path, line, quote }: CitedRule, target: MarkdownTarget, words: Messages): string {
   const name = codeSpan(line === null ? path : `${path}:${line}`);
   const source = path === OPERATOR_INSTRUCTIONS ? name : link(name, target.fileUrl(path, line, 'rules'));
   return `${words.rule}: ${source}\n\n> ${oneLine(quote, MAX_RULE_LENGTH)}`;
 }
 
-function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Wording): string | null {
+function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {
   const places = alsoAt.slice(0, limit).map((place) => placeLink(place, target, words));
   if (places.length === 0) return null;
   if (alsoAt.length > limit) places.push(words.andMore(alsoAt.length - limit));
   return `${words.sameCause}: ${places.join(words.comma)}`;
 }
 
-function suggestedFix(finding: Finding, fence: string | null, words: Wording): string | null {
+function suggestedFix(finding: Finding, fence: string | null, words: Messages): string | null {
   const fix = shownFix(finding, words);
   if (fix === null) return null;
   const { quote, suggestion, side } = finding;

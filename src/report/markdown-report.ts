@@ -1,17 +1,17 @@
 import type { PlannedAction, Report } from '../core/report.ts';
+import type { Messages } from '../i18n/messages.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { plannedPlace, previewedPaths, SEPARATOR, usageFacts } from './digest.ts';
 import type { MarkdownTarget } from './finding-comment.ts';
 import { paragraphs } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { renderSummary } from './summary-comment.ts';
 import { terminalSafe } from './terminal-text.ts';
-import type { Wording } from './wording/wording.ts';
-import { wordingFor } from './wording/wording-for.ts';
 
 /** A document that stands alone: the summary with every finding whole. */
 export function markdownReport(report: Report): string {
   const { language, estimate, plan } = report;
-  const words = wordingFor(language);
+  const words = messagesFor(language);
   const target: MarkdownTarget = { language, html: false, maxLength: Number.POSITIVE_INFINITY, fileUrl: () => null };
   const document = [renderSummary(report, target, null)];
   if (estimate) {
@@ -26,7 +26,7 @@ export function markdownReport(report: Report): string {
   return `${terminalSafe(paragraphs(document))}\n`;
 }
 
-function plannedAction(step: PlannedAction, words: Wording): string {
+function plannedAction(step: PlannedAction, words: Messages): string {
   const { action, body } = step;
   const place = plannedPlace(step);
   return paragraphs([

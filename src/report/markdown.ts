@@ -1,10 +1,10 @@
 import type { Location } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
+import type { Messages } from '../i18n/messages.ts';
 import { lineRange } from './digest.ts';
 import type { MarkdownTarget } from './finding-comment.ts';
 import { codeSpan } from './safe-code.ts';
 import { sanitiseInline } from './sanitise.ts';
-import type { Wording } from './wording/wording.ts';
 
 const MAX_TITLE_LENGTH = 300;
 
@@ -26,7 +26,7 @@ export function link(label: string, url: string | null): string {
 }
 
 /** `path:lines`, linked to a thread if there is one, else to the code. */
-export function placeLink(place: Location, target: MarkdownTarget, words: Wording, threadUrl?: string | null): string {
+export function placeLink(place: Location, target: MarkdownTarget, words: Messages, threadUrl?: string | null): string {
   const url = threadUrl || target.fileUrl(place.path, place.startLine, place.side === 'old' ? 'base' : 'head');
   const linked = link(codeSpan(`${place.path}:${lineRange(place)}`), url);
   return place.side === 'old' ? words.removed(linked) : linked;

@@ -2,10 +2,10 @@ import type { Category, Finding, Location } from '../core/finding.ts';
 import { packageVersion } from '../core/package-files.ts';
 import { isIncomplete, type Report } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
+import type { Messages } from '../i18n/messages.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { headline } from './digest.ts';
 import { sanitiseInline, sanitiseMarkdown } from './sanitise.ts';
-import type { Wording } from './wording/wording.ts';
-import { wordingFor } from './wording/wording-for.ts';
 
 const LEVELS: Readonly<Record<Severity, string>> = {
   critical: 'error',
@@ -15,7 +15,7 @@ const LEVELS: Readonly<Record<Severity, string>> = {
 };
 
 export function toSarif(report: Report): object {
-  const words = wordingFor(report.language);
+  const words = messagesFor(report.language);
   const categories = [...new Set(report.findings.map(({ category }) => category))];
   const rules = categories.map((id) => ({ id, shortDescription: { text: words.category[id] } }));
   return {
@@ -34,7 +34,7 @@ export function toSarif(report: Report): object {
   };
 }
 
-function notifications(report: Report, words: Wording): object[] {
+function notifications(report: Report, words: Messages): object[] {
   const notification = (level: string, label: string, detail: string | null): object => ({
     level,
     message: { text: plainMessage(detail ? `${label}: ${detail}` : label) },
@@ -49,7 +49,7 @@ function notifications(report: Report, words: Wording): object[] {
   ];
 }
 
-function result(finding: Finding, categories: readonly Category[], words: Wording): object {
+function result(finding: Finding, categories: readonly Category[], words: Messages): object {
   const { id, category, severity, confidence, sources, side, title, body, suggestion } = finding;
   return {
     ruleId: category,
@@ -75,7 +75,7 @@ function artifact(path: string): object {
   return { uri: path.split('/').map(encodeURIComponent).join('/'), uriBaseId: '%SRCROOT%' };
 }
 
-function fix({ path, startLine, endLine }: Finding, suggestion: string, words: Wording): object {
+function fix({ path, startLine, endLine }: Finding, suggestion: string, words: Messages): object {
   // A region of whole lines stops short of the last line ending, which a deletion must take as well.
   const replacement =
     suggestion === ''

@@ -1,5 +1,7 @@
 import { isIncomplete, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
+import { formatUsd } from '../i18n/format.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import { headline, isEmptyChange, runFacts, SEPARATOR } from './digest.ts';
 import type { MarkdownTarget } from './finding-comment.ts';
 import { fitWithin, oneLine, paragraphs, smallPrint } from './markdown.ts';
@@ -15,11 +17,9 @@ import {
   settledSection,
   skippedFilesSection,
 } from './summary-sections.ts';
-import { formatUsd } from './wording/numbers.ts';
-import { wordingFor } from './wording/wording-for.ts';
 
 /** What a pull request remembers beyond this run's report. */
-export interface PullRequestState {
+export interface SummaryState {
   /** By finding id: our thread, or that of the person who made the point. */
   readonly threadUrls: ReadonlyMap<string, string>;
   readonly postedResolved: boolean;
@@ -34,8 +34,8 @@ const MAX_HELD_BACK = 25;
 const MAX_REASON_LENGTH = 600;
 
 /** The one comment that describes the whole pull request. Its heading and reviewed commit are never shed. */
-export function renderSummary(report: Report, target: MarkdownTarget, state: PullRequestState | null): string {
-  const input: SummaryInput = { report, target, state, words: wordingFor(target.language) };
+export function renderSummary(report: Report, target: MarkdownTarget, state: SummaryState | null): string {
+  const input: SummaryInput = { report, target, state, words: messagesFor(target.language) };
   const { words } = input;
   const commit = state ? state.reviewedCommit : reviewedHead(report);
   const everything = {

@@ -1,6 +1,7 @@
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import type { Opinion, Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
+import type { Messages } from '../i18n/messages.ts';
 import {
   bySeverity,
   confidenceFact,
@@ -17,14 +18,13 @@ import { type MarkdownTarget, renderDetachedFinding } from './finding-comment.ts
 import { folded, oneLine, paragraphs, placeLink } from './markdown.ts';
 import { codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
-import type { PullRequestState } from './summary-comment.ts';
-import type { Wording } from './wording/wording.ts';
+import type { SummaryState } from './summary-comment.ts';
 
 export interface SummaryInput {
   readonly report: Report;
   readonly target: MarkdownTarget;
-  readonly state: PullRequestState | null;
-  readonly words: Wording;
+  readonly state: SummaryState | null;
+  readonly words: Messages;
 }
 
 const MAX_NOTICE_DETAILS = 5;
@@ -148,7 +148,7 @@ function bullets<Item>(
   items: readonly Item[],
   limit: number,
   show: (item: Item, index: number) => string,
-  words: Wording,
+  words: Messages,
 ): string {
   return showSome(items, limit, show, words)
     .map((line) => `- ${line}`)
@@ -156,6 +156,6 @@ function bullets<Item>(
     .trimEnd();
 }
 
-function fileList(groups: readonly FileGroup[], limit: number, words: Wording): string {
+function fileList(groups: readonly FileGroup[], limit: number, words: Messages): string {
   return groups.map(({ label, paths }) => `- ${label}: ${listSome(paths, limit, codeSpan, words)}`).join('\n');
 }

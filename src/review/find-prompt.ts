@@ -1,9 +1,9 @@
 import type { Guideline } from '../context/rules/guidelines.ts';
-import { languageName } from '../core/language.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { isDocumentPath } from '../core/path-kinds.ts';
 import { asData } from '../core/text.ts';
 import type { PromptPart } from '../engines/engine.ts';
+import { languageName } from '../i18n/messages.ts';
 import {
   changeOverview,
   describePoint,

@@ -2,7 +2,7 @@ import { groupBy } from '../core/collections.ts';
 import { type FailureReason, type FileReport, isIncomplete, type Opinion, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import type { ModelError } from '../engines/engine.ts';
-import { wordingFor } from '../report/wording/wording-for.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { Reading } from './find.ts';
 import type { ModelReview } from './read-with-models.ts';
 
@@ -34,13 +34,13 @@ export function runOutcome({ readings, unverified }: ModelReview): Ending {
 /** A changed source file that could not be read leaves the review partial, whatever else was done. */
 export function withUnreadable(ending: Ending, files: readonly FileReport[], language: string): Ending {
   if (isIncomplete(ending) || !files.some(({ status }) => status === 'failed')) return ending;
-  const reason = [ending.reason, wordingFor(language).unreadableFiles].filter(Boolean).join(' · ');
+  const reason = [ending.reason, messagesFor(language).unreadableFiles].filter(Boolean).join(' · ');
   return { outcome: 'partial', reason };
 }
 
 /** Whether such files are all that keeps the review from being whole, so that running it again cannot help. */
 export function lacksOnlyUnreadable({ reason, language }: Report): boolean {
-  return reason?.endsWith(wordingFor(language).unreadableFiles) ?? false;
+  return reason?.endsWith(messagesFor(language).unreadableFiles) ?? false;
 }
 
 export function opinions(readings: readonly Reading[]): Opinion[] {

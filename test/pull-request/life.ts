@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { wordingFor } from '../../src/pull-request/wording.ts';
+import { messagesFor } from '../../src/i18n/messages.ts';
 import type { TestForge } from '../support/forges/test-forge.ts';
 import { type Defect, filler, finds, followUp, lines, openScene } from './scene.ts';
 
@@ -79,7 +79,7 @@ export async function liveAPullRequest(start: () => Promise<TestForge>, language
   const replies = async () => (await scene.comments('reply')).map(({ body }) => body);
   const isShownSettled = async (title: string, fate: string) => {
     const { resolved, comments } = await scene.thread(title);
-    return resolved || comments[0].body.startsWith(`> **${wordingFor(language).banner[fate]}**`);
+    return resolved || comments[0].body.startsWith(`> **${messagesFor(language).pullRequest.banner[fate]}**`);
   };
   model.script.find = finds(defects);
 

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/core/report.ts';
-import { type PullRequestState, renderSummary } from '../../src/report/summary-comment.ts';
+import { renderSummary, type SummaryState } from '../../src/report/summary-comment.ts';
 import { dropped, finding, HOSTILE, liveParts, nodes, report, target } from './samples.ts';
 
 const COMMIT = 'c'.repeat(40);
 
-function state(fields: Partial<PullRequestState> = {}): PullRequestState {
+function state(fields: Partial<SummaryState> = {}): SummaryState {
   return {
     threadUrls: new Map([['f1', 'https://forge.test/thread/1']]),
     postedResolved: false,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { emptyReport, NO_USAGE } from '../../src/core/report.ts';
-import { wordingFor } from '../../src/pull-request/wording.ts';
+import { messagesFor } from '../../src/i18n/messages.ts';
 import { withUnreadable } from '../../src/review/outcome.ts';
 import { nextPeriod } from '../../src/service/storage/spending.ts';
 import { endingOf } from '../../src/service/work/ending.ts';
@@ -39,7 +39,7 @@ test('events during an outage of the forge use up no attempts', () => {
 test('a run that used up its budget is not given another', () => {
   const files = [{ path: 'a.ts', status: 'failed', reason: 'budget' }];
   expect(ending(reviewed('partial', { files })).standing).toMatchObject({ setback: 'dead', attempts: 1 });
-  const atCeiling = reviewed('partial', { files, language: 'ja', reason: wordingFor('ja').spendCeiling });
+  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').pullRequest.spendCeiling });
   expect(ending(atCeiling).standing).toMatchObject({ setback: null });
 });
 

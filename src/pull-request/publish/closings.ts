@@ -1,11 +1,12 @@
 import type { TrackedFinding } from '../state/history.ts';
-import type { ClosedFate } from '../wording.ts';
+import type { Fate } from '../state/payloads.ts';
 
 /** A thread to resolve: because its finding is settled, or, as `open`, so that it does not hold up the merge. */
 export interface Closing {
   readonly tracked: TrackedFinding;
   readonly posted: NonNullable<TrackedFinding['posted']>;
-  readonly as: ClosedFate | 'open';
+  /** A thread that is handed over stays as it is, for the person who takes it. */
+  readonly as: Exclude<Fate, 'handed-over'> | 'open';
   /** False when the thread is a person's or holds another finding that should stay in sight. */
   readonly mayResolve: boolean;
 }

@@ -1,6 +1,6 @@
 import type { Report } from '../../core/report.ts';
 import type { Conversation } from '../../forges/forge.ts';
-import { type PullRequestState, renderSummary } from '../../report/summary-comment.ts';
+import { renderSummary, type SummaryState } from '../../report/summary-comment.ts';
 import type { Conclusions } from '../conclude.ts';
 import { fingerprint, revisionOf, type Work } from '../decide.ts';
 import { fitSummary } from '../state/fit.ts';
@@ -86,7 +86,7 @@ function ledgerOf({ findings, conclusions }: Account, earlier: Ledger): Ledger {
   };
 }
 
-function shownState({ situation }: Desk, account: Account, totals: Totals): PullRequestState {
+function shownState({ situation }: Desk, account: Account, totals: Totals): SummaryState {
   const { findings, threadUrls, conclusions } = account;
   const open = findings.filter(({ state }) => isOpen(state));
   const threadCount = findings.filter(({ finding, note }) => threadUrls.has(finding.id) && !note.raisedIn).length;

@@ -1,6 +1,6 @@
+import type { Messages } from '../../i18n/messages.ts';
 import type { TrackedFinding } from '../state/history.ts';
 import type { Cause, ReplyOutcome } from '../state/payloads.ts';
-import type { Wording } from '../wording.ts';
 import type { FollowUp } from './ask-about-thread.ts';
 
 /** What we say in a thread. */
@@ -34,7 +34,7 @@ export function plainVerdict(outcome: ReplyOutcome, closing: string): Verdict {
 }
 
 /** Holds the model's answer to our rules. Null means silence. */
-export function judge(answer: FollowUp, circumstances: Circumstances, words: Wording): Verdict | null {
+export function judge(answer: FollowUp, circumstances: Circumstances, words: Messages['pullRequest']): Verdict | null {
   const { tracked, hasNewReply, hasEvidence, isAttempted, commit } = circumstances;
   const reply = answer.reply.trim();
   const say = (outcome: ReplyOutcome, closing = ''): Verdict => ({ outcome, reply, closing, cause: null });

@@ -2,12 +2,12 @@ import { formatLine, formatPath, MAX_UNCHANGED_CHARACTERS } from '../../context/
 import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import type { Hunk } from '../../core/change.ts';
 import type { Finding } from '../../core/finding.ts';
-import { languageName } from '../../core/language.ts';
 import { loadPrompt } from '../../core/package-files.ts';
 import { asData, shorten } from '../../core/text.ts';
 import { visibleText } from '../../core/visible-text.ts';
 import type { PromptPart } from '../../engines/engine.ts';
 import type { Comment } from '../../forges/forge.ts';
+import { languageName } from '../../i18n/messages.ts';
 import { linesWithin, untrustedDataNote } from '../../review/prompt-parts.ts';
 import type { ReviewSession } from '../../review/session.ts';
 import type { Masker } from '../../secrets/masker.ts';

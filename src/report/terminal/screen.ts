@@ -1,16 +1,16 @@
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
 import picocolors from 'picocolors';
+import type { Messages } from '../../i18n/messages.ts';
+import { messagesFor } from '../../i18n/messages.ts';
 import { terminalSafe } from '../terminal-text.ts';
-import type { Wording } from '../wording/wording.ts';
-import { wordingFor } from '../wording/wording-for.ts';
 
 export type Paint = (text: string) => string;
 
 export interface Screen {
   readonly colours: ReturnType<typeof picocolors.createColors>;
   readonly columns: number;
-  readonly words: Wording;
+  readonly words: Messages;
 }
 
 export const INDENT = '  ';
@@ -27,7 +27,7 @@ export function createScreen(options: { colour: boolean; columns: number }, lang
   return {
     colours: picocolors.createColors(options.colour),
     columns: Math.max(options.columns, MIN_COLUMNS),
-    words: wordingFor(language),
+    words: messagesFor(language),
   };
 }
 

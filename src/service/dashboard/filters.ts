@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
+import { plural } from '../../i18n/format.ts';
 import type { Html } from '../../render/html.ts';
 import { printable } from '../../report/safe-code.ts';
-import { counted } from '../../report/wording/numbers.ts';
 import { type Period, readPeriods } from '../../stats/period.ts';
 import { listProjects } from '../storage/run-list.ts';
 import type { Visit } from './layout.ts';
@@ -35,7 +35,7 @@ export async function filterForm(
   const kept = USUAL_DAYS.filter((each) => each <= service.options.retentionDays);
   const periods = [...new Set(days ? [...kept, days] : kept)]
     .sort((a, b) => a - b)
-    .map((each): Choice => [`${each}`, each === 1 ? 'Today' : `Last ${counted(each, 'en', { other: 'days' })}`]);
+    .map((each): Choice => [`${each}`, each === 1 ? 'Today' : `Last ${plural(each, 'day')}`]);
   return html`<form class="filters"><input type="hidden" name="view" value="${view}">
 ${select('Project', 'project', [['', 'All projects'], ...projects], address.project)}
 ${select('Period', 'days', defaultDays ? periods : [['', 'Any time'], ...periods], days?.toString())}

@@ -3,12 +3,12 @@ import type { DroppedFinding, DropReason, Finding, Location } from '../../core/f
 import type { ReportedFinding, SettledFinding } from '../../core/report.ts';
 import type { Severity } from '../../core/severity.ts';
 import { splitLines } from '../../core/text.ts';
+import { ENGLISH } from '../../i18n/en.ts';
 import { type Html, theirs } from '../../render/html.ts';
 import type { Tone } from '../../render/stylesheet.ts';
 import { confidenceFact, lineRange, SEPARATOR, shownFix } from '../../report/digest.ts';
 import { printable } from '../../report/safe-code.ts';
 import { suggestionDiff } from '../../report/suggestion-diff.ts';
-import { ENGLISH } from '../../report/wording/english.ts';
 import { badge } from './format.ts';
 
 const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'bad', major: 'warn', minor: 'accent', info: 'muted' };

@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
+import { formatUsd } from '../../i18n/format.ts';
 import type { Html } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import type { Tone } from '../../render/stylesheet.ts';
 import { printable } from '../../report/safe-code.ts';
-import { formatUsd } from '../../report/wording/numbers.ts';
 import type { PullRequestLabel } from '../storage/label.ts';
 import type { RunOutcome, RunRow } from '../storage/run-list.ts';
 

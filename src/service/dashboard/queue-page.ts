@@ -1,10 +1,10 @@
 import { html } from 'hono/html';
 import { shorten } from '../../core/text.ts';
+import { formatUsd, plural } from '../../i18n/format.ts';
 import { meter } from '../../render/charts.ts';
 import { card, type Html, table, theirs, tiles, webLink } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import { SEPARATOR } from '../../report/digest.ts';
-import { counted, formatUsd } from '../../report/wording/numbers.ts';
 import { capsOf } from '../options.ts';
 import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/job-list.ts';
 import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';
@@ -88,7 +88,7 @@ function jobItem(visit: Visit, job: JobRow): Html {
     isSetBack && retryAt
       ? html`runs again ${relativeTime(new Date(Math.max(+retryAt, +visit.now)), visit.now)}`
       : html`${STATES[state].since} ${relativeTime(job.since, visit.now)}`,
-    ...(attempts > 0 ? [counted(attempts, 'en', { one: 'failed attempt', other: 'failed attempts' })] : []),
+    ...(attempts > 0 ? [plural(attempts, 'failed attempt')] : []),
   ];
   const runs = href({ view: 'runs', project, search: `#${number}` });
   return html`<li><div><a class="subject" href="${runs}">${theirs(titleOf(job))}</a>

@@ -1,5 +1,6 @@
 import { html } from 'hono/html';
 import type { FileReport, Report, Usage } from '../../core/report.ts';
+import { ENGLISH } from '../../i18n/en.ts';
 import {
   card,
   grid,
@@ -15,7 +16,6 @@ import {
 import { count } from '../../render/numbers.ts';
 import { bySeverity, headline, noticeGroups, SEPARATOR } from '../../report/digest.ts';
 import { printable } from '../../report/safe-code.ts';
-import { ENGLISH } from '../../report/wording/english.ts';
 import { getRun, listRuns, type RunDetail } from '../storage/run-list.ts';
 import { href } from './address.ts';
 import { DROP_REASONS, droppedRow, findingCard, prose, settledRow } from './finding-blocks.ts';

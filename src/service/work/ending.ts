@@ -1,5 +1,5 @@
 import { isIncomplete, type Report } from '../../core/report.ts';
-import { wordingFor } from '../../pull-request/wording.ts';
+import { messagesFor } from '../../i18n/messages.ts';
 import { lacksOnlyUnreadable } from '../../review/outcome.ts';
 import type { ServeOptions } from '../options.ts';
 import type { Ending, Standing } from '../storage/jobs.ts';
@@ -74,7 +74,7 @@ function hasGoneWrong(report: Report): boolean {
 }
 
 function isAtCeiling({ reason, language }: Report): boolean {
-  return reason === wordingFor(language).spendCeiling;
+  return reason === messagesFor(language).pullRequest.spendCeiling;
 }
 
 export function isOutOfBudget(report: Report): boolean {

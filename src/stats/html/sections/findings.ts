@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
+import { ENGLISH } from '../../../i18n/en.ts';
 import { meter } from '../../../render/charts.ts';
 import { BAR, card, figure, grid, type Html, numberColumns, section, table, tag } from '../../../render/html.ts';
 import { count, percent, several } from '../../../render/numbers.ts';
 import { printable } from '../../../report/safe-code.ts';
-import { ENGLISH } from '../../../report/wording/english.ts';
 import type { Figures } from '../../figures.ts';
 import { CAUSE_NAMES, FATE_LABELS, interval, rateCell, sample } from '../../labels.ts';
 import { sum } from '../../measures.ts';
