@@ -1,7 +1,8 @@
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import type { Gateway, Model } from '../engines/gateway.ts';
+import type { Gateway } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { addDefects } from '../stats/after-merge/add-defects.ts';
 import { buildReport, type ReportParts } from '../stats/build-report.ts';

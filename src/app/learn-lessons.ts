@@ -9,7 +9,7 @@ import { LESSONS_PATH } from '../context/rules/rules-files.ts';
 import { UsageError } from '../core/errors.ts';
 import { NO_USAGE, type Usage } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { hasModel } from '../engines/choose-models.ts';
+import { hasModel } from '../engines/model-spec.ts';
 import { findCheckout, remoteUrls } from '../git/checkout.ts';
 import { folderSnapshot } from '../git/folder-snapshot.ts';
 import type { Dismissal } from '../learn/dismissals.ts';

@@ -86,10 +86,11 @@ async function askForge(forge: Forge): Promise<ChangeInGit> {
 
 /** As for any pull request, the rules come from the target branch and linked repositories are closed to outsiders. */
 async function reviewInGit(
-  { layers, ...run }: Run,
+  run: Run,
   { pullRequest, remote }: ChangeInGit,
   { checkout, preview }: Pick<RemoteReview, 'checkout' | 'preview'>,
 ): Promise<Report> {
+  const { layers } = run;
   const where = { remote, targetBranch: pullRequest.targetBranch, checkout };
   const repository = await openPullRequestRepository(where, operatorSettings(layers), run.network, run);
   try {

@@ -7,8 +7,7 @@ import { fillTemplate, type JobFile, RECIPES, readTemplate } from '../ci/setup/r
 import { isConfigFile } from '../config/load-settings.ts';
 import type { ForgeKind } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import { isNone } from '../engines/choose-models.ts';
-import { parseModelSpec } from '../engines/model-spec.ts';
+import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { loadForge } from '../forges/registry.ts';
 
 export interface SetUp {

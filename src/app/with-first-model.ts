@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Gateway, Model } from '../engines/gateway.ts';
-import { createGateway } from '../engines/gateway.ts';
+import { createGateway, type Gateway } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import type { Run } from '../run/run.ts';
 
 /** For work that one model does alone. Its time limit starts here, so call this after any long scan. */
@@ -11,9 +11,8 @@ export async function withFirstModel<T>(
   whenNone: string,
   work: (gateway: Gateway, model: Model) => Promise<T>,
 ): Promise<T> {
-  const { masker, network } = run;
   const firstOnly = { ...settings, model: settings.model.slice(0, 1), verifyModel: null };
-  const gateway = await createGateway(firstOnly, masker, network, run, { cacheAnswers: true });
+  const gateway = await createGateway(run, firstOnly, { cacheAnswers: true });
   try {
     const [model] = gateway.finders;
     if (!model) throw new UsageError(whenNone);

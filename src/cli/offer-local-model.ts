@@ -1,6 +1,6 @@
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
-import { hasModel } from '../engines/choose-models.ts';
 import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
+import { hasModel } from '../engines/model-spec.ts';
 import { NoAnswerError, withQuestions } from './questions.ts';
 import type { CommandScope } from './run-command.ts';
 

@@ -9,7 +9,7 @@ import { operatorConfig } from '../config/schema.ts';
 import { FORGE_KINDS, type ForgeKind } from '../config/settings.ts';
 import { choice, onOrOff, text } from '../config/value-types.ts';
 import { UsageError } from '../core/errors.ts';
-import { suggestedModel } from '../engines/choose-models.ts';
+import { suggestedModel } from '../engines/model-spec.ts';
 import { locateProject } from '../forges/registry.ts';
 import { type Checkout, findCheckout, remoteUrl } from '../git/checkout.ts';
 import { terminalSafe } from '../report/terminal-text.ts';

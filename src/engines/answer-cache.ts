@@ -1,10 +1,27 @@
 import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Settings } from '../config/settings.ts';
 import { writeWhole } from '../core/file-io.ts';
+import { sha256 } from '../core/text.ts';
+import type { EngineRequest } from './engine.ts';
+import type { ConnectedModel } from './models.ts';
 
-const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
+const MAX_AGE_MS = 30 * 24 * 60 * 60 * 1000;
+/** The version is raised when the rules for a finished answer become stricter: an entry does not say how it ended. */
+const CACHE_VERSION = 2;
 
-/** Answers as the model wrote them, a file each. A cache that is broken or read-only only costs a call. */
+export function cacheKey(
+  model: ConnectedModel,
+  { task, parts, schema, sample }: Pick<EngineRequest, 'task' | 'parts' | 'schema'> & { readonly sample?: number },
+  { baseUrl, reasoningEffort, temperature }: Settings,
+): string {
+  // A sample that is not set leaves no mark, since JSON drops what is undefined.
+  const prompt = { task, parts, schema, sample };
+  const asked = [model.name, model.spec.id, baseUrl, reasoningEffort, temperature, prompt];
+  return sha256(JSON.stringify([CACHE_VERSION, ...asked]));
+}
+
+/** The cache keeps answers as the model wrote them, a file each. One that is broken or read-only only costs a call. */
 export class AnswerCache {
   readonly #folder: string;
 
@@ -27,7 +44,7 @@ export class AnswerCache {
     await Promise.allSettled(
       names.map(async (name) => {
         const path = join(this.#folder, name);
-        if (Date.now() - (await stat(path)).mtimeMs > KEPT_MS) await rm(path);
+        if (Date.now() - (await stat(path)).mtimeMs > MAX_AGE_MS) await rm(path);
       }),
     );
   }

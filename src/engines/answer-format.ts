@@ -1,11 +1,16 @@
 import * as z from 'zod';
 import type { JsonSchema } from './engine.ts';
+import type { ModelSpec } from './model-spec.ts';
+
+const REASONING_FIELD = 'reasoning';
+const CLAUDE = /claude-(sonnet|opus|haiku|fable|mythos)|application-inference-profile/i;
+const BEFORE_CLAUDE_5 = /claude-(\w+-)?[34]\b/i;
 
 export interface AnswerFormat<T> {
   readonly schema: JsonSchema;
   /** Throws an error whose message tells the model what was wrong. */
   parse(json: unknown): T;
-  /** What is wrong with the part of an answer that `parse` had to leave out. Such an answer is asked for once more. */
+  /** Names the flaw in a part of the answer that `parse` had to leave out. Such an answer is asked for once more. */
   flaw?(value: T): string | null;
 }
 
@@ -32,4 +37,21 @@ export function answerFormat(shape: z.ZodType, reader: z.ZodType = shape): Answe
       return parsed.data;
     },
   };
+}
+
+/** The `reasoning` field is explained here and not in a prompt, so that the explanation is dropped with the field. */
+export const reasoningField = z.string().describe('Your working, before you conclude. Never published.');
+
+/**
+ * From version 5, Claude thinks apart from its answer, and Anthropic refuses (and bills) a request that asks it to write
+ * its reasoning out. So it gets no such field, and no prompt may ask for one in words.
+ */
+export function schemaFor({ kind, id }: ModelSpec, schema: JsonSchema): JsonSchema {
+  const isClaude = kind === 'anthropic' || kind === 'claude-code' || CLAUDE.test(id);
+  if (!isClaude || BEFORE_CLAUDE_5.test(id)) return schema;
+  const without = (key: string, value: unknown): unknown => {
+    if (key === 'required' && Array.isArray(value)) return value.filter((name) => name !== REASONING_FIELD);
+    return key === REASONING_FIELD ? undefined : value;
+  };
+  return JSON.parse(JSON.stringify(schema, without));
 }

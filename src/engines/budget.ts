@@ -1,28 +1,30 @@
+import { setMaxListeners } from 'node:events';
 import type { Settings } from '../config/settings.ts';
-import type { Pricing } from './catalogue.ts';
 import { ModelError } from './engine.ts';
+import type { Pricing } from './pricing.ts';
 
 export const DEFAULT_MAX_COST_USD = 5;
+/** An answer needs at least this much room to be of use. */
+const MIN_OUTPUT_TOKENS = 1024;
+/** A longer delay overflows a timer, which then fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** The stage of a run that a question belongs to. `other` is all that is no part of finding or verifying. */
+/** The phase of a run that a question belongs to. `other` covers follow-ups, replies and work outside a review. */
 export type Phase = 'find' | 'verify' | 'other';
 
 /** The share of the budget and of the time limit at which a phase stops. Finding leaves enough to verify what it found. */
-export const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
+const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
   find: { budget: 0.75, time: 0.85 },
   verify: { budget: 1, time: 1 },
   other: { budget: 1, time: 1 },
 };
-
-/** Less than this cannot hold a useful answer. */
-const SMALLEST_OUTPUT_TOKENS = 1024;
 
 export interface Spend {
   readonly tokens: number;
   readonly usd: number;
 }
 
-export interface Claim {
+interface PlannedCall {
   readonly phase: Phase;
   readonly inputTokens: number;
   readonly maxOutputTokens: number;
@@ -30,13 +32,13 @@ export interface Claim {
   readonly isPriceAssumed?: boolean;
 }
 
-export interface Reservation {
-  /** Lower than was claimed when the budget is nearly spent. */
+interface Reservation {
+  /** The output limit is lower than was planned when the budget is nearly spent. */
   readonly maxOutputTokens: number;
   settle(actual: Spend): void;
 }
 
-/** Holds each call's worst case until its real use is known, so that parallel calls cannot overspend together. */
+/** The budget holds each call's worst case until its real use is known, so that parallel calls cannot overspend together. */
 export class Budget {
   readonly #limit: Spend;
   readonly #held = new Set<Spend>();
@@ -48,17 +50,17 @@ export class Budget {
     this.#limit = { tokens: settings.tokenBudget, usd: settings.maxCost ?? DEFAULT_MAX_COST_USD };
   }
 
-  /** Waits while only the calls in flight stand in the way, since most will use far less than they hold. */
-  async reserve(claim: Claim): Promise<Reservation> {
-    this.#assumesPrice ||= claim.isPriceAssumed === true;
-    const smallest = worstCase(claim, Math.min(claim.maxOutputTokens, SMALLEST_OUTPUT_TOKENS));
+  /** A reservation waits while only the calls in flight stand in the way, since most will use far less than they hold. */
+  async reserve(call: PlannedCall): Promise<Reservation> {
+    this.#assumesPrice ||= call.isPriceAssumed === true;
+    const smallest = worstCase(call, Math.min(call.maxOutputTokens, MIN_OUTPUT_TOKENS));
     for (;;) {
-      const exceeded = this.#exceeded(claim.phase, [this.#spent, smallest]);
+      const exceeded = this.#exceeded(call.phase, [this.#spent, smallest]);
       if (exceeded) throw new ModelError('budget', this.#explain(exceeded));
       const fits = (output: number): boolean =>
-        !this.#exceeded(claim.phase, [this.#spent, ...this.#held, worstCase(claim, output)]);
-      if (fits(claim.maxOutputTokens)) return this.#hold(claim, claim.maxOutputTokens);
-      if (this.#held.size === 0) return this.#hold(claim, largestThat(fits, claim.maxOutputTokens));
+        !this.#exceeded(call.phase, [this.#spent, ...this.#held, worstCase(call, output)]);
+      if (fits(call.maxOutputTokens)) return this.#hold(call, call.maxOutputTokens);
+      if (this.#held.size === 0) return this.#hold(call, largestThat(fits, call.maxOutputTokens));
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
   }
@@ -66,12 +68,12 @@ export class Budget {
   /** The largest prompt that the whole budget could pay to have read once. */
   largestPrompt(pricing: Pricing | null): number {
     const fits = (inputTokens: number): boolean =>
-      !this.#exceeded('find', [worstCase({ inputTokens, pricing }, SMALLEST_OUTPUT_TOKENS)]);
+      !this.#exceeded('find', [worstCase({ inputTokens, pricing }, MIN_OUTPUT_TOKENS)]);
     return largestThat(fits, this.#limit.tokens);
   }
 
-  #hold(claim: Claim, maxOutputTokens: number): Reservation {
-    const held = worstCase(claim, maxOutputTokens);
+  #hold(call: PlannedCall, maxOutputTokens: number): Reservation {
+    const held = worstCase(call, maxOutputTokens);
     this.#held.add(held);
     return {
       maxOutputTokens,
@@ -100,7 +102,7 @@ export class Budget {
   }
 }
 
-function worstCase({ inputTokens, pricing }: Pick<Claim, 'inputTokens' | 'pricing'>, output: number): Spend {
+function worstCase({ inputTokens, pricing }: Pick<PlannedCall, 'inputTokens' | 'pricing'>, output: number): Spend {
   // Writing to a provider's cache costs more than plain input.
   return { tokens: inputTokens + output, usd: pricing?.({ input: inputTokens, cacheWrite: inputTokens, output }) ?? 0 };
 }
@@ -117,4 +119,52 @@ function largestThat(fits: (value: number) => boolean, upTo: number): number {
     else high = middle - 1;
   }
   return low;
+}
+
+/** Starts the clock of every phase, at `--timeout`. */
+export function startDeadlines(seconds: number, runSignal: AbortSignal): Record<Phase, Deadline> {
+  const start = (phase: Phase): Deadline => new Deadline(seconds, runSignal, PHASE_SHARES[phase].time);
+  return { find: start('find'), verify: start('verify'), other: start('other') };
+}
+
+/** The deadline that the model calls of one phase share. */
+export class Deadline {
+  /** The signal aborts with a `ModelError` when time is up, or with the run's own reason. */
+  readonly signal: AbortSignal;
+  readonly #endsAt: number;
+  readonly #closed = new AbortController();
+  readonly #timers: NodeJS.Timeout[] = [];
+
+  constructor(seconds: number, runSignal: AbortSignal, share: number) {
+    this.#endsAt = Date.now() + seconds * share * 1000;
+    const reason = new ModelError('deadline', `The time limit of ${seconds} s ran out. Raise --timeout.`);
+    this.signal = AbortSignal.any([runSignal, this.#closed.signal, this.#after(this.remainingMs(), reason)]);
+    // Every waiting question listens. Zero also means no limit, but then `fetch` throws on Node 20.
+    setMaxListeners(Number.POSITIVE_INFINITY, this.signal);
+  }
+
+  remainingMs(): number {
+    return this.#endsAt - Date.now();
+  }
+
+  /** A signal that aborts after half of the remaining time, which leaves a fallback the other half if a model hangs. */
+  halfway(model: string): AbortSignal {
+    const ms = this.remainingMs() / 2;
+    const reason = new ModelError('unavailable', `${model} gave no answer in ${Math.ceil(ms / 1000)} s.`, {
+      lasting: true,
+    });
+    return AbortSignal.any([this.signal, this.#after(ms, reason)]);
+  }
+
+  /** Closing also ends the calls that are still in flight. */
+  close(): void {
+    for (const timer of this.#timers) clearTimeout(timer);
+    this.#closed.abort();
+  }
+
+  #after(ms: number, reason: ModelError): AbortSignal {
+    const controller = new AbortController();
+    this.#timers.push(setTimeout(() => controller.abort(reason), Math.min(ms, MAX_TIMER_MS)).unref());
+    return controller.signal;
+  }
 }

@@ -1,24 +1,24 @@
 import type { Settings } from '../config/settings.ts';
 import { ServiceError } from '../core/errors.ts';
-import type { RunScope } from '../core/run-scope.ts';
-import type { Network } from '../http/network.ts';
+import { estimateTokens } from '../core/text.ts';
+import type { Run } from '../run/run.ts';
 
 export type JsonSchema = Readonly<Record<string, unknown>>;
 
 export interface PromptPart {
   readonly role: 'system' | 'user';
   readonly text: string;
-  /** Other calls start with everything up to here, so a provider may cache it. */
+  /** This part ends a prefix that other calls share, so a provider may cache it. */
   readonly endsSharedPrefix?: boolean;
 }
 
 export interface TokenCounts {
-  /** Includes those read from and written to the provider's cache. */
+  /** Input includes the tokens read from and written to the provider's cache. */
   readonly input: number;
   readonly output: number;
   readonly cacheRead?: number;
   readonly cacheWrite?: number;
-  /** What the engine itself says the call cost. */
+  /** The cost that the engine itself reports. */
   readonly costUsd?: number;
 }
 
@@ -35,11 +35,11 @@ export interface EngineReply {
   readonly finish: 'complete' | 'cut-off' | 'refused';
   /** The provider's reason for a refusal. */
   readonly refusal?: string;
-  /** Null when the engine does not count them. */
+  /** The counts are null when the engine gives none. */
   readonly tokens: TokenCounts | null;
 }
 
-/** One way to reach a model. It makes one attempt; budgets, validation and retries are the gateway's. */
+/** An engine is one way to reach a model. It makes one attempt; budgets, validation and retries are the gateway's. */
 export interface Engine {
   /** Throws a `ModelError` whose message continues a sentence that begins with the model's name. */
   generate(request: EngineRequest): Promise<EngineReply>;
@@ -50,16 +50,10 @@ export interface Engine {
   close?(): Promise<void>;
 }
 
-export interface EngineContext {
-  readonly settings: Settings;
-  readonly network: Network;
-  readonly scope: RunScope;
-}
+/** `id` is what follows the colon of a model's spec. Throws a `UsageError` when a key or a program is missing. */
+export type EngineFactory = (id: string, settings: Settings, run: Run) => Engine | Promise<Engine>;
 
-/** Takes what follows the colon of a model's spec. Throws a `UsageError` when a key or a program is missing. */
-export type EngineFactory = (id: string, context: EngineContext) => Engine | Promise<Engine>;
-
-/** Stands between a run and its models, to record or replay them. A model whose `connect` is not called needs no key. */
+/** A wrapper records or replays a model's answers. A model whose `connect` is not called needs no key. */
 export type EngineWrapper = (modelName: string, connect: () => Promise<Engine>) => Promise<Engine>;
 
 export type ModelFailure =
@@ -74,11 +68,11 @@ export type ModelFailure =
   | 'rejected';
 
 export interface FailureDetails {
-  /** Worth another attempt: after so many milliseconds, or after a wait of our choosing. */
+  /** The failure is worth another attempt: after so many milliseconds, or after a wait of our choosing. */
   readonly retry?: number | 'outage' | 'rate-limit';
   /** Every other question would fail in the same way. */
   readonly lasting?: boolean;
-  /** What the failed call used all the same. */
+  /** The tokens that the failed call used all the same. */
   readonly tokens?: TokenCounts | null;
 }
 
@@ -92,4 +86,21 @@ export class ModelError extends ServiceError {
     this.failure = failure;
     this.details = details;
   }
+}
+
+export function joinParts(parts: readonly PromptPart[]): string {
+  return parts.map(({ text }) => text).join('\n\n');
+}
+
+/** Joins the parts for engines that take one system prompt and one message. */
+export function splitByRole(parts: readonly PromptPart[]): { system: string; user: string } {
+  return {
+    system: joinParts(parts.filter(({ role }) => role === 'system')),
+    user: joinParts(parts.filter(({ role }) => role === 'user')),
+  };
+}
+
+/** The estimate includes the schema, which providers bill as input too. */
+export function estimateInputTokens(parts: readonly PromptPart[], schema: JsonSchema): number {
+  return estimateTokens(joinParts(parts)) + estimateTokens(JSON.stringify(schema));
 }

@@ -1,28 +1,31 @@
 import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.ts';
-import type { Estimate, Notice, Usage } from '../core/report.ts';
-import type { RunScope } from '../core/run-scope.ts';
-import type { Network } from '../http/network.ts';
+import { groupBy, sumBy } from '../core/collections.ts';
+import { errorMessage } from '../core/errors.ts';
+import { loadPrompt } from '../core/package-files.ts';
+import type { Estimate, Notice, TokenUsage, Usage } from '../core/report.ts';
+import { asData } from '../core/text.ts';
+import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { AnswerCache } from './answer-cache.ts';
+import { AnswerCache, cacheKey } from './answer-cache.ts';
 import type { AnswerFormat } from './answer-format.ts';
-import { type Asking, askModel } from './ask-model.ts';
-import { Budget, PHASE_SHARES, type Phase } from './budget.ts';
-import type { ConnectedModel } from './connect-model.ts';
-import { Deadline } from './deadline.ts';
-import { type EngineWrapper, ModelError, type PromptPart } from './engine.ts';
-import { connectRoster, type Roster } from './model-roster.ts';
-import { estimateInputTokens } from './prompt-text.ts';
-import { openTrace } from './trace.ts';
-import { type MeteredCall, summariseUsage } from './usage.ts';
+import {
+  callWithRetries,
+  fallbackFor,
+  type GatewayState,
+  type MeteredCall,
+  openTrace,
+  type Prompt,
+} from './attempt.ts';
+import { Budget, type Phase, startDeadlines } from './budget.ts';
+import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
+import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
+import { listsItems, type ReadAnswer, readAnswer } from './read-answer.ts';
 
-export interface Model {
-  /** Distinct within a run and safe to publish: it never holds a command's arguments. */
-  readonly name: string;
-  /** How much prompt fits, after room for the answer. */
-  maxPromptTokens(): Promise<number>;
-}
+/** An estimate assumes this much output: a few findings and the reasoning behind them. */
+const TYPICAL_OUTPUT_TOKENS = 3000;
+const MAX_QUOTED_CHARACTERS = 600;
 
 export interface Question<T> {
   /** The question's name for `command:` programs, traces, the cache and recordings: `find`, `follow-up`, and so on. */
@@ -38,131 +41,194 @@ export interface Question<T> {
 
 export interface Answer<T> {
   readonly value: T;
-  /** The fallback's name when it took over. */
+  /** The name of the model that answered, which is the fallback's when that took over. */
   readonly answeredBy: string;
 }
 
-/** The one door to every model, for one run: budget, deadline, masking, validation, retry, fallback and usage. */
+/** The gateway takes every model call of one run: budget, deadline, masking, validation, retry, fallback and usage. */
 export interface Gateway {
-  /** Each finds independently. Empty when no model is configured. */
+  /** The models that look for defects, each independently. Empty when no model is configured. */
   readonly finders: readonly Model[];
-  /** `--verify-model`, else another finder, else the same one. */
+  /** The verifier is `--verify-model`, else another finder, else the same one. */
   verifierFor(finder: Model): Model;
-  /** Waits its turn, first come first served. Throws a `ModelError`, or the run's abort reason. */
+  /** Questions are served in the order asked. Throws a `ModelError`, or the run's abort reason. */
   ask<T>(question: Question<T>): Promise<Answer<T>>;
-  /** What the questions would take; calls no model. */
+  /** The tokens and money that the questions would take. No model is called. */
   estimate(questions: ReadonlyArray<Question<unknown>>): Promise<Estimate>;
-  /** So far, failed calls included. */
+  /** The usage so far, failed calls included. */
   usage(): Usage;
   notices(): readonly Notice[];
   close(): Promise<void>;
 }
 
-/** An assumption: a few findings and the reasoning behind them. */
-const TYPICAL_OUTPUT_TOKENS = 3000;
-
-interface GatewayOptions {
+export interface GatewayOptions extends ConnectOptions {
   readonly cacheAnswers: boolean;
-  /** For `estimate` alone: no key is needed, no server is reached and nothing is downloaded. */
-  readonly preview?: boolean;
-  readonly wrapEngine?: EngineWrapper;
 }
 
+/** A model's text with the answer read from it, or the problem with it. A partly valid answer has both. */
+type ParsedReply<T> = { readonly text: string } & (
+  | { readonly answer: ReadAnswer<T>; readonly problem: string | null }
+  | { readonly answer: null; readonly problem: string }
+);
+
 /** Throws a `UsageError` for a bad spec, a missing key or program, or `--max-cost` with no price to assume. */
-export async function createGateway(
-  settings: Settings,
-  masker: Masker,
-  network: Network,
-  scope: RunScope,
-  { cacheAnswers, preview = false, wrapEngine }: GatewayOptions,
-): Promise<Gateway> {
+export async function createGateway(run: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
   const budget = new Budget(settings);
-  const trace = settings.trace === null ? null : await openTrace(settings.trace, masker, scope);
-  const roster = await connectRoster({ settings, network, scope, budget, preview, wrapEngine });
-  // The clock starts only now, so that downloading a local model does not use up the review's time.
-  const deadlineOf = (phase: Phase): Deadline => new Deadline(settings.timeout, scope.signal, PHASE_SHARES[phase].time);
-  const deadlines = { find: deadlineOf('find'), verify: deadlineOf('verify'), other: deadlineOf('other') };
-  const cache = cacheAnswers && settings.cache ? new AnswerCache(resolve(scope.cwd, settings.cacheDir)) : null;
-  const inTurn = pLimit(settings.concurrency);
-  const run: Asking = {
+  const trace = settings.trace === null ? null : await openTrace(run, settings.trace);
+  const models = await connectModels(run, settings, budget, options);
+  const state: GatewayState = {
+    run,
     settings,
-    scope,
-    masker,
+    models,
     budget,
+    // The clock starts only now, so that downloading a local model does not use up the review's time.
+    deadlines: startDeadlines(settings.timeout, run.signal),
+    limitConcurrency: pLimit(settings.concurrency),
+    cache: options.cacheAnswers && settings.cache ? new AnswerCache(resolve(run.cwd, settings.cacheDir)) : null,
     trace,
-    deadline: deadlines.other,
-    cache,
-    inTurn,
     calls: [],
-    asked: new Set(),
-    hasFallback: false,
+    askedKeys: new Set(),
+    askedModels: new Set(),
+    fallbackNotices: new Map(),
   };
-  const notices = new Map<string, Notice>();
-  const askedModels = new Set<ConnectedModel>();
-
-  async function ask<T>({ task, phase, sample, model: asked, parts, format }: Question<T>): Promise<Answer<T>> {
-    const model = member(roster, asked);
-    const fallback = roster.fallback === model ? null : roster.fallback;
-    const masked = parts.map((part) => ({ ...part, text: masker.mask(part.text) }));
-    const prompt = { task, phase, sample, parts: masked, schema: format.schema };
-    const asking = { ...run, deadline: deadlines[phase] };
-    try {
-      askedModels.add(model);
-      const value = await askModel(model, prompt, format, { ...asking, hasFallback: fallback !== null });
-      return { value, answeredBy: model.name };
-    } catch (error) {
-      if (!fallback || !(error instanceof ModelError) || error.failure !== 'unavailable') throw error;
-      if (!notices.has(model.name)) {
-        scope.progress({ kind: 'warning', text: `${fallback.name} takes over: ${error.message}` });
-        notices.set(model.name, { kind: 'fallback-used', detail: `${model.name} → ${fallback.name}` });
-      }
-      askedModels.add(fallback);
-      return { value: await askModel(fallback, prompt, format, asking), answeredBy: fallback.name };
-    }
-  }
-
   return {
-    finders: roster.finders,
-    verifierFor: (finder) => verifierFor(roster, finder),
-    ask,
-    estimate: (questions) => estimate(roster, questions),
-    usage: () => summariseUsage(run.calls),
-    notices: () => [...notices.values(), ...assumedPrices(askedModels, run.calls)],
+    finders: models.finders,
+    verifierFor: (finder) => verifierFor(models, finder),
+    ask: (question) => ask(state, question),
+    estimate: (questions) => estimate(models, questions),
+    usage: () => summariseUsage(state.calls),
+    notices: () => [...state.fallbackNotices.values(), ...assumedPriceNotices(state)],
     async close(): Promise<void> {
-      for (const deadline of Object.values(deadlines)) deadline.close();
-      await Promise.all([cache?.removeOld(), ...roster.all.map(({ engine }) => engine?.close?.())]);
+      for (const deadline of Object.values(state.deadlines)) deadline.close();
+      await Promise.all([state.cache?.removeOld(), ...models.all.map(({ engine }) => engine?.close?.())]);
     },
   };
 }
 
-/** Leaves out an engine that said itself what each call cost, as Claude Code does. */
-function assumedPrices(models: ReadonlySet<ConnectedModel>, calls: readonly MeteredCall[]): Notice[] {
-  const { byModel } = summariseUsage(calls);
-  return [...models]
-    .filter(({ name, assumedPricing }) => assumedPricing !== null && byModel[name]?.costUsd == null)
-    .map(({ name }) => ({ kind: 'assumed-price', detail: name }));
+/** Masks the question and puts it to its model, then to the fallback if that model is unavailable. */
+async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answer<T>> {
+  const { run, models, fallbackNotices } = state;
+  const { task, phase, sample, format } = question;
+  const model = connected(models, question.model);
+  const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
+  const prompt = { task, phase, sample, parts, schema: format.schema };
+  try {
+    return { value: await askModel(state, model, prompt, format), answeredBy: model.name };
+  } catch (error) {
+    const fallback = fallbackFor(state, model);
+    if (!fallback || !(error instanceof ModelError) || error.failure !== 'unavailable') throw error;
+    if (!fallbackNotices.has(model.name)) {
+      run.progress({ kind: 'warning', text: `${fallback.name} takes over: ${error.message}` });
+      fallbackNotices.set(model.name, { kind: 'fallback-used', detail: `${model.name} → ${fallback.name}` });
+    }
+    return { value: await askModel(state, fallback, prompt, format), answeredBy: fallback.name };
+  }
 }
 
-function member(roster: Roster, { name }: Model): ConnectedModel {
-  const model = roster.all.find((candidate) => candidate.name === name);
+/** Gets a valid answer from one model: from the cache, else by a call, and a second if the first was not wholly valid. */
+async function askModel<T>(
+  state: GatewayState,
+  model: ConnectedModel,
+  prompt: Prompt,
+  format: AnswerFormat<T>,
+): Promise<T> {
+  const { masker } = state.run;
+  state.askedModels.add(model);
+  // A program may answer differently at any time, and may be run for its side effects.
+  const cache = model.spec.kind === 'command' ? null : state.cache;
+  const key = cacheKey(model, prompt, state.settings);
+  // A run repeats a question only when the answer was of no use to it.
+  const isRepeat = state.askedKeys.has(key);
+  state.askedKeys.add(key);
+  const cached = cache && !isRepeat ? parseReply((await cache.read(key)) ?? '', format) : null;
+  if (cached?.answer && cached.problem === null) return cached.answer.value;
+
+  let best = parseReply(await callWithRetries(state, model, prompt), format);
+  if (best.problem !== null) {
+    try {
+      const text = await callWithRetries(state, model, withCorrection(prompt, best.text, best.problem, masker));
+      best = betterReply(best, parseReply(text, format), format);
+    } catch (error) {
+      if (!best.answer || !(error instanceof ModelError)) throw error;
+    }
+  }
+  if (!best.answer) {
+    const problem = masker.mask(best.problem).replace(/\s+/g, ' ').slice(0, 200);
+    throw new ModelError('invalid-answer', `${model.name} twice gave an answer that cannot be used: ${problem}`);
+  }
+  if (best.problem === null) await cache?.write(key, best.text);
+  return best.answer.value;
+}
+
+function parseReply<T>(text: string, format: AnswerFormat<T>): ParsedReply<T> {
+  try {
+    const answer = readAnswer(text, format);
+    return { text, answer, problem: format.flaw?.(answer.value) ?? null };
+  } catch (error) {
+    return { text, answer: null, problem: errorMessage(error) };
+  }
+}
+
+function withCorrection(prompt: Prompt, answer: string, problem: string, masker: Masker): Prompt {
+  const quote = (label: string, text: string): string =>
+    asData(label, masker.mask(text).slice(0, MAX_QUOTED_CHARACTERS));
+  const text = loadPrompt('invalid-answer', { answer: quote('answer', answer), problem: quote('problem', problem) });
+  return { ...prompt, parts: [...prompt.parts, { role: 'user', text }], showSchema: true };
+}
+
+/** Chooses between a reply and its correction. A model may mend a broken list by shortening it, which does not count. */
+function betterReply<T>(first: ParsedReply<T>, second: ParsedReply<T>, format: AnswerFormat<T>): ParsedReply<T> {
+  if (first.answer) return (second.answer?.items ?? 0) >= (first.answer.items ?? 0) && second.answer ? second : first;
+  if (second.answer?.items !== 0 || !listsItems(first.text, format)) return second;
+  return { ...first, problem: `The second left out all that the first had listed. ${first.problem}` };
+}
+
+function connected(models: ModelRoles, { name }: Model): ConnectedModel {
+  const model = models.all.find((candidate) => candidate.name === name);
   if (!model) throw new Error(`${name} is not one of this run's models`);
   return model;
 }
 
-/** The next finder in the ring, passing over any that is known to be down. */
-function verifierFor({ verifier, finders }: Roster, finder: Model): Model {
+/** Without `--verify-model`, the verifier is the next finder in the ring that is not known to be failing. */
+function verifierFor({ verifier, finders }: ModelRoles, finder: Model): Model {
   const index = finders.findIndex(({ name }) => name === finder.name);
   const others = [...finders.slice(index + 1), ...finders.slice(0, Math.max(index, 0))];
   return verifier ?? others.find(({ health }) => !health.failing) ?? finder;
 }
 
-async function estimate(roster: Roster, questions: ReadonlyArray<Question<unknown>>): Promise<Estimate> {
+async function estimate(models: ModelRoles, questions: ReadonlyArray<Question<unknown>>): Promise<Estimate> {
   const expected = questions.map(async ({ model: asked, parts, format }) => {
-    const model = member(roster, asked);
+    const model = connected(models, asked);
     const output = Math.min(TYPICAL_OUTPUT_TOKENS, await model.maxOutputTokens());
     const tokens = { input: estimateInputTokens(parts, format.schema), output };
     return { model: model.name, tokens, costUsd: model.pricing?.(tokens) ?? null };
   });
-  const { calls, inputTokens, outputTokens, costUsd } = summariseUsage(await Promise.all(expected));
+  const { calls, inputTokens, outputTokens, costUsd } = addUp(await Promise.all(expected));
   return { calls, inputTokens, outputTokens, costUsd };
+}
+
+/** An engine that reports what each call cost, as Claude Code does, needs no notice. */
+function assumedPriceNotices({ askedModels, calls }: GatewayState): Notice[] {
+  const { byModel } = summariseUsage(calls);
+  return [...askedModels]
+    .filter(({ name, assumedPricing }) => assumedPricing !== null && byModel[name]?.costUsd == null)
+    .map(({ name }) => ({ kind: 'assumed-price', detail: name }));
+}
+
+function summariseUsage(calls: readonly MeteredCall[]): Usage {
+  const byModel = groupBy(calls, ({ model }) => model).map((own) => [own[0].model, addUp(own)]);
+  return { ...addUp(calls), byModel: Object.fromEntries(byModel) };
+}
+
+function addUp(calls: readonly MeteredCall[]): TokenUsage {
+  const unknown = calls.filter(({ costUsd }) => costUsd === null);
+  // A call that was turned away unread costs nothing, whatever the model's price.
+  const priced = unknown.length < calls.length && unknown.every(({ tokens }) => tokens.input + tokens.output === 0);
+  return {
+    calls: calls.length,
+    inputTokens: sumBy(calls, ({ tokens }) => tokens.input),
+    cachedInputTokens: sumBy(calls, ({ tokens }) => tokens.cacheRead ?? 0),
+    outputTokens: sumBy(calls, ({ tokens }) => tokens.output),
+    costUsd: priced ? Number(sumBy(calls, ({ costUsd }) => costUsd ?? 0).toFixed(8)) : null,
+  };
 }

@@ -1,15 +1,27 @@
 import { basename } from 'node:path';
-import { split } from 'shlex';
+import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
+import type { Environment, RunScope } from '../core/run-scope.ts';
+import { givenValue, splitCommand } from './engine-config.ts';
 import { PROVIDERS, type Provider } from './providers.ts';
 
+const NONE = 'none';
+
+/** The error of a run that posts and has no model: posting only the checks must be asked for. */
+export const NO_MODEL =
+  "No model is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model (--model none posts only the checks).";
+
+const DEFAULTS = [...PROVIDERS].flatMap(([kind, { chosenBy = [], example }]) =>
+  chosenBy.map((variable) => ({ variable, spec: `${kind}:${example}` })),
+);
+
+/** A model as the user names it: `KIND:ID`. */
 export interface ModelSpec {
-  /** What stands before the colon. */
   readonly kind: string;
   readonly provider: Provider;
-  /** What follows the colon. Private: a command's arguments may hold a key. */
+  /** The id is private: a command's arguments may hold a key. */
   readonly id: string;
-  /** Safe to publish. */
+  /** The name is safe to publish. */
   readonly name: string;
 }
 
@@ -29,24 +41,43 @@ export function parseModelSpec(text: string): ModelSpec {
   return { kind, provider, id, name: id === '' ? kind : `${kind}:${publicId(kind, id)}` };
 }
 
+/** The model to propose: the one that a key at hand would choose, else the first that any would. */
+export function suggestedModel(env: Environment): string {
+  return (keyedDefault(env) ?? DEFAULTS[0])?.spec ?? NONE;
+}
+
+export function isNone(spec: string): boolean {
+  return spec.trim().toLowerCase() === NONE;
+}
+
+/** Whether a model is named or a provider's key chooses one. `--model none` is not a model. */
+export function hasModel(settings: Pick<Settings, 'model'>, env: Environment): boolean {
+  return settings.model.length > 0 ? !settings.model.every(isNone) : keyedDefault(env) !== undefined;
+}
+
+/** The specs of the models that find. A preview with no model prices the one that most users would get. */
+export function chooseFinders(named: readonly string[], scope: RunScope, preview: boolean): readonly string[] {
+  if (named.length > 0) {
+    if (named.every(isNone)) return [];
+    if (named.some(isNone)) throw new UsageError('--model none cannot stand beside another model. Remove one of them.');
+    return named;
+  }
+  const keyed = keyedDefault(scope.env);
+  const chosen = keyed ?? (preview ? DEFAULTS[0] : undefined);
+  if (!chosen) return [];
+  const text = keyed
+    ? `Using ${chosen.spec}, because ${chosen.variable} is set. Choose another with --model.`
+    : `No model is configured, so this estimate is for ${chosen.spec}.`;
+  scope.progress({ kind: 'note', text });
+  return [chosen.spec];
+}
+
+function keyedDefault(env: Environment): { variable: string; spec: string } | undefined {
+  return DEFAULTS.find(({ variable }) => givenValue(env, variable));
+}
+
 function publicId(kind: string, id: string): string {
   if (kind === 'command') return basename(splitCommand(id).program);
   // A path would show the operator's folders, and an ARN their account number.
   return /\.gguf$|^arn:/i.test(id) ? basename(id) : id;
-}
-
-export function splitCommand(line: string): { program: string; args: string[] } {
-  const [program = '', ...args] = splitWords(line);
-  if (/^\w+=/.test(program)) {
-    throw new UsageError('command: runs no shell, so it cannot set variables. Export them and use --pass-env NAME.');
-  }
-  return { program, args };
-}
-
-function splitWords(line: string): string[] {
-  try {
-    return split(line);
-  } catch {
-    throw new UsageError('The command: model has an unclosed quote or ends with a backslash. Quote it as in a shell.');
-  }
 }

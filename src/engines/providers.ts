@@ -2,21 +2,21 @@ import type { EngineFactory } from './engine.ts';
 import { LOCAL_WINDOW } from './local/defaults.ts';
 
 export interface Provider {
-  /** Loaded on demand, so that a run pays only for the client it uses. */
+  /** The engine is loaded on demand, so that a run pays only for the client it uses. */
   load(): Promise<{ createEngine: EngineFactory }>;
-  /** An id for messages; absent when the provider needs none. */
+  /** An example of an id, for messages; absent when the provider needs none. */
   readonly example?: string;
-  /** Its name in the price table. */
+  /** The provider's name in the price table. */
   readonly priceList?: string;
-  /** In tokens, for when neither the server nor the price table knows. */
+  /** The context window in tokens, for when neither the server nor the price table knows. */
   readonly assumedWindow?: number;
   /** Any of these variables chooses `example` when no model is named. */
   readonly chosenBy?: readonly string[];
-  /** What a CI job must be given to use it. */
+  /** The variables that a CI job must be given to use it. */
   readonly variables?: readonly string[];
 }
 
-/** In the order in which keys choose a model. */
+/** The providers, in the order in which keys choose a model. */
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider>([
   [
     'anthropic',

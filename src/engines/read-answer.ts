@@ -1,16 +1,33 @@
 import * as z from 'zod';
 import { parseJson } from '../core/text.ts';
 import type { AnswerFormat } from './answer-format.ts';
-import { type Piece, splitAnswer } from './split-answer.ts';
 
-/** How a model declines in words, when its provider reports an ordinary end. */
+/** A refusal in words, which a model may give while its provider reports an ordinary end. */
 export const REFUSAL =
   /^\s*(?:(?:I['’]m |I am )?sorry[,.] (?:but )?)?I(?: cannot| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able) to) (?:help|assist|comply|review|analy[sz]e)\b/i;
 /** The end of a text that was about to give another answer, or gave an empty one. */
 const BREAKS_OFF = /(?:[{[:]|\{\s*['"]?\w+|```json|^\{\s*\})$/;
-/** This many of an item's fields, used as keys, are an item in some form. */
+/** A text that uses this many of an item's fields as keys holds an item in some form. */
 const MIN_ITEM_KEYS = 3;
 const ONE_OBJECT = 'Write one JSON object with the whole answer, and nothing else.';
+
+/** A text of more pieces comes from a model repeating itself. It is taken as prose: no answer, and no time spent. */
+const MAX_PIECES = 10_000;
+/** The tags with which chat templates mark a model's thinking. */
+const THINKING_TAGS = new Map([
+  ...['think', 'thinking', 'thought', 'reasoning', 'scratchpad', 'seed:think'].map(
+    (name) => [`<${name}>`, `</${name}>`] as const,
+  ),
+  ['[THINK]', '[/THINK]'], // Magistral
+  ['◁think▷', '◁/think▷'], // Kimi
+  ['<|channel>thought', '<channel|>'], // Gemma
+  ['<|channel|>analysis', '<|channel|>final'], // gpt-oss
+]);
+const CLOSING_TAGS = new Set(THINKING_TAGS.values());
+const ANY_TAG = [...THINKING_TAGS].flatMap((tags) => tags.map((tag) => tag.replace(/[[\]|]/g, '\\$&'))).join('|');
+const OBJECT_START = /\{\s*(?:"[^"\n]*"\s*:|\}|"\w*"?\s*$)/;
+/** A tag after a backtick is being talked about. */
+const LANDMARK = new RegExp(`(?<!\`)(?:${ANY_TAG})|${OBJECT_START.source}`, 'g');
 
 const Field = z.object({
   enum: z.array(z.unknown()).optional(),
@@ -20,21 +37,28 @@ const ObjectSchema = z.object({ type: z.literal('object'), properties: z.record(
 
 type JsonObject = Readonly<Record<string, unknown>>;
 
+/** A stretch of what a model wrote. */
+interface Piece {
+  /** An `object` looks like JSON, but may be broken. Only an unclosed `thought` is kept, as the last piece. */
+  readonly kind: 'object' | 'prose' | 'thought';
+  readonly text: string;
+}
+
 interface Fields {
   readonly names: readonly string[];
   /** The list that is the point of the answer, such as `findings`; null when it has none. */
   readonly list: string | null;
-  /** Those that take one of a few values, such as `outcome`. */
+  /** The fields that take one of a few values, such as `outcome`. */
   readonly choices: readonly string[];
   /** Matches a field as a key, in JSON or in something like it. */
   readonly key: RegExp;
-  /** One for each field of the list's items. */
+  /** A pattern like `key` for each field of the list's items. */
   readonly itemKeys: readonly RegExp[];
 }
 
 export interface ReadAnswer<T> {
   readonly value: T;
-  /** The length of its list; null when it has none, or only asks for look-ups. */
+  /** The length of the answer's list; null when it has none, or only asks for look-ups. */
   readonly items: number | null;
 }
 
@@ -46,7 +70,7 @@ export interface ReadAnswer<T> {
 export function readAnswer<T>(text: string, format: AnswerFormat<T>): ReadAnswer<T> {
   const fields = fieldsOf(format);
   const pieces = splitAnswer(text);
-  const index = pieces.findLastIndex((piece) => isAttempt(piece, fields));
+  const index = pieces.findLastIndex((piece) => isMeantAsAnswer(piece, fields));
   const last = pieces[index] ?? pieces.findLast(({ kind }) => kind === 'object');
   if (!last) {
     const isEmpty = pieces.every(({ kind }) => kind === 'thought');
@@ -98,7 +122,7 @@ function listIn(object: JsonObject | undefined, name: string | null): readonly u
 }
 
 /** Whether an object was meant as the answer: it has one of its fields, or it never closes. */
-function isAttempt(piece: Piece, { names }: Fields): boolean {
+function isMeantAsAnswer(piece: Piece, { names }: Fields): boolean {
   if (piece.kind !== 'object') return false;
   const object = objectIn(piece);
   if (object) return names.some((name) => Object.hasOwn(object, name));
@@ -109,7 +133,7 @@ function isEchoedSchema(piece: Piece): boolean {
   return piece.text.includes('"properties"') && ObjectSchema.safeParse(objectIn(piece)).success;
 }
 
-/** Whether what follows an object makes a draft of it. One that lists nothing gets no benefit of the doubt. */
+/** Whether a later piece shows an object to be a draft. An object that lists nothing gets no benefit of the doubt. */
 function supersedes(piece: Piece, fields: Fields, isBlank: boolean): boolean {
   const { kind, text } = piece;
   if (kind === 'thought') return true;
@@ -155,4 +179,53 @@ function opensList(text: string, { list }: Fields): boolean {
 
 function hasItemKeys(text: string, { itemKeys }: Fields): boolean {
   return itemKeys.filter((key) => key.test(text)).length >= MIN_ITEM_KEYS;
+}
+
+/** Splits a model's text into objects and the prose between them, without its thinking. Tags inside an object are text. */
+function splitAnswer(text: string): Piece[] {
+  const pieces: Piece[] = [];
+  const landmark = new RegExp(LANDMARK);
+  let position = endOfUntaggedThought(text);
+  for (;;) {
+    landmark.lastIndex = position;
+    const match = landmark.exec(text);
+    const prose = text.slice(position, match?.index);
+    if (prose.trim() !== '') pieces.push({ kind: 'prose', text: prose });
+    if (!match) return pieces;
+    if (pieces.length > MAX_PIECES) return [{ kind: 'prose', text }];
+
+    const closingTag = THINKING_TAGS.get(match[0]);
+    if (closingTag) {
+      const end = text.indexOf(closingTag, landmark.lastIndex);
+      if (end < 0) return [...pieces, { kind: 'thought', text: text.slice(match.index) }];
+      position = end + closingTag.length;
+    } else if (CLOSING_TAGS.has(match[0])) {
+      // Some chat templates write the opening tag themselves, so all before this was thinking.
+      pieces.length = 0;
+      position = landmark.lastIndex;
+    } else {
+      position = endOfObject(text, match.index);
+      pieces.push({ kind: 'object', text: text.slice(match.index, position) });
+    }
+  }
+}
+
+/** Thinking with no opening tag is skipped unread where possible, since an unfinished draft in it would hide its end. */
+function endOfUntaggedThought(text: string): number {
+  const end = Math.max(0, text.indexOf('\n</think>'));
+  return /^\s*[{`]|<think>/.test(text.slice(0, end)) ? 0 : end;
+}
+
+/** An object that never closes takes the rest of the text, so that a part of it cannot pass for the whole. */
+function endOfObject(text: string, start: number): number {
+  let depth = 0;
+  let inString = false;
+  for (let index = start; index < text.length; index++) {
+    const character = text[index];
+    if (character === '\\') index++;
+    else if (character === '"') inString = !inString;
+    else if (!inString && character === '{') depth++;
+    else if (!inString && character === '}' && --depth === 0) return index + 1;
+  }
+  return text.length;
 }

@@ -5,7 +5,7 @@ import { operatorConfig } from '../config/schema.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { chooseFinders, isNone } from '../engines/choose-models.ts';
+import { chooseFinders, isNone } from '../engines/model-spec.ts';
 import { readInput } from './read-input.ts';
 
 export interface Configuration {

@@ -1,7 +1,6 @@
 import { operatorSettings } from '../config/layers.ts';
 import { sumBy } from '../core/collections.ts';
-import { isNone } from '../engines/choose-models.ts';
-import { parseModelSpec } from '../engines/model-spec.ts';
+import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { REFUTED_BELOW } from '../review/candidates.ts';
 import type { Configuration } from './configurations.ts';
 import type { CaseRun, Failure } from './run-case.ts';

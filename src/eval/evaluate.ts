@@ -89,9 +89,7 @@ async function setUpReplay(folder: string, asked: readonly [Configuration, ...Co
 /** A misspelt model or a missing key stops the run at once, not after the reviews have been paid for. */
 function checkModels({ layers }: Configuration, outer: RunScope): Promise<void> {
   return withRun(layers, outer, async (run) => {
-    const gateway = await createGateway(operatorSettings(layers), run.masker, run.network, run, {
-      cacheAnswers: false,
-    });
+    const gateway = await createGateway(run, operatorSettings(layers), { cacheAnswers: false });
     await gateway.close();
   });
 }

@@ -5,8 +5,7 @@ import { join, resolve } from 'node:path';
 import { errorMessage, ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { sha256 } from '../core/text.ts';
-import { childEnvironment } from '../process/child-environment.ts';
-import { runProcess } from '../process/run-process.ts';
+import { childEnvironment, runProcess } from '../process/run-process.ts';
 import type { NpmCase } from './cases.ts';
 
 export interface CaseRepository {

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { operatorSettings } from '../config/layers.ts';
 import { UsageError } from '../core/errors.ts';
-import { isNone } from '../engines/choose-models.ts';
-import { parseModelSpec } from '../engines/model-spec.ts';
+import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { type Configuration, withSettings } from './configurations.ts';
 import { readJson, requireWritable, writeJson } from './json-files.ts';
 

@@ -2,8 +2,13 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { loadPrompt } from '../core/package-files.ts';
 import { estimateTokens, sha256 } from '../core/text.ts';
-import { type EngineReply, type EngineRequest, type EngineWrapper, ModelError } from '../engines/engine.ts';
-import { estimateInputTokens } from '../engines/prompt-text.ts';
+import {
+  type EngineReply,
+  type EngineRequest,
+  type EngineWrapper,
+  estimateInputTokens,
+  ModelError,
+} from '../engines/engine.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { folderName, readJson, writeJson } from './json-files.ts';
 

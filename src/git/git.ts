@@ -2,8 +2,7 @@ import { constants } from 'node:os';
 import { delimiter, isAbsolute } from 'node:path';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { childEnvironment } from '../process/child-environment.ts';
-import { type ProcessResult, runProcess } from '../process/run-process.ts';
+import { childEnvironment, type ProcessResult, runProcess } from '../process/run-process.ts';
 
 type GitConfig = Readonly<Record<string, string>>;
 

@@ -1,20 +1,21 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
+import type { Environment } from '../core/run-scope.ts';
 
-export interface ProcessOptions {
+interface ProcessOptions {
   readonly cwd: string;
   /** The whole environment; nothing is inherited. */
   readonly env: Readonly<Record<string, string>>;
   readonly input?: string | Uint8Array;
   readonly signal?: AbortSignal;
-  /** Past this the process is killed and the result is marked `truncated`. */
+  /** Past this much output the process is killed and the result is marked `truncated`. */
   readonly maxOutputBytes?: number;
-  /** Text that shows the output to be complete. A program that lingers after it is killed. */
-  readonly lastWords?: string;
+  /** The marker is text that shows the output to be complete. A program that lingers after it is killed. */
+  readonly completionMarker?: string;
 }
 
 export interface ProcessResult {
-  /** Null when it was killed. */
+  /** The code is null when the process was killed. */
   readonly exitCode: number | null;
   readonly stdout: Buffer;
   readonly stderr: string;
@@ -23,10 +24,13 @@ export interface ProcessResult {
 
 const STDERR_TAIL_BYTES = 64 * 1024;
 const LINGER_MS = 3000;
+const BASICS = /^(PATH|HOME|USER|LOGNAME|TMPDIR|TEMP|TMP|TZ|LANG|LANGUAGE|LC_\w+)$/i;
+const WINDOWS = /^(SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|APPDATA|LOCALAPPDATA)$/i;
+const NETWORK = /^((HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i;
 
 /** Runs a program without a shell, in a process group of its own so that its children end with it. */
 export function runProcess(program: string, args: readonly string[], options: ProcessOptions): Promise<ProcessResult> {
-  const { cwd, env, input, signal, lastWords, maxOutputBytes = Number.POSITIVE_INFINITY } = options;
+  const { cwd, env, input, signal, completionMarker, maxOutputBytes = Number.POSITIVE_INFINITY } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const child = spawn(program, args, { cwd, env, detached: process.platform !== 'win32', windowsHide: true });
@@ -41,7 +45,7 @@ export function runProcess(program: string, args: readonly string[], options: Pr
     if (signal) setMaxListeners(0, signal);
     signal?.addEventListener('abort', stop);
     child.stdout.on('data', (chunk: Buffer) => {
-      if (lastWords && Buffer.concat([...chunks.slice(-1), chunk]).includes(lastWords)) {
+      if (completionMarker && Buffer.concat([...chunks.slice(-1), chunk]).includes(completionMarker)) {
         lingering ??= setTimeout(stop, LINGER_MS);
       }
       lingering?.refresh();
@@ -52,14 +56,14 @@ export function runProcess(program: string, args: readonly string[], options: Pr
     child.stderr.on('data', (chunk: Buffer) => {
       stderr = Buffer.concat([stderr, chunk]).subarray(-STDERR_TAIL_BYTES);
     });
-    // A program may exit without reading its input; its exit code tells the story.
+    // A program may exit without reading its input; its exit code says whether it failed.
     child.stdin.on('error', () => {});
     child.stdin.end(input);
     child.on('error', reject);
-    // A child it left behind would hold the pipes open for ever.
+    // A child that the program left behind would hold the pipes open for ever.
     child.on('exit', () => {
       stop();
-      // One that left the group still does. The immediate lets a busy event loop read what is waiting first.
+      // A child that left the group still holds them. The immediate lets a busy event loop read what waits first.
       draining = setTimeout(() => setImmediate(closePipes, child), LINGER_MS);
     });
     child.on('close', (exitCode) => {
@@ -71,6 +75,16 @@ export function runProcess(program: string, args: readonly string[], options: Pr
       resolve({ exitCode, stdout: Buffer.concat(chunks), stderr: stderr.toString(), truncated });
     });
   });
+}
+
+/** The allow-listed environment of a child process: path, home, locale, proxy, CA and the names given. */
+export function childEnvironment(env: Environment, alsoPass: readonly string[] = []): Record<string, string> {
+  const passed: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    const allowed = alsoPass.includes(name) || [BASICS, WINDOWS, NETWORK].some((names) => names.test(name));
+    if (allowed && value !== undefined) passed[name] = value;
+  }
+  return passed;
 }
 
 function closePipes(child: ChildProcess): void {

@@ -1,7 +1,7 @@
 import { operatorSettings } from '../config/layers.ts';
 import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
-import { isNone } from '../engines/choose-models.ts';
+import { isNone } from '../engines/model-spec.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
 import type { Messages } from '../i18n/messages.ts';
 import { messagesFor } from '../i18n/messages.ts';

@@ -8,7 +8,7 @@ import { UsageError } from '../core/errors.ts';
 import { NO_USAGE, type Notice, type Usage } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { OpenChange } from '../core/snapshot.ts';
-import { NO_MODEL } from '../engines/choose-models.ts';
+import { NO_MODEL } from '../engines/model-spec.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import { openPullRequestRepository, type PullRequestRepository } from '../git/pull-request-repository.ts';
 import { openSession } from '../review/open-session.ts';

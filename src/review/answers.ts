@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { groupBy } from '../core/collections.ts';
 import { CATEGORIES } from '../core/finding.ts';
 import { SEVERITIES } from '../core/severity.ts';
+import { reasoningField } from '../engines/answer-format.ts';
 import { REFUSAL } from '../engines/read-answer.ts';
-import { reasoningField } from '../engines/written-reasoning.ts';
 
 // Each answer has a shape, which the model is asked for, and a reader, which takes what unconstrained models send.
 // Fields are ordered so that a model reasons before it commits to a verdict.

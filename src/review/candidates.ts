@@ -3,7 +3,7 @@ import { overlaps } from '../core/change.ts';
 import { comparable, type DroppedFinding, type DropReason, type Finding, findingId } from '../core/finding.ts';
 import { isAtLeast } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
-import type { Model } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import { anchor, type FileViews } from './anchor.ts';
 import type { Proposal } from './answers.ts';
 import { findCitedRule } from './cited-rule.ts';

@@ -3,7 +3,7 @@ import type { FileView } from '../context/file-view.ts';
 import { cutNotice } from '../context/rules/rules-files.ts';
 import type { Estimate, Notice } from '../core/report.ts';
 import { ModelError } from '../engines/engine.ts';
-import type { Model } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import { plural } from '../i18n/format.ts';
 import { findReader, findShape, type Proposal } from './answers.ts';
 import { askWithLookups, firstQuestion, type OpenQuestion } from './ask-with-lookups.ts';

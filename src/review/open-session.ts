@@ -1,13 +1,13 @@
 import type { Settings } from '../config/settings.ts';
 import { createCodeContext } from '../context/code-context.ts';
-import type { RunScope } from '../core/run-scope.ts';
 import type { OpenChange } from '../core/snapshot.ts';
-import { isNone } from '../engines/choose-models.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
 import { createGateway } from '../engines/gateway.ts';
+import { isNone } from '../engines/model-spec.ts';
 import { openLinks } from '../git/links.ts';
 import type { GitRemote } from '../git/remote.ts';
 import type { Network } from '../http/network.ts';
+import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { learnFromChange, learnFromSettings } from './learn-secrets.ts';
 import type { ReviewSession } from './session.ts';
@@ -17,7 +17,7 @@ export interface SessionParts {
   readonly settings: Settings;
   readonly masker: Masker;
   readonly network: Network;
-  readonly scope: RunScope;
+  readonly scope: Run;
   /** Its token also opens links on the same origin. */
   readonly forgeRemote: GitRemote | null;
   readonly cacheAnswers: boolean;
@@ -32,7 +32,7 @@ export async function openSession(parts: SessionParts): Promise<ReviewSession & 
   const mayLookUp = settings.context === 'repo' && !preview && !settings.model.some(isNone);
   if (source.head && mayLookUp) await learnFromSettings(source.head, settings, masker);
   const links = openLinks(settings, parts.forgeRemote, network, scope);
-  const gateway = await createGateway(settings, masker, network, scope, { cacheAnswers, preview, wrapEngine });
+  const gateway = await createGateway(scope, settings, { cacheAnswers, preview, wrapEngine });
   return {
     source,
     settings,

@@ -3,7 +3,7 @@ import type { Guideline } from '../context/rules/guidelines.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';
 import { estimateTokens } from '../core/text.ts';
 import { ModelError } from '../engines/engine.ts';
-import type { Model } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import { lookupOffer } from './ask-with-lookups.ts';
 import { findPrompt, lensGroups, type Material, RAISED_SHARE } from './find-prompt.ts';
 import { promptTokens } from './prompt-parts.ts';

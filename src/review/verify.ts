@@ -4,7 +4,7 @@ import { overlaps } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
 import { asData, estimateTokens } from '../core/text.ts';
 import { ModelError } from '../engines/engine.ts';
-import type { Model } from '../engines/gateway.ts';
+import type { Model } from '../engines/models.ts';
 import { plural } from '../i18n/format.ts';
 import { linesByNumber } from './anchor.ts';
 import { type Verdict, verifyReader, verifyShape } from './answers.ts';

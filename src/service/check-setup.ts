@@ -1,7 +1,7 @@
 import { operatorSettings } from '../config/layers.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
-import { hasModel, isNone, NO_MODEL } from '../engines/choose-models.ts';
 import { createGateway } from '../engines/gateway.ts';
+import { hasModel, isNone, NO_MODEL } from '../engines/model-spec.ts';
 import { commentObstacle, type ForgeProject } from '../forges/forge.ts';
 import type { Run } from '../run/run.ts';
 import { capsOf, type ServeOptions } from './options.ts';
@@ -43,16 +43,12 @@ async function checkToken(run: Run, { definition, baseUrl, watched }: ServedForg
 }
 
 async function checkModels(run: Run, options: ServeOptions): Promise<void> {
-  const { layers, masker, network } = run;
-  const settings = operatorSettings(layers);
+  const settings = operatorSettings(run.layers);
   if (!hasModel(settings, run.env) && !settings.model.some(isNone)) {
     throw new UsageError(NO_MODEL);
   }
   const connect = async (maxCost: number | null, preview: boolean): Promise<void> => {
-    const gateway = await createGateway({ ...settings, maxCost }, masker, network, run, {
-      cacheAnswers: false,
-      preview,
-    });
+    const gateway = await createGateway(run, { ...settings, maxCost }, { cacheAnswers: false, preview });
     await gateway.close();
   };
   await connect(settings.maxCost, false);

@@ -1,6 +1,6 @@
 import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { expect, test } from 'vitest';
-import { assumedPricing } from '../../src/engines/assumed-price.ts';
+import { assumedPricing } from '../../src/engines/pricing.ts';
 import { countedCost, isPastSpendCeiling, sumUsage } from '../../src/pull-request/state/totals.ts';
 import { testSettings } from '../support/scratch.ts';
 import { PROVIDERS } from './fake-providers.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasModel } from '../../src/engines/choose-models.ts';
+import { hasModel } from '../../src/engines/model-spec.ts';
 import { open, saying } from './harness.ts';
 
 test.each([

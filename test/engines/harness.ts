@@ -25,7 +25,7 @@ export async function open(overrides, { env = {}, scope: scopeOverrides = {}, ..
   const scope = testScope({ env: cleanEnvironment(env), ...scopeOverrides });
   const network = await openNetwork(settings.caFile, scope);
   onTestFinished(() => network.close());
-  const gateway = await createGateway(settings, masker, network, scope, { cacheAnswers: false, ...options });
+  const gateway = await createGateway({ ...scope, masker, network }, settings, { cacheAnswers: false, ...options });
   onTestFinished(() => gateway.close());
   const question = (fields = {}) => ({
     task: 'answer',

@@ -37,9 +37,10 @@ async function openHub(alter = (bytes, _count) => bytes) {
     return path ? Response.redirect(storage.url + path) : refuse(401, 'Invalid username or password.');
   });
   const scope = testScope({ env: { HF_ENDPOINT: hub.url, HF_TOKEN: 'token' } });
-  const context = { scope, settings: testSettings(), network: await openNetwork(null, scope) };
-  onTestFinished(() => context.network.close());
-  return { hub, storage, scope, download: (name) => downloadFromHub(parseHubName(name), context) };
+  const settings = testSettings();
+  const run = { ...scope, network: await openNetwork(null, scope) };
+  onTestFinished(() => run.network.close());
+  return { hub, storage, scope, download: (name) => downloadFromHub(parseHubName(name), settings, run) };
 }
 
 test('a model is downloaded once, with progress, and the token stays with the hub', async () => {

@@ -20,8 +20,8 @@ test('many dismissals go in batches that know the lessons so far, and a failed o
   });
   const scope = testScope();
   const settings = testSettings({ model: ['compatible:scripted'], baseUrl: `${server.url}/v1` });
-  const masker = createMasker(scope.env);
-  const gateway = await createGateway(settings, masker, await openNetwork(null, scope), scope, { cacheAnswers: false });
+  const run = { ...scope, masker: createMasker(scope.env), network: await openNetwork(null, scope) };
+  const gateway = await createGateway(run, settings, { cacheAnswers: false });
   onTestFinished(() => Promise.all([gateway.close(), server.close()]));
 
   const existing = [{ text: 'Said before!', paths: ['a/**'] }];
@@ -29,7 +29,7 @@ test('many dismissals go in batches that know the lessons so far, and a failed o
     gateway,
     model: gateway.finders[0],
     settings,
-    masker,
+    masker: run.masker,
     scope,
   });
 

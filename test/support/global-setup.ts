@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { childEnvironment } from '../../src/process/child-environment.ts';
+import { childEnvironment } from '../../src/process/run-process.ts';
 
 export function setup(project) {
   // Tests run the command from the bundle, as users do.

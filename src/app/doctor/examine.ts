@@ -6,8 +6,8 @@ import { CONFIG_FILES, readRepositoryFile } from '../../config/load-settings.ts'
 import { UsageError } from '../../core/errors.ts';
 import { loadPrompt } from '../../core/package-files.ts';
 import { answerFormat } from '../../engines/answer-format.ts';
-import { chooseFinders, isNone } from '../../engines/choose-models.ts';
 import { createGateway } from '../../engines/gateway.ts';
+import { chooseFinders, isNone } from '../../engines/model-spec.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { folderSnapshot } from '../../git/folder-snapshot.ts';
 import { Git } from '../../git/git.ts';
@@ -60,9 +60,8 @@ async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
 
 /** Alone and past the cache, so that neither a fallback nor an old answer hides a fault. */
 async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
-  const { layers, masker, network } = run;
-  const settings = { ...operatorSettings(layers), model: [spec], verifyModel: null, fallbackModel: null };
-  const gateway = await createGateway(settings, masker, network, run, { cacheAnswers: false });
+  const settings = { ...operatorSettings(run.layers), model: [spec], verifyModel: null, fallbackModel: null };
+  const gateway = await createGateway(run, settings, { cacheAnswers: false });
   try {
     for (const model of gateway.finders) {
       run.progress({ kind: 'step', text: `Asking ${model.name}` });

@@ -1,11 +1,13 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import type { Engine, EngineContext } from '../engine.ts';
-import { CLAUDE_FINISHED_WITH_TOOL } from '../stop-reason.ts';
-import { baseUrlFrom, readVariable, requireVariable } from '../variables.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Run } from '../../run/run.ts';
+import { CLAUDE_FINISHED_WITH_TOOL } from '../classify-response.ts';
+import type { Engine } from '../engine.ts';
+import { baseUrlFrom, readVariable, requireVariable } from '../engine-config.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
-export function createEngine(id: string, { settings, network, scope: { env } }: EngineContext): Engine {
+export function createEngine(id: string, settings: Settings, { network, env }: Run): Engine {
   const workspace = readVariable(env, 'ANTHROPIC_WORKSPACE_ID');
   const provider = createAnthropic({
     apiKey: requireVariable(env, 'anthropic', 'ANTHROPIC_API_KEY'),

@@ -1,12 +1,14 @@
+import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
-import type { Engine, EngineContext } from '../engine.ts';
-import { parseBaseUrl, readVariable, requireVariable } from '../variables.ts';
+import type { Run } from '../../run/run.ts';
+import type { Engine } from '../engine.ts';
+import { parseBaseUrl, readVariable, requireVariable } from '../engine-config.ts';
 import { chatCompletionsEngine } from './chat-completions.ts';
 import { endpointFetch } from './endpoint.ts';
 
-/** Chat completions, because every kind of deployment serves them and its name says nothing about its model. */
-export function createEngine(deployment: string, { settings, network, scope: { env } }: EngineContext): Engine {
+/** Azure is asked for chat completions: every kind of deployment serves them, and its name does not tell its model. */
+export function createEngine(deployment: string, settings: Settings, { network, env }: Run): Engine {
   const root = resourceUrl(env);
   const version = readVariable(env, 'AZURE_OPENAI_API_VERSION');
   const address = version

@@ -4,19 +4,20 @@ import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import type { Fetch } from '../../http/network.ts';
-import type { Engine, EngineContext } from '../engine.ts';
-import { CLAUDE_FINISHED_WITH_TOOL } from '../stop-reason.ts';
-import { baseUrlFrom, readVariable, requireVariable } from '../variables.ts';
+import type { Run } from '../../run/run.ts';
+import { CLAUDE_FINISHED_WITH_TOOL } from '../classify-response.ts';
+import type { Engine } from '../engine.ts';
+import { baseUrlFrom, readVariable, requireVariable } from '../engine-config.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
-/** The other families refuse a request that holds a cache point. */
+/** Only these families take a cache point; the others refuse a request that holds one. */
 const CACHING_FAMILIES = /anthropic\.|amazon\.nova/;
 
 const ContentBlock = z.object({ text: z.string().nullish(), toolUse: z.object({ input: z.unknown() }).nullish() });
 const ConverseResponse = z.object({ output: z.object({ message: z.object({ content: z.array(ContentBlock) }) }) });
 
-export function createEngine(id: string, { settings, network, scope: { env } }: EngineContext): Engine {
+export function createEngine(id: string, settings: Settings, { network, env }: Run): Engine {
   const region = requireVariable(env, 'bedrock', 'AWS_REGION', 'AWS_DEFAULT_REGION');
   const server = {
     ...credentials(env),
@@ -63,7 +64,7 @@ function credentials(env: Environment): AmazonBedrockProviderSettings {
   const apiKey = readVariable(env, 'AWS_BEARER_TOKEN_BEDROCK');
   if (apiKey) return { apiKey };
   return {
-    // Left undefined, the client would look for one in the process's environment.
+    // The key is empty, since without one the client would look in the process's environment.
     apiKey: '',
     accessKeyId: requireVariable(env, 'bedrock', 'AWS_BEARER_TOKEN_BEDROCK', 'AWS_ACCESS_KEY_ID'),
     secretAccessKey: requireVariable(env, 'bedrock', 'AWS_SECRET_ACCESS_KEY'),

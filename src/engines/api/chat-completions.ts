@@ -2,11 +2,11 @@ import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import type { Fetch } from '../../http/network.ts';
+import { CLAUDE_FINISHED, isKnownFault } from '../classify-response.ts';
 import { type Engine, type EngineReply, ModelError } from '../engine.ts';
-import { CLAUDE_FINISHED, isKnownFault } from '../stop-reason.ts';
 import { sdkEngine, sendAgain } from './sdk-engine.ts';
 
-/** OpenAI's word, Together's, TGI's, and those that gateways pass on. Some small servers give none. */
+/** The stop reasons of a whole answer: OpenAI's, Together's, TGI's and those that gateways pass on. Some give none. */
 const FINISHED = ['stop', 'eos', 'eos_token', 'complete', 'completed', ...CLAUDE_FINISHED, null];
 
 const Choices = z.object({
@@ -62,7 +62,7 @@ export function chatCompletionsEngine(id: string, server: ChatServer, settings: 
   };
 }
 
-/** What a response says against its own `finish_reason`. */
+/** Finds a fault that the response reports apart from its `finish_reason`. */
 function stopReason(body: unknown): string | undefined {
   const [choice] = Choices.parse(body).choices;
   if (choice?.error) return 'error';

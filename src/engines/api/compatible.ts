@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { Engine, EngineContext } from '../engine.ts';
-import { parseBaseUrl, readVariable } from '../variables.ts';
+import type { Run } from '../../run/run.ts';
+import type { Engine } from '../engine.ts';
+import { parseBaseUrl, readVariable } from '../engine-config.ts';
 import { chatCompletionsEngine } from './chat-completions.ts';
 import { endpointFetch } from './endpoint.ts';
 
@@ -19,16 +21,16 @@ const ModelList = z.object({
 });
 const LlamaCppProperties = z.object({ default_generation_settings: z.object({ n_ctx: size }) });
 
-export function createEngine(id: string, { settings, network, scope }: EngineContext): Engine {
+export function createEngine(id: string, settings: Settings, run: Run): Engine {
   if (settings.baseUrl === null) {
     throw new UsageError(
       'compatible: models need a server. Set SECONDLOOK_BASE_URL, such as http://localhost:8080/v1.',
     );
   }
   const baseURL = parseBaseUrl(settings.baseUrl, 'SECONDLOOK_BASE_URL').replace(/\/chat\/completions$/, '');
-  const key = readVariable(scope.env, 'SECONDLOOK_API_KEY');
+  const key = readVariable(run.env, 'SECONDLOOK_API_KEY');
   const headers: Record<string, string> = key ? { authorization: `Bearer ${key}` } : {};
-  const fetch = endpointFetch(network, {
+  const fetch = endpointFetch(run.network, {
     key: 'Check SECONDLOOK_API_KEY.',
     address: 'Check the model id and SECONDLOOK_BASE_URL, which usually ends in /v1.',
   });
@@ -37,7 +39,7 @@ export function createEngine(id: string, { settings, network, scope }: EngineCon
     const get = async (url: string): Promise<unknown> => (await fetch(url, { headers, signal })).json();
     const { data } = ModelList.parse(await get(`${baseURL}/models`));
     if (data[0]?.owned_by === 'llamacpp') {
-      // Its list gives the window that the model was trained with, not the one that it is served with.
+      // llama.cpp's list gives the window that the model was trained with, not the one that it is served with.
       const properties = await get(`${baseURL.replace(/\/v1$/, '')}/props?model=${encodeURIComponent(id)}`);
       return LlamaCppProperties.parse(properties).default_generation_settings.n_ctx ?? null;
     }

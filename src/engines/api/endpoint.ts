@@ -3,7 +3,7 @@ import { errorMessage } from '../../core/errors.ts';
 import { parseJson } from '../../core/text.ts';
 import { retryAfterMs } from '../../http/api-client.ts';
 import type { Fetch, Network } from '../../http/network.ts';
-import { classifyFailure, type Refusal } from '../classify-failure.ts';
+import { classifyFailure, type ErrorResponse } from '../classify-response.ts';
 import { ModelError } from '../engine.ts';
 
 const CERTIFICATE_FAULT = /certificate|CERT_/i;
@@ -20,7 +20,7 @@ const ErrorBody = z.union([
 ]);
 
 /** A `fetch` that returns only successful JSON, and throws all else as a `ModelError` that names the endpoint. */
-export function endpointFetch(network: Network, advice: Refusal['advice']): Fetch {
+export function endpointFetch(network: Network, advice: ErrorResponse['advice']): Fetch {
   // Node loads these on first use, which takes twice as long once the parser has changed V8's flags.
   const { Request, Response } = globalThis;
   return async (input, init) => {

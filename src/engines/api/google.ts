@@ -1,12 +1,14 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
-import type { Engine, EngineContext } from '../engine.ts';
-import { baseUrlFrom, requireVariable } from '../variables.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Run } from '../../run/run.ts';
+import type { Engine } from '../engine.ts';
+import { baseUrlFrom, requireVariable } from '../engine-config.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
 const THINKING_TOKENS = { none: 0, low: 1024, medium: 8192, high: 24_576 };
 
-export function createEngine(id: string, { settings, network, scope: { env } }: EngineContext): Engine {
+export function createEngine(id: string, settings: Settings, { network, env }: Run): Engine {
   const baseUrl = baseUrlFrom(env, 'GOOGLE_GEMINI_BASE_URL', 'https://generativelanguage.googleapis.com');
   const provider = createGoogleGenerativeAI({
     apiKey: requireVariable(env, 'google', 'GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'),

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import type { Environment } from '../../core/run-scope.ts';
-import { type Engine, type EngineContext, type EngineReply, type EngineRequest, ModelError } from '../engine.ts';
+import type { Run } from '../../run/run.ts';
+import { finishOf, unfinished } from '../classify-response.ts';
+import { type Engine, type EngineReply, type EngineRequest, ModelError, splitByRole } from '../engine.ts';
+import { parseBaseUrl, readVariable } from '../engine-config.ts';
 import { LOCAL_WINDOW } from '../local/defaults.ts';
-import { splitByRole } from '../prompt-text.ts';
-import { finishOf, unfinished } from '../stop-reason.ts';
-import { parseBaseUrl, readVariable } from '../variables.ts';
 import { endpointFetch } from './endpoint.ts';
 
 const ModelDetails = z.object({ model_info: z.record(z.string(), z.unknown()) });
@@ -21,8 +21,8 @@ const ChatReply = z.object({
   eval_count: z.number().nullish(),
 });
 
-/** Ollama's own API: its OpenAI-style one cannot set the window, and silently drops what does not fit a small default. */
-export function createEngine(model: string, { settings, network, scope: { env } }: EngineContext): Engine {
+/** Uses Ollama's own API: the OpenAI-style one cannot set the window, and silently drops what does not fit. */
+export function createEngine(model: string, settings: Settings, { network, env }: Run): Engine {
   const host = hostUrl(env);
   const key = readVariable(env, 'OLLAMA_API_KEY');
   const headers = { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) };
@@ -82,7 +82,7 @@ function chatFields({ parts, schema, maxOutputTokens }: EngineRequest, window: n
   };
 }
 
-/** Reads the variable as Ollama does: without a scheme, the port defaults to Ollama's own. */
+/** Reads OLLAMA_HOST as Ollama does: without a scheme, the port defaults to Ollama's own. */
 function hostUrl(env: Environment): string {
   const value = readVariable(env, 'OLLAMA_HOST') ?? '';
   const bare = value.replace(/^(0\.0\.0\.0)?(?=:|$)/, '127.0.0.1');

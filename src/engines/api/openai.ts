@@ -1,13 +1,15 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import * as z from 'zod';
-import type { Engine, EngineContext } from '../engine.ts';
-import { baseUrlFrom, requireVariable } from '../variables.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Run } from '../../run/run.ts';
+import type { Engine } from '../engine.ts';
+import { baseUrlFrom, requireVariable } from '../engine-config.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
-/** These have no effort `none`; the client would leave it out for GPT-6, and so ask for the default. */
+/** These models have no effort `none`; the client would leave it out for GPT-6, and so ask for the default. */
 const ALWAYS_REASONS = /^(o\d|gpt-5(-|$)|gpt-(?!6-sol$|6-luna$|6\.1-terra$)[6-9])/;
-/** Unless told where a shared prefix ends, these cache each whole prompt, at a surcharge, and no other call matches it. */
+/** These models cache each whole prompt, at a surcharge and for no gain, unless told where a shared prefix ends. */
 const PAYS_FOR_CACHE_WRITES = /^gpt-(5\.[6-9]|[6-9])/;
 
 const status = z.string().nullish();
@@ -19,7 +21,7 @@ const ResponseStatus = z.object({
 /** The protocol gives a reason only for an answer that is not whole, and the status is optional. */
 const ENDING = { finished: ['completed', null], stopReason };
 
-export function createEngine(id: string, { settings, network, scope: { env } }: EngineContext): Engine {
+export function createEngine(id: string, settings: Settings, { network, env }: Run): Engine {
   const provider = createOpenAI({
     apiKey: requireVariable(env, 'openai', 'OPENAI_API_KEY'),
     baseURL: baseUrlFrom(env, 'OPENAI_BASE_URL', 'https://api.openai.com/v1'),

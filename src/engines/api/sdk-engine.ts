@@ -8,13 +8,12 @@ import type {
 } from '@ai-sdk/provider';
 import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
-import { type Engine, type EngineReply, ModelError, type PromptPart } from '../engine.ts';
-import { splitByRole } from '../prompt-text.ts';
-import { finishOf, unfinished } from '../stop-reason.ts';
+import { finishOf, unfinished } from '../classify-response.ts';
+import { type Engine, type EngineReply, ModelError, type PromptPart, splitByRole } from '../engine.ts';
 
-/** Anthropic and Bedrock refuse a request with more. */
+/** Anthropic and Bedrock refuse a request with more cache points. */
 const MAX_CACHE_POINTS = 4;
-/** How providers name the largest answer that a model can give. */
+/** The words in which providers name the largest answer that a model can give. */
 const OUTPUT_LIMIT =
   /(?:at most|max_tokens: \d+ >|model limit of|range of max_tokens is \[1,|or equal to|\(inclusive\) to) `?(\d{3,})( \(exclusive)?/;
 
@@ -72,7 +71,7 @@ export function sdkEngine(model: Pick<LanguageModelV3, 'doGenerate'>, settings: 
   };
 }
 
-/** Plain strings, because the chat templates of many open models take nothing else. */
+/** The prompt is sent as plain strings, because the chat templates of many open models take nothing else. */
 function plainPrompt(parts: readonly PromptPart[]): LanguageModelV3Prompt {
   const { system, user } = splitByRole(parts);
   const prompt: LanguageModelV3Prompt = [{ role: 'user', content: [{ type: 'text', text: user }] }];

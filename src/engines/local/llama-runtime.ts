@@ -2,11 +2,10 @@ import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Settings } from '../../config/settings.ts';
 import { errorMessage, UsageError } from '../../core/errors.ts';
-import { childEnvironment } from '../../process/child-environment.ts';
-import { runProcess } from '../../process/run-process.ts';
-import type { EngineContext } from '../engine.ts';
-import type { LlamaRuntime } from './llama-types.ts';
+import { childEnvironment, runProcess } from '../../process/run-process.ts';
+import type { Run } from '../../run/run.ts';
 
 export const RUNTIME_VERSION = '3.22.3';
 const ENTRY = 'node_modules/node-llama-cpp/dist/index.js';
@@ -21,14 +20,51 @@ const BUILDS: Readonly<Record<string, readonly string[]>> = {
   'win32-arm64': ['win-arm64'],
 };
 
+// The part of node-llama-cpp that we use. It is no dependency of ours, so its own types are not at hand.
+
+interface LlamaRuntime {
+  getLlama(options: { build: 'never'; logLevel: 'disabled'; progressLogs: false }): Promise<Llama>;
+  resolveChatWrapper(model: LlamaModel, options: { customWrapperSettings: object }): object;
+  readonly LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: object }) => Chat;
+}
+
+export interface Llama {
+  readonly cpuMathCores: number;
+  maxThreads: number;
+  loadModel(options: { modelPath: string }): Promise<LlamaModel>;
+  createGrammarForJsonSchema(schema: unknown): Promise<object>;
+  dispose(): Promise<void>;
+}
+
+export interface LlamaModel {
+  readonly trainContextSize: number;
+  tokenize(text: string): readonly number[];
+  createContext(options: {
+    contextSize: number | { max: number };
+  }): Promise<{ contextSize: number; getSequence(): Sequence }>;
+}
+
+interface Sequence {
+  readonly contextSize: number;
+}
+
+export type ChatItem = { type: 'system' | 'user'; text: string } | { type: 'model'; response: string[] };
+
+export interface Chat {
+  generateResponse(
+    history: readonly ChatItem[],
+    options: { grammar: object; maxTokens: number; temperature: number | undefined; signal: AbortSignal },
+  ): Promise<{ fullResponse: ReadonlyArray<string | { text: string }>; metadata: { stopReason: string } }>;
+}
+
 /** node-llama-cpp is as large as all the rest of Secondlook, so it is installed into the cache on first use. */
-export async function loadRuntime(context: EngineContext): Promise<LlamaRuntime> {
-  const folder = resolve(context.scope.cwd, context.settings.cacheDir, 'runtimes', `node-llama-cpp-${RUNTIME_VERSION}`);
-  if (!existsSync(join(folder, ENTRY))) await install(folder, context);
+export async function loadRuntime(settings: Settings, run: Run): Promise<LlamaRuntime> {
+  const folder = resolve(run.cwd, settings.cacheDir, 'runtimes', `node-llama-cpp-${RUNTIME_VERSION}`);
+  if (!existsSync(join(folder, ENTRY))) await install(folder, run);
   return import(pathToFileURL(join(folder, ENTRY)).href);
 }
 
-async function install(folder: string, { scope }: EngineContext): Promise<void> {
+async function install(folder: string, run: Run): Promise<void> {
   const builds = BUILDS[`${process.platform}-${process.arch}`];
   if (!builds) throw new UsageError('local: has no llama.cpp build for this machine. Use ollama: or compatible:.');
   const packages = ['node-llama-cpp', ...builds.map((build) => `@node-llama-cpp/${build}`)];
@@ -38,22 +74,22 @@ async function install(folder: string, { scope }: EngineContext): Promise<void> 
     '--omit=optional',
     ...packages.map((name) => `${name}@${RUNTIME_VERSION}`),
   ];
-  scope.progress({ kind: 'step', text: 'Installing llama.cpp, once' });
+  run.progress({ kind: 'step', text: 'Installing llama.cpp, once' });
 
   await mkdir(dirname(folder), { recursive: true });
-  // Built aside and moved whole, so that an interrupted install is never taken for a finished one.
+  // The folder is built aside and moved whole, so that an interrupted install is never taken for a finished one.
   const draft = await mkdtemp(`${folder}-`);
   const env = childEnvironment(
-    scope.env,
-    Object.keys(scope.env).filter((name) => /^npm_config_(registry|cafile|userconfig|cache)$/i.test(name)),
+    run.env,
+    Object.keys(run.env).filter((name) => /^npm_config_(registry|cafile|userconfig|cache)$/i.test(name)),
   );
   try {
-    const options = { cwd: draft, env, signal: scope.signal };
+    const options = { cwd: draft, env, signal: run.signal };
     const { exitCode, stderr } = await runProcess('npm', [...args, '--no-audit', '--prefix', draft], options);
     if (exitCode !== 0) throw new Error(/^npm (?:error|ERR!) .*/m.exec(stderr)?.[0] ?? 'npm failed');
     await rename(draft, folder);
   } catch (error) {
-    scope.signal.throwIfAborted();
+    run.signal.throwIfAborted();
     // Another run may have installed it meanwhile.
     if (existsSync(join(folder, ENTRY))) return;
     throw new UsageError(

@@ -2,58 +2,58 @@ import { existsSync } from 'node:fs';
 import { availableParallelism, homedir } from 'node:os';
 import { resolve } from 'node:path';
 import pLimit from 'p-limit';
+import type { Settings } from '../../config/settings.ts';
 import { errorMessage, UsageError } from '../../core/errors.ts';
-import { type Engine, type EngineContext, type EngineReply, type EngineRequest, ModelError } from '../engine.ts';
-import { splitByRole } from '../prompt-text.ts';
-import { finishOf } from '../stop-reason.ts';
+import type { Run } from '../../run/run.ts';
+import { finishOf } from '../classify-response.ts';
+import { type Engine, type EngineReply, type EngineRequest, ModelError, splitByRole } from '../engine.ts';
 import { DEFAULT_LOCAL_MODEL, LOCAL_WINDOW } from './defaults.ts';
-import { grammarSchema } from './grammar-schema.ts';
 import { downloadFromHub, parseHubName } from './hub.ts';
-import { loadRuntime } from './llama-runtime.ts';
-import type { Chat, ChatItem, Llama, LlamaModel } from './llama-types.ts';
+import { type Chat, type ChatItem, type Llama, type LlamaModel, loadRuntime } from './llama-runtime.ts';
 
-/** The model's own end, and the grammar's. */
+/** A whole answer stops at the model's own end token, or at the end of the grammar. */
 const FINISHED = ['eogtoken', 'stopgenerationtrigger'];
-/** The role markers that a chat template adds. */
+/** The tokens of the role markers that a chat template adds. */
 const TEMPLATE_TOKENS = 64;
-/** The grammar holds from the first token, so there is no room to think. By chat template. */
+/** Thinking is turned off, for each chat template, because the grammar holds from the first token. */
 const NO_THINKING = {
   qwen: { thoughts: 'discourage' },
   gemma4: { reasoning: false },
   seed: { thinkingBudget: 0 },
   jinjaTemplate: { reasoning: false },
 };
+/** Lists in an answer are bounded, since a small model may repeat itself until it is cut off. */
+const MAX_ITEMS = 30;
 
-interface Loaded {
+interface LoadedModel {
   readonly llama: Llama;
   readonly model: LlamaModel;
   readonly chat: Chat;
   readonly window: number;
 }
 
-export async function createEngine(id: string, context: EngineContext): Promise<Engine> {
-  const loaded = await load(id || DEFAULT_LOCAL_MODEL.name, context);
+export async function createEngine(id: string, settings: Settings, run: Run): Promise<Engine> {
+  const loaded = await load(id || DEFAULT_LOCAL_MODEL.name, settings, run);
   const oneAtATime = pLimit(1);
   return {
     // The grammar constrains what the model writes, but is not shown to it.
     needsSchemaInPrompt: () => true,
     contextWindow: async () => loaded.window,
-    generate: (request) => oneAtATime(() => generate(loaded, request, context.settings.temperature)),
+    generate: (request) => oneAtATime(() => generate(loaded, request, settings.temperature)),
     close: () => oneAtATime(() => loaded.llama.dispose()),
   };
 }
 
-async function load(id: string, context: EngineContext): Promise<Loaded> {
-  const { settings, scope } = context;
-  const file = resolve(scope.cwd, id.replace(/^~(?=\/)/, scope.env.HOME || homedir()));
+async function load(id: string, settings: Settings, run: Run): Promise<LoadedModel> {
+  const file = resolve(run.cwd, id.replace(/^~(?=\/)/, run.env.HOME || homedir()));
   // A bare hub name never means a file, which the repository under review could supply.
   const onDisk = /\.gguf$|^[./~]/i.test(id) && existsSync(file);
   const hubName = onDisk ? null : parseHubName(id);
   // The runtime first: if it cannot be had, gigabytes would be downloaded for nothing.
-  const runtime = await loadRuntime(context);
-  const modelPath = hubName ? await downloadFromHub(hubName, context) : file;
+  const runtime = await loadRuntime(settings, run);
+  const modelPath = hubName ? await downloadFromHub(hubName, settings, run) : file;
 
-  scope.progress({ kind: 'step', text: 'Loading the local model' });
+  run.progress({ kind: 'step', text: 'Loading the local model' });
   let llama: Llama | undefined;
   try {
     llama = await runtime.getLlama({ build: 'never', logLevel: 'disabled', progressLogs: false });
@@ -74,7 +74,7 @@ async function load(id: string, context: EngineContext): Promise<Loaded> {
   }
 }
 
-async function generate(loaded: Loaded, request: EngineRequest, temperature: number | null): Promise<EngineReply> {
+async function generate(loaded: LoadedModel, request: EngineRequest, temperature: number | null): Promise<EngineReply> {
   const { llama, model, chat, window } = loaded;
   request.signal.throwIfAborted();
   const { system, user } = splitByRole(request.parts);
@@ -102,4 +102,13 @@ async function generate(loaded: Loaded, request: EngineRequest, temperature: num
   }
   const tokens = { input, output: model.tokenize(response).length };
   return { text: response, finish: finishOf(metadata.stopReason, FINISHED, tokens), tokens };
+}
+
+/** node-llama-cpp knows `oneOf` but not `anyOf`, and would let such a field be nothing but null. */
+function grammarSchema(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(grammarSchema);
+  if (typeof schema !== 'object' || schema === null) return schema;
+  const entries = Object.entries(schema).map(([key, value]) => [key === 'anyOf' ? 'oneOf' : key, grammarSchema(value)]);
+  const isList = 'type' in schema && schema.type === 'array';
+  return { ...(isList && { maxItems: MAX_ITEMS }), ...Object.fromEntries(entries) };
 }

@@ -1,18 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import type { Settings } from '../../config/settings.ts';
 import { groupBy } from '../../core/collections.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ProcessResult } from '../../process/run-process.ts';
-import { classifyFailure } from '../classify-failure.ts';
-import { type Engine, type EngineContext, type EngineReply, ModelError, type TokenCounts } from '../engine.ts';
-import { splitByRole } from '../prompt-text.ts';
-import { CLAUDE_FINISHED_WITH_TOOL, finishOf, unfinished } from '../stop-reason.ts';
-import { readVariable } from '../variables.ts';
-import { endedWithoutResult, jsonLines, loginFolder, requireCli } from './agent-cli.ts';
-import { runProgram } from './run-program.ts';
+import type { Run } from '../../run/run.ts';
+import { CLAUDE_FINISHED_WITH_TOOL, classifyFailure, finishOf, unfinished } from '../classify-response.ts';
+import { type Engine, type EngineReply, ModelError, splitByRole, type TokenCounts } from '../engine.ts';
+import { readVariable } from '../engine-config.ts';
+import { endedWithoutResult, jsonLines, loginFolder, requireCli, runProgram } from './run-program.ts';
 
-/** No tools, hooks, MCP servers, skills or settings: it may read nothing but our masked prompt. */
+/** The CLI gets no tools, hooks, MCP servers, skills or settings: it may read nothing but our masked prompt. */
 const LOCKED_DOWN = [
   ...['--print', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
   ...['--safe-mode', '--restricted', '--strict-mcp-config', '--disable-slash-commands'],
@@ -28,7 +27,7 @@ const QUIET = {
   CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
   CLAUDE_CODE_MAX_RETRIES: '2',
 };
-/** Its install script fetches the program, and npm 12 runs none unless told to. */
+/** The package's install script fetches the program, and npm 12 runs none unless told to. */
 const NPM_ARGUMENTS = '@anthropic-ai/claude-code --allow-scripts=@anthropic-ai/claude-code';
 const ADVICE = {
   key: 'Check ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN, or log in again with "claude".',
@@ -66,23 +65,23 @@ const Message = z.object({
   message: z.object({ id: z.string().optional(), content: z.array(Block) }),
 });
 
-export async function createEngine(id: string, context: EngineContext): Promise<Engine> {
-  const program = await requireCli('claude', NPM_ARGUMENTS, context.scope);
-  const login = loginVariables(context);
-  const baseUrl = readVariable(context.scope.env, 'ANTHROPIC_BASE_URL')?.replace(/\/v1\/?$/, '');
-  const workspace = readVariable(context.scope.env, 'ANTHROPIC_WORKSPACE_ID');
-  const effort = context.settings.reasoningEffort;
+export async function createEngine(id: string, settings: Settings, run: Run): Promise<Engine> {
+  const program = await requireCli('claude', NPM_ARGUMENTS, run);
+  const login = loginVariables(settings, run);
+  const baseUrl = readVariable(run.env, 'ANTHROPIC_BASE_URL')?.replace(/\/v1\/?$/, '');
+  const workspace = readVariable(run.env, 'ANTHROPIC_WORKSPACE_ID');
+  const effort = settings.reasoningEffort;
   const choices = [
     ...(id ? [`--model=${id}`] : []),
     ...(effort ? [`--effort=${effort === 'none' ? 'low' : effort}`] : []),
-    // This also skips the login, so only a key can have it.
+    // `--bare` also skips the login, so it goes only with a key.
     ...(login.ANTHROPIC_API_KEY ? ['--bare'] : []),
   ];
 
   return {
     async generate({ parts, schema, maxOutputTokens, signal }): Promise<EngineReply> {
       const { system, user } = splitByRole(parts);
-      const result = await runProgram(program, context, signal, async (folder) => ({
+      const result = await runProgram(program, settings, run, signal, async (folder) => ({
         args: [
           ...LOCKED_DOWN,
           ...choices,
@@ -90,7 +89,7 @@ export async function createEngine(id: string, context: EngineContext): Promise<
           ...['--system-prompt-file', await folder.write('system.md', system || '.')],
         ],
         input: user,
-        lastWords: '"type":"result"',
+        completionMarker: '"type":"result"',
         env: {
           ...QUIET,
           CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens),
@@ -105,17 +104,17 @@ export async function createEngine(id: string, context: EngineContext): Promise<
   };
 }
 
-/** One credential and nothing else, in the order of the CLI's own preference. */
-function loginVariables({ settings, scope }: EngineContext): Record<string, string> {
+/** The CLI gets one credential and nothing else, chosen in the order of its own preference. */
+function loginVariables(settings: Settings, run: Run): Record<string, string> {
   // The operator has set it up for Bedrock, Vertex or Foundry.
   if (settings.passEnv.some((name) => name.startsWith('CLAUDE_CODE_USE_'))) return {};
   for (const name of ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN']) {
-    const value = readVariable(scope.env, name);
+    const value = readVariable(run.env, name);
     if (value) return { [name]: value };
   }
-  const folder = loginFolder(scope, 'CLAUDE_CONFIG_DIR', '.claude');
-  const { HOME, CLAUDE_CONFIG_DIR } = scope.env;
-  // There the login is in the keychain, which is found through the real home and named after this variable.
+  const folder = loginFolder(run, 'CLAUDE_CONFIG_DIR', '.claude');
+  const { HOME, CLAUDE_CONFIG_DIR } = run.env;
+  // On macOS the login is in the keychain, which is found through the real home and named after this variable.
   if (process.platform === 'darwin' && HOME) return { HOME, ...(CLAUDE_CONFIG_DIR && { CLAUDE_CONFIG_DIR }) };
   if (existsSync(join(folder, '.credentials.json'))) return { CLAUDE_CONFIG_DIR: folder };
   throw new UsageError(
@@ -123,9 +122,9 @@ function loginVariables({ settings, scope }: EngineContext): Record<string, stri
   );
 }
 
-function toReply(run: ProcessResult): EngineReply {
-  const result = jsonLines(run, Result).at(-1);
-  if (!result) throw endedWithoutResult(run);
+function toReply(output: ProcessResult): EngineReply {
+  const result = jsonLines(output, Result).at(-1);
+  if (!result) throw endedWithoutResult(output);
   const tokens = tokenCounts(result);
   const said = result.result ?? '';
   if (result.stop_reason === 'refusal') return { text: said, finish: 'refused', tokens };
@@ -143,7 +142,7 @@ function toReply(run: ProcessResult): EngineReply {
   if (finish !== 'complete' || result.structured_output == null) return { text: said, finish, tokens };
 
   // `structured_output` is the last call that met the schema, even when a broken one or more text came after it.
-  const events = jsonLines(run, Message);
+  const events = jsonLines(output, Message);
   const blocks = events.flatMap(({ message }) => message.content);
   if (blocks.findLast(({ type }) => type === 'tool_result')?.is_error) {
     throw unfinished('its last version broke the schema', tokens);
@@ -151,7 +150,7 @@ function toReply(run: ProcessResult): EngineReply {
   return { text: transcript(events, result.structured_output), finish, tokens };
 }
 
-/** All that the model wrote, with its calls as JSON. A rule parts its messages, each of which may correct the last. */
+/** The transcript is all that the model wrote, calls as JSON, with a rule between messages: each may correct the last. */
 function transcript(events: ReadonlyArray<z.infer<typeof Message>>, output: unknown): string {
   const own = events.flatMap(({ type, message }) => (type === 'assistant' ? message : []));
   const lastCall = own.flatMap(({ content }) => content).findLast(({ type }) => type === 'tool_use');

@@ -2,16 +2,14 @@ import { existsSync } from 'node:fs';
 import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { RunScope } from '../../core/run-scope.ts';
 import type { ProcessResult } from '../../process/run-process.ts';
-import { classifyFailure, isContextTooLong } from '../classify-failure.ts';
-import { type Engine, type EngineContext, type EngineReply, ModelError } from '../engine.ts';
-import { splitByRole } from '../prompt-text.ts';
-import { readVariable } from '../variables.ts';
-import { endedWithoutResult, jsonLines, loginFolder, requireCli } from './agent-cli.ts';
-import { codexConfig } from './codex-config.ts';
-import { runProgram } from './run-program.ts';
+import type { Run } from '../../run/run.ts';
+import { classifyFailure, isContextTooLong } from '../classify-response.ts';
+import { type Engine, type EngineReply, ModelError, splitByRole } from '../engine.ts';
+import { readVariable } from '../engine-config.ts';
+import { endedWithoutResult, jsonLines, loginFolder, requireCli, runProgram } from './run-program.ts';
 
 const LOCKED_DOWN = [
   '--ephemeral',
@@ -19,6 +17,10 @@ const LOCKED_DOWN = [
   '--skip-git-repo-check',
   '--strict-config',
   '--sandbox=read-only',
+];
+const FEATURES_OFF = [
+  ...['shell_tool', 'multi_agent', 'hooks', 'plugins', 'apps', 'goals', 'view_image', 'image_generation'],
+  ...['sleep_tool', 'shell_snapshot', 'unbounded_connection_retries', 'tool_suggest'],
 ];
 const ADVICE = { key: 'Check CODEX_API_KEY, or run "codex login".', address: 'Check the model id.' };
 
@@ -40,21 +42,28 @@ const Failed = z.object({ type: z.literal('turn.failed'), error: z.object({ mess
 
 type Login = { readonly key: string } | { readonly file: string };
 
-export async function createEngine(id: string, context: EngineContext): Promise<Engine> {
-  const { settings, scope } = context;
-  const program = await requireCli('codex', '@openai/codex', scope);
-  const login = findLogin(scope);
+interface CodexChoices {
+  readonly model: string | undefined;
+  readonly effort: string | undefined;
+  readonly baseUrl: string | undefined;
+  readonly subscription: boolean;
+  readonly instructionsFile: string;
+}
+
+export async function createEngine(id: string, settings: Settings, run: Run): Promise<Engine> {
+  const program = await requireCli('codex', '@openai/codex', run);
+  const login = findLogin(run);
   const choices = {
     model: id || undefined,
     effort: settings.reasoningEffort ?? undefined,
-    baseUrl: readVariable(scope.env, 'OPENAI_BASE_URL'),
+    baseUrl: readVariable(run.env, 'OPENAI_BASE_URL'),
     subscription: 'file' in login,
   };
 
   return {
     async generate({ parts, schema, signal }): Promise<EngineReply> {
       const { system, user } = splitByRole(parts);
-      const result = await runProgram(program, context, signal, async (folder) => {
+      const result = await runProgram(program, settings, run, signal, async (folder) => {
         const home = await folder.makeFolder('codex');
         const instructionsFile = await folder.write('system.md', system || '.');
         await folder.write('codex/config.toml', codexConfig({ ...choices, instructionsFile }));
@@ -64,7 +73,7 @@ export async function createEngine(id: string, context: EngineContext): Promise<
         return {
           args: ['exec', '--json', ...LOCKED_DOWN, '--output-schema', schemaFile, '-'],
           input: user,
-          lastWords: '"type":"turn.completed"',
+          completionMarker: '"type":"turn.completed"',
           env: {
             HOME: await folder.makeFolder('home'),
             CODEX_HOME: home,
@@ -78,32 +87,65 @@ export async function createEngine(id: string, context: EngineContext): Promise<
 }
 
 /** A login goes before the general OpenAI key, as it does in Codex itself. */
-function findLogin(scope: RunScope): Login {
-  const file = join(loginFolder(scope, 'CODEX_HOME', '.codex'), 'auth.json');
-  const key = readVariable(scope.env, 'CODEX_API_KEY', ...(existsSync(file) ? [] : ['OPENAI_API_KEY']));
+function findLogin(run: Run): Login {
+  const file = join(loginFolder(run, 'CODEX_HOME', '.codex'), 'auth.json');
+  const key = readVariable(run.env, 'CODEX_API_KEY', ...(existsSync(file) ? [] : ['OPENAI_API_KEY']));
   if (key) return { key };
   if (existsSync(file)) return { file };
   throw new UsageError('Codex is not logged in. Run "codex login", or set CODEX_API_KEY.');
 }
 
-function toReply(run: ProcessResult): EngineReply {
-  const failure = jsonLines(run, Failed).at(-1)?.error.message;
+/** The `config.toml` turns the shell off: Codex's read-only sandbox limits what commands write, not what they read. */
+function codexConfig(choices: CodexChoices): string {
+  const entries = {
+    model: choices.model,
+    model_reasoning_effort: choices.effort,
+    model_instructions_file: choices.instructionsFile,
+    model_provider: 'secondlook',
+    'model_providers.secondlook.name': 'Secondlook',
+    'model_providers.secondlook.base_url': choices.baseUrl,
+    'model_providers.secondlook.env_key': choices.subscription ? undefined : 'CODEX_API_KEY',
+    'model_providers.secondlook.requires_openai_auth': choices.subscription,
+    'model_providers.secondlook.wire_api': 'responses',
+    'model_providers.secondlook.request_max_retries': 1,
+    'model_providers.secondlook.stream_max_retries': 1,
+    approval_policy: 'never',
+    web_search: 'disabled',
+    project_doc_max_bytes: 0,
+    check_for_update_on_startup: false,
+    include_permissions_instructions: false,
+    include_environment_context: false,
+    'analytics.enabled': false,
+    'feedback.enabled': false,
+    'agents.enabled': false,
+    'skills.include_instructions': false,
+    'skills.bundled.enabled': false,
+    ...Object.fromEntries(FEATURES_OFF.map((feature) => [`features.${feature}`, false])),
+  };
+  // JSON's strings, numbers and booleans are TOML's too.
+  return Object.entries(entries)
+    .flatMap(([key, value]) => (value === undefined ? [] : `${key} = ${JSON.stringify(value)}\n`))
+    .join('');
+}
+
+function toReply(output: ProcessResult): EngineReply {
+  const failure = jsonLines(output, Failed).at(-1)?.error.message;
   if (failure?.includes('max_output_tokens')) return { text: '', finish: 'cut-off', tokens: null };
   if (failure !== undefined) {
     // The status appears only in the words, and a 400 comes as the bare body.
     const status = Number(/status:? (\d{3})/.exec(failure)?.[1]) || (failure.startsWith('{') ? 400 : null);
     throw classifyFailure(`failed: ${failure}`, { status, body: failure, retryAfter: 'never', advice: ADVICE });
   }
-  const usage = jsonLines(run, Completed).at(-1)?.usage;
-  if (!usage && isContextTooLong(run.stderr)) throw new ModelError('context-too-long', 'found the prompt too long.');
-  if (!usage) throw endedWithoutResult(run);
+  const usage = jsonLines(output, Completed).at(-1)?.usage;
+  if (!usage && isContextTooLong(output.stderr)) throw new ModelError('context-too-long', 'found the prompt too long.');
+  if (!usage) throw endedWithoutResult(output);
   const tokens = {
     input: usage.input_tokens,
     output: usage.output_tokens,
     cacheRead: usage.cached_input_tokens,
     cacheWrite: usage.cache_write_input_tokens,
   };
-  const messages = jsonLines(run, Message).map(({ item }) => item.text);
+  const messages = jsonLines(output, Message).map(({ item }) => item.text);
   // The answer is in the last message. The earlier ones only show whether it is the whole of it.
   const last = messages.at(-1) ?? '';
   const text = last.trimStart().startsWith('{') ? messages.join('\n') : last;

@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
 import { decodeText } from '../../core/text.ts';
-import { isContextTooLong } from '../classify-failure.ts';
-import { type Engine, type EngineContext, type EngineReply, ModelError } from '../engine.ts';
-import { splitCommand } from '../model-spec.ts';
-import { estimateInputTokens, joinParts } from '../prompt-text.ts';
+import type { Run } from '../../run/run.ts';
+import { isContextTooLong } from '../classify-response.ts';
+import { type Engine, type EngineReply, estimateInputTokens, joinParts, ModelError } from '../engine.ts';
+import { splitCommand } from '../engine-config.ts';
 import { describeExit, findProgram, runProgram } from './run-program.ts';
 
 /** A shorter argument is no secret, and hiding it would garble the message. */
-const SHORTEST_HIDDEN = 4;
+const MIN_HIDDEN_LENGTH = 4;
 
-export async function createEngine(line: string, context: EngineContext): Promise<Engine> {
-  const { scope } = context;
+export async function createEngine(line: string, settings: Settings, run: Run): Promise<Engine> {
   const words = splitCommand(line);
-  const program = await findProgram(words.program, scope);
+  const program = await findProgram(words.program, run);
   if (program === null) {
     throw new UsageError(
       `Cannot run "${words.program}" for the command: model. Check its path and that it is executable.`,
@@ -22,13 +22,13 @@ export async function createEngine(line: string, context: EngineContext): Promis
   }
   // The program runs in another folder, where `node ./model.js` would find nothing.
   const args = words.args.map((word) =>
-    /^\.\.?\//.test(word) && existsSync(resolve(scope.cwd, word)) ? resolve(scope.cwd, word) : word,
+    /^\.\.?\//.test(word) && existsSync(resolve(run.cwd, word)) ? resolve(run.cwd, word) : word,
   );
 
   return {
     needsSchemaInPrompt: () => true,
     async generate({ task, parts, schema, signal }): Promise<EngineReply> {
-      const result = await runProgram(program, context, signal, async (folder) => ({
+      const result = await runProgram(program, settings, run, signal, async (folder) => ({
         args,
         input: joinParts(parts),
         env: {
@@ -46,11 +46,11 @@ export async function createEngine(line: string, context: EngineContext): Promis
   };
 }
 
-/** Programs echo their arguments when they complain, whole or word by word. */
+/** Hides the arguments, which may hold a key: programs echo them when they complain, whole or word by word. */
 function withoutArguments(text: string, args: readonly string[]): string {
   const pieces = args.flatMap((word) => [word, ...word.split(/[\s=:'"]+/)]);
   return pieces
-    .filter((piece) => piece.length >= SHORTEST_HIDDEN)
+    .filter((piece) => piece.length >= MIN_HIDDEN_LENGTH)
     .toSorted((a, b) => b.length - a.length)
     .reduce((rest, piece) => rest.replaceAll(piece, '…'), text);
 }

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { Report } from '../../core/report.ts';
 import { asData } from '../../core/text.ts';
+import { reasoningField } from '../../engines/answer-format.ts';
 import { ModelError } from '../../engines/engine.ts';
-import type { Model } from '../../engines/gateway.ts';
-import { reasoningField } from '../../engines/written-reasoning.ts';
+import type { Model } from '../../engines/models.ts';
 import { shortCommit } from '../../i18n/format.ts';
 import { askWithLookups } from '../../review/ask-with-lookups.ts';
 import { changeOverview, linesWithin, userPart } from '../../review/prompt-parts.ts';

@@ -1,7 +1,8 @@
+import { split } from 'shlex';
 import { UsageError } from '../core/errors.ts';
 import { type Environment, isUnexpanded } from '../core/run-scope.ts';
 
-/** Undefined also for a secret that the CI system withholds. */
+/** A variable's value, or undefined if it is empty or a secret that the CI system withholds. */
 export function givenValue(env: Environment, name: string): string | undefined {
   const value = env[name]?.trim();
   return value && !isUnexpanded(value) ? value : undefined;
@@ -11,7 +12,7 @@ export function givenValue(env: Environment, name: string): string | undefined {
 export function readVariable(env: Environment, ...names: string[]): string | undefined {
   const name = names.find((candidate) => givenValue(env, candidate));
   const value = name === undefined ? undefined : env[name]?.trim();
-  // No header can carry it, and the HTTP client would say so by quoting it.
+  // No header can carry such a value, and the HTTP client would say so by quoting it.
   if (value && /[^\x20-\x7e]/.test(value)) {
     throw new UsageError(`${name} holds a line break or a character outside ASCII. Copy it again.`);
   }
@@ -24,7 +25,7 @@ export function requireVariable(env: Environment, provider: string, ...names: st
   return value;
 }
 
-/** Without a final slash. `source` names the setting, since the value itself may hold a secret. */
+/** Returns the address without a final slash. `source` names the setting, since the value itself may hold a secret. */
 export function parseBaseUrl(value: string, source: string): string {
   const url = URL.parse(value);
   if (!url || !/^https?:$/.test(url.protocol)) {
@@ -38,4 +39,21 @@ export function parseBaseUrl(value: string, source: string): string {
 
 export function baseUrlFrom(env: Environment, variable: string, standard: string): string {
   return parseBaseUrl(givenValue(env, variable) ?? standard, variable);
+}
+
+/** Splits the line of a `command:` model into words, as a shell would. */
+export function splitCommand(line: string): { program: string; args: string[] } {
+  const [program = '', ...args] = splitWords(line);
+  if (/^\w+=/.test(program)) {
+    throw new UsageError('command: runs no shell, so it cannot set variables. Export them and use --pass-env NAME.');
+  }
+  return { program, args };
+}
+
+function splitWords(line: string): string[] {
+  try {
+    return split(line);
+  } catch {
+    throw new UsageError('The command: model has an unclosed quote or ends with a backslash. Quote it as in a shell.');
+  }
 }

@@ -1,0 +1,225 @@
+import { access, constants, mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LimitFunction } from 'p-limit';
+import type { Settings } from '../config/settings.ts';
+import { errorMessage, UsageError } from '../core/errors.ts';
+import { loadPrompt } from '../core/package-files.ts';
+import type { Notice } from '../core/report.ts';
+import { estimateTokens } from '../core/text.ts';
+import { backOffMs } from '../http/api-client.ts';
+import type { Run } from '../run/run.ts';
+import type { Masker } from '../secrets/masker.ts';
+import type { AnswerCache } from './answer-cache.ts';
+import { schemaFor } from './answer-format.ts';
+import type { Budget, Deadline, Phase, Spend } from './budget.ts';
+import {
+  type EngineRequest,
+  estimateInputTokens,
+  type JsonSchema,
+  joinParts,
+  ModelError,
+  type PromptPart,
+  type TokenCounts,
+} from './engine.ts';
+import type { ConnectedModel, ModelRoles } from './models.ts';
+
+const BACK_OFF = { outage: { attempts: 4, firstMs: 500 }, 'rate-limit': { attempts: 5, firstMs: 4000 } };
+const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
+/** A longer wait is not worth it when a fallback can answer. */
+const MAX_WAIT_WITH_FALLBACK_MS = 10_000;
+const MIN_ANNOUNCED_WAIT_MS = 3000;
+const MAX_MESSAGE_LENGTH = 500;
+const NO_TOKENS: TokenCounts = { input: 0, output: 0 };
+
+/** The state that all the model calls of one run share. */
+export interface GatewayState {
+  readonly run: Run;
+  readonly settings: Settings;
+  readonly models: ModelRoles;
+  readonly budget: Budget;
+  readonly deadlines: Readonly<Record<Phase, Deadline>>;
+  readonly limitConcurrency: LimitFunction;
+  readonly cache: AnswerCache | null;
+  readonly trace: Trace | null;
+  readonly calls: MeteredCall[];
+  /** The cache keys of the questions asked so far. */
+  readonly askedKeys: Set<string>;
+  readonly askedModels: Set<ConnectedModel>;
+  /** A notice for each model that the fallback took over from, by that model's name. */
+  readonly fallbackNotices: Map<string, Notice>;
+}
+
+/** A question after masking, ready to send. */
+export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'> {
+  readonly phase: Phase;
+  readonly sample?: number;
+  /** Spells out the schema even for an engine that sends it apart, in case the server ignores it there. */
+  readonly showSchema?: boolean;
+}
+
+export interface MeteredCall {
+  readonly model: string;
+  readonly tokens: TokenCounts;
+  readonly costUsd: number | null;
+}
+
+/** A trace records a request before it is sent, and returns the function that records how it ended. */
+type Trace = (
+  model: string,
+  request: EngineRequest,
+) => Promise<(kind: 'answer' | 'error', text: string) => Promise<void>>;
+
+/** Calls a model until it gives a finished answer, or another attempt is not worth the wait. Returns the text. */
+export async function callWithRetries(state: GatewayState, model: ConnectedModel, prompt: Prompt): Promise<string> {
+  const { signal } = state.deadlines[prompt.phase];
+  for (let attempt = 1; ; attempt++) {
+    // The slot is given up while waiting, so that one model's rate limit does not hold back another.
+    const outcome = await state.limitConcurrency(() => attemptOnce(state, model, prompt, attempt));
+    if (typeof outcome === 'string') return outcome;
+    await sleep(outcome.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+  }
+}
+
+export function fallbackFor({ models }: GatewayState, model: ConnectedModel): ConnectedModel | null {
+  return models.fallback === model ? null : models.fallback;
+}
+
+async function attemptOnce(
+  state: GatewayState,
+  model: ConnectedModel,
+  prompt: Prompt,
+  attempt: number,
+): Promise<string | { waitMs: number }> {
+  const deadline = state.deadlines[prompt.phase];
+  const hasFallback = fallbackFor(state, model) !== null;
+  deadline.signal.throwIfAborted();
+  model.health.throwIfDown();
+  try {
+    const text = await callModel(state, model, prompt, hasFallback ? deadline.halfway(model.name) : deadline.signal);
+    model.health.answered();
+    return text;
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    const waitMs = retryDelayMs(error, attempt);
+    const maxWaitMs = Math.min(deadline.remainingMs(), hasFallback ? MAX_WAIT_WITH_FALLBACK_MS : Infinity);
+    if (waitMs === null || waitMs >= maxWaitMs) {
+      model.health.gaveUp(error);
+      throw error;
+    }
+    if (waitMs >= MIN_ANNOUNCED_WAIT_MS) {
+      state.run.progress({ kind: 'note', text: `Trying again in ${Math.round(waitMs / 1000)} s: ${error.message}` });
+    }
+    return { waitMs };
+  }
+}
+
+/** The wait before trying again after this attempt (counted from 1) failed; null to give up. */
+function retryDelayMs({ details: { retry } }: ModelError, attempt: number): number | null {
+  if (retry === undefined) return null;
+  if (typeof retry === 'number') return attempt < MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT ? retry : null;
+  const { attempts, firstMs } = BACK_OFF[retry];
+  return attempt < attempts ? backOffMs(attempt, firstMs) : null;
+}
+
+/** Makes one call, which is reserved, traced and counted however it ends. Returns the text of a finished answer. */
+async function callModel(
+  state: GatewayState,
+  model: ConnectedModel,
+  prompt: Prompt,
+  signal: AbortSignal,
+): Promise<string> {
+  const { engine, assumedPricing } = model;
+  if (!engine) throw new Error('A preview calls no model');
+  const { masker } = state.run;
+  const { task, phase } = prompt;
+  const schema = schemaFor(model.spec, prompt.schema);
+  const showSchema = prompt.showSchema || engine.needsSchemaInPrompt?.();
+  const parts = showSchema ? [...prompt.parts, schemaPart(schema)] : prompt.parts;
+  const inputTokens = estimateInputTokens(parts, schema);
+  const wanted = await model.maxOutputTokens();
+  const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
+  const reservation = await state.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price });
+  const request = { task, parts, schema, maxOutputTokens: reservation.maxOutputTokens, signal };
+  try {
+    signal.throwIfAborted();
+    model.health.throwIfDown();
+  } catch (error) {
+    reservation.settle({ tokens: 0, usd: 0 });
+    throw error;
+  }
+
+  const traceOutcome = await state.trace?.(model.name, request);
+  const reply = await engine.generate(request).catch(async (cause: unknown) => {
+    const error = namedFailure(model.name, cause, masker);
+    // A provider bills the input of a call that we abandon.
+    const tokens = signal.aborted ? { input: inputTokens, output: 0 } : (error.details.tokens ?? NO_TOKENS);
+    reservation.settle(meter(state, model, tokens));
+    await traceOutcome?.('error', errorMessage(signal.aborted ? signal.reason : error));
+    throw signal.aborted ? signal.reason : error;
+  });
+  const tokens = reply.tokens ?? { input: inputTokens, output: estimateTokens(reply.text) };
+  reservation.settle(meter(state, model, tokens));
+  await traceOutcome?.('answer', reply.text);
+
+  if (reply.finish === 'refused') throw declined(model.name, reply.refusal, masker);
+  if (reply.finish === 'cut-off') throw cutOff(model.name, request.maxOutputTokens, wanted);
+  return reply.text;
+}
+
+function schemaPart(schema: JsonSchema): PromptPart {
+  return { role: 'user', text: loadPrompt('answer-schema', { schema: JSON.stringify(schema) }) };
+}
+
+function meter({ calls }: GatewayState, model: ConnectedModel, tokens: TokenCounts): Spend {
+  const costUsd = model.pricing?.(tokens) ?? tokens.costUsd ?? null;
+  calls.push({ model: model.name, tokens, costUsd });
+  return { tokens: tokens.input + tokens.output, usd: costUsd ?? model.assumedPricing?.(tokens) ?? 0 };
+}
+
+/** A failure's message is masked and cut, because it is published and a server may echo a key or a whole page. */
+function namedFailure(name: string, cause: unknown, masker: Masker): ModelError {
+  const known = cause instanceof ModelError ? cause : new ModelError('unavailable', `failed: ${errorMessage(cause)}`);
+  const line = masker.mask(`${name} ${known.message}`).replace(/\s+/g, ' ').trim();
+  const message = line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}…` : line;
+  return new ModelError(known.failure, message, known.details);
+}
+
+/** A refusal goes to the fallback: safety filters also stop harmless code, above all security code, and they differ. */
+function declined(name: string, reason: string | undefined, masker: Masker): ModelError {
+  const message = `declined to answer${reason ? ` (${reason})` : ''}. A --fallback-model takes over such prompts.`;
+  return namedFailure(name, new ModelError('unavailable', message), masker);
+}
+
+function cutOff(name: string, allowed: number, wanted: number): ModelError {
+  const cause = `The answer of ${name} was cut off at ${allowed} tokens`;
+  return allowed < wanted
+    ? new ModelError('budget', `${cause}, all that the budget had left. Raise --token-budget or --max-cost.`)
+    : new ModelError('cut-off', `${cause}. Raise --max-output-tokens or lower --reasoning-effort.`);
+}
+
+/** Opens the `--trace` folder, which gets the prompt, the schema and the outcome of every call. */
+export async function openTrace(run: Run, directory: string): Promise<Trace> {
+  const folder = resolve(run.cwd, directory);
+  try {
+    await mkdir(folder, { recursive: true });
+    await access(folder, constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`Cannot write to the --trace folder (${errorMessage(error)}). Name another.`);
+  }
+  // The time keeps apart the runs that share a folder.
+  const startedAt = new Date().toISOString().replace(/[-:.]/g, '');
+  let calls = 0;
+
+  return async (model, request) => {
+    const label = `${request.task}-${model}`.replace(/[^\w.-]+/g, '-').slice(0, 100);
+    const stem = join(folder, `${startedAt}-${String(++calls).padStart(3, '0')}-${label}`);
+    const write = (suffix: string, text: string): Promise<void> =>
+      writeFile(`${stem}.${suffix}`, text, { mode: 0o600 }).catch((error: unknown) => {
+        run.progress({ kind: 'warning', text: `The trace is incomplete: ${errorMessage(error)}` });
+      });
+    await write('prompt.txt', joinParts(request.parts));
+    await write('schema.json', JSON.stringify(request.schema, null, 2));
+    return (kind, text) => write(`${kind}.txt`, run.masker.mask(text));
+  };
+}

@@ -1,0 +1,100 @@
+import { type EngineReply, type FailureDetails, ModelError, type ModelFailure, type TokenCounts } from './engine.ts';
+
+/** Every provider's names for an answer that ran out of room, or that a safety filter stopped; in lower case. */
+const CUT_OFF = ['length', 'max_tokens', 'max_output_tokens', 'model_length', 'model_context_window_exceeded'];
+const REFUSED = [
+  ...['refusal', 'content_filter', 'content_filtered', 'guardrail_intervened'],
+  ...['safety', 'recitation', 'blocklist', 'prohibited_content', 'spii'], // Google
+];
+/** These stop reasons are faults that pass, and so are worth another attempt. */
+const TRANSIENT = ['error', 'malformed_function_call', 'insufficient_system_resource'];
+
+/** The stop reasons of Claude, wherever it runs, that end a whole answer. */
+export const CLAUDE_FINISHED = ['end_turn', 'stop_sequence'];
+/** Claude's stop reasons where the answer may come as a call of our tool. */
+export const CLAUDE_FINISHED_WITH_TOOL = [...CLAUDE_FINISHED, 'tool_use'];
+
+const CONTEXT_TOO_LONG = [
+  /(prompt|input) is too long|input length and .max_tokens. exceed/i, // Anthropic, Bedrock
+  /context_length_exceeded|maximum context length|exceeds? the context (window|length)/i, // OpenAI, vLLM, Ollama
+  /input token count.*exceeds/i, // Google
+  /too many (input|total text) (tokens|bytes)/i, // Bedrock
+  /exceeds? the available context|exceed_context_size|greater than the context length/i, // llama.cpp, LM Studio
+  /longer than the context length|maximum prompt length is|reduce the length of the messages/i, // Ollama, xAI, Groq
+  /ContextWindowExceeded|Input exceeds the maximum length|ran out of room in the model's context/i, // LiteLLM, Codex
+];
+const OUT_OF_CREDIT = [
+  /insufficient_quota|credit.balance.(is too low|exhausted)|usage.limit|spend_limit/i,
+  // Google names a wait of seconds even when the day's quota is spent, or the plan has none for this model.
+  /"quotaId":\s*"[^"]*(PerDay|Daily)|\blimit: 0\b|credits are depleted/,
+];
+const FILTERED = /"(content_filter|content_policy_violation|invalid_prompt|cyber_policy)"/; // Azure, OpenAI
+const WRONG_KEY = /API_KEY_INVALID|API key not valid/i;
+const WRONG_MODEL = /model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
+const NEEDS_WORKSPACE = 'Check ANTHROPIC_WORKSPACE_ID, or use a key that is tied to one workspace.';
+
+/** A provider's refusal of a request. */
+export interface ErrorResponse extends Pick<FailureDetails, 'tokens'> {
+  /** The HTTP status, where there was one. */
+  readonly status: number | null;
+  /** The body is all that the server said, codes included. */
+  readonly body: string;
+  /** The wait in milliseconds: null when the server named none, `never` when the client has made its own retries. */
+  readonly retryAfter: number | null | 'never';
+  /** The advice says what to check when the key or the address is wrong. */
+  readonly advice: { readonly key: string; readonly address: string };
+}
+
+/** Whether a reason is known to mean that the answer is not whole. */
+export function isKnownFault(reason: string): boolean {
+  return [CUT_OFF, REFUSED, TRANSIENT].some((reasons) => reasons.includes(reason.toLowerCase()));
+}
+
+/**
+ * Sorts a stop reason. `finished` holds the provider's reasons for a whole answer, in lower case, and `null` if it may
+ * give none. Any reason that is not known throws, because the text before it may be a draft that parses.
+ */
+export function finishOf(
+  reason: string | null | undefined,
+  finished: ReadonlyArray<string | null>,
+  tokens: TokenCounts | null,
+): EngineReply['finish'] {
+  const name = reason?.toLowerCase() || null;
+  if (finished.includes(name)) return 'complete';
+  if (name === null) throw unfinished('no stop reason', tokens);
+  if (CUT_OFF.includes(name)) return 'cut-off';
+  if (REFUSED.includes(name)) return 'refused';
+  if (!TRANSIENT.includes(name)) throw unfinished(`stop reason ${reason}`, tokens);
+  throw new ModelError('unavailable', `stopped with an error (${reason}).`, { retry: 'outage', tokens });
+}
+
+/** An unfinished answer is not tried again, since each attempt is paid for in full; a fallback takes over. */
+export function unfinished(why: string, tokens: TokenCounts | null): ModelError {
+  return new ModelError('unavailable', `did not finish its answer (${why}).`, { tokens });
+}
+
+export function isContextTooLong(text: string): boolean {
+  return CONTEXT_TOO_LONG.some((pattern) => pattern.test(text));
+}
+
+/** Sorts a provider's refusal by what can be done about it. */
+export function classifyFailure(message: string, response: ErrorResponse): ModelError {
+  const { status, body, retryAfter, advice, tokens } = response;
+  const error = (failure: ModelFailure, details: FailureDetails, fix = ''): ModelError =>
+    new ModelError(failure, `${message.replace(/[.\s]+$/, '')}. ${fix}`.trim(), { ...details, tokens });
+
+  // Bedrock words its throttling like a prompt that is too long, and OpenAI sends 429 for one that can never fit.
+  const tooLong = status === 429 ? /request too large/i.test(body) : status === 413 || isContextTooLong(body);
+  if (tooLong) return error('context-too-long', {});
+  if (status === 402 || OUT_OF_CREDIT.some((pattern) => pattern.test(body)))
+    return error('unavailable', { lasting: true });
+  if (FILTERED.test(body)) return error('unavailable', {});
+  if (body.includes('anthropic-workspace-id')) return error('rejected', { lasting: true }, NEEDS_WORKSPACE);
+  if (status === 401 || status === 403 || WRONG_KEY.test(body)) return error('rejected', { lasting: true }, advice.key);
+  if (status === null || status >= 500 || [408, 409, 424, 429].includes(status)) {
+    const ownWait = status === 429 ? 'rate-limit' : 'outage';
+    return error('unavailable', retryAfter === 'never' ? {} : { retry: retryAfter ?? ownWait });
+  }
+  if ((status === 400 || status === 422) && !WRONG_MODEL.test(body)) return error('rejected', {});
+  return error('rejected', { lasting: true }, advice.address);
+}

@@ -1,0 +1,144 @@
+import type { Settings } from '../config/settings.ts';
+import type { Run } from '../run/run.ts';
+import type { Budget } from './budget.ts';
+import type { Engine, EngineWrapper, ModelError } from './engine.ts';
+import { chooseFinders, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
+import { lookUpModel, type Pricing } from './pricing.ts';
+
+const ASSUMED_WINDOW = 128_000;
+const WINDOW_QUERY_TIMEOUT_MS = 3000;
+/** The margin leaves room for the schema, the chat template and the request to correct an answer. */
+const PROMPT_MARGIN_TOKENS = 800;
+/** Prompts stay large enough to hold the instructions and some code, however small the budget. */
+const MIN_BUDGETED_PROMPT_TOKENS = 8000;
+/** Fewer failures in a row may be the fault of those prompts rather than of the model. */
+const FAILED_QUESTIONS_UNTIL_DOWN = 3;
+const DOWN_MS = 60_000;
+
+/** A model as the gateway's callers see it. */
+export interface Model {
+  /** The name is distinct within a run and safe to publish: it never holds a command's arguments. */
+  readonly name: string;
+  /** The largest prompt that fits, after room for the answer. */
+  maxPromptTokens(): Promise<number>;
+}
+
+export interface ConnectedModel extends Model {
+  readonly spec: ModelSpec;
+  /** The engine is null in a preview. */
+  readonly engine: Engine | null;
+  readonly pricing: Pricing | null;
+  /** The price that the budget counts when the real one is unknown. */
+  readonly assumedPricing: Pricing | null;
+  readonly health: ModelHealth;
+  maxOutputTokens(): Promise<number>;
+}
+
+/** The models of a run, by role. One model may have several roles. */
+export interface ModelRoles {
+  readonly finders: readonly ConnectedModel[];
+  readonly verifier: ConnectedModel | null;
+  readonly fallback: ConnectedModel | null;
+  readonly all: readonly ConnectedModel[];
+}
+
+export interface ConnectOptions {
+  /** A preview only estimates: no key is needed, no server is reached and nothing is downloaded. */
+  readonly preview?: boolean;
+  readonly wrapEngine?: EngineWrapper;
+}
+
+/** Connects the models that the settings name. Two of one name are numbered: `command:node`, `command:node#2`. */
+export async function connectModels(
+  run: Run,
+  settings: Settings,
+  budget: Budget,
+  { preview = false, wrapEngine }: ConnectOptions,
+): Promise<ModelRoles> {
+  const all: ConnectedModel[] = [];
+
+  async function add(spec: ModelSpec): Promise<ConnectedModel> {
+    const namesakes = all.filter((model) => model.spec.name === spec.name).length;
+    const name = namesakes === 0 ? spec.name : `${spec.name}#${namesakes + 1}`;
+    const { pricing, assumedPricing, contextWindow } = await lookUpModel(spec, settings);
+    const connect = async (): Promise<Engine> => (await spec.provider.load()).createEngine(spec.id, settings, run);
+    const engine = preview ? null : await (wrapEngine?.(name, connect) ?? connect());
+    const usualWindow = contextWindow ?? spec.provider.assumedWindow ?? ASSUMED_WINDOW;
+    const limits = tokenLimits(engine, usualWindow, () => budget.largestPrompt(pricing ?? assumedPricing), settings);
+    const model = { name, spec, engine, pricing, assumedPricing, health: new ModelHealth(), ...limits };
+    all.push(model);
+    return model;
+  }
+  async function findOrAdd(text: string | null): Promise<ConnectedModel | null> {
+    if (text === null || isNone(text) || all.length === 0) return null;
+    const spec = parseModelSpec(text);
+    return all.find((model) => model.spec.kind === spec.kind && model.spec.id === spec.id) ?? add(spec);
+  }
+
+  for (const spec of chooseFinders(settings.model, run, preview).map(parseModelSpec)) await add(spec);
+  const finders = [...all];
+  const verifier = await findOrAdd(settings.verifyModel);
+  const fallback = await findOrAdd(settings.fallbackModel);
+  return { finders, verifier, fallback, all };
+}
+
+/** The limits follow from the context window: the settings', else the server's, else `usualWindow`. */
+function tokenLimits(
+  engine: Engine | null,
+  usualWindow: number,
+  maxAffordablePrompt: () => number,
+  settings: Settings,
+): Pick<ConnectedModel, 'maxOutputTokens' | 'maxPromptTokens'> {
+  let served: Promise<number | null> | undefined;
+  async function contextWindow(): Promise<number> {
+    if (settings.contextWindow !== null) return settings.contextWindow;
+    // A server that cannot name its window will explain itself on the first real call.
+    served ??= engine?.contextWindow?.(AbortSignal.timeout(WINDOW_QUERY_TIMEOUT_MS)).catch(() => null);
+    return (await served) ?? usualWindow;
+  }
+  async function maxOutputTokens(): Promise<number> {
+    return settings.maxOutputTokens ?? outputShare(await contextWindow());
+  }
+  async function maxPromptTokens(): Promise<number> {
+    const room = (await contextWindow()) - (await maxOutputTokens()) - PROMPT_MARGIN_TOKENS;
+    return Math.max(0, Math.min(room, Math.max(maxAffordablePrompt(), MIN_BUDGETED_PROMPT_TOKENS)));
+  }
+  return { maxOutputTokens, maxPromptTokens };
+}
+
+/** The answer gets a quarter of a small window and an eighth of a large one, whose models also spend it on reasoning. */
+function outputShare(window: number): number {
+  return Math.floor(Math.max(Math.min(window / 4, 4096), Math.min(window / 8, 32_000)));
+}
+
+/** A model's health is remembered for the run, so that a hundred questions do not each discover that it is down. */
+class ModelHealth {
+  #failing = false;
+  #failedInARow = 0;
+  #down: { readonly error: ModelError; readonly until: number } | null = null;
+
+  /** Whether the model's last question ended in an outage or a refusal. */
+  get failing(): boolean {
+    return this.#failing;
+  }
+
+  throwIfDown(): void {
+    if (this.#down && Date.now() < this.#down.until) throw this.#down.error;
+  }
+
+  answered(): void {
+    this.#failing = false;
+    this.#failedInARow = 0;
+  }
+
+  gaveUp(error: ModelError): void {
+    if (error === this.#down?.error) return;
+    if (error.failure === 'unavailable' || error.failure === 'rejected') this.#failing = true;
+    const { lasting, retry } = error.details;
+    if (lasting) this.#down = { error, until: Number.POSITIVE_INFINITY };
+    else if (typeof retry === 'number' && retry > 0) this.#down = { error, until: Date.now() + retry };
+    else if (retry !== undefined && ++this.#failedInARow >= FAILED_QUESTIONS_UNTIL_DOWN) {
+      this.#down = { error, until: Date.now() + DOWN_MS };
+    }
+  }
+}
