@@ -1,25 +1,26 @@
+import { neverSendMatcher } from '../config/never-send.ts';
 import type { Settings } from '../config/settings.ts';
-import type { ChangedFile, Side } from '../core/change.ts';
-import type { Category } from '../core/finding.ts';
+import { shownLines } from '../context/shown-lines.ts';
+import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../core/blobs.ts';
+import type { ChangedFile } from '../core/change.ts';
+import { type Category, type Finding, findingId, type Location } from '../core/finding.ts';
 import type { Severity } from '../core/severity.ts';
+import { shorten } from '../core/text.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { type Position, rawTextParts } from './file-text.ts';
 
-export interface Wording {
+export interface HitText {
   readonly title: string;
   readonly body: string;
 }
 
-export interface Place {
-  readonly side: Side;
-  readonly line: number;
-}
-
 /** One breach at one place. Hits with the same source, title and group become one finding. */
-export interface Hit extends Wording, Place {
+export interface Hit extends HitText, Position {
   readonly file: ChangedFile;
   readonly source: string;
   readonly severity: Severity;
   readonly category: Category;
-  /** `change`: one cause, such as an editor's setting, is likely behind the hits in every file. */
+  /** How far hits are grouped. `change` where one cause, such as an editor's setting, is likely behind all files'. */
   readonly group: 'file' | 'change';
 }
 
@@ -29,8 +30,69 @@ export interface CheckContext {
   readonly settings: Settings;
   /** The whole change. */
   readonly files: readonly ChangedFile[];
-  /** Saves a second parse of a file that the review parses anyway. False means only that it is not known. */
+  /** Whether the review's own parse of a file found no error, which saves a second parse. False means not known. */
   readonly parsesCleanly?: (file: ChangedFile) => Promise<boolean>;
 }
 
 export type Check = (file: ChangedFile, context: CheckContext) => CheckHit[] | Promise<CheckHit[]>;
+
+export const MAX_PLACES = 20;
+
+/** Groups hits by their cause and quotes the first of each, masked. Nothing of a `neverSend` file is quoted. */
+export async function toFindings(
+  all: readonly Hit[],
+  settings: Settings,
+  masker: Masker,
+  isRaised?: (hit: Hit) => boolean,
+): Promise<Finding[]> {
+  const hits = all.filter((hit) => !isRaised?.(hit));
+  const isNeverSent = neverSendMatcher(
+    settings.neverSend,
+    hits.map(({ file }) => file),
+  );
+  const findings: Finding[] = [];
+  for (const [hit, ...others] of groupByCause(hits)) {
+    const { file, severity, category } = hit;
+    const quote = isNeverSent(file.path) ? '' : await maskedLine(file, hit, settings, masker);
+    const title = masker.mask(hit.title);
+    findings.push({
+      id: findingId({ path: file.path, quote, title }),
+      ...locationOf(hit),
+      severity,
+      category,
+      title,
+      body: masker.mask(hit.body),
+      confidence: 100,
+      suggestion: null,
+      sources: [hit.source],
+      quote,
+      rule: null,
+      alsoAt: others.map(locationOf),
+    });
+  }
+  return findings;
+}
+
+function groupByCause(hits: readonly Hit[]): Array<[Hit, ...Hit[]]> {
+  const groups = new Map<string, [Hit, ...Hit[]]>();
+  for (const hit of hits) {
+    const cause = [hit.source, hit.title, hit.group === 'file' ? hit.file.path : ''].join('\0');
+    const group = groups.get(cause);
+    if (!group) groups.set(cause, [hit]);
+    else if (group.length < MAX_PLACES && !group.some(({ file, line }) => file === hit.file && line === hit.line))
+      group.push(hit);
+  }
+  return [...groups.values()];
+}
+
+function locationOf({ file, side, line }: Hit): Location {
+  return { path: file.path, side, startLine: line, endLine: line };
+}
+
+async function maskedLine(file: ChangedFile, { side, line }: Hit, settings: Settings, masker: Masker): Promise<string> {
+  const part = rawTextParts(file, side, settings).findLast(({ firstLine }) => firstLine <= line);
+  if (!part) return '';
+  // A quote may reach a model later, so it is what a model would be shown.
+  const quote = (await shownLines(file.path, part.text, masker)).lines[line - part.firstLine] ?? '';
+  return quote === LEFT_OUT_LINE ? '' : shorten(quote, MAX_QUOTED_LINE);
+}

@@ -3,9 +3,15 @@ import type { Settings } from '../config/settings.ts';
 import { type ChangedFile, changedLines, hunkRange, lineNumber, type Side } from '../core/change.ts';
 import { codeOf, INNER_BREAK, isNotebook, readNotebook, withCellsDecoded } from '../core/notebook.ts';
 import { decodeFile, splitLines } from '../core/text.ts';
-import type { Place } from './check.ts';
 
-export interface Excerpt {
+/** One line on one side of a file's diff. */
+export interface Position {
+  readonly side: Side;
+  readonly line: number;
+}
+
+/** Consecutive lines of a file. */
+export interface TextPart {
   readonly firstLine: number;
   readonly text: string;
 }
@@ -15,15 +21,17 @@ export function wholeText(file: ChangedFile, side: Side, settings: Settings): st
   return bytes && file.kind === 'text' ? decodeFile(bytes, encodingOf(settings, file.path)) : null;
 }
 
-/** The whole file where it is at hand, else its hunks. A notebook's cells are plain code; its outputs stay as they are. */
-export function excerpts(file: ChangedFile, side: Side, settings: Settings): Excerpt[] {
-  const parts = rawExcerpts(file, side, settings);
+/**
+ * A file's text: whole where it is at hand, else its hunks. A notebook's cells are decoded, and its outputs are not.
+ */
+export function textParts(file: ChangedFile, side: Side, settings: Settings): TextPart[] {
+  const parts = rawTextParts(file, side, settings);
   if (!isNotebook(file.path, parts[0]?.text ?? '')) return parts;
   return parts.map(({ firstLine, text }) => ({ firstLine, text: withCellsDecoded(splitLines(text)).join('\n') }));
 }
 
-/** The same in the file's own spelling. */
-export function rawExcerpts(file: ChangedFile, side: Side, settings: Settings): Excerpt[] {
+/** A file's text as `textParts` gives it, but with a notebook left as JSON. */
+export function rawTextParts(file: ChangedFile, side: Side, settings: Settings): TextPart[] {
   const text = wholeText(file, side, settings);
   if (text !== null) return [{ firstLine: 1, text }];
   return file.hunks.map((hunk) => ({
@@ -34,7 +42,7 @@ export function rawExcerpts(file: ChangedFile, side: Side, settings: Settings): 
 
 /** The added lines that someone wrote: of a notebook, only those of its cells, as plain code. */
 export function addedCode(file: ChangedFile, settings: Settings): Array<{ line: number; text: string }> {
-  const parts = rawExcerpts(file, 'new', settings);
+  const parts = rawTextParts(file, 'new', settings);
   if (!isNotebook(file.path, parts[0]?.text ?? '')) return addedLines(file);
   const added = new Set(addedLines(file).map(({ line }) => line));
   return parts.flatMap(({ firstLine, text }) =>
@@ -53,7 +61,7 @@ export function addedLines(file: ChangedFile): Array<{ line: number; text: strin
 }
 
 /** The nearest added line; in a file that only lost lines, the nearest removed one; else line 1. */
-export function nearestChange(file: ChangedFile, line: number): Place {
+export function nearestChange(file: ChangedFile, line: number): Position {
   for (const side of ['new', 'old'] as const) {
     const numbers = changedLines(file, side).flatMap((changed) => lineNumber(changed, side) ?? []);
     const nearest = numbers.sort((a, b) => Math.abs(a - line) - Math.abs(b - line))[0];
@@ -62,7 +70,7 @@ export function nearestChange(file: ChangedFile, line: number): Place {
   return { side: 'new', line: 1 };
 }
 
-/** Test inputs and recorded output are odd on purpose. */
+/** Whether a file is a test's input or recorded output, which may be odd on purpose. */
 export function isFixture(path: string): boolean {
   return /(?:^|\/)(?:[\w-]*fixtures?_*|test[_-]?(?:data|files|cases)|_*snapshots_*|golden|corpus|baselines)\/|\.(?:snap|golden|patch|diff|eml|http)$/i.test(
     path,

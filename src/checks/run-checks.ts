@@ -1,21 +1,20 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathMatcher } from '../config/globs.ts';
-import { CHECK_NAMES, type CheckName, type Settings } from '../config/settings.ts';
+import { CHECK_NAMES, type CheckName, type CustomRule, type Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import type { Finding } from '../core/finding.ts';
+import { isNotebookPath } from '../core/path-kinds.ts';
 import type { Notice } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { timeAllowance } from '../core/time-limits.ts';
+import { timeAllowance, timeLimiter } from '../core/time-limits.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { Masker } from '../secrets/masker.ts';
-import type { Check, CheckContext, Hit } from './check.ts';
+import { type Check, type CheckContext, type Hit, toFindings } from './check.ts';
 import { checkSecrets } from './committed-secrets.ts';
-import { checkConflictMarkers } from './conflict-markers.ts';
-import { applyRule } from './custom-rules.ts';
-import { checkEncoding, hasUndeclaredEncoding } from './encoding.ts';
-import { checkInvisibleCharacters } from './invisible-characters.ts';
-import { checkLargeBinary } from './large-binary.ts';
-import { checkLineEndings } from './line-endings.ts';
+import { checkEncoding, checkLargeBinary, checkLineEndings, hasUndeclaredEncoding } from './file-format.ts';
+import { addedCode, addedLines } from './file-text.ts';
+import { checkConflictMarkers, checkInvisibleCharacters } from './stray-text.ts';
 import { checkSyntax } from './syntax.ts';
-import { toFindings } from './to-findings.ts';
 
 const MAX_ENCODING_NOTICES = 10;
 
@@ -29,7 +28,13 @@ const CHECKS: Readonly<Record<CheckName, Check>> = {
   'large-binary': checkLargeBinary,
 };
 
-/** The built-in checks and the project's own `rules`. None needs a model. */
+const MAX_RULE_HITS = 20;
+const LINES_PER_BATCH = 1000;
+/** The longest that a pattern can hold up the other reviews in this process, and the longest it may take in all. */
+const BATCH_MS = 500;
+const RULE_MS = 5000;
+
+/** Runs the built-in checks and the project's own `rules`. None needs a model. */
 export async function runChecks(
   files: readonly ChangedFile[],
   settings: Settings,
@@ -67,4 +72,49 @@ export async function runChecks(
     if (result.stopped) notices.push({ kind: 'check-stopped', detail: `rule:${rule.id}` });
   }
   return { findings: await toFindings(hits, settings, masker, isRaised), notices };
+}
+
+/** Matches one of the project's `rules`. If it runs out of time it is `stopped`, with the hits found until then. */
+async function applyRule(
+  rule: CustomRule,
+  files: readonly ChangedFile[],
+  settings: Settings,
+): Promise<{ hits: Hit[]; stopped: boolean }> {
+  const applies = pathMatcher(rule.paths);
+  // A rule for notebooks may be about their code or about their JSON, such as one against outputs.
+  const linesOf = (file: ChangedFile): Array<{ line: number; text: string }> =>
+    isNotebookPath(file.path) ? [...addedCode(file, settings), ...addedLines(file)] : addedLines(file);
+  const lines = files
+    .filter(({ path }) => applies(path))
+    .flatMap((file) => linesOf(file).map((line) => ({ file, ...line })));
+  const pattern = new RegExp(rule.pattern);
+  const [title = rule.id, ...details] = rule.message.trim().split('\n');
+  const body = [...details, '', messagesFor(settings.language).checks.ruleBroken(`\`${rule.id}\``)].join('\n').trim();
+  const hits: Hit[] = [];
+  const withinTime = timeLimiter(BATCH_MS);
+  let spent = 0;
+
+  for (let start = 0; start < lines.length && hits.length < MAX_RULE_HITS; start += LINES_PER_BATCH) {
+    const began = performance.now();
+    const finished = withinTime(() => {
+      for (const { file, line, text } of lines.slice(start, start + LINES_PER_BATCH)) {
+        if (hits.length === MAX_RULE_HITS || !pattern.test(text)) continue;
+        hits.push({
+          file,
+          side: 'new',
+          line,
+          title,
+          body,
+          severity: rule.severity,
+          category: 'guideline',
+          source: `rule:${rule.id}`,
+          group: 'change',
+        });
+      }
+    });
+    spent += performance.now() - began;
+    await nextTurn();
+    if (finished === null || spent > RULE_MS) return { hits, stopped: true };
+  }
+  return { hits, stopped: false };
 }

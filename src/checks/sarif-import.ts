@@ -12,12 +12,10 @@ import type { OpenChange } from '../core/snapshot.ts';
 import { decodeText, sha256, shorten } from '../core/text.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import type { Masker } from '../secrets/masker.ts';
-import type { Hit, Place } from './check.ts';
-import { addedLines, nearestChange, wholeText } from './file-text.ts';
+import { type Hit, toFindings } from './check.ts';
+import { addedLines, nearestChange, type Position, wholeText } from './file-text.ts';
 import type { SarifRegion, SarifResult, SarifRule, SarifRun } from './sarif-log.ts';
-import { matchFiles, type Repository } from './sarif-match.ts';
-import { artifactPaths, placesOf, whereabouts } from './sarif-paths.ts';
-import { toFindings } from './to-findings.ts';
+import { artifactPaths, linterFolders, matchFiles, placesOf, type RepositoryFiles } from './sarif-paths.ts';
 
 const SEVERITY_OF_LEVEL = new Map<string, Severity>([
   ['error', 'major'],
@@ -25,7 +23,7 @@ const SEVERITY_OF_LEVEL = new Map<string, Severity>([
   ['none', 'info'],
   ['info', 'info'],
 ]);
-/** CVSS calls a score from here up critical. */
+/** The lowest score that CVSS calls critical. */
 const CRITICAL_SCORE = 9;
 const KINDS_WITHOUT_FAULT = new Set(['pass', 'notapplicable', 'informational']);
 const MAX_TITLE_LENGTH = 120;
@@ -46,7 +44,7 @@ export interface Imported {
   readonly sources: string[];
 }
 
-/** Changes when the reports' results do, and not with their time stamps. Null without reports. */
+/** A hash of the reports' results, which their time stamps do not change. Null without reports. */
 export async function sarifDigest({ importSarif: reports }: Settings, cwd: string): Promise<string | null> {
   if (reports.length === 0) return null;
   const { readSarifRuns } = await import('./sarif-log.ts');
@@ -66,7 +64,7 @@ export async function importSarif(
   const checked = new Map(
     files.filter(({ path, status }) => status !== 'deleted' && !isIgnored(path)).map((file) => [file.path, file]),
   );
-  const repository: Repository = {
+  const repository: RepositoryFiles = {
     paths: (await source.head?.paths()) ?? source.change.files.map(({ path }) => path),
     read: async (paths) => (await source.head?.read(paths)) ?? new Map(),
     isChanged: (path) => checked.has(path),
@@ -89,7 +87,7 @@ export async function importSarif(
         ...results.flatMap(({ places }) => places),
         ...artifactPaths(run).map((path) => ({ path, region: {} })),
       ];
-      const matches = await matchFiles(known, repository, whereabouts(run, report, scope.cwd));
+      const matches = await matchFiles(known, repository, linterFolders(run, report, scope.cwd));
       const describe = describer(run, files, settings, masker);
       for (const { result, places } of results.filter(({ result }) => isOpen(result))) {
         if (places.length === 0) unmatched.push(result.ruleId ?? run.tool.driver.name);
@@ -112,8 +110,8 @@ export async function importSarif(
   return { findings: await toFindings(hits, settings, masker, isRaised), notices, sources };
 }
 
-/** With only a patch at hand, most paths are of files that exist but that we cannot see. */
-function mayConcernChange(path: string, candidates: readonly string[], repository: Repository): boolean {
+/** Whether an unmatched path may be a changed file. With only a patch at hand, most are files that we cannot see. */
+function mayConcernChange(path: string, candidates: readonly string[], repository: RepositoryFiles): boolean {
   if (candidates.length > 0) return candidates.some(repository.isChanged);
   return !repository.isPartial || repository.paths.some((changed) => posix.basename(changed) === posix.basename(path));
 }
@@ -126,9 +124,9 @@ function unmatchedNotice(report: string, unmatched: readonly string[], masker: M
 }
 
 /** The first added line of a region. A result with no line is about the whole file, so it goes on its first change. */
-function changeFinder(settings: Settings): (file: ChangedFile, region: SarifRegion) => Place | undefined {
+function changeFinder(settings: Settings): (file: ChangedFile, region: SarifRegion) => Position | undefined {
   const added = new Map<ChangedFile, Array<{ line: number }>>();
-  const firstChanges = new Map<ChangedFile, Place>();
+  const firstChanges = new Map<ChangedFile, Position>();
   return (file, region) => {
     const first =
       [region.startLine, region.endLine].find((line) => line && line > 0) ?? lineAtOffset(file, region, settings);
@@ -139,7 +137,7 @@ function changeFinder(settings: Settings): (file: ChangedFile, region: SarifRegi
   };
 }
 
-/** The standard writes -1 for an offset that is not given. */
+/** The line of a region that is given by offset. The standard writes -1 for an offset that is not given. */
 function lineAtOffset(file: ChangedFile, { charOffset, byteOffset }: SarifRegion, settings: Settings): number | null {
   if ((charOffset ?? -1) >= 0)
     return (
@@ -156,7 +154,7 @@ function describer(
   files: readonly ChangedFile[],
   settings: Settings,
   masker: Masker,
-): (result: SarifResult, file: ChangedFile) => Omit<Hit, 'file' | keyof Place> {
+): (result: SarifResult, file: ChangedFile) => Omit<Hit, 'file' | keyof Position> {
   const isNeverSent = neverSendMatcher(settings.neverSend, files);
   const { driver, extensions } = run.tool;
   const rules = new Map(
@@ -182,7 +180,7 @@ function describer(
   };
 }
 
-/** The kinds `review` and `open` stay: with them a linter says that a person has to decide. */
+/** Whether a result still stands. The kinds `review` and `open` do: with them a linter leaves it to a person. */
 function isOpen({ kind, baselineState, suppressions }: SarifResult): boolean {
   const isSuppressed = suppressions?.some((entry) => entry && (!entry.status || entry.status === 'accepted'));
   return !KINDS_WITHOUT_FAULT.has(kind ?? '') && baselineState !== 'absent' && !isSuppressed;

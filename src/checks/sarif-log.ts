@@ -8,7 +8,10 @@ import { decodeText } from '../core/text.ts';
 const MAX_MEGABYTES = 64;
 const MAX_LENGTH_TO_LOCATE = 2_000_000;
 
-/** Stops at the first wrong item. `z.array` describes every one, which for a large report exhausts memory. */
+/**
+ * An array schema that stops at the first wrong item. `z.array` describes every one, which for a large report exhausts
+ * memory.
+ */
 function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   return z.custom<unknown[]>(Array.isArray).transform((values, context) => {
     const items: Item[] = [];
@@ -24,14 +27,14 @@ function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   });
 }
 
-/** For lists of objects whose fields are all optional. A null keeps its place, since others refer to items by index. */
+/** An array of objects whose fields are all optional. A null becomes an empty one, since items are cited by index. */
 function nullsAsEmpty<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   return list(z.preprocess((value) => value ?? {}, item));
 }
 
 const text = z.string().nullish();
 const number = z.coerce.number().nullish();
-/** Some linters number their rules. */
+/** A rule's id, which some linters give as a number. */
 const id = z.union([z.string(), z.number().transform(String)]).nullish();
 const keyword = z.string().trim().toLowerCase().nullish();
 const level = keyword.pipe(z.enum(['error', 'warning', 'note', 'none', 'info', '']).nullish());
@@ -126,7 +129,7 @@ async function readJson(file: string, cwd: string): Promise<unknown> {
   }
 }
 
-/** The parser's own message may quote the file, which can hold code and secrets, and often names no place. */
+/** Why a text is not JSON. The parser's own message may quote code and secrets, and often names no place. */
 async function whyNotJson(json: string, complaint: string): Promise<string> {
   if (json.trim() === '') return 'is empty';
   if (json.slice(0, 4).includes('\0')) return 'is UTF-16, as a redirection in Windows PowerShell saves it';

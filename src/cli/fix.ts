@@ -8,9 +8,8 @@ import type { RunScope } from '../core/run-scope.ts';
 import { findCheckout, mergeBase } from '../git/checkout.ts';
 import { plural } from '../i18n/format.ts';
 import { bySeverity } from '../report/digest.ts';
-import { diffFrame } from '../report/terminal/code-frame.ts';
 import { createScreen, paragraph, type Screen } from '../report/terminal/screen.ts';
-import { findingHeading, placeName } from '../report/terminal/terminal-finding.ts';
+import { diffFrame, findingHeading, placeName } from '../report/terminal/terminal-finding.ts';
 
 export interface Terminal {
   readonly input: NodeJS.ReadableStream & { readonly isTTY?: boolean };

@@ -52,7 +52,6 @@ export interface Notice {
     | 'links-closed'
     | 'fallback-used'
     | 'context-capped'
-    | 'suggestion-dropped'
     | 'invalid-findings'
     | 'unplaced-findings'
     | 'unreadable-encoding'

@@ -1,9 +1,8 @@
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
 import picocolors from 'picocolors';
-import { logSafeJson } from '../report/log-safe-json.ts';
 import { sanitiseInline } from '../report/sanitise.ts';
-import { terminalSafe } from '../report/terminal-text.ts';
+import { logSafeJson, terminalSafe } from '../report/terminal-text.ts';
 import type { EvalReport } from './eval-report.ts';
 import { reportSections, type Section } from './report-sections.ts';
 

@@ -106,7 +106,6 @@ export const ENGLISH = {
     'links-closed': 'Linked repositories and submodules were not read, as the author is not a project member',
     'fallback-used': 'The fallback model took over',
     'context-capped': 'A limit kept some context from the model',
-    'suggestion-dropped': 'A suggested fix did not pass its checks and was left out',
     'invalid-findings': 'Some findings were malformed and could not be read',
     'unplaced-findings': 'Some findings were dropped because they quote code that is not in the change',
     'unreadable-encoding': 'Not valid UTF-8; name the encoding under `encodings` in `.secondlook.yml`',

@@ -105,7 +105,6 @@ export const JAPANESE: typeof ENGLISH = {
       '作成者がプロジェクトのメンバーではないため、リンク先のリポジトリとサブモジュールは参照していません',
     'fallback-used': '代替モデルに切り替えました',
     'context-capped': '上限により、一部の情報をモデルに送りませんでした',
-    'suggestion-dropped': '検証を通らなかった修正案を省きました',
     'invalid-findings': '形式が正しくないため、読み取れなかった指摘があります',
     'unplaced-findings': '変更内に存在しないコードを引用していたため、除外した指摘があります',
     'unreadable-encoding': 'UTF-8 として読めません。`.secondlook.yml` の `encodings` に文字コードを指定してください',

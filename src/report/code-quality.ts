@@ -25,7 +25,7 @@ export function toCodeQuality(report: Report): CodeQualityIssue[] {
   return isIncomplete(report) ? [incompleteReview(report), ...issues] : issues;
 }
 
-/** The format has no place for an outcome, and GitLab shows an empty list as a clean result. */
+/** An issue that stands for the outcome, which the format has no place for. GitLab shows an empty list as clean. */
 function incompleteReview(report: Report): CodeQualityIssue {
   const words = messagesFor(report.language);
   const outcome = report.outcome === 'failed' ? words.failed : words.partial;

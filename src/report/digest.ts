@@ -15,14 +15,14 @@ import type { Messages } from '../i18n/messages.ts';
 
 export const SEPARATOR = ' · ';
 
-/** Findings this far under the confidence cut are still often real. */
+/** How far under the confidence cut a finding is still shown, since those are often real. */
 const NEAR_MISS_MARGIN = 20;
-const USUAL_CUT = 80;
+const DEFAULT_MIN_CONFIDENCE = 80;
 
-/** Most worth reading first. */
 /** The reasons for dropping a finding after which a reader may still want to see it. */
 type HeldBackReason = keyof Messages['heldBack'];
 
+/** The order of the groups of held-back findings: the most worth reading first. */
 const HELD_BACK: readonly HeldBackReason[] = ['unverified', 'low-confidence', 'below-severity', 'lesson'];
 
 export function isEmptyChange(report: Report): boolean {
@@ -53,9 +53,9 @@ function isUnrefutedDefect({ reason, severity }: DroppedFinding): boolean {
   return reason === 'unverified' || reason === 'over-limit' || (reason === 'below-severity' && severity !== 'info');
 }
 
-/** What `--fail-on` asks. */
-export function hasOpenFinding({ findings }: Report, least: Severity): boolean {
-  return findings.some(({ severity }) => isAtLeast(severity, least));
+/** Whether a finding of this severity or worse is open, as `--fail-on` asks. */
+export function hasOpenFinding({ findings }: Report, threshold: Severity): boolean {
+  return findings.some(({ severity }) => isAtLeast(severity, threshold));
 }
 
 /** Open findings that have no comment of their own, by the reason. */
@@ -71,7 +71,7 @@ export function bySeverity<Item extends Finding>(findings: readonly Item[]): Ite
 }
 
 export function heldBackGroups(report: Report): Array<{ reason: HeldBackReason; findings: DroppedFinding[] }> {
-  const floor = (report.minConfidence ?? USUAL_CUT) - NEAR_MISS_MARGIN;
+  const floor = (report.minConfidence ?? DEFAULT_MIN_CONFIDENCE) - NEAR_MISS_MARGIN;
   const shown = report.dropped.filter((it) => it.reason !== 'low-confidence' || it.confidence >= floor);
   return HELD_BACK.map((reason) => ({
     reason,
@@ -84,7 +84,7 @@ export interface FileGroup {
   readonly paths: readonly string[];
 }
 
-/** Leaves out the reasons that the headline already gives. */
+/** Skipped or failed files, grouped by reason, without the reasons that the headline already gives. */
 export function filesByReason(report: Report, status: 'skipped' | 'failed', words: Messages): FileGroup[] {
   const groups = new Map<string, string[]>();
   for (const file of report.files) {
@@ -119,10 +119,10 @@ export function showSome<Item>(
   return [...items.slice(0, limit).map(show), ...more];
 }
 
-export function listSome(
-  items: readonly string[],
+export function listSome<Item>(
+  items: readonly Item[],
   limit: number,
-  show: (item: string) => string,
+  show: (item: Item) => string,
   words: Messages,
 ): string {
   return showSome(items, limit, show, words).join(words.comma);
@@ -145,7 +145,7 @@ export function usageFacts(
   ];
 }
 
-/** How much was read, and what that took. */
+/** The facts of a footer: files reviewed, calls, tokens and cost. */
 export function runFacts(report: Report, words: Messages): string[] {
   const { files, outcome, estimate, usage } = report;
   const modelWasAsked = files.length > 0 && outcome !== 'checks-only' && outcome !== 'skipped' && !estimate;

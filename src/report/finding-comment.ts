@@ -1,26 +1,16 @@
 import { OPERATOR_INSTRUCTIONS } from '../context/rules/rules-files.ts';
 import type { CitedRule, Finding } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
-import type { Messages } from '../i18n/messages.ts';
-import { messagesFor } from '../i18n/messages.ts';
-import { confidenceFact, lineRange, SEPARATOR, shownFix } from './digest.ts';
-import { fitWithin, link, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
+import { type Messages, messagesFor } from '../i18n/messages.ts';
+import { confidenceFact, lineRange, listSome, SEPARATOR, shownFix } from './digest.ts';
+import { fitWithin, link, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
 import { suggestionDiff } from './suggestion-diff.ts';
 
-/** Where Markdown is going to be shown. */
-export interface MarkdownTarget {
-  readonly language: string;
-  /** Whether `<details>` and `<sub>` are rendered. */
-  readonly html: boolean;
-  readonly maxLength: number;
-  fileUrl(path: string, line: number | null, at: 'head' | 'base' | 'rules'): string | null;
-}
-
 const MAX_OTHER_PLACES = 10;
 const MAX_RULE_LENGTH = 600;
-/** The start of the explanation matters more than the fix; the rest of it matters less. */
+/** How much of the explanation is kept in preference to the fix, when a comment must be shortened. */
 const ESSENTIAL_BODY_LENGTH = 800;
 
 /** The comment that opens a thread. With no `suggestionFence`, the suggestion is shown as a diff. */
@@ -31,7 +21,7 @@ export function renderFindingComment(finding: Finding, target: MarkdownTarget, s
   return renderFinding(finding, target, suggestionFence, { above: null, below: place });
 }
 
-/** A finding that stands away from its code, so it names the file. */
+/** A finding that is not posted on its code, so it names the file. */
 export function renderDetachedFinding(finding: Finding, target: MarkdownTarget): string {
   const place = placeLink(finding, target, messagesFor(target.language));
   return renderFinding(finding, target, null, { above: place, below: null });
@@ -78,10 +68,8 @@ function citedRule({ path, line, quote }: CitedRule, target: MarkdownTarget, wor
 }
 
 function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {
-  const places = alsoAt.slice(0, limit).map((place) => placeLink(place, target, words));
-  if (places.length === 0) return null;
-  if (alsoAt.length > limit) places.push(words.andMore(alsoAt.length - limit));
-  return `${words.sameCause}: ${places.join(words.comma)}`;
+  if (alsoAt.length === 0 || limit === 0) return null;
+  return `${words.sameCause}: ${listSome(alsoAt, limit, (place) => placeLink(place, target, words), words)}`;
 }
 
 function suggestedFix(finding: Finding, fence: string | null, words: Messages): string | null {

@@ -1,9 +1,7 @@
 import type { PlannedAction, Report } from '../core/report.ts';
-import type { Messages } from '../i18n/messages.ts';
-import { messagesFor } from '../i18n/messages.ts';
+import { type Messages, messagesFor } from '../i18n/messages.ts';
 import { plannedPlace, previewedPaths, SEPARATOR, usageFacts } from './digest.ts';
-import type { MarkdownTarget } from './finding-comment.ts';
-import { paragraphs } from './markdown.ts';
+import { type MarkdownTarget, paragraphs } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { renderSummary } from './summary-comment.ts';
 import { terminalSafe } from './terminal-text.ts';

@@ -2,9 +2,17 @@ import type { Location } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
 import type { Messages } from '../i18n/messages.ts';
 import { lineRange } from './digest.ts';
-import type { MarkdownTarget } from './finding-comment.ts';
 import { codeSpan } from './safe-code.ts';
 import { sanitiseInline } from './sanitise.ts';
+
+/** Where Markdown is going to be shown. */
+export interface MarkdownTarget {
+  readonly language: string;
+  /** Whether `<details>` and `<sub>` are rendered. */
+  readonly html: boolean;
+  readonly maxLength: number;
+  fileUrl(path: string, line: number | null, at: 'head' | 'base' | 'rules'): string | null;
+}
 
 const MAX_TITLE_LENGTH = 300;
 
@@ -36,7 +44,7 @@ export function smallPrint(text: string, target: MarkdownTarget): string {
   return target.html && text ? `<sub>${text}</sub>` : text;
 }
 
-/** `label` is our own wording, never outside text. */
+/** A collapsed section, where HTML is rendered. `label` is not sanitised, so it must be our own wording. */
 export function folded(label: string, body: string, target: MarkdownTarget): string {
   return target.html ? `<details>\n<summary>${label}</summary>\n\n${body}\n\n</details>` : `**${label}**\n\n${body}`;
 }

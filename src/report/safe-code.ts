@@ -1,26 +1,26 @@
 import { spellOut } from '../core/text.ts';
 
 const WORD_JOINER = '\u2060';
-/** Controls, what reorders text, and tag characters, which carry text that only a model can read. */
+/** Control characters, those that reorder text, and tag characters, which carry text that only a model can read. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 const MARKER = /((?:^|<!--|\(|# ["'])[ \t]*secondlook)(?=[:-])/gim;
-/** These are matched in a comment's raw text, where being code protects nothing. */
+/** Mentions that forges and bots match in a comment's raw text, so a code span does not stop them. */
 const RAW_MENTION =
   /@(?=<[\da-f-]{36}>|\{[\da-f:-]{20,}\}|(?:secondlook|claude|codex|copilot|cursor|coderabbitai|gemini-cli|gemini-code-assist|dependabot|renovate|mergify(?:io)?|bors|rustbot|greptile(?:ai)?|sourcery-ai|devin|openhands)(?![\w/]))/gi;
-/** Other bots, and older GitLab inside a long fence, take such a line for a command even in code. */
+/** A line that other bots, and older GitLab inside a long fence, take for a command even in code. */
 const SLASH_COMMAND = /^(?=\/[\w-]+(?:\s|$))/gm;
 
-/** One kind of line ending, and nothing that a reader cannot see. */
+/** Normalises line endings, and spells out the characters that a reader cannot see. */
 export function printable(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(UNPRINTABLE, spellOut);
 }
 
-/** Breaks, without changing how they look, the things that programs find in raw text. */
+/** Breaks the markers and mentions that programs find in raw text, without changing how they look. */
 export function defuseRawText(text: string): string {
   return text.replace(MARKER, `$1${WORD_JOINER}`).replace(RAW_MENTION, `@${WORD_JOINER}`);
 }
 
-/** For a paragraph, where a `|` cannot end a table cell. */
+/** A code span for a paragraph, where a `|` cannot end a table cell. */
 export function paragraphCodeSpan(text: string): string {
   const code = defuseRawText(printable(text).replaceAll('\n', ' '));
   if (code === '') return '';
@@ -29,12 +29,12 @@ export function paragraphCodeSpan(text: string): string {
   return `${ticks}${padding}${code}${padding}${ticks}`;
 }
 
-/** Pipes stand outside the span: inside it, one would end a table cell, and an escaped one would show its backslash. */
+/** A code span for anywhere. Pipes stand outside it: one inside would end a table cell, or show its backslash. */
 export function codeSpan(text: string): string {
   return text.split('|').map(paragraphCodeSpan).join('\\|');
 }
 
-/** A suggestion is applied as it stands, so one that cannot be posted unchanged is shown as plain code. */
+/** A fenced block. A suggestion is applied as it stands, so one that cannot be posted unchanged becomes plain code. */
 export function codeFence(info: string, code: string): string {
   const text = code.replaceAll('\r\n', '\n');
   const fence = '`'.repeat(Math.max(3, longestBacktickRun(text) + 1));

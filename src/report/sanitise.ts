@@ -1,11 +1,19 @@
-import type { List, RootContent, Table } from 'mdast';
+import type { List, PhrasingContent, RootContent, Table } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
-import { codeFence, printable } from './safe-code.ts';
-import { safeProse } from './safe-prose.ts';
+import { codeFence, codeSpan, defuseRawText, paragraphCodeSpan, printable } from './safe-code.ts';
 
-/** Left unparsed, these stay text and are escaped with it. */
+/**
+ * Where inline text is shown. `line` is a title or a table cell, which may also end up inside a link's text or an HTML
+ * element.
+ */
+type TextContext = 'paragraph' | 'line';
+
+/** A piece of inline text: plain, or Markdown that is safe already. */
+type Piece = string | { readonly markdown: string };
+
+/** Constructs that are left unparsed, so that they stay text and are escaped with it. */
 const READ_AS_TEXT = ['htmlFlow', 'htmlText', 'definition', 'gfmFootnoteDefinition', 'tasklistCheck'];
 const BLOCKS = ['blockQuote', 'codeFenced', 'codeIndented', 'headingAtx', 'list', 'thematicBreak'];
 /** Fences that some forge applies, draws, sends to a server or runs as a query. */
@@ -15,27 +23,55 @@ const LIVE_FENCE =
 const MAX_MARKUP = 1500;
 const MAX_LENGTH = 65_536;
 const DEEP_NESTING = /^(?:[ \t]*(?:>|(?:[-+*]|\d+[.)])[ \t])){20}/m;
-const MARKUP = /[*~[\]>`|@]|(?<![a-z\d])_|_(?![a-z\d])|[-+.)](?<![a-z].)[ \t]|\n/gi;
+const COUNTED_MARKUP = /[*~[\]>`|@]|(?<![a-z\d])_|_(?![a-z\d])|[-+.)](?<![a-z].)[ \t]|\n/gi;
+
+const ADDRESS = /(?:(?<![a-z])[a-z]{2,12}:\/\/|\bwww\.)[!#-&(-;=?-[\]_a-z~]*[\w/#=-]/;
+const MENTION = /(?<![a-z\d])@(?![\s])(?:[\w./-]*\w)?|@(?=[<{])/;
+const REFERENCE = /(?:(?<![\w./-])[\w./-]{1,200})?[#!&]\d+|(?<![a-z\d])GH-\d+/;
+/** Text that a forge acts on, with the rest of its word, which would otherwise start a new one after the code span. */
+const ACTIVE_TEXT = new RegExp(
+  `((?:${ADDRESS.source}|${MENTION.source}|${REFERENCE.source})(?:[\\w@]|://[!-~]*)*)`,
+  'i',
+);
+/** A link to an issue leaves a note on it, an upload is embedded, and `user@` disguises the host. */
+const PLAIN_LINK = /^https?:\/\/[a-z\d.:-]+(?:[/?#][^@]*)?$/i;
+const LINK_WITH_EFFECT =
+  /\/(?:issues|pulls?|merge_requests|pull-?requests?|discussions|epics|work_items|_workitems|commit|user-attachments|uploads|assets)\//i;
+
+const ESCAPED_MARKUP =
+  /(?<![![\]])\[[a-z\d][a-z\d -]{0,40}\](?![([:])|[\\*[\]|`<]|(?<![a-z\d])_|_(?![a-z\d])|&(?=[#\w])|[~$](?!\d)/gi;
+/** Characters that Bitbucket's Markdown cannot escape with a backslash. */
+const ENTITIES: Readonly<Record<string, string>> = {
+  '<': '&lt;',
+  '&': '&amp;',
+  '`': '&#96;',
+  '~': '&#126;',
+  $: '&#36;',
+  '=': '&#61;',
+  ':': '&#58;',
+};
+const STARTS_BLOCK = /^[#>+=:/-]|(?<=^\d{1,9})[.)](?=\s|$)/gm;
+const DELIMITERS = { emphasis: '*', strong: '**', delete: '~~' };
 
 /**
- * For all text that we post but did not write. It is parsed, and written out again from the few constructs that do
- * nothing but format, so whatever else it held is shown and not obeyed.
+ * Makes Markdown that we did not write safe to post. It is parsed, and written out again from the few constructs that
+ * do nothing but format, so whatever else it held is shown and not obeyed.
  */
 export function sanitiseMarkdown(text: string): string {
   const source = printable(text);
-  return isTooIntricate(source) ? codeFence('', source) : blocks(parse(source, READ_AS_TEXT));
+  return isTooComplex(source) ? codeFence('', source) : blocks(parse(source, READ_AS_TEXT));
 }
 
-/** One line, for titles and table cells. */
+/** Makes text safe to post on one line, as a title or a table cell. */
 export function sanitiseInline(text: string): string {
   const source = printable(text).replace(/[ \t\n]+/g, ' ');
-  const [paragraph] = isTooIntricate(source) ? [] : parse(source, [...READ_AS_TEXT, ...BLOCKS]);
+  const [paragraph] = isTooComplex(source) ? [] : parse(source, [...READ_AS_TEXT, ...BLOCKS]);
   return safeProse(paragraph?.type === 'paragraph' ? paragraph.children : [{ type: 'text', value: source }], 'line');
 }
 
-function isTooIntricate(source: string): boolean {
+function isTooComplex(source: string): boolean {
   if (source.length > MAX_LENGTH || DEEP_NESTING.test(source)) return true;
-  return (source.match(MARKUP)?.length ?? 0) > MAX_MARKUP;
+  return (source.match(COUNTED_MARKUP)?.length ?? 0) > MAX_MARKUP;
 }
 
 function parse(source: string, disabled: string[]): RootContent[] {
@@ -90,4 +126,72 @@ function list(node: List): string {
 function table(node: Table): string {
   const [head = [], ...body] = node.children.map((row) => row.children.map((cell) => safeProse(cell.children, 'line')));
   return [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function safeProse(nodes: readonly PhrasingContent[], context: TextContext): string {
+  const lines = phrasing(nodes, context).split('\n');
+  return lines
+    .map((line) => line.trim())
+    .filter((line) => line !== '')
+    .join(context === 'line' ? ' ' : '\n')
+    .replace(STARTS_BLOCK, escapeCharacter);
+}
+
+function phrasing(nodes: readonly PhrasingContent[], context: TextContext): string {
+  // Neighbouring text is read as one, or a mention could be put together from harmless halves.
+  const parts: string[] = [];
+  let text = '';
+  for (const piece of nodes.flatMap((node) => pieces(node, context))) {
+    if (typeof piece === 'string') {
+      text += piece;
+    } else if (piece.markdown !== '') {
+      parts.push(...safeText(text, context), piece.markdown);
+      text = '';
+    }
+  }
+  return [...parts, ...safeText(text, context)]
+    .filter((part) => part !== '')
+    .map((part, index, all) => (part.startsWith('`') && all[index - 1]?.endsWith('`') ? ` ${part}` : part))
+    .join('');
+}
+
+function pieces(node: PhrasingContent, context: TextContext): Piece[] {
+  switch (node.type) {
+    case 'inlineCode':
+      if (context === 'paragraph') return [{ markdown: paragraphCodeSpan(node.value) }];
+      return /<[a-z/!?]|\]\(/i.test(node.value) ? [node.value] : [{ markdown: codeSpan(node.value) }];
+    case 'emphasis':
+    case 'strong':
+    case 'delete': {
+      const inner = phrasing(node.children, context).trim();
+      return [{ markdown: inner && `${DELIMITERS[node.type]}${inner}${DELIMITERS[node.type]}` }];
+    }
+    case 'link': {
+      // The address is spelt out, so that a label cannot disguise it.
+      const label = node.children.flatMap((child) => pieces(child, context));
+      const isBare = label.length === 1 && ['', 'http://', 'mailto:'].some((scheme) => node.url === scheme + label[0]);
+      return isBare || node.url === '' ? label : [...label, ` (${node.url})`];
+    }
+    case 'image':
+      return [node.alt ? `${node.alt} (` : '(', { markdown: codeSpan(node.url.replaceAll('<', '%3C')) }, ')'];
+    case 'break':
+      return ['\n'];
+    default:
+      return ['value' in node ? node.value : ''];
+  }
+}
+
+function safeText(text: string, context: TextContext): string[] {
+  return printable(text)
+    .split(ACTIVE_TEXT)
+    .map((part, index) => {
+      if (index % 2 === 0) return defuseRawText(part).replace(ESCAPED_MARKUP, escapeCharacter);
+      const isLink = context === 'paragraph' && PLAIN_LINK.test(part) && !LINK_WITH_EFFECT.test(part);
+      return isLink ? `<${part}>` : codeSpan(part);
+    });
+}
+
+/** Escapes one character. A longer match is a word in brackets, which is no link and reads better as it is. */
+function escapeCharacter(match: string): string {
+  return match.length > 1 ? match : (ENTITIES[match] ?? `\\${match}`);
 }

@@ -87,7 +87,7 @@ function fix({ path, startLine, endLine }: Finding, suggestion: string, words: M
   };
 }
 
-/** SARIF reads `[text](target)` as a link even in plain text. */
+/** Escapes `[text](target)`, which SARIF reads as a link even in plain text. */
 function plainMessage(text: string): string {
   return text.replace(/\[([^[\]]*)\]\(/g, '\\[$1\\](');
 }

@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 import { linesOf } from '../core/finding.ts';
 
-export interface SuggestionLine {
+interface SuggestionLine {
   readonly sign: ' ' | '-' | '+';
   readonly text: string;
 }

@@ -1,26 +1,31 @@
-import { isIncomplete, type Report } from '../core/report.ts';
+import type { DroppedFinding, Finding } from '../core/finding.ts';
+import { isIncomplete, type Opinion, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { formatUsd } from '../i18n/format.ts';
-import { messagesFor } from '../i18n/messages.ts';
-import { headline, isEmptyChange, runFacts, SEPARATOR } from './digest.ts';
-import type { MarkdownTarget } from './finding-comment.ts';
-import { fitWithin, oneLine, paragraphs, smallPrint } from './markdown.ts';
-import { sanitiseMarkdown } from './sanitise.ts';
+import { type Messages, messagesFor } from '../i18n/messages.ts';
 import {
-  failedFilesSection,
-  heldBackSections,
-  modelSections,
-  needsPersonSection,
-  noticesSection,
-  openFindingsSection,
-  type SummaryInput,
-  settledSection,
-  skippedFilesSection,
-} from './summary-sections.ts';
+  bySeverity,
+  confidenceFact,
+  type FileGroup,
+  filesByReason,
+  headline,
+  heldBackGroups,
+  isEmptyChange,
+  listSome,
+  noticeGroups,
+  runFacts,
+  SEPARATOR,
+  showSome,
+  unpostedGroups,
+} from './digest.ts';
+import { renderDetachedFinding } from './finding-comment.ts';
+import { fitWithin, folded, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
+import { codeSpan } from './safe-code.ts';
+import { sanitiseMarkdown } from './sanitise.ts';
 
 /** What a pull request remembers beyond this run's report. */
 export interface SummaryState {
-  /** By finding id: our thread, or that of the person who made the point. */
+  /** Thread addresses by finding id: our thread, or that of the person who made the point. */
   readonly threadUrls: ReadonlyMap<string, string>;
   readonly postedResolved: boolean;
   readonly paused: boolean;
@@ -29,11 +34,21 @@ export interface SummaryState {
   readonly reviewedCommit: string | null;
 }
 
+interface SummaryInput {
+  readonly report: Report;
+  readonly target: MarkdownTarget;
+  readonly state: SummaryState | null;
+  readonly words: Messages;
+}
+
 const MAX_PATHS = 20;
 const MAX_HELD_BACK = 25;
 const MAX_REASON_LENGTH = 600;
 
-/** The one comment that describes the whole pull request. Its heading and reviewed commit are never shed. */
+const MAX_NOTICE_DETAILS = 5;
+const MAX_EXPLANATION_LENGTH = 600;
+
+/** The one comment that describes the whole pull request. Its heading and reviewed commit are never cut. */
 export function renderSummary(report: Report, target: MarkdownTarget, state: SummaryState | null): string {
   const input: SummaryInput = { report, target, state, words: messagesFor(target.language) };
   const { words } = input;
@@ -70,7 +85,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
     (limits, shortened) =>
       paragraphs([
         `## Secondlook: ${headline(report, words)}`,
-        limits.notes > 0 && status(input),
+        limits.notes > 0 && statusQuote(input),
         needsPersonSection(input, limits.disputed),
         limits.prose > 0 && sanitiseMarkdown(shorten(report.summary, limits.prose)).trimEnd(),
         limits.notes > 0 && noticesSection(input),
@@ -92,7 +107,7 @@ function reviewedHead({ outcome, head, estimate }: Report): string | null {
 }
 
 /** Why the review stopped short, and whatever else changes how the rest should be read. */
-function status({ report, state, words }: SummaryInput): string {
+function statusQuote({ report, state, words }: SummaryInput): string {
   const reason = report.outcome === 'checks-only' || report.estimate || isEmptyChange(report) ? null : report.reason;
   const lines = [
     reason && oneLine(reason, MAX_REASON_LENGTH),
@@ -103,8 +118,140 @@ function status({ report, state, words }: SummaryInput): string {
   return lines.flatMap((line) => (line ? `> ${line}` : [])).join('\n>\n');
 }
 
+function needsPersonSection(input: SummaryInput, limit: number): string {
+  const { report, words } = input;
+  const disputed = bySeverity(report.findings.filter(({ needsPerson }) => needsPerson));
+  if (disputed.length === 0 || limit === 0) return '';
+  const item = (finding: Finding): string => openLine(finding, input, !hasThread(finding, input));
+  return paragraphs([`### ${words.needsPerson}`, bullets(disputed, limit, item, words), words.needsPersonHint]);
+}
+
+function noticesSection({ report, words }: SummaryInput): string {
+  return noticeGroups(report, words)
+    .map(({ label, details }) => {
+      const names = listSome(details, MAX_NOTICE_DETAILS, (name) => codeSpan(shorten(name, 200)), words);
+      return `> ${names ? `${label}: ${names}` : label}`;
+    })
+    .join('\n>\n');
+}
+
+/**
+ * The open findings. One with a thread takes a line, and one that was not posted takes a line under the reason. Up to
+ * `wholeLimit` of the rest are shown whole; outside a pull request, that is every finding.
+ */
+function openFindingsSection(input: SummaryInput, lineLimit: number, wholeLimit: number): string {
+  const { report, target, state, words } = input;
+  const open = bySeverity(report.findings.filter(({ needsPerson }) => !needsPerson));
+  if (open.length === 0 || lineLimit === 0) return '';
+  const ordinary = open.filter(({ unposted }) => !(state && unposted));
+  const whole = ordinary.filter((finding) => !hasThread(finding, input)).slice(0, wholeLimit);
+  const listed = ordinary.filter((finding) => !whole.includes(finding));
+  const lines = bullets(listed, lineLimit, (finding) => openLine(finding, input, false), words);
+  const unposted = (state ? unpostedGroups(report) : []).flatMap(({ reason, findings }) => [
+    `**${words.unposted[reason]}**`,
+    bullets(findings, lineLimit, (finding, index) => openLine(finding, input, index < wholeLimit), words),
+  ]);
+  const list = paragraphs([lines, lines && state?.postedResolved && words.postedResolved, ...unposted]);
+  const blocks = [list, ...whole.map((finding) => renderDetachedFinding(finding, target))];
+  return `### ${words.openFindings}\n\n${blocks.filter(Boolean).join('\n\n---\n\n')}`;
+}
+
+function hasThread({ id }: Finding, { state }: SummaryInput): boolean {
+  return state?.threadUrls.has(id) ?? false;
+}
+
+function openLine(finding: Finding, input: SummaryInput, isExplained: boolean): string {
+  const url = input.state?.threadUrls.get(finding.id);
+  const line = findingLine(input.words.severity[finding.severity], finding, input, url);
+  return withNote(line, isExplained && oneLine(finding.body, MAX_EXPLANATION_LENGTH));
+}
+
+function withNote(line: string, note: string | false): string {
+  return note ? `${line}\n\n  ${note}\n` : line;
+}
+
+function failedFilesSection({ report, words }: SummaryInput, limit: number): string {
+  const groups = filesByReason(report, 'failed', words);
+  return groups.length > 0 && limit > 0 ? `### ${words.notReviewed}\n\n${fileList(groups, limit, words)}` : '';
+}
+
+function modelSections({ report, words }: SummaryInput, proseLimit: number): string {
+  if (report.opinions.length < 2) return '';
+  const section = ({ model, summary, error }: Opinion): string => {
+    const count = report.findings.filter(({ sources }) => sources.includes(model)).length;
+    return paragraphs([
+      [`**${codeSpan(model)}**`, ...(error && count === 0 ? [] : [words.findings(count)])].join(SEPARATOR),
+      error && `> ${words.modelFailed}: ${oneLine(error)}`,
+      proseLimit > 0 && summary !== report.summary && sanitiseMarkdown(shorten(summary, proseLimit)).trimEnd(),
+    ]);
+  };
+  return paragraphs([`### ${words.byModel}`, ...report.opinions.map(section)]);
+}
+
+function settledSection(input: SummaryInput, limit: number): string {
+  const { report, target, words } = input;
+  const { settled = [] } = report;
+  if (limit === 0) return '';
+  const tally = Object.entries(words.settledState).flatMap(([state, label]) => {
+    const count = settled.filter((entry) => entry.state === state).length;
+    return count > 0 ? `${label} (${count})` : [];
+  });
+  const lines = bullets(
+    settled,
+    limit,
+    (it) => findingLine(words.settledState[it.state], it, input, input.state?.threadUrls.get(it.id)),
+    words,
+  );
+  return folded(tally.join(SEPARATOR), lines, target);
+}
+
+/**
+ * The held-back findings. Where nothing can be folded, only unverified ones are explained, to keep the comment short.
+ */
+function heldBackSections(input: SummaryInput, limit: number, explainedLimit: number): string {
+  const { report, target, words } = input;
+  if (limit === 0) return '';
+  const item = (finding: DroppedFinding, index: number): string => {
+    const line = [findingLine(words.severity[finding.severity], finding, input), confidenceFact(finding, words)];
+    const explained = index < explainedLimit && (target.html || finding.reason === 'unverified');
+    const lesson = finding.reason === 'lesson' && finding.detail && `${words.lesson}: ${oneLine(finding.detail)}`;
+    return withNote(line.join(SEPARATOR), lesson || (explained && oneLine(finding.body, MAX_EXPLANATION_LENGTH)));
+  };
+  return paragraphs(
+    heldBackGroups(report).map(({ reason, findings }) =>
+      folded(`${words.heldBack[reason]} (${findings.length})`, bullets(findings, limit, item, words), target),
+    ),
+  );
+}
+
+function skippedFilesSection({ report, target, words }: SummaryInput, limit: number): string {
+  const groups = filesByReason(report, 'skipped', words);
+  const count = groups.reduce((sum, { paths }) => sum + paths.length, 0);
+  return count > 0 && limit > 0 ? folded(`${words.leftOut} (${count})`, fileList(groups, limit, words), target) : '';
+}
+
 function costLine({ report, state, words }: SummaryInput): string {
   const total = state?.totalCostUsd ? formatUsd(state.totalCostUsd) : null;
   const addsSomething = total !== null && total !== formatUsd(report.usage.costUsd ?? 0);
   return [...runFacts(report, words), ...(addsSomething ? [words.inAll(total)] : [])].join(SEPARATOR);
+}
+
+function findingLine(label: string, finding: Finding, { target, words }: SummaryInput, url?: string | null): string {
+  return `**${label}**: ${oneLine(finding.title)}${SEPARATOR}${placeLink(finding, target, words, url)}`;
+}
+
+function bullets<Item>(
+  items: readonly Item[],
+  limit: number,
+  show: (item: Item, index: number) => string,
+  words: Messages,
+): string {
+  return showSome(items, limit, show, words)
+    .map((line) => `- ${line}`)
+    .join('\n')
+    .trimEnd();
+}
+
+function fileList(groups: readonly FileGroup[], limit: number, words: Messages): string {
+  return groups.map(({ label, paths }) => `- ${label}: ${listSome(paths, limit, codeSpan, words)}`).join('\n');
 }

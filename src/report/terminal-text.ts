@@ -1,4 +1,4 @@
-import { spellOut } from '../core/text.ts';
+import { jsonEscape, spellOut } from '../core/text.ts';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed
 const ESCAPE_SEQUENCE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
@@ -7,12 +7,15 @@ const REORDERS_TEXT = /[\u202a-\u202e\u2066-\u2069]/g;
 /** GitHub's own commands are defused anywhere, since wrapping may bring them to the start of a line. */
 const WORKFLOW_COMMAND =
   /^[^\S\n]*:(?=:[\w-]+(?: |::))|(?<![\w>]):(?=:(?:error|warning|notice|debug|echo|group|endgroup|(?:add|set|save|stop|remove)-[a-z]+)(?: |::|$))/gim;
-/** Azure Pipelines, TeamCity and GitHub's older form act on these anywhere in a line. */
+/** Commands of Azure Pipelines, TeamCity and GitHub's older runner, which act anywhere in a line. */
 const LOGGING_COMMAND = /##(?=(?:vso|teamcity)?\[)/gi;
 const GITLAB_SECTION = /(section_(?:start|end)):(?=\d)/g;
 
+/** What `JSON.stringify` leaves in that a terminal or a CI runner would act on: controls, and the `#` of `##vso[`. */
+const ACTIVE_IN_JSON = /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]|#(?=#[\w.]*\[)/g;
+
 /**
- * For text that we did not write, before it goes to a terminal or a CI log. Commands are broken by a visible space,
+ * Makes text that we did not write safe for a terminal or a CI log. Commands are broken by a visible space,
  * because runners that compare text by culture overlook zero-width characters.
  */
 export function terminalSafe(text: string): string {
@@ -24,4 +27,9 @@ export function terminalSafe(text: string): string {
     .replace(WORKFLOW_COMMAND, '$& ')
     .replace(LOGGING_COMMAND, '## ')
     .replace(GITLAB_SECTION, '$1: ');
+}
+
+/** JSON that is safe to print in a job's log, and parses back to the same value. */
+export function logSafeJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2).replace(ACTIVE_IN_JSON, jsonEscape)}\n`;
 }

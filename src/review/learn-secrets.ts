@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { excerpts } from '../checks/file-text.ts';
+import { textParts } from '../checks/file-text.ts';
 import { encodingOf } from '../config/encodings.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Change } from '../core/change.ts';
@@ -28,7 +28,7 @@ export async function learnFromChange(
       ['new', file.path],
       ['old', file.oldPath],
     ] as const) {
-      for (const { firstLine, text } of excerpts(file, side, settings)) masker.learn(path, text, firstLine > 1);
+      for (const { firstLine, text } of textParts(file, side, settings)) masker.learn(path, text, firstLine > 1);
     }
     // Signals, lock renewals and the service's other jobs are heard between files.
     await setImmediate();

@@ -1,7 +1,6 @@
-import type { Hit } from '../checks/check.ts';
+import { type Hit, MAX_PLACES } from '../checks/check.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import { importSarif } from '../checks/sarif-import.ts';
-import { MAX_PLACES } from '../checks/to-findings.ts';
 import { hunkAt } from '../core/change.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Notice } from '../core/report.ts';

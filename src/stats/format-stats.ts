@@ -1,4 +1,4 @@
-import { logSafeJson } from '../report/log-safe-json.ts';
+import { logSafeJson } from '../report/terminal-text.ts';
 import { type CsvRows, statsCsv } from './csv.ts';
 import { statsPage } from './html/report-page.ts';
 import type { StatsReport } from './report.ts';

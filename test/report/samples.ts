@@ -3,7 +3,7 @@ import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
 import type { DroppedFinding } from '../../src/core/finding.ts';
 import { emptyReport, type Report, type ReportedFinding } from '../../src/core/report.ts';
-import type { MarkdownTarget } from '../../src/report/finding-comment.ts';
+import type { MarkdownTarget } from '../../src/report/markdown.ts';
 
 export function finding(fields: Partial<ReportedFinding> = {}): ReportedFinding {
   return {

@@ -1,8 +1,8 @@
 import type { Finding } from '../../core/finding.ts';
 import { shorten } from '../../core/text.ts';
 import type { Forge } from '../../forges/forge.ts';
-import { type MarkdownTarget, renderFindingComment } from '../../report/finding-comment.ts';
-import { link, oneLine, paragraphs } from '../../report/markdown.ts';
+import { renderFindingComment } from '../../report/finding-comment.ts';
+import { link, type MarkdownTarget, oneLine, paragraphs } from '../../report/markdown.ts';
 import { sanitiseMarkdown } from '../../report/sanitise.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import type { Situation } from '../situation.ts';

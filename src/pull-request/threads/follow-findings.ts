@@ -1,6 +1,6 @@
+import { MAX_PLACES } from '../../checks/check.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { type Imported, importSarif } from '../../checks/sarif-import.ts';
-import { MAX_PLACES } from '../../checks/to-findings.ts';
 import { neverSendMatcher } from '../../config/never-send.ts';
 import { comparable, type Finding } from '../../core/finding.ts';
 import { ModelError } from '../../engines/engine.ts';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type ShjLanguage, type ShjToken, tokenize } from '@speed-highlight/core';
 import type { Screen } from './screen.ts';
 
-/** A language with no grammar of its own borrows that of a close relative. */
+/** The file endings of each grammar. A language with none of its own borrows that of a close relative. */
 const FILE_ENDINGS: ReadonlyArray<readonly [ShjLanguage, string]> = [
   ['js', 'js mjs cjs jsx'],
   ['ts', 'ts mts cts tsx'],
@@ -26,7 +26,9 @@ const FILE_ENDINGS: ReadonlyArray<readonly [ShjLanguage, string]> = [
   ['make', 'makefile mk'],
 ];
 
-/** The terminal's own sixteen colours, so that they suit light and dark themes. Red and green are kept for diffs. */
+/**
+ * Token colours from the terminal's own sixteen, which suit light and dark themes. Red and green are kept for diffs.
+ */
 const TOKEN_COLOURS: Readonly<Partial<Record<ShjToken, 'magenta' | 'yellow' | 'cyan' | 'blue' | 'dim'>>> = {
   kwd: 'magenta',
   str: 'yellow',

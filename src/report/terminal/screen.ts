@@ -15,12 +15,14 @@ export interface Screen {
 
 export const INDENT = '  ';
 const MIN_COLUMNS = 30;
-/** Longer lines of prose are hard to read, however wide the window. */
+/** The width at which prose wraps however wide the window is, since longer lines are hard to read. */
 const MAX_PROSE_COLUMNS = 100;
 
 const CJK = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\uff00-\uffef`;
 const CLOSING = '、。，．）」』】！？：ーっゃゅょッャュョァィゥェォ,.:;)';
-/** After a space, or beside a CJK character, but never so that a line starts with a closing mark or ends with an opening one. */
+/**
+ * Where a line may break: after a space or beside a CJK character, never before a closing mark or after an opening one.
+ */
 const BREAK = new RegExp(`(?<= )(?! )|(?:(?<=[${CJK}])|(?=[${CJK}]))(?![ ${CLOSING}])(?<![（「『【(])`, 'u');
 
 export function createScreen(options: { colour: boolean; columns: number }, language: string): Screen {
@@ -31,7 +33,7 @@ export function createScreen(options: { colour: boolean; columns: number }, lang
   };
 }
 
-/** Safe to print, on one line. */
+/** Makes text safe to print, on one line. */
 export function singleLine(text: string): string {
   return terminalSafe(text).replace(/\s*[\n\t]\s*/g, ' ');
 }
@@ -77,7 +79,7 @@ export function preformatted(text: string, screen: Screen, indent: string): stri
   return rows.map((row) => `${indent}${screen.colours.dim('│')} ${row}`.trimEnd());
 }
 
-/** Keeps every space, and breaks a word only if it is wider than a line. */
+/** Wraps code: keeps every space, and breaks a word only if it is wider than a line. */
 export function wrapVerbatim(text: string, width: number): string[] {
   return wrapAnsi(text.replaceAll('\t', '    '), Math.max(width, 2), {
     hard: true,
@@ -101,7 +103,7 @@ function fill(pieces: readonly string[], width: number): string[] {
   return [...lines, line].map((row) => row.trimEnd()).filter(Boolean);
 }
 
-/** Code spans and bold. With no colour to stand in for them, their marks stay. */
+/** Paints code spans and bold text. Without colour, their Markdown marks stay. */
 function inlineMarkup(text: string, { colours }: Screen): string {
   if (!colours.isColorSupported) return text;
   const eachLine = (part: string, paint: Paint): string => part.split('\n').map(paint).join('\n');

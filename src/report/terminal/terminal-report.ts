@@ -16,16 +16,22 @@ import {
   unpostedGroups,
   usageFacts,
 } from '../digest.ts';
-import type { FormatOptions } from '../format-report.ts';
 import { createScreen, factRow, INDENT, paragraph, preformatted, prose, type Screen, singleLine } from './screen.ts';
-import { findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
+import { type Excerpt, findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
+
+export interface FormatOptions {
+  readonly colour: boolean;
+  readonly columns: number;
+  /** Reads the code around a finding. Without it, or on null, a code frame shows only the finding's `quote`. */
+  readonly excerpt?: (finding: Finding) => Excerpt | null | Promise<Excerpt | null>;
+}
 
 const MAX_NAMES = 8;
 const MAX_HELD_BACK = 10;
-/** A forge hides it, and printed it is many lines of base64. */
+/** A comment's marker, which a forge hides and a terminal would show as many lines of base64. */
 const MARKER_LINE = /\n\[\/\/\]: # \(secondlook:[\w:-]+\)$/;
 
-/** The outcome comes last, where the eye rests when the output has scrolled by. */
+/** The report for a terminal. The outcome comes last, so that it is in view when the output has scrolled by. */
 export async function terminalReport(report: Report, options: FormatOptions): Promise<string> {
   const screen = createScreen(options, report.language);
   const blocks: string[][] = [report.summary.trim() ? prose(report.summary, screen) : []];
@@ -49,7 +55,7 @@ function section(title: string, lines: readonly string[], screen: Screen): strin
   return lines.length > 0 ? [...paragraph(title, screen, '', screen.colours.bold), ...lines] : [];
 }
 
-function briefly(finding: Finding, screen: Screen): string[] {
+function briefFinding(finding: Finding, screen: Screen): string[] {
   const { words } = screen;
   const facts = [words.severity[finding.severity], placeName(finding, screen), confidenceFact(finding, words)];
   return [
@@ -60,7 +66,7 @@ function briefly(finding: Finding, screen: Screen): string[] {
 
 function unposted(report: Report, screen: Screen): string[][] {
   return unpostedGroups(report).map(({ reason, findings }) => {
-    const lines = findings.flatMap((finding) => briefly(finding, screen));
+    const lines = findings.flatMap((finding) => briefFinding(finding, screen));
     return section(screen.words.unposted[reason], lines, screen);
   });
 }
@@ -70,7 +76,7 @@ function heldBack(report: Report, screen: Screen): string[][] {
   const item = (finding: DroppedFinding): string[] => {
     const lesson = finding.reason === 'lesson' && finding.detail;
     return [
-      ...briefly(finding, screen),
+      ...briefFinding(finding, screen),
       ...(lesson ? paragraph(`${words.lesson}: ${lesson}`, screen, INDENT + INDENT, screen.colours.dim) : []),
     ];
   };
