@@ -1,6 +1,6 @@
 import { neverSendMatcher } from '../config/never-send.ts';
 import type { Settings } from '../config/settings.ts';
-import { shownLines } from '../context/shown-lines.ts';
+import { shownLines } from '../context/source-file.ts';
 import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../core/blobs.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { type Category, type Finding, findingId, type Location } from '../core/finding.ts';

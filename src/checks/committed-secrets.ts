@@ -4,7 +4,7 @@ import { messagesFor } from '../i18n/messages.ts';
 import { valueSyntax } from '../secrets/file-syntax.ts';
 import { findSecrets } from '../secrets/find-secrets.ts';
 import { keyStrength, namesPassword } from '../secrets/key-names.ts';
-import { lineBefore, type SecretSpan } from '../secrets/secret-span.ts';
+import { lineBefore, type SecretSpan } from '../secrets/scanning.ts';
 import { decodeBase64, looksGenerated, looksLikePassword } from '../secrets/secret-values.ts';
 import { isFamiliar } from '../secrets/vocabulary.ts';
 import type { CheckContext, CheckHit, HitText } from './check.ts';

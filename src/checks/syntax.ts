@@ -4,7 +4,7 @@ import { isLockFile, isTestPath } from '../core/path-kinds.ts';
 import { parseJson, splitLines } from '../core/text.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import { grammarOf } from '../syntax/languages.ts';
-import { findSyntaxErrors } from '../syntax/syntax-errors.ts';
+import { findSyntaxErrors } from '../syntax/parser.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { isFixture, isSamplePath, nearestChange, wholeText } from './file-text.ts';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Tree } from './codebase.ts';
 import { formatPath } from './numbered-lines.ts';
-import { ancestry } from './rank-paths.ts';
+import { ancestry } from './search.ts';
 import type { SourceFile } from './source-file.ts';
 import { textOf } from './words.ts';
 

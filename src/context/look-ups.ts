@@ -6,10 +6,9 @@ import { asData, estimateTokens } from '../core/text.ts';
 import { type Codebase, isWithin, pathInside, type Tree } from './codebase.ts';
 import { linesToShow } from './excerpts.ts';
 import type { FileView } from './file-view.ts';
-import { type Definitions, findDefinitions, type Site } from './find-definitions.ts';
 import { importedPackages, importStatements } from './imported-roots.ts';
 import { formatLine, formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
-import { findOccurrences, type Occurrences } from './occurrences.ts';
+import { type Definitions, findDefinitions, findOccurrences, type Occurrences, type Site } from './search.ts';
 import type { SourceFile } from './source-file.ts';
 import { hasWord, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.ts';
 

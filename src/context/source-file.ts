@@ -1,13 +1,14 @@
 import { encodingOf } from '../config/encodings.ts';
 import type { Settings } from '../config/settings.ts';
+import { LEFT_OUT_LINE, withoutBlobs } from '../core/blobs.ts';
 import { remember } from '../core/collections.ts';
+import { type CellText, codeOf, INNER_BREAK, isNotebook, type Notebook, readNotebook } from '../core/notebook.ts';
 import { once } from '../core/once.ts';
 import type { Notice } from '../core/report.ts';
 import { decodeFile, sha256, splitLines } from '../core/text.ts';
 import { timeAllowance } from '../core/time-limits.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type Outline, outlineOf } from '../syntax/outline.ts';
-import { type ShownLines, shownLines } from './shown-lines.ts';
 import { moduleKeysIn } from './words.ts';
 
 /** One version of a text file. It is masked and parsed when first needed, and only once. */
@@ -61,4 +62,70 @@ export function fileOpener(
           (await outline())?.hasSyntaxErrors === false,
       };
     });
+}
+
+/** A text as it may leave the machine: masked, without blobs or a notebook's outputs, and with the same line numbers. */
+export interface ShownLines {
+  /** As the file spells them, which is how findings quote them. */
+  readonly lines: readonly string[];
+  /** As models read them. Only a notebook's differ: its cells lose their JSON quoting. */
+  readonly code: readonly string[];
+  /** The code with its blobs, for comparing two versions. A notebook has none on the lines outside its cells' source. */
+  readonly full: ReadonlyArray<string | undefined>;
+  /** Only of a notebook: the lines that hold outputs or attachments, from 0. */
+  readonly outputs?: ReadonlySet<number>;
+}
+
+export async function shownLines(path: string, text: string, masker: Masker): Promise<ShownLines> {
+  if (isNotebook(path, text)) return shownNotebook(path, splitLines(text), masker);
+  const full = splitLines(await masker.maskFile(path, text));
+  const lines = withoutBlobs(full);
+  return { lines, code: lines, full };
+}
+
+async function shownNotebook(path: string, raw: readonly string[], masker: Masker): Promise<ShownLines> {
+  const notebook = readNotebook(raw);
+  const sources = [...notebook.sources].map(([index, texts]) => ({ index, texts, code: codeOf(texts) }));
+  // The cells are masked as one file in their language, so that a secret of several lines is seen whole.
+  const script = sources.map(({ code }) => code.replaceAll(INNER_BREAK, '\n')).join('\n');
+  const rows = (await masker.maskFile(path + notebook.extension, script)).split('\n');
+  const shown = withoutBlobs(rows);
+
+  const lines = raw.map(() => LEFT_OUT_LINE);
+  const code = [...lines];
+  const full = raw.map((): string | undefined => undefined);
+  for (const [index, cell] of notebook.openings) code[index] = cellMark(notebook, cell);
+  let next = 0;
+  for (const { index, texts, code: plain } of sources) {
+    const count = plain.split(INNER_BREAK).length;
+    const masked = shown.slice(next, next + count).join(INNER_BREAK);
+    full[index] = rows.slice(next, next + count).join(INNER_BREAK);
+    next += count;
+    code[index] = masked;
+    lines[index] = spelt(raw[index] ?? '', texts, masked === plain ? null : masked);
+  }
+  return { lines, code, full, outputs: notebook.outputs };
+}
+
+/** As Jupytext, Spyder and VS Code mark a cell in a script. */
+function cellMark({ cellTypes }: Notebook, cell: number): string {
+  const type = cellTypes[cell];
+  return type === 'markdown' || type === 'raw' ? `# %% [${type}]` : '# %%';
+}
+
+/** Whether the line holds one string of source and nothing else, so that it can be quoted and replaced whole. */
+export function isPlainSource(line: string, [text, ...others]: readonly CellText[]): boolean {
+  if (!text || others.length > 0) return false;
+  return /^\s*(?:"source": ?\[?)?$/.test(line.slice(0, text.start)) && /^\]?,?\s*$/.test(line.slice(text.end));
+}
+
+/** A line of source in the file's own spelling. `masked` is its code, if masking changed that. */
+function spelt(line: string, texts: readonly CellText[], masked: string | null): string {
+  const [first] = texts;
+  if (masked === LEFT_OUT_LINE || !first) return LEFT_OUT_LINE;
+  const string = (ending: string): string =>
+    JSON.stringify((masked ?? codeOf(texts)).replaceAll(INNER_BREAK, '\n') + ending);
+  if (!isPlainSource(line, texts)) return `${LEFT_OUT_LINE}${string('')}`;
+  if (masked === null) return line;
+  return line.slice(0, first.start) + string(first.text.endsWith('\n') ? '\n' : '') + line.slice(first.end);
 }

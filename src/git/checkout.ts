@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
-import { Git, gitComplaint, nulFields } from './git.ts';
-import type { AlternateObjects } from './object-store.ts';
+import { Git, gitComplaint, nulFields, terminated } from './git.ts';
+import { type AlternateObjects, ObjectStore } from './object-store.ts';
+import { FETCH_FLAGS, PROTOCOLS } from './remote.ts';
 
 /** A repository of the user's or of a CI job's, which we only ever read. */
 export interface Checkout extends AlternateObjects {
@@ -88,4 +89,38 @@ export function remoteUrls({ config }: Checkout): string[] {
 /** The remote that pull requests go to: `origin`, else whichever there is. */
 export function remoteUrl(checkout: Checkout): string | null {
   return checkout.config.get('remote.origin.url') ?? remoteUrls(checkout)[0] ?? null;
+}
+
+export interface NamedCommit {
+  readonly name: string;
+  readonly id: string;
+}
+
+export async function requireCommit(checkout: Checkout, flag: string, name: string): Promise<NamedCommit> {
+  // A CI checkout often has a branch only under its remote's name.
+  const id = (await resolveCommit(checkout.git, name)) ?? (await resolveCommit(checkout.git, `origin/${name}`));
+  if (id) return { name, id };
+  throw new UsageError(`${flag} ${name} is no branch, tag or commit here. Check the spelling, or git fetch it first.`);
+}
+
+/** A store over the checkout's objects. Blobs that a partial clone lacks come from its own remote, into the store. */
+export async function borrowStore(checkout: Checkout, scope: RunScope): Promise<ObjectStore> {
+  const store = await ObjectStore.create(checkout, scope);
+  const [remote] = [...checkout.config].flatMap(([key, value]) =>
+    value === 'true' ? (/^remote\.(.+)\.promisor$/.exec(key)?.[1] ?? []) : [],
+  );
+  if (remote === undefined) return store;
+  const git = checkout.git.with({
+    env: { GIT_OBJECT_DIRECTORY: join(store.path, 'objects'), GIT_ALLOW_PROTOCOL: PROTOCOLS },
+    config: { 'fetch.negotiationAlgorithm': 'noop', 'fetch.prune': 'false', 'fetch.writeCommitGraph': 'false' },
+  });
+  store.fetchBlobs = async (ids) => {
+    const args = ['fetch', '--quiet', ...FETCH_FLAGS, '--filter=blob:none', '--', remote];
+    const { exitCode, stderr } = await git.attempt(args, { input: terminated(ids, '\n') });
+    if (exitCode === 0) return;
+    throw new ServiceError(
+      `This partial clone lacks files, and ${remote} did not send them (${gitComplaint(stderr)}).`,
+    );
+  };
+  return store;
 }

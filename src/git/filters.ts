@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
 import { remember } from '../core/collections.ts';
-import { findDecryptedFiles, isCiphertextOnDisk, originalsOf } from './decrypted-files.ts';
 import {
   type Driver,
   driverNamed,
@@ -19,10 +18,13 @@ import {
   attributeGit,
   type FilteredFile,
   type FilterSources,
+  findDecryptedFiles,
   findFilteredFiles,
   type IndexEntry,
+  isCiphertextOnDisk,
   locate,
   nameOf,
+  originalsOf,
   pathOf,
   readAttribute,
   statFile,

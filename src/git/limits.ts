@@ -1,5 +1,8 @@
+import { pathMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
+import { hasMinifiedName, isLockFile, isVendoredPath } from '../core/path-kinds.ts';
+import type { AttributeReader } from './attributes.ts';
 
 export type ChangeLimits = Pick<Settings, 'maxFileBytes' | 'maxFiles' | 'maxChangedLines' | 'ignore' | 'encodings'>;
 
@@ -43,4 +46,19 @@ export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: ChangeLi
       `The patch has over ${most} lines. Split it, leave out generated files, or raise --max-changed-lines.`,
     );
   }
+}
+
+/** The paths that will not be reviewed, and so do not count toward the limits: generated, vendored or ignored. */
+export async function findBulkPaths(
+  paths: readonly string[],
+  attributes: AttributeReader,
+  { ignore }: ChangeLimits,
+): Promise<Set<string>> {
+  const marked = await attributes(paths);
+  const isIgnored = pathMatcher(ignore);
+  const isBulk = (path: string): boolean =>
+    marked.has(path)
+      ? marked.get(path) !== 'source'
+      : isLockFile(path) || hasMinifiedName(path) || isVendoredPath(path);
+  return new Set(paths.filter((path) => isIgnored(path) || isBulk(path)));
 }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Change, ChangedFile } from '../core/change.ts';
+import { splitLines } from '../core/text.ts';
 import type { AttributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { asEncrypted, isDecrypted, markCiphertext } from './ciphertext.ts';
@@ -54,4 +55,11 @@ export async function readLocalFiles(
     isGuess: encrypted.get(file.path) === 'guessed',
   }));
   return [...markCiphertext(read), ...named].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** A lone message speaks for the change, as on the forges; several are listed under `name`. */
+export function describeChange(name: string, messages: readonly string[]): { title: string; description: string } {
+  if (messages.length !== 1) return { title: name, description: messages.join('\n\n') };
+  const [title = '', ...body] = splitLines(messages.join(''));
+  return { title, description: body.join('\n').trim() };
 }

@@ -1,11 +1,10 @@
 import type { ChangedFile, FileVersion } from '../core/change.ts';
 import { UsageError } from '../core/errors.ts';
+import { hasByteOrderMark } from '../core/text.ts';
 import { kindOfMode, statusOf } from './changed-files.ts';
-import { gitNames, hasPrefixes, MAIL_START, mailMessage, sideName, unquote } from './patch-headers.ts';
-import type { PatchLines } from './patch-lines.ts';
 
 /** Where a hunk lies in the patch and what it comes to, so that limits can be checked before any is loaded. */
-export interface HunkSpan {
+interface HunkSpan {
   /** The index of its `@@` line, and of the line after its last. */
   readonly start: number;
   readonly end: number;
@@ -32,7 +31,7 @@ export interface ParsedPatch {
 }
 
 /** What the lines above a file's hunks say. */
-interface Header {
+interface FileHeader {
   oldName: string | null;
   newName: string | null;
   prefixed: boolean;
@@ -125,13 +124,13 @@ export function refuseBrokenSeries({ seriesBreaksAt }: ParsedPatch): void {
   );
 }
 
-function readHeader(lines: PatchLines, start: number): { header: Header; end: number; needsHunks: boolean } | null {
+function readHeader(lines: PatchLines, start: number): { header: FileHeader; end: number; needsHunks: boolean } | null {
   const first = lines.at(start) ?? '';
   const isGit = first.startsWith('diff --git ');
   const [oldName = null, newName = null] = isGit
     ? gitNames(first)
     : (/^Binary files (.+) and (.+) differ$/.exec(first)?.slice(1) ?? []);
-  const header: Header = {
+  const header: FileHeader = {
     oldName,
     newName,
     prefixed: hasPrefixes(oldName ?? '', newName ?? ''),
@@ -165,7 +164,7 @@ function isLonePrefixed(oldName: string, newName: string): boolean {
   return hasPrefixes(oldName, newName) || oldName.startsWith('a/') || newName.startsWith('b/');
 }
 
-function describeFile({ oldName, newName, prefixed, isBinary, fields }: Header): Omit<ChangedFile, 'hunks'> {
+function describeFile({ oldName, newName, prefixed, isBinary, fields }: FileHeader): Omit<ChangedFile, 'hunks'> {
   const strip = (name: string | null): string => (name ?? '').replace(prefixed ? /^[^/]+\// : /^\.\//, '');
   const path = fields.get('rename to') ?? fields.get('copy to') ?? strip(newName ?? oldName);
   const version = (...keys: string[]): FileVersion => ({
@@ -210,4 +209,136 @@ function notAPatch(text: Buffer): UsageError {
     return new UsageError('The lines of the patch end in CR alone. Save it with LF or CRLF.');
   if (text.includes('\x1b[')) return new UsageError('The patch has colour codes. Make it with git diff --no-color.');
   return new UsageError('The patch holds no unified diff. Make it with git diff, git format-patch or diff -u.');
+}
+
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
+const ESCAPES: Readonly<Record<string, string>> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
+
+/** Undoes git's C-style quoting, in which a byte may be written in octal. */
+function unquote(name: string): string {
+  if (!/^".*"$/.test(name)) return name;
+  const bytes = Buffer.from(name.slice(1, -1))
+    .toString('latin1')
+    .replace(/\\([0-7]{3}|.)/g, (_, code: string) =>
+      code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
+    );
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
+/** The name on a `---` or `+++` line; null for a side that does not exist, which `diff -N` dates to the epoch. */
+function sideName(line: string): string | null {
+  const [name = '', date = ''] = line
+    .slice(4)
+    .replace(/(?<! ) +$/, '')
+    .split('\t');
+  return name === '/dev/null' || /^(1970-01-01|1969-12-31) \d\d:\d\d:00/.test(date) ? null : unquote(name);
+}
+
+/** The two names after `diff --git`. Unquoted names with spaces can be told apart only when they are equally long. */
+function gitNames(line: string): [string, string] {
+  const names = line.slice('diff --git '.length).trimEnd();
+  const match = new RegExp(`^(${QUOTED}|\\S+) (${QUOTED}|\\S+)$`).exec(names);
+  const middle = Math.floor(names.length / 2);
+  return [unquote(match?.[1] ?? names.slice(0, middle)), unquote(match?.[2] ?? names.slice(middle + 1))];
+}
+
+/** Whether the names begin with folders such as `a/` and `b/` that are no part of the path. */
+function hasPrefixes(oldName: string, newName: string): boolean {
+  const [oldFolder, newFolder] = [oldName, newName].map((name) => /^[^/]+\//.exec(name)?.[0]);
+  return oldFolder !== undefined && newFolder !== undefined && oldFolder !== newFolder;
+}
+
+/** The first line of a `git format-patch` mail. */
+const MAIL_START = /^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001$/;
+
+/** The subject and body of a mail, given its text from the headers up to the diff. */
+function mailMessage(mail: string): string {
+  const [headers = '', ...body] = mail.split('\n\n');
+  const subject = /^Subject: (.*)/m.exec(headers.replace(/\n[ \t]+/g, ' '))?.[1] ?? '';
+  return [decodeMailWords(subject).replace(/^\[[^\]]*PATCH[^\]]*\] */, ''), ...body].join('\n\n').trim();
+}
+
+function decodeMailWords(subject: string): string {
+  return subject.replace(/\?= =\?UTF-8\?q\?/gi, '').replace(/=\?UTF-8\?q\?(.*?)\?=/gi, (_, word: string) => {
+    const bytes = word.replace(/=([0-9A-F]{2})/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+    return Buffer.from(bytes, 'latin1').toString();
+  });
+}
+
+const [LF, CR] = [10, 13];
+
+/** A patch's lines, kept as bytes. A string for each would take several times the patch's size. */
+export class PatchLines {
+  readonly bytes: Buffer;
+  readonly length: number;
+  readonly #starts: Uint32Array;
+
+  private constructor(bytes: Buffer) {
+    const starts = [0];
+    for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) starts.push(at + 1);
+    this.bytes = bytes;
+    this.length = starts.length - 1;
+    this.#starts = Uint32Array.from(starts);
+  }
+
+  /** Undoes what an editor does to a saved patch: a byte-order mark, CRLF on every line, a lost final newline. */
+  static of(patch: Uint8Array): PatchLines {
+    const skipped = hasByteOrderMark(patch) ? 3 : 0;
+    const bytes = Buffer.from(patch.buffer, patch.byteOffset + skipped, patch.length - skipped);
+    const lines = new PatchLines(bytes.at(-1) === LF ? bytes : Buffer.concat([bytes, Buffer.of(LF)]));
+    for (let at = 0; at < lines.length; at++) {
+      const isCrlf = lines.bytes[lines.#start(at + 1) - 2] === CR;
+      if (isCrlf && /^(diff --git |\+\+\+ )/.test(lines.opening(at, 11))) return lines.#withoutCarriageReturns();
+    }
+    return lines;
+  }
+
+  /** Without its line ending. */
+  at(index: number, encoding: BufferEncoding = 'utf8'): string | undefined {
+    return index < this.length ? this.bytes.toString(encoding, this.#start(index), this.#end(index)) : undefined;
+  }
+
+  /** The first characters of a line, which may be very long. */
+  opening(index: number, length: number): string {
+    if (index >= this.length) return '';
+    return this.bytes.toString('latin1', this.#start(index), Math.min(this.#start(index) + length, this.#end(index)));
+  }
+
+  size(index: number): number {
+    return this.#end(index) - this.#start(index);
+  }
+
+  slice(start: number, end: number, encoding?: BufferEncoding): string[] {
+    return Array.from({ length: Math.min(end, this.length) - start }, (_, at) => this.at(start + at, encoding) ?? '');
+  }
+
+  /** The file that these lines add or delete as a whole. */
+  content(start: number, end: number): Buffer {
+    const file = Buffer.alloc(this.#start(end) - this.#start(start));
+    let size = 0;
+    for (let at = start; at < end; at++) {
+      if (this.opening(at, 1) === '\\') size = Math.max(size - 1, 0);
+      else size += this.bytes.copy(file, size, this.#start(at) + 1, this.#start(at + 1));
+    }
+    return file.subarray(0, size);
+  }
+
+  #start(index: number): number {
+    return this.#starts[index] ?? this.bytes.length;
+  }
+
+  #end(index: number): number {
+    const newline = this.#start(index + 1) - 1;
+    return newline > this.#start(index) && this.bytes[newline - 1] === CR ? newline - 1 : newline;
+  }
+
+  #withoutCarriageReturns(): PatchLines {
+    const unix = Buffer.alloc(this.bytes.length);
+    let size = 0;
+    for (let at = 0; at < this.length; at++) {
+      size += this.bytes.copy(unix, size, this.#start(at), this.#end(at));
+      unix[size++] = LF;
+    }
+    return new PatchLines(unix.subarray(0, size));
+  }
 }

@@ -1,23 +1,28 @@
 import type { Settings } from '../config/settings.ts';
 import type { Change, ChangedFile } from '../core/change.ts';
+import { ServiceError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { CodeRoot, OpenChange, Snapshot } from '../core/snapshot.ts';
+import { splitLines } from '../core/text.ts';
 import type { Network } from '../http/network.ts';
 import { attributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
-import { type Checkout, findCheckout, remoteUrls } from './checkout.ts';
+import { type Checkout, findCheckout, mergeBase, readShallow, remoteUrls } from './checkout.ts';
 import { markCiphertext } from './ciphertext.ts';
-import { findDependencies } from './dependencies.ts';
+import {
+  findDependencies,
+  findSubmodules,
+  type SubmoduleFetch,
+  type SubmoduleSources,
+  sameOriginSubmodules,
+} from './code-roots.ts';
 import { FetchBudget } from './fetch-budget.ts';
 import { compareWithReplay } from './increment.ts';
 import type { ChangeLimits } from './limits.ts';
 import { type Closable, closeAll, fetchSnapshot } from './links.ts';
-import { Mirror } from './mirror.ts';
-import { PullRequestHistory } from './pull-request-history.ts';
+import { DEPTHS, Mirror } from './mirror.ts';
 import { addressFor, type GitRemote } from './remote.ts';
-import { sameOriginSubmodules } from './submodule-urls.ts';
-import { findSubmodules, type SubmoduleFetch, type SubmoduleSources } from './submodules.ts';
 import { compareTrees } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 
@@ -161,4 +166,54 @@ function projectName(url: string): string {
     .filter((part) => part !== '_git')
     .slice(-2)
     .join('/');
+}
+
+/** In a history full of merges some side branch is always cut off, so from here on a base is taken as found. */
+const TRUSTED_DEPTH = 1024;
+
+/** Gets a pull request's commits by id where the server allows it, and otherwise through its refs. */
+class PullRequestHistory {
+  readonly #mirror: Mirror;
+  readonly #remote: GitRemote;
+  readonly #targetRef: string;
+
+  constructor(mirror: Mirror, remote: GitRemote, targetRef: string) {
+    this.#mirror = mirror;
+    this.#remote = remote;
+    this.#targetRef = targetRef;
+    mirror.sources.push({ address: addressFor(remote.headRef.url, remote), ref: remote.headRef.ref });
+  }
+
+  /** Returns the merge base, with it and the head at hand. */
+  async obtain(head: string, knownBase: string | null, target: string): Promise<string> {
+    if (knownBase !== null && (await this.#mirror.obtainCommits([head, knownBase]))) return knownBase;
+    const hasHead = await this.#mirror.obtainCommits([head]);
+    for (const depth of [0, ...DEPTHS]) {
+      if (depth > 0) await this.#deepen(head, depth);
+      const base = knownBase ?? (await this.#certainMergeBase(head, target, depth));
+      if (base !== null && (await this.#mirror.hasCommits([head, base]))) return base;
+      if (depth > 0 && !hasHead && !(await this.#mirror.hasCommits([head]))) {
+        throw new ServiceError(`${this.#remote.url} does not have commit ${head}. If it was just pushed, run again.`);
+      }
+    }
+    if (knownBase !== null) return this.obtain(head, null, target);
+    throw new ServiceError(`The pull request shares no history with ${this.#targetRef}. Rebase it on that branch.`);
+  }
+
+  async #deepen(head: string, depth: number): Promise<void> {
+    if (await this.#mirror.fetchHistory([this.#targetRef, head], depth)) return;
+    const { url, ref } = this.#remote.headRef;
+    await this.#mirror.fetchHistory([this.#targetRef], depth);
+    await this.#mirror.fetchHistory([ref], depth, addressFor(url, this.#remote));
+  }
+
+  /** Where history is cut off between the two commits, the true merge base may be hidden behind the cut. */
+  async #certainMergeBase(head: string, target: string, depth: number): Promise<string | null> {
+    const { git, path } = this.#mirror.store;
+    const base = await mergeBase(git, head, target);
+    if (base === null || base === target || depth >= TRUSTED_DEPTH) return base;
+    const cut = new Set(await readShallow(path));
+    const between = splitLines(await git.text(['rev-list', `${head}...${target}`]));
+    return between.some((commit) => cut.has(commit)) ? null : base;
+  }
 }

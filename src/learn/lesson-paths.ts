@@ -1,5 +1,5 @@
 import { pathMatcher } from '../config/globs.ts';
-import { splitGlobs } from '../context/rules/split-globs.ts';
+import { splitGlobs } from '../context/rules/rules-syntax.ts';
 
 const MAX_GLOBS = 4;
 /** Matching takes time that grows with the power of their number. */

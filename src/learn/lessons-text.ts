@@ -1,6 +1,6 @@
 import { parseLessons, scopedBlocks } from '../context/rules/lessons.ts';
-import { sourceOf } from '../context/rules/markdown.ts';
 import { LESSONS_PATH } from '../context/rules/rules-files.ts';
+import { sourceOf } from '../context/rules/rules-syntax.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Dismissal } from './dismissals.ts';
 import type { NewLesson } from './new-lessons.ts';

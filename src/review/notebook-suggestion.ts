@@ -1,5 +1,5 @@
 import type { FileView } from '../context/file-view.ts';
-import { isPlainSource } from '../context/shown-lines.ts';
+import { isPlainSource } from '../context/source-file.ts';
 import type { LineRange } from '../core/change.ts';
 import { type CellText, INNER_BREAK, readNotebook } from '../core/notebook.ts';
 import { decodeFile, splitLines } from '../core/text.ts';

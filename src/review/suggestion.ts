@@ -5,7 +5,7 @@ import { hasBlob, VISIBLE_NUL } from '../core/blobs.ts';
 import type { LineRange } from '../core/change.ts';
 import { hasByteOrderMark } from '../core/text.ts';
 import { hasPlaceholder } from '../secrets/placeholder.ts';
-import { findSyntaxErrors } from '../syntax/syntax-errors.ts';
+import { findSyntaxErrors } from '../syntax/parser.ts';
 import { linesByNumber } from './anchor.ts';
 import { findQuote, type NumberedLines, withoutFence, withoutSpace } from './find-quote.ts';
 import { editCell } from './notebook-suggestion.ts';

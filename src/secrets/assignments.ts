@@ -1,7 +1,5 @@
-import { FORMS, type Form } from './assignment-forms.ts';
-import { expressionValues } from './expressions.ts';
+import { FORMS, type Form, isAssignedNothing, SPACE } from './assignment-forms.ts';
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
-import { groupedValues } from './grouped-values.ts';
 import {
   holdsOnlySecrets,
   isCountryCode,
@@ -10,14 +8,21 @@ import {
   type Key,
   type KeyStrength,
   keyStrength,
+  namesPassword,
   type PlacedKey,
 } from './key-names.ts';
-import { type Literal, literalAt } from './literals.ts';
 import { neighbouringValue } from './named-pairs.ts';
 import { nestedValues } from './nested-values.ts';
 import { hasPlaceholder } from './placeholder.ts';
-import { lineBefore, matchAt, type SecretSpan, type Span } from './secret-span.ts';
-import { isSecretValue, looksGenerated, looksLikePassword } from './secret-values.ts';
+import { type Literal, lineBefore, literalAt, matchAt, type SecretSpan, type Span, valueSpan } from './scanning.ts';
+import {
+  isSecretValue,
+  isSentence,
+  isStandIn,
+  isUnfamiliar,
+  looksGenerated,
+  looksLikePassword,
+} from './secret-values.ts';
 import { isFamiliar } from './vocabulary.ts';
 
 const MAX_KEY_LENGTH = 100;
@@ -122,4 +127,132 @@ function valueAfter(text: string, match: RegExpExecArray): Literal | null {
   const end = match.index + match[0].length;
   const value = match.groups?.value;
   return value === undefined ? literalAt(text, end) : { start: end - value.length, end, value, next: end };
+}
+
+const LIST_START = /["']?\]?[ \t]{0,60}(?::=|=>|[=:])\s{0,80}[([]?/y;
+/** No bracket or space, so that one list cannot start inside another and be read again. */
+const ITEM = /\s{0,80}(?:f|r#)?(["'])(?<value>[\w+/=.~!@#$%^&*:-]{1,500})\1(?![ \t]?(?:=>|:)),?/dy;
+const YAML_ITEM = /\s{0,80}(["']?)(?<value>[\w+/=.~!@#$%^&*:-]{1,500})\1[ \t]{0,60}(?:,|(?=\s{0,80}\]))/dy;
+const ROWS = /["']?[ \t]{0,60}=[ \t]{0,60}("""|'''|["'])(?<value>[^"' \n]{0,500}\n[^"' ]{0,4000})\1/dy;
+
+const HEREDOC =
+  /["']?[ \t]{0,60}(?:=>|[=:])[ \t]{0,60}(?:<<[<~-]?["']?\w{1,20}["']?[,;]?|"""|'''|@["'])\r?\n[ \t]{0,60}(?<value>\S{3,200})\r?\n[ \t]{0,60}(?:[A-Z]{2}|["'])/dy;
+
+/** The items of a list, or the rows of a string of several lines, that follow `key`. */
+function groupedValues(text: string, key: Key & Span, syntax: ValueSyntax): Span[] {
+  const { strength, end: from } = key;
+  const rows = syntax === 'settings' && strength !== 'possible' ? matchAt(ROWS, text, from) : null;
+  if (rows) {
+    const { start, end } = valueSpan(rows);
+    return [...text.slice(start, end).matchAll(/\S+/g)]
+      .filter(([row]) => !isStandIn(row))
+      .map(({ index, 0: row }) => ({ start: start + index, end: start + index + row.length }));
+  }
+
+  const heredoc = strength === 'sure' ? matchAt(HEREDOC, text, from) : null;
+  if (heredoc) return isSecretValue(key, heredoc.groups?.value ?? '', syntax) ? [valueSpan(heredoc)] : [];
+
+  const spans: Span[] = [];
+  const opening = matchAt(LIST_START, text, from);
+  const pattern = syntax === 'yaml' && opening?.[0].endsWith('[') ? YAML_ITEM : ITEM;
+  const first =
+    opening &&
+    (/[([]$|\n/.test(opening[0]) || !holdsOnlySecrets(key.name)) &&
+    matchAt(pattern, text, from + opening[0].length);
+  for (let item = first; item; item = matchAt(pattern, text, item.index + item[0].length)) {
+    if (isSecretItem(key, item.groups?.value ?? '')) spans.push(valueSpan(item));
+  }
+  return spans;
+}
+
+export function isSecretItem(key: Key, value: string): boolean {
+  if (holdsOnlySecrets(key.name)) return isSecretValue({ ...key, strength: 'sure' }, value, 'code');
+  // Other lists more often hold the names of secrets, or rules for a password, than their values.
+  const isChosen = /pass|secret|credential/i.test(key.name) && looksLikePassword(value);
+  return (looksGenerated(value) || isChosen) && isSecretValue(key, value, 'prose');
+}
+
+const MAX_EXPRESSION_LENGTH = 240;
+const TYPE_ANNOTATION = String.raw`(?:[?!]?:${SPACE}[\w&][\w&'.<>[\]|?, ]{0,40}?| (?:As )?[sS]tring|\[\w{0,20}\])`;
+/** From the end of a key to the start of its value: an assignment, a state hook, a getter's body, a setter's argument. */
+const OPENS = new RegExp(
+  [
+    String.raw`(?:, set\w{1,40}|["'])?\]?${TYPE_ANNOTATION}?${SPACE}(?::=|=>|<-|(?:\|\||\?\?)?=(?!=))`,
+    `["']?${SPACE}(?::(?!:)|::(?= ))| by | (?=[A-Z]\\w{0,20}\\()`,
+    String.raw`(?:\(\)${TYPE_ANNOTATION}?(?: -> [\w&' ]{1,20}| const)?|${TYPE_ANNOTATION})?\s{0,40}(?:=>?(?!=)|\{\s{0,80}(?:get\s{0,40}\{\s{0,80})?(?=return\b|["']))`,
+    String.raw`(?=\((?!["']))`,
+  ].join('|'),
+  'y',
+);
+const COMMENT = /\/\*[^\n]{0,100}?\*\/|(?<=\s)(?:\/\/|#) .{0,200}/y;
+const CODE = /[\w$.]{1,100}|\s{1,100}/y;
+/** A line break ends an expression, unless an operator stands on either side of it. */
+const GOES_ON = /^\s*$|[|?:\\]\s*$/;
+const WENT_ON = /^(?:[.?]|: |\|\|)/;
+
+/** What stands right before a literal that the expression may come to. Other literals name, format or describe. */
+const YIELDS = new RegExp(
+  `(?:${[
+    String.raw`^[\s(\\]*\{?|String\.raw`,
+    String.raw`\|\||\?\?|\?:|\b(?:or|else|then|return)|(?:\)|\b_) ?[=-]>|\|_?\||(?:\)|lazy) \{`,
+    String.raw`(?:default|fallback|initial)\w{0,6}\s?[=:(]|\b(?:or_?else|or|unwrap_or|getOrElse|value_or)\(`,
+    String.raw`(?:env|\bget(?!value|attr)|fetch|config|setting|property|coalesce)[\w.<>]{0,20}\([^(),]{1,60},`,
+    String.raw`(?:\b(?:F|_T|TEXT|PSTR|of|from|ref|signal|Some|Just|str|bytes?|String|encode|pack)|\w*(?:State|StateOf|StateFlow)(?:<\w+>)?|(?:secret|secure|sensitive|plain|hash|crypt)\w{0,12}(?:(?:::|\.)(?:new|make|create))?(?<=(?:str|string|text|value|bytes|sensitive|crypt|hash|sync|new|make|create)))\(`,
+  ].join('|')})\\s*$`,
+  'i',
+);
+const IS_BRANCH = /\s\?(?:\s[^?]*\s:)?\s*$/;
+/** It is a key, or is compared, joined or formatted. */
+const IS_OPERAND = /^(?::|\s*(?:=>|[=!]=|[+%]|\. ?[$"'])|\s+in\b|\.(?:join|format|repeat))/;
+const TELLS_STATE = /^(?:(?:un|not )?(?:set|defined|changed|valid|configured|provided)|present|missing|empty|error)$/i;
+
+/** The literals that the expression under a secret's key may come to: defaults, branches, and what is only wrapped. */
+function expressionValues(text: string, key: PlacedKey, syntax: ValueSyntax): Literal[] {
+  const opening =
+    key.strength === 'sure' || isShortForPassword(key.name) ? matchAt(OPENS, text, key.end)?.[0] : undefined;
+  if (opening === undefined || isAssignedNothing(key)) return [];
+  const isCall = opening === '';
+  if (isCall && !/(?:^|\.)(?:set|with|password$)/i.test(key.name)) return [];
+  // The key ends a string, as in `"password=" + value`.
+  if (/^["']/.test(text.charAt(key.end + opening.length))) return [];
+  return literalsOf(text, key.end + opening.length, isCall)
+    .filter(([lead, { value, next }]) => {
+      if (IS_OPERAND.test(text.slice(next, next + 10)) || isSentence(value) || TELLS_STATE.test(value)) return false;
+      if (IS_BRANCH.test(lead) && isFamiliar(value) && /[_.-]/.test(value)) return false;
+      if (YIELDS.test(lead) || IS_BRANCH.test(lead)) return namesPassword(key.name) || !/^[a-z]{1,5}$/.test(value);
+      const isChosen = looksLikePassword(value) || isUnfamiliar(value) || looksGenerated(value);
+      return (
+        isChosen &&
+        namesPassword(key.name) &&
+        /^\s*(?:(?:new |await )?[\w.:]+\(){1,2}$/.test(lead) &&
+        !/get|env|read|ask|prompt/i.test(lead)
+      );
+    })
+    .map(([, literal]) => literal)
+    .filter(({ value }) => isSecretValue(key, value, syntax) && !/^\s|\s$/.test(value));
+}
+
+/** Each literal of the expression at `index`, with the code before it, comments left out. */
+function literalsOf(text: string, index: number, isCall: boolean): Array<[lead: string, literal: Literal]> {
+  const found: Array<[string, Literal]> = [];
+  const end = Math.min(text.length, index + MAX_EXPRESSION_LENGTH);
+  for (let [at, depth, lead] = [index, 0, '']; at < end; ) {
+    at += matchAt(COMMENT, text, at)?.[0].length ?? 0;
+    const literal = literalAt(text, at);
+    if (literal) found.push([lead, literal]);
+    const token = literal ? '""' : (matchAt(CODE, text, at)?.[0] ?? text.charAt(at));
+    at = literal?.next ?? at + token.length;
+    if (/[([{]/.test(token)) depth++;
+    if (/[)\]}]/.test(token) && --depth < (isCall ? 1 : 0)) break;
+    // A mapping or a block has entries and statements of its own.
+    if (
+      token === ';' ||
+      (token === ',' && depth === (isCall ? 1 : 0)) ||
+      (/[:=]/.test(token) && /\{\s*[\w"]+\s*$/.test(lead))
+    )
+      break;
+    if (token.includes('\n') && depth === 0 && !GOES_ON.test(lead) && !WENT_ON.test(text.slice(at, at + 2))) break;
+    lead += token;
+  }
+  return found;
 }

@@ -1,5 +1,12 @@
-import { type Arguments, argumentsAt, type Literal, literalAt } from './literals.ts';
-import { credential, matchAt, type SecretSpan } from './secret-span.ts';
+import {
+  type Arguments,
+  argumentsAt,
+  credential,
+  type Literal,
+  literalAt,
+  matchAt,
+  type SecretSpan,
+} from './scanning.ts';
 import {
   isPasswordAtItsPlace,
   isSentence,

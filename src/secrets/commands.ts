@@ -1,6 +1,5 @@
 import { keyStrength } from './key-names.ts';
-import { type Literal, literalAt } from './literals.ts';
-import { credential, lineBefore, matchAt, type SecretSpan, shifted } from './secret-span.ts';
+import { credential, type Literal, lineBefore, literalAt, matchAt, type SecretSpan, shifted } from './scanning.ts';
 import { isPasswordAtItsPlace } from './secret-values.ts';
 
 /** Where a command takes a password. Options that say so in their name, such as `--password`, need no entry. */

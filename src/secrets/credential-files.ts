@@ -1,6 +1,6 @@
 import { plainName } from './file-syntax.ts';
 import { keyStrength, namesPassword } from './key-names.ts';
-import { credential, type SecretSpan, shifted, valueSpan } from './secret-span.ts';
+import { credential, type SecretSpan, shifted, valueSpan } from './scanning.ts';
 import { isPasswordAtItsPlace, isStandIn, looksLikePassword } from './secret-values.ts';
 
 const ONLY_LINE = /^\s*(?<value>[^\s=#](?:[^\s=]|(?<!:) (?=\S))*={0,2})\s*$/dg;

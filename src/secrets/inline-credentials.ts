@@ -1,4 +1,4 @@
-import { lineBefore, type SecretSpan, valueSpan } from './secret-span.ts';
+import { lineBefore, type SecretSpan, valueSpan } from './scanning.ts';
 import {
   decodeBase64,
   isPasswordAtItsPlace,

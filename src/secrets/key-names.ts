@@ -1,4 +1,4 @@
-import type { Span } from './secret-span.ts';
+import type { Span } from './scanning.ts';
 
 /**
  * How much a key's name says about its value. `sure`: a password, whatever it looks like. `likely`: often a secret,

@@ -1,11 +1,10 @@
 import type { Environment } from '../core/run-scope.ts';
 import { valueSyntax } from './file-syntax.ts';
 import { findSecrets } from './find-secrets.ts';
-import { knownValues } from './known-values.ts';
+import { findValues, knownValues, ownSecrets } from './known-values.ts';
 import { findUnnamedValues } from './named-pairs.ts';
-import { findValues, ownSecrets } from './own-secrets.ts';
 import { placeholder } from './placeholder.ts';
-import type { SecretSpan, Span } from './secret-span.ts';
+import type { SecretSpan, Span } from './scanning.ts';
 import { looksGenerated, looksLikePassword } from './secret-values.ts';
 
 /** One for a run. A secret that it has met is masked wherever it stands from then on, by the same placeholder. */

@@ -1,7 +1,15 @@
 import type { ValueSyntax } from './file-syntax.ts';
 import type { PlacedKey } from './key-names.ts';
-import { bareAt, type Literal, literalAt } from './literals.ts';
-import { lineBefore, matchAt, type SecretSpan, type Span, valueSpan } from './secret-span.ts';
+import {
+  bareAt,
+  type Literal,
+  lineBefore,
+  literalAt,
+  matchAt,
+  type SecretSpan,
+  type Span,
+  valueSpan,
+} from './scanning.ts';
 import { decodeBase64, isSecretValue, looksGenerated, looksLikePassword } from './secret-values.ts';
 
 const REACH = 240;

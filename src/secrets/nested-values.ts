@@ -1,6 +1,6 @@
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
 import { holdsOnlySecrets, type Key, snakeCase } from './key-names.ts';
-import { credential, matchAt, type SecretSpan, type Span, shifted, valueSpan } from './secret-span.ts';
+import { credential, matchAt, type SecretSpan, type Span, shifted, valueSpan } from './scanning.ts';
 import { isSecretValue, isStandIn, looksLikePassword } from './secret-values.ts';
 
 /** Each ends where the next could start, so that no text is read twice. */

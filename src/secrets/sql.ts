@@ -1,6 +1,5 @@
 import { keyStrength } from './key-names.ts';
-import { argumentsAt, bareAt, literalAt } from './literals.ts';
-import { credential, matchAt, type SecretSpan } from './secret-span.ts';
+import { argumentsAt, bareAt, credential, literalAt, matchAt, type SecretSpan } from './scanning.ts';
 import { isPasswordAtItsPlace, isSecretValue } from './secret-values.ts';
 
 const REACH = 200;

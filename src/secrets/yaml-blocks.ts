@@ -1,9 +1,7 @@
-import { keyedSecret } from './assignments.ts';
-import { isSecretItem } from './grouped-values.ts';
+import { isSecretItem, keyedSecret } from './assignments.ts';
 import { type Key, keyStrength } from './key-names.ts';
-import { literalAt } from './literals.ts';
 import { isSecretEntry } from './nested-values.ts';
-import { matchAt, type SecretSpan, type Span, shifted, valueSpan } from './secret-span.ts';
+import { literalAt, matchAt, type SecretSpan, type Span, shifted, valueSpan } from './scanning.ts';
 import { isSecretValue, isStandIn } from './secret-values.ts';
 
 interface Block extends Key {

@@ -1,7 +1,7 @@
 import type { Node } from 'web-tree-sitter';
 import type { LineRange } from '../core/change.ts';
 import { type Language, languageOf } from './languages.ts';
-import { readTree } from './read-tree.ts';
+import { readTree } from './parser.ts';
 
 /** Its range starts at the comments and attributes above it. */
 export interface Definition extends LineRange {

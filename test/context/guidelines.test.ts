@@ -1,9 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { frontMatterOf } from '../../src/context/rules/front-matter.ts';
-import { guidelineAt } from '../../src/context/rules/guideline-sources.ts';
-import { isRulesFile } from '../../src/context/rules/rules-files.ts';
+import { guidelineAt, isRulesFile } from '../../src/context/rules/rules-files.ts';
+import { frontMatterOf } from '../../src/context/rules/rules-syntax.ts';
 import { contextOn, numbered, openChange, TOKEN, withParts } from './open-context.ts';
 
 const change = await openChange(

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { applySuggestions } from '../../src/app/apply-suggestions.ts';
-import { shownLines } from '../../src/context/shown-lines.ts';
+import { shownLines } from '../../src/context/source-file.ts';
 import { LEFT_OUT_LINE } from '../../src/core/blobs.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { openChange, TOKEN } from '../context/open-context.ts';

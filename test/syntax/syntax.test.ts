@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { outlineOf } from '../../src/syntax/outline.ts';
-import { findSyntaxErrors } from '../../src/syntax/syntax-errors.ts';
+import { findSyntaxErrors } from '../../src/syntax/parser.ts';
 import { SAMPLES } from './samples.ts';
 
 describe.each(Object.entries(SAMPLES))('%s', (path, text) => {

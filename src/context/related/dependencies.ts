@@ -1,14 +1,59 @@
+import { posix } from 'node:path';
+import { changedLines, type LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
+import { isTestPath } from '../../core/path-kinds.ts';
 import { languageOf } from '../../syntax/languages.ts';
 import type { Definition } from '../../syntax/outline.ts';
 import type { Codebase } from '../codebase.ts';
-import { definitionLikeness, findDefinitions } from '../find-definitions.ts';
-import { importedRoots } from '../imported-roots.ts';
+import { importedRoots, importStatements } from '../imported-roots.ts';
+import { holdsLine } from '../ranges.ts';
+import { definitionLikeness, findDefinitions, isNoise, rankPaths } from '../search.ts';
 import type { SourceFile } from '../source-file.ts';
 import { introOf } from '../widen.ts';
-import { folderName, hasWord, isDistinctive, moduleKey, moduleKeysIn, moduleName } from '../words.ts';
-import type { Needs } from './needs.ts';
-import { type Snippet, WEIGHTS } from './snippet.ts';
+import {
+  folderName,
+  hasWord,
+  isDistinctive,
+  moduleKey,
+  moduleKeysIn,
+  moduleName,
+  namesUsed,
+  wordsIn,
+} from '../words.ts';
+import type { ChangedSides } from './dependents.ts';
+import { type Snippet, WEIGHTS } from './snippets.ts';
+
+const CONSTANT = /^[A-Z][A-Z\d_]{2,}$/;
+
+/** The names that one changed file needs to have explained, and the files that it can take them from. */
+interface Needs {
+  readonly file: SourceFile;
+  readonly weights: ReadonlyMap<string, number>;
+  readonly imports: readonly string[];
+  readonly neighbours: readonly string[];
+}
+
+export async function needsOf(
+  { view, after: file }: ChangedSides,
+  shown: readonly LineRange[],
+  findNeighbours: FindNeighbours,
+): Promise<Needs | null> {
+  const outline = await file?.outline();
+  if (!file || !outline) return null;
+  const added = changedLines(view.file, 'new');
+  const texts = [...added, ...changedLines(view.file, 'old')].map(({ text }) => text);
+  const addedLines = new Set(added.map(({ newLine }) => newLine));
+  const calledOn = (isMeant: (line: number) => boolean): string[] =>
+    outline.calls.filter(({ line }) => isMeant(line)).map(({ name }) => name);
+  const named = [...namesUsed(texts), ...wordsIn(texts.join('\n')).filter((word) => CONSTANT.test(word))];
+
+  const weights = new Map<string, number>();
+  for (const name of calledOn((line) => holdsLine(shown, line))) weights.set(name, WEIGHTS.calledNearChange);
+  for (const name of named) weights.set(name, WEIGHTS.namedOnChangedLine);
+  for (const name of calledOn((line) => addedLines.has(line))) weights.set(name, WEIGHTS.calledByChangedLine);
+  const imports = await importStatements([file]);
+  return { file, weights, imports, neighbours: findNeighbours(file.path, imports, named.join(' ')) };
+}
 
 /** Of a longer definition, only the doc comment and the signature are sent unasked. */
 const MAX_WHOLE_LINES = 35;
@@ -84,4 +129,38 @@ function snippetOf(file: SourceFile, definition: Definition, name: string, score
   const { heading, endLine } = definition;
   const body = endLine - heading.startLine < MAX_WHOLE_LINES ? [{ startLine: heading.startLine, endLine }] : [];
   return { file, line: heading.startLine, ranges: [...introOf(definition), ...body], reason: `defines ${name}`, score };
+}
+
+const MAX_NEIGHBOURS = 30;
+
+/** The files from which a file probably takes its names. `mentions` is code that may name a module with no import. */
+type FindNeighbours = (path: string, imports: readonly string[], mentions: string) => string[];
+
+/** Matches the words of imports to the names of files and folders, which needs no language's rules of resolution. */
+export function neighbourFinder(paths: readonly string[]): FindNeighbours {
+  const byModule = new Map<string, string[]>();
+  const byFolder = new Map<string, string[]>();
+  for (const path of paths.filter(languageOf)) {
+    remember(byModule, moduleKey(moduleName(path)), () => []).push(path);
+    remember(byFolder, moduleKey(folderName(path)), () => []).push(path);
+  }
+  return (path, imports, mentions) => {
+    const language = languageOf(path);
+    const imported = [...moduleKeysIn(imports.join('\n'))];
+    const siblings = language?.folderIsPackage ? (byFolder.get(moduleKey(folderName(path))) ?? []) : [];
+    const groups = [
+      imported.flatMap((key) => byModule.get(key) ?? []),
+      [...moduleKeysIn(mentions)].flatMap((key) => byModule.get(key) ?? []),
+      siblings.filter((other) => posix.dirname(other) === posix.dirname(path)),
+      imported.flatMap((key) => byFolder.get(key) ?? []),
+    ];
+    const isCandidate = (other: string): boolean =>
+      other !== path && languageOf(other) === language && !isNoise(other) && (isTestPath(path) || !isTestPath(other));
+    const spelledOut = (other: string): boolean =>
+      imports.some((statement) => statement.includes(`${folderName(other)}/${posix.basename(other)}`));
+    const ranked = [groups[0]?.filter(spelledOut) ?? [], ...groups].flatMap((group) =>
+      rankPaths(group.filter(isCandidate), [path]),
+    );
+    return [...new Set(ranked)].slice(0, MAX_NEIGHBOURS);
+  };
 }

@@ -4,17 +4,13 @@ import { once } from '../../core/once.ts';
 import type { CodeContext } from '../code-context.ts';
 import type { Codebase } from '../codebase.ts';
 import { type FileView, sideOf } from '../file-view.ts';
-import { findOccurrences } from '../occurrences.ts';
 import { holdsLine } from '../ranges.ts';
+import { findOccurrences } from '../search.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';
 import { isDistinctive } from '../words.ts';
-import { type ChangedSides, type ChangedSymbol, changedSymbols } from './changed-symbols.ts';
-import { dependenciesOf } from './dependencies.ts';
-import { dependentsOf } from './dependents.ts';
-import { needsOf } from './needs.ts';
-import { neighbourFinder } from './neighbours.ts';
-import { pack } from './pack.ts';
-import type { IsShown, Snippet } from './snippet.ts';
+import { dependenciesOf, needsOf, neighbourFinder } from './dependencies.ts';
+import { type ChangedSides, type ChangedSymbol, changedSymbols, dependentsOf } from './dependents.ts';
+import { type IsShown, pack, type Snippet } from './snippets.ts';
 
 /** A search costs about names times files: this allows 25 names on the Linux kernel. */
 const SEARCH_EFFORT = 2_000_000;

@@ -1,6 +1,6 @@
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
-import { ALL_FILES } from './guideline-sources.ts';
+import { ALL_FILES } from './rules-files.ts';
 
 export interface ListedGuideline {
   readonly globs: readonly string[];

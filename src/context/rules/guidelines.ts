@@ -5,16 +5,10 @@ import { UsageError } from '../../core/errors.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
 import { foldersAbove } from '../../git/names.ts';
-import { frontMatterOf } from './front-matter.ts';
-import { importsOf } from './guideline-imports.ts';
-import {
-  ALL_FILES,
-  folderServedBy,
-  GUIDELINE_SOURCES,
-  type GuidelineSource,
-  guidelineAt,
-} from './guideline-sources.ts';
+import { pathInside } from '../codebase.ts';
+import { ALL_FILES, folderServedBy, GUIDELINE_SOURCES, type GuidelineSource, guidelineAt } from './rules-files.ts';
 import type { RulesFile, RulesReader } from './rules-reader.ts';
+import { descendants, frontMatterOf, parseMarkdown, sourceOf } from './rules-syntax.ts';
 
 export interface Guideline {
   /** The file it is written in. */
@@ -32,7 +26,7 @@ export interface Guideline {
 const MAX_IMPORT_DEPTH = 5;
 const MAX_IMPORTS_A_FILE = 100;
 
-export interface Scope {
+interface Scope {
   readonly name: string;
   appliesTo(path: string): boolean;
 }
@@ -192,4 +186,41 @@ function merged(entries: readonly Entry[]): RankedGuideline[] {
 
 function bodyOf({ text }: Entry): string {
   return frontMatterOf(text).body.trim();
+}
+
+/** `@docs/style.md`, or Kiro's `#[[file:docs/style.md]]`. */
+const IMPORT = /(?<![\w@./\\-])@((?:\\ |[^\s,;)"'])+)|#\[\[file:([^\]\n]+)\]\]/g;
+/** Cursor's editor saves a mention of a file as `[style.md](mdc:docs/style.md)`. */
+const CURSOR_LINK = 'mdc:';
+/** Japanese puts no space after a file's name. */
+const DOCUMENT = /^.*?\.(?:mdc?|mdx|markdown|txt)(?![\w/-]|\.\w)/i;
+
+interface Import {
+  readonly written: string;
+  /** The paths inside the repository that it may mean, the likeliest first. */
+  readonly candidates: readonly string[];
+  /** Otherwise it may as well be a person or a package, and is not missed. */
+  readonly isDocument: boolean;
+}
+
+/** The files that a guideline names outside code. Tools differ on where they start from, so each folder is tried. */
+async function importsOf(text: string, folders: readonly string[]): Promise<Import[]> {
+  if (!text.match(IMPORT) && !text.includes(CURSOR_LINK)) return [];
+  const targets = descendants(await parseMarkdown(text)).flatMap((node) => {
+    if (node.type === 'link' && node.url.startsWith(CURSOR_LINK)) return [node.url.slice(CURSOR_LINK.length)];
+    if (node.type !== 'text') return [];
+    return [...sourceOf(node, text).matchAll(IMPORT)].map(([, mention, kiro = '']) => mention ?? kiro.trim());
+  });
+  return (
+    [...new Set(targets)]
+      .map((target) => target.replace(/\\([ _])/g, '$1').replace(/#.*|[.:!?]+$/, ''))
+      // These are someone's personal files, or a bundler's `@/components`.
+      .filter((target) => target !== '' && !/^[~/]/.test(target))
+      .map((target) => {
+        const document = DOCUMENT.exec(target)?.[0];
+        const written = document ?? target;
+        const candidates = folders.flatMap((folder) => pathInside(posix.join(folder, written)) || []);
+        return { written, candidates: [...new Set(candidates)], isDocument: document !== undefined };
+      })
+  );
 }

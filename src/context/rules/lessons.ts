@@ -1,7 +1,6 @@
 import type { Heading, ListItem, RootContent } from 'mdast';
 import { pathMatcher } from '../../config/globs.ts';
-import { descendants, parseMarkdown, sourceOf } from './markdown.ts';
-import { splitGlobs } from './split-globs.ts';
+import { descendants, parseMarkdown, sourceOf, splitGlobs } from './rules-syntax.ts';
 
 /** What the team has told us not to raise. */
 export interface Lesson {

@@ -4,7 +4,7 @@ import { errorMessage } from '../../core/errors.ts';
 import { isDocumentPath, isTestPath } from '../../core/path-kinds.ts';
 import { shorten } from '../../core/text.ts';
 import { attributeReader } from '../../git/attributes.ts';
-import { findBulkPaths } from '../../git/bulk-files.ts';
+import { findBulkPaths } from '../../git/limits.ts';
 import { type FetchContext, Mirror } from '../../git/mirror.ts';
 import { NotOnServerError, type RemoteAddress } from '../../git/remote.ts';
 import { TreeSnapshot } from '../../git/tree-snapshot.ts';

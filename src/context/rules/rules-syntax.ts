@@ -1,4 +1,17 @@
-import { splitGlobs } from './split-globs.ts';
+import type { Nodes, Root } from 'mdast';
+
+export async function parseMarkdown(text: string): Promise<Root> {
+  const { fromMarkdown } = await import('mdast-util-from-markdown');
+  return fromMarkdown(text);
+}
+
+export function descendants(node: Nodes): Nodes[] {
+  return 'children' in node ? node.children.flatMap((child) => [child, ...descendants(child)]) : [];
+}
+
+export function sourceOf(node: Nodes, text: string): string {
+  return text.slice(node.position?.start.offset, node.position?.end.offset);
+}
 
 const FRONT_MATTER = /^\s*---[^\S\n]*\n(?<fields>.*?)^(?:---|\.\.\.)[^\S\n]*$/ms;
 
@@ -45,4 +58,15 @@ export function frontMatterOf(text: string): FrontMatter {
 function itemsOf(value: string): string[] {
   const inner = value.trim().replace(/^,*\s*\[(.*)\]$/s, '$1');
   return splitGlobs(inner).filter((item) => !['null', '~'].includes(item));
+}
+
+/** Splits `*.{ts,tsx}, docs/**` at the commas outside braces, which may be nested. */
+export function splitGlobs(list: string): string[] {
+  const globs: string[] = [];
+  let depth = 0;
+  for (const part of list.split(',')) {
+    globs.push(depth > 0 ? `${globs.pop()},${part}` : part);
+    depth = Math.max(0, depth + part.split('{').length - part.split('}').length);
+  }
+  return globs.map((glob) => glob.trim().replace(/^["']|["']$/g, '')).filter((glob) => glob !== '');
 }

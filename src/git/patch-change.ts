@@ -1,14 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { encodingOf } from '../config/encodings.ts';
-import { type ChangedFile, countChangedLines, type DiffLine } from '../core/change.ts';
+import { type ChangedFile, countChangedLines, type DiffLine, type Hunk, hunkRange } from '../core/change.ts';
 import { groupBy, sumBy, thoseThatFit } from '../core/collections.ts';
 import { isNotebookPath, maxBytesOf } from '../core/path-kinds.ts';
-import { placePatch } from './apply-patch.ts';
-import { findBulkPaths } from './bulk-files.ts';
-import { readChangedFiles } from './changed-files.ts';
-import { readHunk } from './hunks.ts';
+import { readHunk } from './blob-diff.ts';
+import { readChangedFiles, statusOf } from './changed-files.ts';
 import {
   type ChangeLimits,
+  findBulkPaths,
   MAX_CHANGE_BYTES,
   refuseFlood,
   refuseLongPatch,
@@ -16,12 +15,10 @@ import {
   refuseTooManyLines,
   tooLarge,
 } from './limits.ts';
-import { type Place, readLocalFiles, type Selected } from './local-files.ts';
-import { describeChange } from './local-range.ts';
+import { describeChange, type Place, readLocalFiles, type Selected } from './local-files.ts';
 import { isPlainPath } from './names.ts';
-import { type FileDiff, parsePatch, refuseBrokenSeries } from './parse-patch.ts';
-import { PatchLines } from './patch-lines.ts';
-import { squashSeries, trimContext } from './patch-series.ts';
+import type { ObjectStore } from './object-store.ts';
+import { type FileDiff, type ParsedPatch, PatchLines, parsePatch, refuseBrokenSeries } from './parse-patch.ts';
 import { compareTrees, joinRenames, type TreeChange } from './tree-changes.ts';
 
 /** Enough for the functions that `git diff -W` shows. */
@@ -78,7 +75,7 @@ async function readFromHunks(all: readonly FileDiff[], lines: PatchLines, place:
   );
   const repeated = new Set(mentions.flatMap(([path, again]) => (again ? [path] : [])));
   const isAlone = ({ path, oldPath }: FileDiff): boolean => !repeated.has(path) && !repeated.has(oldPath);
-  const renamed = await findRenames(sized.filter(isAlone), lines, place);
+  const renamed = await renamesInPatch(sized.filter(isAlone), lines, place);
   const joined = new Set(renamed.flatMap(({ path, oldPath }) => [path, oldPath]));
   const diffs = sized.filter(({ path }) => !joined.has(path));
 
@@ -123,7 +120,7 @@ function asTooLarge(diff: FileDiff): FileDiff {
 }
 
 /** Past its rename limit, or when it is not git, the program that made the patch wrote a deletion and an addition. */
-async function findRenames(
+async function renamesInPatch(
   diffs: readonly FileDiff[],
   lines: PatchLines,
   { store, attributes, limits }: Place,
@@ -155,4 +152,148 @@ function load({ spans, ...file }: FileDiff, lines: PatchLines, encoding: string 
   const decode = (line: DiffLine): DiffLine => ({ ...line, text: decoder.decode(Buffer.from(line.text, 'latin1')) });
   const decoded = hunks.map((hunk) => ({ ...hunk, lines: hunk.lines.map(decode) }));
   return trimContext({ ...file, hunks: decoded }, MAX_CONTEXT_LINES);
+}
+
+/**
+ * The trees before and after a patch that is already part of `tree` or applies to it; null if it does neither.
+ * Binary and encrypted files are left as they are.
+ */
+async function placePatch(
+  store: ObjectStore,
+  tree: string,
+  patch: Uint8Array,
+  { files, prefixed }: ParsedPatch,
+): Promise<{ from: string; to: string } | null> {
+  // Git would put lines that are added with no context at the end of the file.
+  if (files.some(({ spans }) => spans.some(({ lacksContext }) => lacksContext))) return null;
+  const git = store.withNewIndex();
+  await git.run(['read-tree', tree]);
+  // A patch seldom carries a binary file's data, and git would refuse the rest along with it.
+  const excluded = files
+    .filter(({ kind }) => kind === 'binary' || kind === 'encrypted')
+    .map(({ path }) => `--exclude=${path.replace(/[\\*?[]/g, '\\$&')}`);
+  const apply = async (...flags: string[]): Promise<string | null> => {
+    const args = ['apply', '--cached', '--whitespace=nowarn', prefixed ? '-p1' : '-p0', ...excluded, ...flags];
+    const { exitCode } = await git.attempt(args, { input: patch });
+    return exitCode === 0 ? git.text(['write-tree', '--missing-ok']) : null;
+  };
+  const before = await apply('--reverse');
+  if (before) return { from: before, to: tree };
+  const after = await apply();
+  return after ? { from: tree, to: after } : null;
+}
+
+/** A line that a hunk shows, or a run of unchanged lines that none does. */
+type Cell = Pick<DiffLine, 'kind' | 'text'> | { readonly kind: 'gap'; readonly length: number };
+
+/** One such diff leaves a file's lines unknown for the whole series. */
+const UNREAD_KINDS = ['encrypted', 'binary', 'too-large'] as const;
+
+/** Folds successive patches to one file into one, as if the series had been squashed. */
+function squashSeries(patches: readonly ChangedFile[]): ChangedFile[] {
+  const files = new Map<string, ChangedFile>();
+  for (const later of patches) {
+    const earlier = files.get(later.oldPath);
+    files.delete(later.oldPath);
+    const file = earlier ? squash(earlier, later) : later;
+    if (file.old || file.new) files.set(file.path, file);
+  }
+  return [...files.values()];
+}
+
+/** A patch made with `-U9999` shows whole files, and would cost as much as if every line of them were new. */
+function trimContext(file: ChangedFile, maxLines: number): ChangedFile {
+  if (file.hunks.every(({ lines }) => lines.length <= maxLines)) return file;
+  const cells = toCells(file);
+  const isNear = cells.map(() => false);
+  for (const [at, { kind }] of cells.entries()) {
+    if (kind === 'added' || kind === 'removed') isNear.fill(true, Math.max(at - maxLines, 0), at + maxLines + 1);
+  }
+  const trimmed = cells.map(
+    (cell, at): Cell => (cell.kind === 'gap' || isNear[at] ? cell : { kind: 'gap', length: 1 }),
+  );
+  return { ...file, hunks: toHunks(trimmed) };
+}
+
+function squash(earlier: ChangedFile, later: ChangedFile): ChangedFile {
+  const sides = {
+    path: later.path,
+    oldPath: earlier.old ? earlier.oldPath : later.path,
+    old: earlier.old,
+    new: later.new,
+  };
+  const unread = UNREAD_KINDS.find((kind) => kind === earlier.kind || kind === later.kind);
+  const hunks = unread ? [] : toHunks(compose(toCells(earlier), toCells(later)));
+  return {
+    ...sides,
+    kind: unread ?? later.kind,
+    isGuess: earlier.isGuess || later.isGuess,
+    status: statusOf(sides),
+    hunks,
+  };
+}
+
+function toCells({ hunks }: ChangedFile): Cell[] {
+  let lastLine = 0;
+  const cells = hunks.flatMap((hunk): Cell[] => {
+    const { startLine, endLine } = hunkRange(hunk, 'old');
+    const length = startLine - 1 - lastLine;
+    lastLine = endLine;
+    return length > 0 ? [{ kind: 'gap', length }, ...hunk.lines] : [...hunk.lines];
+  });
+  return [...cells, { kind: 'gap', length: Number.POSITIVE_INFINITY }];
+}
+
+/** Walks the new side of `earlier` and the old side of `later` together: they are the same file. */
+function compose(earlier: readonly Cell[], later: readonly Cell[]): Cell[] {
+  const [firsts, seconds] = [earlier.toReversed(), later.toReversed()];
+  const cells: Cell[] = [];
+  for (let [a, b] = [firsts.at(-1), seconds.at(-1)]; a && b; [a, b] = [firsts.at(-1), seconds.at(-1)]) {
+    if (a.kind === 'removed') cells.push(...firsts.splice(-1));
+    else if (b.kind === 'added') cells.push(...seconds.splice(-1));
+    else {
+      const length = Math.min(lengthOf(a), lengthOf(b));
+      consume(firsts, length);
+      consume(seconds, length);
+      if (b.kind === 'gap') cells.push(a.kind === 'gap' ? { kind: 'gap', length } : a);
+      else if (a.kind !== 'added') cells.push(b);
+      else if (b.kind === 'context') cells.push(a);
+    }
+  }
+  return cells;
+}
+
+function lengthOf(cell: Cell): number {
+  return cell.kind === 'gap' ? cell.length : 1;
+}
+
+function consume(stack: Cell[], length: number): void {
+  const cell = stack.pop();
+  if (cell && lengthOf(cell) > length) stack.push({ kind: 'gap', length: lengthOf(cell) - length });
+}
+
+function toHunks(cells: readonly Cell[]): Hunk[] {
+  const hunks: Hunk[] = [];
+  let lines: DiffLine[] = [];
+  let [oldLine, newLine] = [0, 0];
+  for (const cell of cells) {
+    if (cell.kind !== 'gap') {
+      const { kind, text } = cell;
+      lines.push({
+        kind,
+        text,
+        oldLine: kind === 'added' ? null : ++oldLine,
+        newLine: kind === 'removed' ? null : ++newLine,
+      });
+      continue;
+    }
+    const oldCount = lines.filter(({ kind }) => kind !== 'added').length;
+    const newCount = lines.filter(({ kind }) => kind !== 'removed').length;
+    const [oldStart, newStart] = [oldLine - Math.max(oldCount - 1, 0), newLine - Math.max(newCount - 1, 0)];
+    if (lines.some(({ kind }) => kind !== 'context')) hunks.push({ oldStart, oldCount, newStart, newCount, lines });
+    lines = [];
+    oldLine += cell.length;
+    newLine += cell.length;
+  }
+  return hunks;
 }
