@@ -3,12 +3,13 @@ import type { ChangedFile, LineRange, Side } from '../core/change.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { GitRemote } from '../git/remote.ts';
 import type { Fetch } from '../http/network.ts';
+import type { WebhookEvent, WebhookRequest } from './webhook.ts';
 
 export interface User {
   readonly id: string;
   readonly login: string;
   readonly isBot: boolean;
-  /** Anyone may take the same login, so only the id can earn trust. */
+  /** Whether the login is a nickname that anyone may take, so that only the id can earn trust. */
   readonly hasNickname?: true;
 }
 
@@ -45,14 +46,14 @@ export interface Comment {
   readonly url: string;
   readonly createdAt: Date;
   readonly updatedAt: Date;
-  /** Hidden from some readers, so it must never be quoted. */
+  /** Whether the comment is hidden from some readers, so that it must never be quoted. */
   readonly isInternal: boolean;
 }
 
 /**
- * Gitea has no threads of its own: all comments on one (path, side, line number) are one thread, whoever wrote them
- * and whenever, and that number stays as it was when the code moves. So one thread may hold several findings, and one
- * of ours need not be its first comment: look for markers in every comment.
+ * A comment and its replies. Gitea has no threads of its own: all comments on one (path, side, line number) are one
+ * thread, whoever wrote them and whenever, and that number stays as it was when the code moves. So one thread may hold
+ * several findings, and one of ours need not be its first comment: look for markers in every comment.
  */
 export interface Thread {
   readonly id: string;
@@ -83,9 +84,9 @@ export interface Capabilities {
   suggestionFence(lineCount: number): string | null;
   /** Whether `<details>` is rendered. */
   readonly html: boolean;
-  /** In UTF-16 units. */
+  /** The longest comment, in UTF-16 units. */
   readonly maxCommentLength: number;
-  /** A request every few seconds would use up the token's allowance. */
+  /** Whether a request every few seconds would use up the token's allowance. */
   readonly hasTightRateLimit?: true;
 }
 
@@ -100,7 +101,7 @@ export interface Access {
 }
 
 export interface ThreadDraft extends LineRange {
-  /** From the pull request's whole diff. */
+  /** The file as it is in the pull request's whole diff. */
   readonly file: ChangedFile;
   readonly side: Side;
   readonly body: string;
@@ -109,14 +110,14 @@ export interface ThreadDraft extends LineRange {
 export type PostResult =
   | { readonly kind: 'posted' }
   | { readonly kind: 'refused'; readonly reason: string }
-  /** It may or may not have been stored. */
+  /** The thread may or may not have been stored. */
   | { readonly kind: 'unclear'; readonly reason: string };
 
 /** What statistics need beyond the conversation. */
 export interface Engagement {
   /** Submitted reviews and votes, oldest first. */
   readonly reviews: ReadonlyArray<{ readonly author: User | null; readonly at: Date; readonly approved: boolean }>;
-  /** By comment id; null where the forge has no reactions. */
+  /** Thumbs up and down by comment id; null where the forge has no reactions. */
   readonly reactions: ReadonlyMap<string, { readonly up: number; readonly down: number }> | null;
 }
 
@@ -128,11 +129,11 @@ export interface Engagement {
 export interface Forge {
   readonly kind: ForgeKind;
   pullRequest(): Promise<PullRequest>;
-  /** Only reads. */
+  /** What the token may do, found without writing. */
   access(): Promise<Access>;
   /**
-   * Where only a write shows the token's rights: sends one that the forge never stores, and tells why the token cannot
-   * comment. Not for runs that promise to write nothing.
+   * Tells why the token cannot comment, where only a write shows its rights, by sending one that the forge never
+   * stores. Not for runs that promise to write nothing.
    */
   probeWrite?(): Promise<string | null>;
   conversation(): Promise<Conversation>;
@@ -143,14 +144,14 @@ export interface Forge {
   /** One result for each draft, in order; one refusal does not lose the others. Never approves or rejects. */
   postThreads(pullRequest: PullRequest, drafts: readonly ThreadDraft[]): Promise<PostResult[]>;
   /**
-   * Where the forge has no replies, or one would hold up the merge, posts the nearest thing: it may be listed as a
-   * thread of its own, and may have a link to the answered comment in front of `body`.
+   * Posts a reply or, where the forge has none or one would hold up the merge, the nearest thing. That may be listed
+   * as a thread of its own, and may have a link to the answered comment in front of `body`.
    */
   reply(thread: Thread, body: string): Promise<void>;
   editComment(comment: Comment, body: string): Promise<void>;
   /** A comment that is already gone is no error. */
   deleteComment(comment: Comment): Promise<void>;
-  /** False where the forge or the token cannot. Repeating it is no error. */
+  /** Resolves a thread; false where the forge or the token cannot. Repeating it is no error. */
   resolve(thread: Thread): Promise<boolean>;
   engagement(comments: readonly Comment[]): Promise<Engagement>;
   /** How git reaches the target repository and this pull request's head. */
@@ -164,7 +165,7 @@ export interface ProjectAddress {
   readonly kind: ForgeKind;
   /** The forge's root, with any sub-path and no final slash. For Azure DevOps, the collection. */
   readonly baseUrl: string;
-  /** Decoded, with `/` between its parts: `group/subgroup/repo`, `owner/repo`, `project/repo`, `KEY/slug`. */
+  /** The project's decoded path: `group/subgroup/repo`, `owner/repo`, `project/repo`, `KEY/slug`. */
   readonly project: string;
 }
 
@@ -172,7 +173,7 @@ export interface PullRequestAddress extends ProjectAddress {
   readonly number: number;
 }
 
-/** One or the other changes when the pull request may need another look. */
+/** What a listing shows of a pull request's state. It changes when the pull request may need another look. */
 export interface ListedRevision {
   readonly updatedAt: Date;
   /** Whatever else the listing tells, such as the head and the number of comments. */
@@ -186,26 +187,18 @@ export interface PullRequestListing {
   readonly revision: ListedRevision | null;
 }
 
+export interface ListFilter {
+  readonly state: 'open' | 'all';
+  readonly createdSince?: Date;
+}
+
 export interface ForgeProject {
-  /** Newest first. */
-  list(filter: { readonly state: 'open' | 'all'; readonly createdSince?: Date }): AsyncIterable<PullRequestListing>;
+  /** The project's pull requests, newest first. */
+  list(filter: ListFilter): AsyncIterable<PullRequestListing>;
   pullRequest(number: number): Forge;
 }
 
-export interface WebhookRequest {
-  readonly headers: Headers;
-  readonly body: Uint8Array;
-}
-
-/** All that we take from an event: which pull request to read again. */
-export interface WebhookEvent {
-  readonly project: string;
-  readonly number: number;
-  /** The head that the event tells of, perhaps abbreviated. */
-  readonly head: string | null;
-}
-
-/** What a forge's folder exports. */
+/** What is known of a forge without asking it: its tokens, URLs and webhooks. Each `definition.ts` exports one. */
 export interface ForgeDefinition {
   readonly kind: ForgeKind;
   readonly displayName: string;
@@ -213,19 +206,20 @@ export interface ForgeDefinition {
   readonly tokenVariables: readonly string[];
   /** One line: which token to create, with which scopes or rights. */
   readonly tokenHelp: string;
-  /** Null unless the URL has this forge's shape. `baseUrl` is the configured root, which a URL alone cannot always tell. */
+  /** Null unless the URL has this forge's shape. `baseUrl` is the configured root, which a URL cannot always tell. */
   parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null;
-  /** From a project's web or clone URL. */
+  /** Takes a project's web or clone URL. */
   parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null;
+  projectUrl(address: ProjectAddress): string;
   pullRequestUrl(address: PullRequestAddress): string;
-  /** Sends nothing yet. Throws a `UsageError` when there is no token. */
+  /** Loads the adapter, and sends nothing yet. Throws a `UsageError` when there is no token. */
   connect(address: ProjectAddress, fetch: Fetch, scope: RunScope): Promise<ForgeProject>;
   isAuthenticWebhook(request: WebhookRequest, secret: string): boolean;
   /** Null for an event that is not about a pull request. */
   readWebhook(request: WebhookRequest): WebhookEvent | null;
 }
 
-/** Why the token cannot comment, with the fix. May send a write, so it is for those who are about to post. */
+/** Why the token cannot comment, with the fix. May send a write, so call it only before posting. */
 export async function commentObstacle(forge: Forge, access: Access): Promise<string | null> {
   return access.cannotComment ?? (await forge.probeWrite?.()) ?? null;
 }

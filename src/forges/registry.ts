@@ -4,21 +4,21 @@ import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from './forg
 import { splitUrl } from './urls.ts';
 
 /** Each entry loads its folder's `definition.ts`, which stays light: `connect` imports the adapter itself. */
-const LOADERS: Readonly<Record<ForgeKind, () => Promise<ForgeDefinition>>> = {
-  gitlab: async () => (await import('./gitlab/definition.ts')).gitlab,
-  gitea: async () => (await import('./gitea/definition.ts')).gitea,
-  github: async () => (await import('./github/definition.ts')).github,
-  azure: async () => (await import('./azure/definition.ts')).azure,
-  bitbucket: async () => (await import('./bitbucket/definition.ts')).bitbucket,
-  'bitbucket-dc': async () => (await import('./bitbucket-dc/definition.ts')).bitbucketDataCenter,
+const LOADERS: Readonly<Record<ForgeKind, () => Promise<{ definition: ForgeDefinition }>>> = {
+  gitlab: () => import('./gitlab/definition.ts'),
+  gitea: () => import('./gitea/definition.ts'),
+  github: () => import('./github/definition.ts'),
+  azure: () => import('./azure/definition.ts'),
+  bitbucket: () => import('./bitbucket/definition.ts'),
+  'bitbucket-dc': () => import('./bitbucket-dc/definition.ts'),
 };
 
-export function loadForge(kind: ForgeKind): Promise<ForgeDefinition> {
-  return LOADERS[kind]();
+export async function loadForge(kind: ForgeKind): Promise<ForgeDefinition> {
+  return (await LOADERS[kind]()).definition;
 }
 
 export function loadAllForges(): Promise<ForgeDefinition[]> {
-  return Promise.all(Object.values(LOADERS).map((load) => load()));
+  return Promise.all(Object.values(LOADERS).map(async (load) => (await load()).definition));
 }
 
 /** What the operator or the CI job has said: `--forge` and `--forge-url`. */
@@ -27,7 +27,7 @@ export interface KnownForge {
   readonly baseUrl: string | null;
 }
 
-/** Most project URLs look alike, so only a telling host or path names the forge. Tried on `host/path`, in order. */
+/** The hosts and paths that name a forge, tried on `host/path` in order. Otherwise project URLs look alike. */
 const PROJECT_HINTS: ReadonlyArray<readonly [ForgeKind, RegExp]> = [
   ['github', /^(?:github\.com|[^/]+\.ghe\.com)\//],
   ['bitbucket', /^(?:www\.|altssh\.)?bitbucket\.org\//],
@@ -52,7 +52,7 @@ export async function locatePullRequest(text: string, known: KnownForge): Promis
   throw new UsageError(`${url} is not a pull request${forge}. Copy the address of the pull request's own page.`);
 }
 
-/** From a web, HTTP clone or SSH clone URL. */
+/** Finds a project from its web, HTTP clone or SSH clone URL. */
 export async function locateProject(text: string, known: KnownForge): Promise<ProjectAddress> {
   const url = readUrl(sshToWeb(text.trim(), known), 'The project');
   const baseUrl = baseUrlFor(url, known);
@@ -70,14 +70,14 @@ function hintedKind(url: URL): ForgeKind | undefined {
   return PROJECT_HINTS.find(([, hint]) => hint.test(url.hostname + url.pathname))?.[0];
 }
 
-/** Drops credentials, query and fragment. Text that is no URL is not repeated, since it may hold a token. */
+/** A URL without credentials, query and fragment. Other text is not repeated in the error: it may hold a token. */
 function readUrl(text: string, what: string, advice = ''): URL {
   const url = /^https?:\/\//i.test(text.trim()) ? URL.parse(text) : null;
   if (url === null) throw new UsageError(`${what} must be a whole URL that starts with https:// or http://.${advice}`);
   return new URL(url.origin + url.pathname);
 }
 
-/** The token belongs to the configured forge, so a URL anywhere else is refused. */
+/** The configured root, if any. The token belongs to that forge, so a URL anywhere else is refused. */
 function baseUrlFor(url: URL, known: KnownForge): string | null {
   if (known.baseUrl === null) return null;
   const base = readUrl(known.baseUrl, '--forge-url');

@@ -9,7 +9,7 @@ export interface Token {
   readonly help: string;
 }
 
-/** From the first of the forge's variables that is set. */
+/** The token in the first of the forge's variables that is set. */
 export function requireToken(
   forge: Pick<ForgeDefinition, 'displayName' | 'tokenVariables' | 'tokenHelp'>,
   env: Environment,
@@ -27,7 +27,7 @@ export function basicAuthorization(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
 }
 
-/** A secret read from a file keeps its last newline, and an env file passed to a container its quotes. */
+/** Strips the last newline of a secret read from a file, and the quotes that a container keeps from an env file. */
 export function unwrapSecret(text: string | undefined): string | null {
   return text?.trim().replace(/^(["'])(.*)\1$/, '$2') || null;
 }

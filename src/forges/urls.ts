@@ -19,12 +19,12 @@ export function decodeSegment(segment: string): string {
   }
 }
 
-/** Keeps the slashes. Brackets are encoded too, since they would end a Markdown link. */
+/** Encodes a path but keeps its slashes. Brackets are encoded too, since they would end a Markdown link. */
 export function encodePath(path: string): string {
   return encodeURIComponent(path).replaceAll('%2F', '/').replaceAll('(', '%28').replaceAll(')', '%29');
 }
 
-/** Null unless the segment is a pull request's number. */
+/** The pull request's number in a path segment, or null. */
 export function parseNumber(segment: string | undefined): number | null {
   const digits = /^([1-9]\d{0,14})(?:\.diff|\.patch)?$/.exec(segment ?? '')?.[1];
   return digits === undefined ? null : Number(digits);

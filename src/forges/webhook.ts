@@ -1,9 +1,21 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type * as z from 'zod';
 import { decodeText, parseJson, sha256 } from '../core/text.ts';
-import type { WebhookRequest } from './forge.ts';
 
-/** In constant time. An empty secret matches nothing. */
+export interface WebhookRequest {
+  readonly headers: Headers;
+  readonly body: Uint8Array;
+}
+
+/** All that we take from an event: which pull request to read again. */
+export interface WebhookEvent {
+  readonly project: string;
+  readonly number: number;
+  /** The head that the event tells of, perhaps abbreviated. */
+  readonly head: string | null;
+}
+
+/** Compares secrets in constant time. An empty secret matches nothing. */
 export function secretsMatch(given: string | null, expected: string): boolean {
   if (given === null || expected === '') return false;
   return timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(expected)));
@@ -15,7 +27,7 @@ export function hasHmacSignature(request: WebhookRequest, secret: string, header
   return secret !== '' && secretsMatch(request.headers.get(header), prefix + signature);
 }
 
-/** Null for a body of any other shape. A hook set to send a form puts its JSON in the field `payload`. */
+/** An event's body, or null for any other shape. A hook set to send a form puts its JSON in the field `payload`. */
 export function readPayload<T>(schema: z.ZodType<T>, request: WebhookRequest): T | null {
   const text = decodeText(request.body);
   const json = text.startsWith('payload=') ? new URLSearchParams(text).get('payload') : text;

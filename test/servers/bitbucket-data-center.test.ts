@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { bitbucketDataCenter } from '../../src/forges/bitbucket-dc/definition.ts';
+import { definition as bitbucketDataCenter } from '../../src/forges/bitbucket-dc/definition.ts';
 import { connect, createFixture, forgeFor } from '../forges/contract-fixture.ts';
 import { startFakeDataCenter } from '../support/forges/bitbucket-dc/fake-data-center.ts';
 import { USERS } from '../support/forges/fake-server.ts';

@@ -1,49 +1,41 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
 import { UsageError } from '../../core/errors.ts';
-import type { Environment, RunScope } from '../../core/run-scope.ts';
-import { type ApiRequest, createApiClient, retryAfterMs } from '../../http/api-client.ts';
-import type { Fetch } from '../../http/network.ts';
-import type { ProjectAddress } from '../forge.ts';
-import { explainRefusal, hasStatus } from '../refusals.ts';
-import { createServerClock } from '../server-clock.ts';
-import { basicAuthorization, requireToken, type Token } from '../token.ts';
+import type { Environment } from '../../core/run-scope.ts';
+import { type ApiRequest, retryAfterMs } from '../../http/api-client.ts';
+import { createForgeClient, type ForgeClient, hasStatus, type Opener } from '../client.ts';
+import { basicAuthorization, type Token } from '../token.ts';
 import { encodePath } from '../urls.ts';
-import { azure } from './definition.ts';
-import { splitProject } from './urls.ts';
+import * as schema from './schema.ts';
 
-interface AzureRequest extends ApiRequest {
-  /** For routes that older servers have only as a preview. */
-  readonly preview?: boolean;
-}
-
-export interface AzureClient {
-  json<T>(schema: z.ZodType<T>, request: AzureRequest): Promise<T>;
-  /** For `.catch` on a request that must succeed. */
-  explain(subject: string): (error: unknown) => never;
-  now(): Date;
-  readonly authorization: string;
-  /** The variable that holds the token. */
-  readonly variable: string;
-  /** Below the collection. */
+export interface AzureClient extends Omit<ForgeClient, 'send'> {
+  /** Sends a request with the newest API version that the server has. */
+  json<T>(answer: z.ZodType<T>, request: AzureRequest): Promise<T>;
+  readonly gitAuthorization: string;
+  /** The team project's path below the collection. */
   readonly projectPath: string;
   readonly repositoryPath: string;
 }
 
-/** Services and Server 2020 or later; Server 2019 with and without Update 1; TFS 2018. */
+interface AzureRequest extends ApiRequest {
+  /** Whether older servers have the route only as a preview. */
+  readonly preview?: boolean;
+}
+
+/** The API versions of Services and Server 2020 or later; Server 2019 with and without Update 1; and TFS 2018. */
 const API_VERSIONS = ['6.0', '5.1', '5.0', '4.1'];
 const MAX_SLOW_DOWN_MS = 60_000;
 
-export function createClient(address: ProjectAddress, fetch: Fetch, scope: RunScope): AzureClient {
-  const token = requireToken(azure, scope.env);
+export const createClient: Opener<AzureClient> = (definition, address, fetch, scope) => {
+  const { baseUrl } = address;
+  const client = createForgeClient(definition, address, fetch, scope, { apiUrl: baseUrl, headers, onResponse });
+  const { token } = client;
   const authorization = authorizationFor(token);
-  const clock = createServerClock();
   let versions = versionsToTry(scope.env);
   let quietUntil = 0;
 
   function onResponse(response: Response): void {
-    clock.observe(response);
-    // On a request that succeeded, this asks us to delay the next one.
+    // `Retry-After` on a request that succeeded asks us to delay the next one.
     const wait = response.ok ? retryAfterMs(response.headers) : null;
     if (wait) quietUntil = Date.now() + Math.min(wait, MAX_SLOW_DOWN_MS);
   }
@@ -54,13 +46,11 @@ export function createClient(address: ProjectAddress, fetch: Fetch, scope: RunSc
     return { authorization, 'x-tfs-fedauthredirect': 'Suppress' };
   }
 
-  async function json<T>(schema: z.ZodType<T>, request: AzureRequest): Promise<T> {
+  async function json<T>(answer: z.ZodType<T>, request: AzureRequest): Promise<T> {
     const [version, ...older] = versions;
-    const { baseUrl } = address;
     const query = { ...request.query, 'api-version': request.preview ? `${version}-preview` : version };
     try {
-      const api = createApiClient({ fetch, baseUrl, headers, onResponse, signal: scope.signal });
-      return await api.json(schema, { ...request, query });
+      return await client.json(answer, { ...request, query });
     } catch (error) {
       if (hasStatus(error, 203) || (hasStatus(error, 302) && /_signin|login\.microsoftonline/.test(error.message))) {
         throw new UsageError(
@@ -74,22 +64,15 @@ export function createClient(address: ProjectAddress, fetch: Fetch, scope: RunSc
         );
       }
       if (older.length < versions.length) versions = older;
-      return json(schema, request);
+      return json(answer, request);
     }
   }
 
-  const { teamProject, repository } = splitProject(address);
+  const [teamProject = '', repository = ''] = address.project.split('/');
   const projectPath = `/${encodePath(teamProject)}`;
-  return {
-    json,
-    explain: (subject) => explainRefusal(token, subject),
-    now: clock.now,
-    authorization,
-    variable: token.variable,
-    projectPath,
-    repositoryPath: `${projectPath}/_apis/git/repositories/${encodePath(repository)}`,
-  };
-}
+  const repositoryPath = `${projectPath}/_apis/git/repositories/${encodePath(repository)}`;
+  return { ...client, json, gitAuthorization: authorization, projectPath, repositoryPath };
+};
 
 /** A pipeline's token and an Entra token, which is a JWT, are bearer tokens; a personal one is a password. */
 function authorizationFor({ variable, value }: Token): string {
@@ -103,4 +86,22 @@ function versionsToTry(env: Environment): readonly string[] {
   // YAML reads an unquoted 5.0 as the number 5.
   if (/^\d+(?:\.\d+)?$/.test(named)) return [named.includes('.') ? named : `${named}.0`];
   throw new UsageError(`AZURE_DEVOPS_API_VERSION is "${named}". Give a version such as 5.1, or unset it.`);
+}
+
+export function pullPath(client: AzureClient, number: number): string {
+  return `${client.repositoryPath}/pullRequests/${number}`;
+}
+
+export function readPull(client: AzureClient, number: number): Promise<schema.RawPull> {
+  return client
+    .json(schema.pull, { path: pullPath(client, number) })
+    .catch(client.explain(client.pullRequestUrl(number)));
+}
+
+/** A pull request's iterations, one for each push, oldest first. */
+export async function readIterations(client: AzureClient, number: number): Promise<schema.Iteration[]> {
+  const iterations = await client
+    .json(schema.listOf(schema.iteration), { path: `${pullPath(client, number)}/iterations` })
+    .catch(client.explain(client.pullRequestUrl(number)));
+  return iterations.sort((a, b) => a.id - b.id);
 }

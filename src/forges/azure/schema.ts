@@ -1,11 +1,11 @@
 import * as z from 'zod';
+import { timestamp } from '../client.ts';
 import type { User } from '../forge.ts';
-import { timestamp } from '../timestamp.ts';
 
 export const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
   z.object({ value: z.array(item) }).transform(({ value }) => value);
 
-/** Build services, service principals and the server's own identities. */
+/** The descriptors of build services, service principals and the server's own identities. */
 const SERVICE_DESCRIPTOR = /^(?:svc|aadsp|s2s)\./;
 
 export const identity = z
@@ -49,7 +49,7 @@ export const pull = listedPull.extend({
   forkSource: z
     .object({
       name: z.string(),
-      // Cut down to its id when the fork is gone or closed to us.
+      // The repository is cut down to its id when the fork is gone or closed to us.
       repository: z
         .object({ name: z.string(), project: z.object({ name: z.string() }) })
         .nullable()
@@ -94,3 +94,32 @@ export const thread = z.object({
   identities: z.record(z.string(), identity).nullish(),
 });
 export type RawThread = z.output<typeof thread>;
+
+export const changes = z.object({
+  changeEntries: z.array(
+    z.object({
+      changeTrackingId: z.number(),
+      item: z.object({ path: z.string().nullish() }).nullish(),
+      originalPath: z.string().nullish(),
+    }),
+  ),
+  nextSkip: z.number().nullish(),
+});
+
+export const postedThread = z.object({ id: z.number(), comments: z.tuple([comment]) });
+
+export const connectionData = z.object({
+  authenticatedUser: z.object({
+    id: z.string(),
+    subjectDescriptor: z.string().nullish(),
+    providerDisplayName: z.string().nullish(),
+    properties: z.object({ Account: z.object({ $value: z.string() }).optional() }).nullish(),
+  }),
+});
+
+export const policy = z.object({ isEnabled: z.boolean(), isBlocking: z.boolean(), isDeleted: z.boolean().nullish() });
+
+export const codeSearch = z.object({
+  infoCode: z.number().nullish(),
+  results: z.array(z.object({ path: z.string() })),
+});

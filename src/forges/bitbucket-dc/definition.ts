@@ -1,14 +1,10 @@
 import * as z from 'zod';
-import type { ForgeDefinition, WebhookEvent } from '../forge.ts';
-import { hasHmacSignature, readPayload } from '../webhook.ts';
-import { ref } from './schema.ts';
-import { parseProjectUrl, parsePullRequestUrl, pullRequestUrl } from './urls.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import { encodePath, parseNumber, splitUrl } from '../urls.ts';
+import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
+import * as schema from './schema.ts';
 
-const event = z.object({
-  pullRequest: z.object({ id: z.int().positive(), fromRef: ref.pick({ latestCommit: true }), toRef: ref }),
-});
-
-export const bitbucketDataCenter: ForgeDefinition = {
+export const definition: ForgeDefinition = {
   kind: 'bitbucket-dc',
   displayName: 'Bitbucket Data Center',
   tokenVariables: ['BITBUCKET_TOKEN'],
@@ -16,14 +12,60 @@ export const bitbucketDataCenter: ForgeDefinition = {
     'Create an HTTP access token for the repository, its project or a bot account, with "Repository read", or "Repository write" if the server refuses its comments.',
   parsePullRequestUrl,
   parseProjectUrl,
-  pullRequestUrl,
-  connect: async (address, fetch, scope) => (await import('./project.ts')).connect(address, fetch, scope),
-  isAuthenticWebhook: (request, secret) => hasHmacSignature(request, secret, 'x-hub-signature', 'sha256='),
-
-  readWebhook(request): WebhookEvent | null {
-    // Nothing is left to read again.
-    if (request.headers.get('x-event-key') === 'pr:deleted') return null;
-    const pull = readPayload(event, request)?.pullRequest;
-    return pull ? { project: pull.toRef.repository.project, number: pull.id, head: pull.fromRef.latestCommit } : null;
-  },
+  projectUrl,
+  pullRequestUrl: (address) => `${projectUrl(address)}/pull-requests/${address.number}`,
+  connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  isAuthenticWebhook,
+  readWebhook,
 };
+
+function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null {
+  const found = findRepository(url, baseUrl);
+  const number = parseNumber(found?.rest[1]);
+  return found?.rest[0] === 'pull-requests' && number !== null ? { ...found.address, number } : null;
+}
+
+function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
+  return findRepository(url, baseUrl)?.address ?? null;
+}
+
+/** The repository in a URL, and the segments after it. Whatever stands before it is the server's context path. */
+function findRepository(url: URL, baseUrl: string | null): { address: ProjectAddress; rest: string[] } | null {
+  const split = splitUrl(url, baseUrl);
+  if (split === null) return null;
+  const { segments } = split;
+  const page = segments.findIndex((name, at) => /^(?:projects|users)$/.test(name) && segments[at + 2] === 'repos');
+  const start = page >= 0 ? page : segments.length - 3;
+  const [section, owner, ...rest] = segments.slice(start);
+  if (start < 0 || (page < 0 && section !== 'scm')) return null;
+  const slug = page >= 0 ? rest[1] : rest[0]?.replace(/\.git$/, '');
+  if (!owner || !slug || `${owner}${slug}`.includes('/')) return null;
+  const root = [split.baseUrl, ...segments.slice(0, start).map(encodePath)].join('/');
+  const project = schema.projectName(section === 'users' ? `~${owner}` : owner, slug);
+  return { address: { kind: 'bitbucket-dc', baseUrl: root, project }, rest: rest.slice(2) };
+}
+
+function projectUrl({ baseUrl, project }: ProjectAddress): string {
+  const { key, slug } = schema.splitProject(project);
+  const owner = key.startsWith('~') ? `users/${key.slice(1)}` : `projects/${key}`;
+  return `${baseUrl}/${encodePath(`${owner}/repos/${slug}`)}`;
+}
+
+const event = z.object({
+  pullRequest: z.object({
+    id: z.int().positive(),
+    fromRef: schema.ref.pick({ latestCommit: true }),
+    toRef: schema.ref,
+  }),
+});
+
+function isAuthenticWebhook(request: WebhookRequest, secret: string): boolean {
+  return hasHmacSignature(request, secret, 'x-hub-signature', 'sha256=');
+}
+
+function readWebhook(request: WebhookRequest): WebhookEvent | null {
+  // A deleted pull request cannot be read again.
+  if (request.headers.get('x-event-key') === 'pr:deleted') return null;
+  const pull = readPayload(event, request)?.pullRequest;
+  return pull ? { project: pull.toRef.repository.project, number: pull.id, head: pull.fromRef.latestCommit } : null;
+}

@@ -1,6 +1,15 @@
 import * as z from 'zod';
 import type { User } from '../forge.ts';
-import { projectName } from './urls.ts';
+
+/** A repository's `KEY/slug`. The key is a project's, in any letter case, or `~` and a personal repository's owner. */
+export function projectName(key: string, slug: string): string {
+  return `${key.startsWith('~') ? key.toLowerCase() : key.toUpperCase()}/${slug}`;
+}
+
+export function splitProject(project: string): { key: string; slug: string } {
+  const [key = '', ...slug] = project.split('/');
+  return { key, slug: slug.join('/') };
+}
 
 const time = z.number().transform((milliseconds) => new Date(milliseconds));
 
@@ -74,7 +83,7 @@ export const comment = z.object({
 });
 export type RawComment = z.output<typeof comment>;
 
-/** `REVIEWED` is "needs work". */
+/** The actions that are votes. `REVIEWED` is "needs work". */
 export const VOTES = ['APPROVED', 'REVIEWED'];
 const action = z.enum(['COMMENTED', 'REVIEW_COMMENTED', ...VOTES]);
 
@@ -88,7 +97,7 @@ const knownActivity = z.object({
 });
 export type Activity = z.output<typeof knownActivity>;
 
-/** Null for any other action: those of plug-ins and later versions may have any shape. */
+/** An activity, or null for an unknown action: those of plug-ins and later versions may have any shape. */
 export const activity = z
   .looseObject({})
   .transform((row): unknown => (action.safeParse(row.action).success ? row : null))

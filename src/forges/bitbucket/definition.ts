@@ -1,7 +1,44 @@
 import * as z from 'zod';
-import type { ForgeDefinition, WebhookEvent } from '../forge.ts';
-import { hasHmacSignature, readPayload } from '../webhook.ts';
-import { parseProjectUrl, parsePullRequestUrl, pullRequestUrl } from './urls.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import { encodePath, parseNumber, splitUrl } from '../urls.ts';
+import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
+
+export const definition: ForgeDefinition = {
+  kind: 'bitbucket',
+  displayName: 'Bitbucket Cloud',
+  tokenVariables: ['BITBUCKET_TOKEN'],
+  tokenHelp:
+    'Create a repository access token with "Pull requests: Read", or an API token with read:pullrequest:bitbucket, read:repository:bitbucket and read:user:bitbucket, and set BITBUCKET_EMAIL to its account\'s address.',
+  parsePullRequestUrl,
+  parseProjectUrl,
+  projectUrl,
+  pullRequestUrl: (address) => `${projectUrl(address)}/pull-requests/${address.number}`,
+  connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  isAuthenticWebhook,
+  readWebhook,
+};
+
+const WEB_ROOT = 'https://bitbucket.org';
+const OTHER_SPELLINGS = /^https?:\/\/(?:www\.|altssh\.)?bitbucket\.org$/;
+
+function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null {
+  const [, , section, digits] = splitUrl(url, baseUrl)?.segments ?? [];
+  const number = parseNumber(digits);
+  const project = parseProjectUrl(url, baseUrl);
+  return project && section === 'pull-requests' && number !== null ? { ...project, number } : null;
+}
+
+function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
+  const split = splitUrl(url, baseUrl);
+  const [workspace, repository] = split?.segments ?? [];
+  const project = `${workspace}/${repository?.replace(/\.git$/, '')}`;
+  if (!split || !repository || !/^[\w-]+\/[\w.-]+$/.test(project)) return null;
+  return { kind: 'bitbucket', baseUrl: split.baseUrl.replace(OTHER_SPELLINGS, WEB_ROOT), project };
+}
+
+function projectUrl({ baseUrl, project }: ProjectAddress): string {
+  return `${baseUrl}/${encodePath(project)}`;
+}
 
 const event = z.object({
   pullrequest: z.object({
@@ -11,21 +48,12 @@ const event = z.object({
   }),
 });
 
-export const bitbucket: ForgeDefinition = {
-  kind: 'bitbucket',
-  displayName: 'Bitbucket Cloud',
-  tokenVariables: ['BITBUCKET_TOKEN'],
-  tokenHelp:
-    'Create a repository access token with "Pull requests: Read", or an API token with read:pullrequest:bitbucket, read:repository:bitbucket and read:user:bitbucket, and set BITBUCKET_EMAIL to its account\'s address.',
-  parsePullRequestUrl,
-  parseProjectUrl,
-  pullRequestUrl,
-  connect: async (address, fetch, scope) => (await import('./project.ts')).connect(address, fetch, scope),
-  isAuthenticWebhook: (request, secret) => hasHmacSignature(request, secret, 'x-hub-signature', 'sha256='),
+function isAuthenticWebhook(request: WebhookRequest, secret: string): boolean {
+  return hasHmacSignature(request, secret, 'x-hub-signature', 'sha256=');
+}
 
-  readWebhook(request): WebhookEvent | null {
-    const pull = readPayload(event, request)?.pullrequest;
-    if (!pull) return null;
-    return { project: pull.destination.repository.full_name, number: pull.id, head: pull.source.commit?.hash ?? null };
-  },
-};
+function readWebhook(request: WebhookRequest): WebhookEvent | null {
+  const pull = readPayload(event, request)?.pullrequest;
+  if (!pull) return null;
+  return { project: pull.destination.repository.full_name, number: pull.id, head: pull.source.commit?.hash ?? null };
+}

@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { timestamp } from '../client.ts';
 import type { User } from '../forge.ts';
-import { timestamp } from '../timestamp.ts';
 
-/** People choose their own nickname, which need not be unique. One that could pass for an id is not used. */
+/**
+ * An account. People choose their own nickname, which need not be unique; one that could pass for an id is not used.
+ */
 export const account = z
   .object({ type: z.string(), uuid: z.string(), nickname: z.string().nullish(), display_name: z.string().nullish() })
   .transform(({ type, uuid, nickname, display_name }): User => {
@@ -16,7 +18,7 @@ export const account = z
 /** A deleted account is null, or has no id. */
 const author = account.nullable().catch(null);
 
-/** Twelve digits in a pull request, and whole at the commit's own address. */
+/** A commit, whose hash has twelve digits in a pull request and is whole at the commit's own address. */
 export const commit = z.object({ hash: z.string().regex(/^[0-9a-f]+$/) });
 
 export const listedPull = z.object({
@@ -37,7 +39,7 @@ export const pull = listedPull.extend({
   author,
   state: z.string(),
   draft: z.boolean().nullish(),
-  /** Without a repository once its fork is deleted. */
+  /** The source has no repository once its fork is deleted. */
   source: z.object({ branch, commit: commit.nullish(), repository: repository.nullish() }),
   destination: z.object({ branch, repository }),
   merge_commit: commit.nullish(),

@@ -1,86 +1,120 @@
 import * as z from 'zod';
 import type { GitRemote } from '../../git/remote.ts';
-import type { Comment, Conversation, Forge } from '../forge.ts';
-import { onStatus } from '../refusals.ts';
-import { withReplyLink } from '../reply-link.ts';
+import { createConnect, hasStatus, onStatus } from '../client.ts';
+import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
 import { basicAuthorization } from '../token.ts';
 import { encodePath } from '../urls.ts';
-import type { Connection } from './connection.ts';
-import { readEngagement, readThreads, toComment } from './conversation.ts';
-import { postReview, postThreads } from './post-review.ts';
-import { probeWrite, readAccess, readPullRequest } from './pull-request.ts';
+import { createClient, type GiteaClient, readPull, readRows } from './client.ts';
 import * as schema from './schema.ts';
+import { threadMethods } from './threads.ts';
 
-/** Forgejo's version numbers say nothing about Gitea's routes, so newer ones are simply tried. */
-const NO_SUCH_ROUTE = [404, 405];
+const CAPABILITIES: Capabilities = {
+  ranges: false,
+  linesOutsideHunks: false,
+  suggestionFence: () => null,
+  html: true,
+  // Gitea sets no limit of its own.
+  maxCommentLength: 65_000,
+};
 
-export function createForge(connection: Connection, number: number): Forge {
-  const { call } = connection;
+export const connect = createConnect(createClient, listPullRequests, createForge);
 
-  async function postComment(body: string): Promise<Comment> {
-    const posted = await call(schema.comment, { method: 'POST', path: `/issues/${number}/comments`, body: { body } });
-    return toComment(posted, String(posted.id));
+async function* listPullRequests(client: GiteaClient, { state }: ListFilter): AsyncGenerator<PullRequestListing> {
+  // The default order is newest first.
+  const pulls = readRows(client, schema.pull, { path: '/pulls', query: { state } }, (it) => it.number);
+  try {
+    for await (const pull of pulls) {
+      const details = `${pull.head.sha} ${pull.comments} ${pull.review_comments}`;
+      yield { number: pull.number, createdAt: pull.created_at, revision: { updatedAt: pull.updated_at, details } };
+    }
+  } catch (error) {
+    // Until its first commit, a repository has no such route.
+    if (!hasStatus(error, 404) || !(await client.repository()).empty) throw error;
   }
+}
 
+function createForge(client: GiteaClient, number: number): Forge {
   return {
     kind: 'gitea',
-    pullRequest: () => readPullRequest(connection, number),
-    access: () => readAccess(connection, number),
-    probeWrite: () => probeWrite(connection, number),
-    engagement: (comments) => readEngagement(connection, number, comments),
-    postThreads: (pullRequest, drafts) => postThreads(connection, pullRequest, drafts),
-    postComment,
-
-    async conversation(): Promise<Conversation> {
-      const threads = await readThreads(connection, number);
-      return { threads, now: connection.clock.now() };
-    },
-
-    // Only an admin may read another's permission, but any reader may list who can be assigned: writers and teams.
-    isMember: (user) =>
-      call(schema.listOf(schema.user), { path: '/assignees' }).then(
-        (members) => members.some(({ id }) => id === user.id),
-        onStatus([403, 404], null),
-      ),
-
-    async reply(thread, body): Promise<void> {
-      const { anchor } = thread;
-      if (!anchor?.line) {
-        await postComment(withReplyLink(thread, body));
-        return;
-      }
-      const path = `/pulls/${number}/comments/${thread.id}/replies`;
-      const replied = await call(z.unknown(), { method: 'POST', path, body: { body } }).then(
-        () => true,
-        onStatus(NO_SUCH_ROUTE, false),
-      );
-      if (!replied)
-        await postReview(connection, number, [{ ...anchor, line: anchor.line, body: withReplyLink(thread, body) }]);
-    },
-
-    async editComment(comment, body): Promise<void> {
-      await call(z.unknown(), { method: 'PATCH', path: `/issues/comments/${comment.id}`, body: { body } });
-    },
-
-    async deleteComment(comment): Promise<void> {
-      await call(z.unknown(), { method: 'DELETE', path: `/issues/comments/${comment.id}` }).catch(
-        onStatus([404], null),
-      );
-    },
-
-    async resolve(thread): Promise<boolean> {
-      if (thread.anchor === null) return false;
-      const request = { method: 'POST', path: `/pulls/comments/${thread.id}/resolve`, repeatable: true } as const;
-      return call(z.unknown(), request).then(() => true, onStatus([403, ...NO_SUCH_ROUTE], false));
-    },
-
-    async gitRemote(): Promise<GitRemote> {
-      const url = `${connection.address.baseUrl}/${encodePath((await connection.repository()).full_name)}.git`;
-      const authorization = basicAuthorization('oauth2', connection.token.value);
-      return { url, authorization, headRef: { url, ref: `refs/pull/${number}/head` } };
-    },
-
+    pullRequest: () => readPullRequest(client, number),
+    access: () => readAccess(client, number),
+    probeWrite: () => probeWrite(client, number),
+    isMember: (user) => isMember(client, user),
+    ...threadMethods(client, number),
+    gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
-      `${connection.webUrl()}/src/commit/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,
+      `${client.webUrl()}/src/commit/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,
   };
+}
+
+async function readPullRequest(client: GiteaClient, number: number): Promise<PullRequest> {
+  const pull = await readPull(client, number);
+  const unmerged = pull.state === 'open' ? 'open' : 'closed';
+  return {
+    number,
+    url: pull.html_url,
+    title: pull.title,
+    description: pull.body ?? '',
+    author: pull.user,
+    state: pull.merged ? 'merged' : unmerged,
+    isDraft: pull.draft ?? /^(?:WIP:|\[WIP\])/i.test(pull.title),
+    isFork: pull.head.repo_id !== pull.base.repo_id,
+    // `ref` turns into `refs/pull/N/head` once the branch is deleted.
+    sourceBranch: pull.head.label || pull.head.ref,
+    targetBranch: pull.base.ref,
+    head: pull.head.sha,
+    // While it is open, a background check updates `merge_base` some time after each push.
+    mergeBase: (pull.state !== 'open' && pull.merge_base) || null,
+    createdAt: pull.created_at,
+    closedAt: pull.state === 'open' ? null : (pull.merged_at ?? pull.closed_at ?? null),
+    mergeCommit: (pull.merged && pull.merge_commit_sha) || null,
+  };
+}
+
+async function readAccess(client: GiteaClient, number: number): Promise<Access> {
+  const [self, cannotComment] = await Promise.all([client.self(), whyCannotComment(client, number)]);
+  return { self, cannotComment, threadsBlockMerge: false, capabilities: CAPABILITIES };
+}
+
+async function whyCannotComment(client: GiteaClient, number: number): Promise<string | null> {
+  const { variable } = client.token;
+  const [repository, pull] = await Promise.all([client.repository(), readPull(client, number)]);
+  if (repository.archived) return `${repository.full_name} is archived. Unarchive it to allow comments.`;
+  if (pull.is_locked && !repository.permissions?.push) {
+    return `The conversation is locked. Unlock it, or give the account of ${variable} write access.`;
+  }
+  return null;
+}
+
+async function probeWrite(client: GiteaClient, number: number): Promise<string | null> {
+  const { variable, help } = client.token;
+  const allowed = await Promise.all([
+    mayPost(client, `/issues/${number}/comments`, { body: '' }),
+    mayPost(client, `/pulls/${number}/reviews`, { event: 'COMMENT' }),
+  ]);
+  return allowed.every(Boolean) ? null : `${variable} cannot write comments and reviews. ${help}`;
+}
+
+/**
+ * Whether the token may post to a route. It cannot read its scopes, but they are checked before an empty post is found
+ * invalid.
+ */
+function mayPost(client: GiteaClient, path: string, emptyPost: object): Promise<boolean> {
+  return client.call(z.unknown(), { method: 'POST', path, body: emptyPost, repeatable: true }).then(
+    () => true,
+    (error: unknown) => hasStatus(error, 400, 422) || onStatus([403], false)(error),
+  );
+}
+
+/** Members are the assignees: writers and teams. Any reader may list those, but only an admin may read permissions. */
+function isMember(client: GiteaClient, user: User): Promise<boolean | null> {
+  return client
+    .call(schema.listOf(schema.user), { path: '/assignees' })
+    .then((members) => members.some(({ id }) => id === user.id), onStatus([403, 404], null));
+}
+
+async function gitRemote(client: GiteaClient, number: number): Promise<GitRemote> {
+  const url = `${client.projectUrl((await client.repository()).full_name)}.git`;
+  const authorization = basicAuthorization('oauth2', client.token.value);
+  return { url, authorization, headRef: { url, ref: `refs/pull/${number}/head` } };
 }

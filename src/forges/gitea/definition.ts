@@ -1,7 +1,45 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress, WebhookEvent } from '../forge.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
-import { hasHmacSignature, readPayload } from '../webhook.ts';
+import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
+
+export const definition: ForgeDefinition = {
+  kind: 'gitea',
+  displayName: 'Gitea or Forgejo',
+  tokenVariables: ['GITEA_TOKEN'],
+  tokenHelp:
+    'Create an access token with the scopes write:repository, write:issue and read:user, for an account that can read the repository.',
+  parsePullRequestUrl,
+  parseProjectUrl,
+  projectUrl,
+  pullRequestUrl: (address) => `${projectUrl(address)}/pulls/${address.number}`,
+  connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  isAuthenticWebhook,
+  readWebhook,
+};
+
+/** The project is always the two segments before `pulls`, so the URL itself tells the sub-path. */
+function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null {
+  const split = splitUrl(url, baseUrl);
+  if (split === null) return null;
+  const { segments } = split;
+  const at = segments.findIndex((name, index) => index >= 2 && name === 'pulls' && parseNumber(segments[index + 1]));
+  const number = parseNumber(segments[at + 1]);
+  if (at < 0 || number === null) return null;
+  const root = [split.baseUrl, ...segments.slice(0, at - 2).map(encodePath)].join('/');
+  return { kind: 'gitea', baseUrl: root, project: segments.slice(at - 2, at).join('/'), number };
+}
+
+function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
+  const split = splitUrl(url, baseUrl);
+  if (split === null || split.segments.length < 2) return null;
+  const path = split.segments.slice(0, 2).join('/');
+  return { kind: 'gitea', baseUrl: split.baseUrl, project: path.replace(/\.git$/, '') };
+}
+
+function projectUrl({ baseUrl, project }: ProjectAddress): string {
+  return `${baseUrl}/${encodePath(project)}`;
+}
 
 const SIGNATURE_HEADERS = ['x-gitea-signature', 'x-forgejo-signature'];
 
@@ -13,48 +51,13 @@ const event = z.object({
   issue: z.object({ number: z.int() }).nullish(),
 });
 
-export const gitea: ForgeDefinition = {
-  kind: 'gitea',
-  displayName: 'Gitea or Forgejo',
-  tokenVariables: ['GITEA_TOKEN'],
-  tokenHelp:
-    'Create an access token with the scopes write:repository, write:issue and read:user, for an account that can read the repository.',
+function isAuthenticWebhook(request: WebhookRequest, secret: string): boolean {
+  return SIGNATURE_HEADERS.some((name) => hasHmacSignature(request, secret, name));
+}
 
-  // The project is always the two segments before `pulls`, so the URL itself tells the sub-path.
-  parsePullRequestUrl(url, baseUrl): PullRequestAddress | null {
-    const split = splitUrl(url, baseUrl);
-    if (split === null) return null;
-    const { segments } = split;
-    const at = segments.findIndex((name, index) => index >= 2 && name === 'pulls' && parseNumber(segments[index + 1]));
-    const number = parseNumber(segments[at + 1]);
-    if (at < 0 || number === null) return null;
-    const root = [split.baseUrl, ...segments.slice(0, at - 2).map(encodePath)].join('/');
-    return { kind: 'gitea', baseUrl: root, project: segments.slice(at - 2, at).join('/'), number };
-  },
-
-  parseProjectUrl(url, baseUrl): ProjectAddress | null {
-    const split = splitUrl(url, baseUrl);
-    if (split === null || split.segments.length < 2) return null;
-    return {
-      kind: 'gitea',
-      baseUrl: split.baseUrl,
-      project: split.segments
-        .slice(0, 2)
-        .join('/')
-        .replace(/\.git$/, ''),
-    };
-  },
-
-  pullRequestUrl: ({ baseUrl, project, number }) => `${baseUrl}/${encodePath(project)}/pulls/${number}`,
-
-  connect: async (address, fetch, scope) => (await import('./project.ts')).connect(address, fetch, scope),
-
-  isAuthenticWebhook: (request, secret) => SIGNATURE_HEADERS.some((name) => hasHmacSignature(request, secret, name)),
-
-  readWebhook(request): WebhookEvent | null {
-    const payload = readPayload(event, request);
-    const number = payload?.pull_request?.number ?? (payload?.is_pull ? payload.issue?.number : undefined);
-    if (!payload || number === undefined) return null;
-    return { project: payload.repository.full_name, number, head: payload.pull_request?.head?.sha || null };
-  },
-};
+function readWebhook(request: WebhookRequest): WebhookEvent | null {
+  const payload = readPayload(event, request);
+  const number = payload?.pull_request?.number ?? (payload?.is_pull ? payload.issue?.number : undefined);
+  if (!payload || number === undefined) return null;
+  return { project: payload.repository.full_name, number, head: payload.pull_request?.head?.sha || null };
+}

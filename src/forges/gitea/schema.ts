@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { timestamp } from '../client.ts';
 import type { User } from '../forge.ts';
-import { timestamp } from '../timestamp.ts';
 
 const GHOST_ID = -1;
 
@@ -43,7 +43,7 @@ export const pull = z.object({
   merged_at: timestamp.nullish(),
   closed_at: timestamp.nullish(),
 });
-export type Pull = z.output<typeof pull>;
+export type RawPull = z.output<typeof pull>;
 
 export const comment = z.object({
   id: z.number(),
@@ -53,7 +53,7 @@ export const comment = z.object({
   created_at: timestamp,
   updated_at: timestamp,
 });
-export type Comment = z.output<typeof comment>;
+export type RawComment = z.output<typeof comment>;
 
 export const inlineComment = comment.extend({
   path: z.string(),
@@ -64,6 +64,8 @@ export const inlineComment = comment.extend({
   resolver: user.nullish(),
 });
 export type InlineComment = z.output<typeof inlineComment>;
+
+export const reaction = z.object({ content: z.string() });
 
 export const review = z.object({
   id: z.number(),

@@ -1,7 +1,45 @@
 import * as z from 'zod';
-import type { ForgeDefinition, WebhookEvent, WebhookRequest } from '../forge.ts';
-import { hasHmacSignature, readPayload } from '../webhook.ts';
-import { parseProjectUrl, parsePullRequestUrl, pullRequestUrl } from './urls.ts';
+import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import { parseNumber, pathSegments } from '../urls.ts';
+import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
+
+export const definition: ForgeDefinition = {
+  kind: 'github',
+  displayName: 'GitHub',
+  tokenVariables: ['GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_APP_PRIVATE_KEY'],
+  tokenHelp:
+    'Use a token with the permissions "Contents: read" and "Pull requests: write" ("Contents: write" also lets it resolve threads), or set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.',
+  parsePullRequestUrl,
+  parseProjectUrl,
+  projectUrl,
+  pullRequestUrl: (address) => `${projectUrl(address)}/pull/${address.number}`,
+  connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  isAuthenticWebhook,
+  readWebhook,
+};
+
+function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null {
+  const [, , section, digits] = pathSegments(url);
+  const number = parseNumber(digits);
+  const project = parseProjectUrl(url, baseUrl);
+  return project && section === 'pull' && number !== null ? { ...project, number } : null;
+}
+
+function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
+  const [owner, repository] = pathSegments(url);
+  const project = `${owner}/${repository?.replace(/\.git$/, '')}`;
+  // GitHub is never served under a sub-path.
+  if (!repository || !/^[\w.-]+\/[\w.-]+$/.test(project) || new URL(baseUrl ?? url).origin !== url.origin) return null;
+  return {
+    kind: 'github',
+    baseUrl: url.origin.replace(/^https?:\/\/(?:www\.)?github\.com$/, 'https://github.com'),
+    project,
+  };
+}
+
+function projectUrl({ baseUrl, project }: ProjectAddress): string {
+  return `${baseUrl}/${project}`;
+}
 
 const EVENTS = [
   'pull_request',
@@ -17,19 +55,9 @@ const payload = z.object({
   issue: z.object({ number: z.int().positive(), pull_request: z.object({}).nullish() }).optional(),
 });
 
-export const github: ForgeDefinition = {
-  kind: 'github',
-  displayName: 'GitHub',
-  tokenVariables: ['GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_APP_PRIVATE_KEY'],
-  tokenHelp:
-    'Use a token with the permissions "Contents: read" and "Pull requests: write" ("Contents: write" also lets it resolve threads), or set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.',
-  parsePullRequestUrl,
-  parseProjectUrl,
-  pullRequestUrl,
-  connect: async (address, fetch, scope) => (await import('./project.ts')).connect(address, fetch, scope),
-  isAuthenticWebhook: (request, secret) => hasHmacSignature(request, secret, 'x-hub-signature-256', 'sha256='),
-  readWebhook,
-};
+function isAuthenticWebhook(request: WebhookRequest, secret: string): boolean {
+  return hasHmacSignature(request, secret, 'x-hub-signature-256', 'sha256=');
+}
 
 function readWebhook(request: WebhookRequest): WebhookEvent | null {
   const event = EVENTS.includes(request.headers.get('x-github-event') ?? '') ? readPayload(payload, request) : null;

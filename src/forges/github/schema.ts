@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { PullRequest, User } from '../forge.ts';
-import { timestamp } from '../timestamp.ts';
+import { timestamp } from '../client.ts';
+import type { Comment, PullRequest, User } from '../forge.ts';
 
 export const restUser = z
   .object({ id: z.number(), login: z.string(), type: z.string() })
@@ -9,7 +9,7 @@ export const restUser = z
   // Whatever a deleted account wrote is shown as this one's.
   .transform((user) => (user?.login === 'ghost' ? null : user));
 
-/** Select it with `ACTOR`. GraphQL drops the `[bot]` that people see and write in settings. */
+/** An account in GraphQL, selected with `ACTOR`. GraphQL drops the `[bot]` that people see and write in settings. */
 export const graphqlUser = z
   .object({ __typename: z.string(), login: z.string(), databaseId: z.number().nullish() })
   .transform(({ __typename, login, databaseId }): User => {
@@ -68,3 +68,92 @@ export const review = z.object({
   body: z.string().nullable(),
   submitted_at: timestamp.nullish(),
 });
+
+export const postedComment = z
+  .object({
+    id: z.number(),
+    user: restUser,
+    body: z.string(),
+    html_url: z.string(),
+    created_at: timestamp,
+    updated_at: timestamp,
+  })
+  .transform((raw): Comment => {
+    const id = COMMENT_PREFIXES.general + raw.id;
+    const times = { createdAt: raw.created_at, updatedAt: raw.updated_at };
+    return { id, threadId: id, author: raw.user, body: raw.body, url: raw.html_url, isInternal: false, ...times };
+  });
+
+export const changedFile = z.object({ filename: z.string(), patch: z.string().optional() });
+export const reacted = z.object({
+  id: z.number(),
+  reactions: z.object({ '+1': z.number(), '-1': z.number() }).optional(),
+});
+export const codeSearch = z.object({ items: z.array(z.object({ path: z.string() })) });
+export const rule = z.object({
+  parameters: z.object({ required_review_thread_resolution: z.boolean().optional() }).nullish(),
+});
+
+export const graphqlAnswer = z.object({
+  data: z.unknown().optional(),
+  errors: z.array(z.object({ type: z.string().optional(), message: z.string() })).optional(),
+});
+
+export interface Page<T> {
+  readonly nodes: T[];
+  readonly pageInfo: { readonly hasNextPage: boolean; readonly endCursor: string | null };
+}
+
+export const pageOf = <T>(node: z.ZodType<T>): z.ZodType<Page<T>> =>
+  z.object({
+    nodes: z.array(node.nullable()).transform((nodes) => nodes.filter((item) => item !== null)),
+    pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+  });
+
+export const comment = z.object({
+  fullDatabaseId: z.string(),
+  body: z.string(),
+  url: z.string(),
+  createdAt: timestamp,
+  updatedAt: timestamp,
+  publishedAt: timestamp.nullish(),
+  state: z.string().optional(),
+  author: graphqlUser.nullable(),
+  editor: graphqlUser.nullable(),
+});
+export type RawComment = z.output<typeof comment>;
+
+export const thread = z.object({
+  id: z.string(),
+  isResolved: z.boolean(),
+  resolvedBy: graphqlUser.nullable(),
+  path: z.string(),
+  line: z.number().nullable(),
+  diffSide: z.enum(['LEFT', 'RIGHT']),
+  comments: pageOf(comment),
+});
+export type RawThread = z.output<typeof thread>;
+
+export const firstPages = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      id: z.string(),
+      comments: pageOf(comment),
+      reviews: pageOf(comment),
+      reviewThreads: pageOf(thread),
+    }),
+  }),
+});
+
+export const identity = z.object({
+  viewer: graphqlUser,
+  repository: z.object({ pullRequest: z.object({ baseRefName: z.string() }) }),
+});
+
+export const protection = z.object({
+  repository: z.object({
+    ref: z.object({ refUpdateRule: z.object({ requiresConversationResolution: z.boolean() }).nullable() }).nullable(),
+  }),
+});
+
+export const resolved = z.object({ resolveReviewThread: z.object({ thread: z.object({ isResolved: z.boolean() }) }) });

@@ -1,109 +1,158 @@
 import * as z from 'zod';
+import { ServiceError } from '../../core/errors.ts';
 import type { GitRemote } from '../../git/remote.ts';
-import type { ApiRequest } from '../../http/api-client.ts';
-import type { Comment, Forge, PostResult, ThreadDraft } from '../forge.ts';
-import { hasStatus, onStatus, postResult } from '../refusals.ts';
-import { withReplyLink } from '../reply-link.ts';
+import { createConnect, hasStatus, onStatus } from '../client.ts';
+import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
 import { basicAuthorization } from '../token.ts';
 import { encodePath } from '../urls.ts';
-import { isMember, readAccess } from './access.ts';
-import type { Connection } from './connection.ts';
-import { readConversation, readEngagement, toComment } from './conversation.ts';
-import { type DiffRefs, findDiffRefs, mergeRequestPath, readPullRequest } from './merge-request.ts';
-import { PAGE_SIZE } from './pages.ts';
-import { positionOf } from './position.ts';
+import { createClient, type GitLabClient, PAGE_SIZE, readPages, readPull, untilPrepared } from './client.ts';
 import * as schema from './schema.ts';
+import { threadMethods } from './threads.ts';
 
-export function createForge(connection: Connection, number: number): Forge {
-  async function write<T>(
-    answer: z.ZodType<T>,
-    method: ApiRequest['method'],
-    route: string,
-    body?: object,
-  ): Promise<T> {
-    return connection.api.json(answer, { method, path: (await mergeRequestPath(connection, number)) + route, body });
+const REPORTER = 20;
+/** How far up a suggestion reaches. GitLab cuts a longer range silently, and would replace the wrong lines. */
+const MAX_LINES_ABOVE = 100;
+
+const CAPABILITIES: Capabilities = {
+  ranges: true,
+  linesOutsideHunks: true,
+  suggestionFence: (lineCount) => (lineCount - 1 > MAX_LINES_ABOVE ? null : `suggestion:-${lineCount - 1}+0`),
+  html: true,
+  // The limit is 1 MiB, and one UTF-16 unit takes up to three bytes.
+  maxCommentLength: 300_000,
+};
+
+export const connect = createConnect(createClient, listPullRequests, createForge);
+
+async function* listPullRequests(client: GitLabClient, filter: ListFilter): AsyncGenerator<PullRequestListing> {
+  const path = `${await client.projectPath()}/merge_requests`;
+  const query = {
+    state: filter.state === 'open' ? 'opened' : 'all',
+    created_after: filter.createdSince?.toISOString(),
+    order_by: 'created_at',
+    sort: 'desc',
+  };
+  for await (const page of readPages(client, schema.listedMergeRequest, { path, query })) {
+    for (const row of page.value) {
+      // A note moves `updated_at` at most once a minute.
+      const revision = { updatedAt: row.updated_at, details: `${row.sha} ${row.user_notes_count}` };
+      yield { number: row.iid, createdAt: row.created_at, revision };
+    }
   }
+}
 
-  async function postComment(body: string): Promise<Comment> {
-    const note = await write(schema.note, 'POST', '/notes', { body });
-    // The answer does not name the note's discussion.
-    return toComment(note, '', `${connection.webUrl()}/-/merge_requests/${number}`);
-  }
-
-  async function postThread(draft: ThreadDraft, refs: DiffRefs): Promise<void> {
-    const post = (startLine: number): Promise<unknown> =>
-      write(schema.discussion, 'POST', '/discussions', {
-        body: draft.body,
-        position: positionOf({ ...draft, startLine }, refs),
-      });
-    await post(draft.startLine).catch((error: unknown) => {
-      // Some versions turn a range's numbers into strings and then refuse them. A suggestion names its own lines.
-      const refusesRange = hasStatus(error, 400) && error.body.includes('valid json schema');
-      if (!refusesRange || draft.startLine === draft.endLine) throw error;
-      return post(draft.endLine);
-    });
-  }
-
+function createForge(client: GitLabClient, number: number): Forge {
   return {
     kind: 'gitlab',
-    pullRequest: () => readPullRequest(connection, number),
-    access: () => readAccess(connection, number),
-    conversation: () => readConversation(connection, number),
-    engagement: (comments) => readEngagement(connection, number, comments),
-    isMember: (user) => isMember(connection, user),
-    searchCode: (term) => searchCode(connection, term),
-    postComment,
-
-    // One request a thread: draft notes would send one e-mail, but GitLab drops a bad draft without a word.
-    async postThreads(pullRequest, drafts): Promise<PostResult[]> {
-      const refs = drafts.length > 0 ? await findDiffRefs(connection, pullRequest) : null;
-      if (!refs) return drafts.map(() => ({ kind: 'unclear', reason: 'GitLab has not built the diff of this commit' }));
-      const results: PostResult[] = [];
-      for (const draft of drafts) results.push(await postResult(postThread(draft, refs)));
-      return results;
-    },
-
-    async reply(thread, body): Promise<void> {
-      // A reply turns a lone note into an open thread, which here would hold up the merge.
-      const isLoneNote = thread.anchor === null && thread.comments.length === 1 && !thread.comments[0]?.isInternal;
-      if (isLoneNote && (await connection.project()).only_allow_merge_if_all_discussions_are_resolved) {
-        await postComment(withReplyLink(thread, body));
-      } else {
-        await write(schema.note, 'POST', `/discussions/${thread.id}/notes`, { body });
-      }
-    },
-
-    async editComment(comment, body): Promise<void> {
-      await write(schema.note, 'PUT', `/notes/${comment.id}`, { body });
-    },
-
-    async deleteComment(comment): Promise<void> {
-      await write(z.unknown(), 'DELETE', `/notes/${comment.id}`).catch(onStatus([404], null));
-    },
-
-    resolve: (thread) =>
-      write(z.unknown(), 'PUT', `/discussions/${thread.id}`, { resolved: true }).then(
-        () => true,
-        onStatus([403], false),
-      ),
-
-    async gitRemote(): Promise<GitRemote> {
-      const url = `${connection.address.baseUrl}/${encodePath((await connection.project()).path_with_namespace)}.git`;
-      const authorization = basicAuthorization('oauth2', connection.token.value);
-      return { url, authorization, headRef: { url, ref: `refs/merge-requests/${number}/head` } };
-    },
-
+    pullRequest: () => readPullRequest(client, number),
+    access: () => readAccess(client, number),
+    isMember: (user) => isMember(client, user),
+    ...threadMethods(client, number),
+    gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
-      `${connection.webUrl()}/-/blob/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,
+      `${client.webUrl()}/-/blob/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,
+    searchCode: (term) => searchCode(client, term),
   };
 }
 
+async function readPullRequest(client: GitLabClient, number: number): Promise<PullRequest> {
+  const noHead = new ServiceError(`GitLab shows no commit on merge request !${number}. Check its source branch.`);
+  const pullRequest = await untilPrepared(client.signal, async () => {
+    const found = await readPull(client, number);
+    if (!found.sha && found.state !== 'opened') throw noHead;
+    return found.sha ? toPullRequest(found, found.sha) : null;
+  });
+  if (pullRequest === null) throw noHead;
+  return pullRequest;
+}
+
+function toPullRequest(found: schema.MergeRequest, head: string): PullRequest {
+  // `locked` is the moment of merging, which may still fail.
+  const state = found.state === 'merged' || found.state === 'closed' ? found.state : 'open';
+  return {
+    number: found.iid,
+    url: found.web_url,
+    title: found.title,
+    description: found.description ?? '',
+    author: found.author,
+    state,
+    isDraft: Boolean(found.draft || found.work_in_progress),
+    isFork: found.source_project_id !== found.target_project_id,
+    sourceBranch: found.source_branch,
+    targetBranch: found.target_branch,
+    head,
+    mergeBase: (found.diff_refs?.head_sha === head && found.diff_refs.base_sha) || null,
+    createdAt: found.created_at,
+    closedAt: state === 'open' ? null : (found.merged_at ?? found.closed_at ?? null),
+    // A fast-forward merge makes no commit of its own.
+    mergeCommit: state === 'merged' ? (found.merge_commit_sha ?? found.squash_commit_sha ?? head) : null,
+  };
+}
+
+async function readAccess(client: GitLabClient, number: number): Promise<Access> {
+  const { token } = client;
+  const path = await client.projectPath();
+  const [self, project, mergeRequest, scopes] = await Promise.all([
+    client.json(schema.user, { path: '/user' }).catch(client.explain('its own user')),
+    client.json(schema.project, { path }),
+    readPull(client, number),
+    readScopes(client),
+  ]);
+
+  async function whyCannotComment(): Promise<string | null> {
+    if (scopes.includes('read_api') && !scopes.includes('api')) return `${token.variable} is read-only. ${token.help}`;
+    if (project.archived) return `${project.path_with_namespace} is archived. Unarchive it to allow comments.`;
+    if (mergeRequest.discussion_locked && (await accessLevel(client, self)) === 0) {
+      return `The discussion is locked to members. Unlock it, or add ${self.login} to the project.`;
+    }
+    return null;
+  }
+
+  const blocks = project.only_allow_merge_if_all_discussions_are_resolved;
+  return {
+    self,
+    cannotComment: await whyCannotComment(),
+    threadsBlockMerge: blocks === undefined ? null : blocks === true,
+    capabilities: CAPABILITIES,
+  };
+}
+
+/** The token's scopes; empty for an OAuth token, and on servers that do not tell. */
+async function readScopes(client: GitLabClient): Promise<string[]> {
+  const details = await client
+    .json(z.object({ scopes: z.array(z.string()) }), { path: '/personal_access_tokens/self' })
+    .catch(onStatus([400, 401, 403, 404, 405], null));
+  return details?.scopes ?? [];
+}
+
+/** Members are reporters and above: a company often gives the guest role to people outside the team. */
+async function isMember(client: GitLabClient, user: User): Promise<boolean | null> {
+  const level = await accessLevel(client, user);
+  return level === null ? null : level >= REPORTER;
+}
+
+/** A user's role, inherited and shared memberships included. Zero for a non-member; null if the token may not ask. */
+async function accessLevel(client: GitLabClient, user: User): Promise<number | null> {
+  const path = `${await client.projectPath()}/members/all/${user.id}`;
+  try {
+    return (await client.json(z.object({ access_level: z.number() }), { path })).access_level;
+  } catch (error) {
+    return hasStatus(error, 404) ? 0 : onStatus([403], null)(error);
+  }
+}
+
+async function gitRemote(client: GitLabClient, number: number): Promise<GitRemote> {
+  const url = `${client.projectUrl((await client.project()).path_with_namespace)}.git`;
+  const authorization = basicAuthorization('oauth2', client.token.value);
+  return { url, authorization, headRef: { url, ref: `refs/merge-requests/${number}/head` } };
+}
+
 /** Searches have a low rate limit of their own, and no look-up is worth waiting a minute for. */
-async function searchCode(connection: Connection, term: string): Promise<string[] | null> {
-  const path = `${await connection.projectPath()}/search`;
+async function searchCode(client: GitLabClient, term: string): Promise<string[] | null> {
+  const path = `${await client.projectPath()}/search`;
   const query = { scope: 'blobs', search: term, per_page: PAGE_SIZE };
-  const hits = await connection.impatientApi
-    .json(z.array(z.object({ path: z.string() })), { path, query })
+  const hits = await client
+    .json(z.array(z.object({ path: z.string() })), { path, query, impatient: true })
     .catch(onStatus([400, 403, 404, 408, 429], null));
   return hits && [...new Set(hits.map((hit) => hit.path))];
 }

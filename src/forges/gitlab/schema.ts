@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { timestamp } from '../client.ts';
 import type { User } from '../forge.ts';
-import { timestamp } from '../timestamp.ts';
 
-/** Notes carry no `bot` flag, but GitLab itself gives these names to the users behind tokens and service accounts. */
+/** The names that GitLab gives to the users behind tokens and service accounts. Notes carry no `bot` flag. */
 const GENERATED_NAME = /^(?:(?:project|group)_\d+_bot(?:\d*|_\w+)|service_account_\w+)$/;
 
 export const user = z.object({ id: z.number(), username: z.string(), bot: z.boolean().nullish() }).transform(
@@ -25,7 +25,7 @@ export const project = z.object({
 });
 export type Project = z.output<typeof project>;
 
-export const mergeRequestListing = z.object({
+export const listedMergeRequest = z.object({
   iid: z.number(),
   sha: z.string().nullish(),
   created_at: timestamp,
@@ -33,7 +33,7 @@ export const mergeRequestListing = z.object({
   user_notes_count: z.number().nullish(),
 });
 
-export const mergeRequest = mergeRequestListing.extend({
+export const mergeRequest = listedMergeRequest.extend({
   web_url: z.string(),
   title: z.string(),
   description: z.string().nullish(),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { azure } from '../../../src/forges/azure/definition.ts';
-import { searchesInCollection } from '../../../src/forges/azure/urls.ts';
+import { searchesInCollection } from '../../../src/forges/azure/adapter.ts';
+import { definition as azure } from '../../../src/forges/azure/definition.ts';
 import { locateProject, locatePullRequest } from '../../../src/forges/registry.ts';
 
 test.each([

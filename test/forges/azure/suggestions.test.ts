@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { place } from '../../../src/forges/azure/anchor.ts';
+import { anchorOf } from '../../../src/forges/azure/threads.ts';
 import { replaceCharacters } from '../../support/forges/azure/positions.ts';
 import { suggestionsOf } from '../../support/forges/markdown.ts';
 
 function placed(content: string | Uint8Array | null, startLine: number, endLine: number, lines: string[]) {
   const file = { new: { bytes: content === null ? null : Buffer.from(content) } };
-  return place({
+  return anchorOf({
     file,
     side: 'new',
     startLine,

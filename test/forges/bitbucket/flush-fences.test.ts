@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { flushFences } from '../../../src/forges/bitbucket/flush-fences.ts';
+import { flushFences } from '../../../src/forges/bitbucket/threads.ts';
 import { sanitiseMarkdown } from '../../../src/report/sanitise.ts';
 
 const BLOCK = '```js\nif (a) {\n\n  b();\n}\n```';

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
 import { UsageError } from '../../../src/core/errors.ts';
-import { github } from '../../../src/forges/github/definition.ts';
-import { limitWaitMs, throttledMs } from '../../../src/forges/github/rate-limits.ts';
+import { limitWaitMs, throttledMs } from '../../../src/forges/github/client.ts';
+import { definition as github } from '../../../src/forges/github/definition.ts';
 import { HttpError } from '../../../src/http/api-client.ts';
 import { credentialsOf } from '../../support/forges/fake-server.ts';
 import { startFakeGitHub } from '../../support/forges/github/fake-github.ts';
@@ -308,4 +308,24 @@ test('a next page on another origin is refused', async () => {
     headers: { link: `<${server.url.replace('http:', 'https:')}/2>; rel="next"` },
   });
   await expect(forge.engagement([])).rejects.toThrow(/Refused to send the token/);
+});
+
+test('a pull request that a newer one pushes onto the next page is listed once', async () => {
+  const address = { kind: 'github', baseUrl: 'https://code.example.test', project: 'a/b' } as const;
+  const time = '2026-01-01T00:00:00Z';
+  const page = (numbers: number[], headers = {}) =>
+    Response.json(
+      numbers.map((number) => ({
+        number,
+        created_at: time,
+        updated_at: time,
+        head: { ref: 'x', sha: 'a', repo: null },
+      })),
+      { headers },
+    );
+  const pages = [page([3, 2], { link: `<${address.baseUrl}/api/v3/next>; rel="next"` }), page([2, 1])];
+  const project = await github.connect(address, async () => pages.shift(), testScope({ env: { GITHUB_TOKEN: 'x' } }));
+  const listed = [];
+  for await (const { number } of project.list({ state: 'all' })) listed.push(number);
+  expect(listed).toEqual([3, 2, 1]);
 });

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { github } from '../../../src/forges/github/definition.ts';
-import { apiUrls } from '../../../src/forges/github/urls.ts';
+import { apiUrls } from '../../../src/forges/github/client.ts';
+import { definition as github } from '../../../src/forges/github/definition.ts';
 import { locateProject, locatePullRequest } from '../../../src/forges/registry.ts';
 
 const unknown = { kind: null, baseUrl: null };

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { gitlab } from '../../../src/forges/gitlab/definition.ts';
+import { definition as gitlab } from '../../../src/forges/gitlab/definition.ts';
 import { USERS } from '../../support/forges/fake-server.ts';
 import { type FakeGitLab, startFakeGitLab } from '../../support/forges/gitlab/fake-gitlab.ts';
 import { APP_LINES, connect, createFixture, forgeFor, numbered, text } from '../contract-fixture.ts';

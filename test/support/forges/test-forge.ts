@@ -1,4 +1,5 @@
-import type { ProjectAddress, PullRequestAddress, WebhookRequest } from '../../../src/forges/forge.ts';
+import type { ProjectAddress, PullRequestAddress } from '../../../src/forges/forge.ts';
+import type { WebhookRequest } from '../../../src/forges/webhook.ts';
 import type { Files, TestRepository } from '../repository.ts';
 
 /** `dev` writes the pull requests, `member` may push, and `outsider` may only comment. */
