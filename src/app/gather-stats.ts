@@ -4,11 +4,10 @@ import type { RunScope } from '../core/run-scope.ts';
 import type { Gateway } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import { type Run, withRun } from '../run/run.ts';
-import { addDefects } from '../stats/after-merge/add-defects.ts';
-import { buildReport, type ReportParts } from '../stats/build-report.ts';
+import { addDefects } from '../stats/after-merge/find-defects.ts';
 import { classifyThreads } from '../stats/classify.ts';
 import { type PeriodOptions, readPeriods } from '../stats/period.ts';
-import type { StatsReport } from '../stats/report.ts';
+import { buildReport, type ReportParts, type StatsReport } from '../stats/report.ts';
 import { type ProjectScan, scanProject } from '../stats/scan-project.ts';
 import { openProjects } from './open-projects.ts';
 import { withFirstModel } from './with-first-model.ts';
@@ -28,17 +27,17 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
   const periods = readPeriods(request, now);
   const { classify = false, afterMerge = true, afterMergeDays: days = AFTER_MERGE_DAYS } = request;
   return withRun(layers, outer, async (run) => {
-    const { masker } = run;
     const projects = await openProjects(run, request.urls);
     // A wrong model should show before a long scan, but its time limit must not run during one.
     if (classify) await withModel(run, async () => {});
 
-    const options = { ...periods, classify, settings: operatorSettings(layers), masker, scope: run };
     const scans: ProjectScan[] = [];
     for (const project of projects) {
-      const scan = await scanProject(project, options);
+      const scan = await scanProject(project, { ...periods, classify }, run);
       scans.push(
-        afterMerge ? await addDefects(scan, { ...run, scope: run, settings: options.settings, days, now }) : scan,
+        afterMerge
+          ? await addDefects(scan, { ...run, scope: run, settings: operatorSettings(layers), days, now })
+          : scan,
       );
     }
     if (scans.every(({ outcome }) => outcome === 'refused')) throw new UsageError(scans[0]?.problems[0]?.message);

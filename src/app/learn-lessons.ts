@@ -12,12 +12,17 @@ import type { RunScope } from '../core/run-scope.ts';
 import { hasModel } from '../engines/model-spec.ts';
 import { findCheckout, remoteUrls } from '../git/checkout.ts';
 import { folderSnapshot } from '../git/folder-snapshot.ts';
-import type { Dismissal } from '../learn/dismissals.ts';
-import { type Gathered, gatherDismissals } from '../learn/gather-dismissals.ts';
-import { checkWritable, readLessonsFile, writeLessonsFile } from '../learn/lessons-file.ts';
-import { linksTo, readMemory, withLessons } from '../learn/lessons-text.ts';
+import { type Dismissal, type DismissalScan, gatherDismissals } from '../learn/dismissals.ts';
+import {
+  checkWritable,
+  linksTo,
+  readDismissalKeys,
+  readLessonsFile,
+  withLessons,
+  writeLessonsFile,
+} from '../learn/lessons-file.ts';
 import type { NewLesson } from '../learn/new-lessons.ts';
-import { type Proposal, proposeLessons } from '../learn/propose-lessons.ts';
+import { type ProposedLessons, proposeLessons } from '../learn/propose-lessons.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { type Period, readPeriods } from '../stats/period.ts';
 import type { Project } from '../stats/read-project.ts';
@@ -33,7 +38,7 @@ export interface LearnRequest {
   readonly dryRun: boolean;
 }
 
-export interface Learning extends Gathered {
+export interface Learning extends DismissalScan {
   readonly period: Period;
   readonly file: string;
   /** How many of the dismissals no earlier run has read. */
@@ -60,8 +65,8 @@ export function learnLessons(request: LearnRequest, layers: SettingsLayers, oute
     const before = await readLessonsFile(root);
     if (!request.dryRun) await checkWritable(root);
 
-    const gathered = await gatherDismissals(project, { ...run, scope: run, settings, period });
-    const memory = readMemory(before);
+    const gathered = await gatherDismissals(project, period, settings, run);
+    const memory = readDismissalKeys(before);
     const open = gathered.dismissals.filter((each) => !memory.learnt.has(each.key) && !linksTo(before, each));
     const fresh = open.filter(({ key }) => !memory.passed.has(key)).length;
     const proposal = fresh > 0 ? await askModel(run, settings, open, before) : NO_PROPOSAL;
@@ -117,8 +122,7 @@ async function askModel(
   settings: Settings,
   dismissals: readonly Dismissal[],
   lessonsText: string,
-): Promise<Proposal & { usage: Usage }> {
-  const { masker } = run;
+): Promise<ProposedLessons & { usage: Usage }> {
   const maySend = settings.maxContext === 'repo' && !neverSendMatcher(settings.neverSend, [])(LESSONS_PATH);
   if (!maySend) {
     const text = `maxContext or neverSend keeps ${LESSONS_PATH} from every model, so reviews will not apply it.`;
@@ -126,7 +130,7 @@ async function askModel(
   }
   const existing = maySend ? await parseLessons(lessonsText) : [];
   return withFirstModel(run, settings, NO_MODEL, async (gateway, model) => {
-    const proposal = await proposeLessons(dismissals, existing, { gateway, model, settings, masker, scope: run });
+    const proposal = await proposeLessons(dismissals, existing, { gateway, model, language: settings.language }, run);
     return { ...proposal, usage: gateway.usage() };
   });
 }

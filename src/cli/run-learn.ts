@@ -5,9 +5,9 @@ import { parseOptions } from '../config/parse-options.ts';
 import { readLayers } from '../config/read-layers.ts';
 import { onOrOff, text, wholeNumber } from '../config/value-types.ts';
 import { ServiceError } from '../core/errors.ts';
+import { plural } from '../i18n/format.ts';
 import type { Exclusion } from '../learn/dismissals.ts';
-import { listLessons } from '../learn/lessons-text.ts';
-import { several } from '../render/numbers.ts';
+import { listLessons } from '../learn/lessons-file.ts';
 import { terminalSafe } from '../report/terminal-text.ts';
 import { countOf } from '../stats/measures.ts';
 import { day } from '../stats/period.ts';
@@ -49,15 +49,15 @@ export async function runLearn(
 }
 
 function whatWasRead({ pullRequests, period, dismissals, fresh, excluded, usage }: Learning): string[] {
-  const found = several(dismissals.length, 'dismissed finding') + (fresh < dismissals.length ? `, ${fresh} new` : '');
+  const found = plural(dismissals.length, 'dismissed finding') + (fresh < dismissals.length ? `, ${fresh} new` : '');
   const leftOut = Object.entries(EXCLUSIONS).flatMap(([kind, why]) => {
     const count = countOf(excluded, (each) => each === kind);
-    return count > 0 ? [`Left out ${several(count, 'finding')} ${why}.`] : [];
+    return count > 0 ? [`Left out ${plural(count, 'finding')} ${why}.`] : [];
   });
   const cost = usage.costUsd === null ? 'cost unknown' : `$${usage.costUsd.toFixed(4)}`;
-  const spent = `${several(usage.calls, 'model call')}, ${several(usage.inputTokens + usage.outputTokens, 'token')}, ${cost}.`;
+  const spent = `${plural(usage.calls, 'model call')}, ${plural(usage.inputTokens + usage.outputTokens, 'token')}, ${cost}.`;
   return [
-    `Read ${several(pullRequests, 'pull request')} opened since ${day(period.since)}: ${found}.`,
+    `Read ${plural(pullRequests, 'pull request')} opened since ${day(period.since)}: ${found}.`,
     ...leftOut,
     ...(usage.calls > 0 ? [spent] : []),
   ];
@@ -68,11 +68,11 @@ function result({ added, heldBack, fresh, failures }: Learning, file: string, dr
     if (failures.length > 0) return [];
     return [fresh === 0 ? 'Nothing new to learn.' : 'The model drew no new lesson from them.'];
   }
-  const lessons = several(added.length, 'lesson');
+  const lessons = plural(added.length, 'lesson');
   return [
     dryRun
       ? `Would add ${lessons} to ${file}.`
       : `Added ${lessons} to ${file}. A model wrote this: check it against the threads, then commit it.`,
-    ...(heldBack > 0 ? [`Held back ${several(heldBack, 'lesson')}: run again, or raise --max-lessons.`] : []),
+    ...(heldBack > 0 ? [`Held back ${plural(heldBack, 'lesson')}: run again, or raise --max-lessons.`] : []),
   ];
 }

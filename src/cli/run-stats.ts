@@ -6,8 +6,8 @@ import { readLayers } from '../config/read-layers.ts';
 import { choice, onOrOff, text, wholeNumber } from '../config/value-types.ts';
 import { UsageError } from '../core/errors.ts';
 import { CSV_ROWS } from '../stats/csv.ts';
+import { problemLines } from '../stats/data-gaps.ts';
 import { formatStats, STATS_FORMATS, type StatsFormat } from '../stats/format-stats.ts';
-import { problemLines } from '../stats/text/problem-lines.ts';
 import { openOutput } from './output.ts';
 import { type CommandScope, EXIT } from './run-command.ts';
 import { STATS_OPTIONS } from './stats.ts';
@@ -53,7 +53,7 @@ export async function runStats(
   const report = await gatherStats({ ...options, urls }, layers, scope);
   await output.write(await formatStats(report, format, { ...output.style, rows, perProject }));
   if (format !== 'terminal' || file !== '-') {
-    for (const line of problemLines(report)) scope.progress({ kind: 'warning', text: line });
+    for (const line of problemLines(report.problems)) scope.progress({ kind: 'warning', text: line });
   }
   if (file !== '-') scope.progress({ kind: 'note', text: `Wrote ${file}.` });
   return report.outcome === 'complete' ? EXIT.ok : EXIT.failed;

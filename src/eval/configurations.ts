@@ -6,7 +6,7 @@ import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { chooseFinders, isNone } from '../engines/model-spec.ts';
-import { readInput } from './read-input.ts';
+import { readInput } from './files.ts';
 
 export interface Configuration {
   readonly name: string;
@@ -50,7 +50,7 @@ export function withChosenModel(configuration: Configuration, scope: RunScope): 
   return withSettings(configuration, { model: chosen });
 }
 
-/** The judge reads all the code that the operator lets out, however little a configuration gives its reviewer. */
+/** The judge's settings. It reads all the code that the operator allows, however little the reviewers are given. */
 export function judgeConfiguration(baseline: Configuration, judgeModel: string | undefined): Configuration {
   const { model, maxContext, lookupRounds } = operatorSettings(baseline.layers);
   return withSettings(

@@ -1,11 +1,14 @@
 import { operatorSettings } from '../config/layers.ts';
 import { sumBy } from '../core/collections.ts';
+import { compareSeverity, isAtLeast } from '../core/severity.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { REFUTED_BELOW } from '../review/candidates.ts';
+import type { Case } from './cases.ts';
 import type { Configuration } from './configurations.ts';
-import type { CaseRun, Failure } from './run-case.ts';
-import { type JudgedClaim, type JudgedReview, published, publishedAt, type Score, score } from './score.ts';
-import { median, type Spend, totalSpend } from './spend.ts';
+import type { ClaimVerdict } from './judge.ts';
+import type { CaseReview, ReviewClaim } from './review-case.ts';
+import type { CaseFailure, CaseRun } from './run-case.ts';
+import { type Spend, totalSpend } from './spend.ts';
 
 /** The JSON report. Fields are only ever added. */
 export interface EvalReport {
@@ -15,13 +18,13 @@ export interface EvalReport {
   readonly judgements: 'model-labelled';
   readonly cases: number;
   readonly replayed: boolean;
-  /** Reviews and judgements that came from earlier runs. */
+  /** How many reviews and judgements came from earlier runs. */
   readonly reused: number;
   readonly judge: { readonly model: string; readonly spend: Spend };
   readonly configurations: readonly ConfigurationReport[];
 }
 
-/** Every figure is over the scored cases alone. */
+/** The results of one configuration. Every figure covers the scored cases alone. */
 export interface ConfigurationReport extends Score {
   readonly name: string;
   readonly models: readonly string[];
@@ -35,7 +38,7 @@ export interface ConfigurationReport extends Score {
   readonly medianCostUsd: number | null;
   readonly medianSeconds: number | null;
   readonly cuts: ReadonlyArray<Score & { readonly minConfidence: number }>;
-  readonly failures: ReadonlyArray<Failure & { readonly case: string }>;
+  readonly failures: ReadonlyArray<CaseFailure & { readonly case: string }>;
   readonly missed: readonly MissedDefect[];
   readonly reviews: ReadonlyArray<{ readonly case: string; readonly spend: Spend; readonly findings: JudgedClaim[] }>;
 }
@@ -45,8 +48,34 @@ interface MissedDefect {
   readonly path: string;
   readonly line: number;
   readonly summary: string;
-  /** Set when the reviewer saw it and held it back. */
+  /** Set when the reviewer found the defect but did not publish it. */
   readonly dropped: { readonly reason: string; readonly confidence: number } | null;
+}
+
+interface JudgedClaim extends ReviewClaim {
+  readonly verdict: ClaimVerdict;
+}
+
+/** One configuration's review of one case. */
+interface JudgedReview extends CaseReview {
+  readonly testCase: Case;
+  readonly claims: JudgedClaim[];
+}
+
+export interface Score {
+  readonly defectsFound: number;
+  /** Distinct serious defects, labelled or not. */
+  readonly seriousFound: number;
+  /** Distinct defects worth fixing that no label lists. */
+  readonly unlabelledFound: number;
+  readonly comments: number;
+  readonly worthFixing: number;
+  readonly untrue: number;
+  /** Comments whose cause another comment of the same review has. */
+  readonly repeats: number;
+  /** `worthFixing` over `comments`; null with no comments. */
+  readonly precision: number | null;
+  readonly unwantedOnClean: number;
 }
 
 interface RunFacts extends Pick<EvalReport, 'reused' | 'replayed'> {
@@ -56,7 +85,7 @@ interface RunFacts extends Pick<EvalReport, 'reused' | 'replayed'> {
 
 const CUTS = [REFUTED_BELOW, 60, 70, 80, 90, 95];
 
-export function buildReport(runs: readonly CaseRun[], facts: RunFacts): EvalReport {
+export function buildEvalReport(runs: readonly CaseRun[], facts: RunFacts): EvalReport {
   const configurations = facts.configurations.map((configuration) => reportOn(configuration, runs));
   return {
     version: 1,
@@ -129,4 +158,64 @@ function missedDefects({ testCase, claims }: JudgedReview): MissedDefect[] {
     const dropped = surest ? { reason: surest.fate, confidence: surest.confidence } : null;
     return [{ case: testCase.id, path, line, summary, dropped }];
   });
+}
+
+export function published({ claims }: JudgedReview): JudgedClaim[] {
+  return claims.filter(({ fate }) => fate === 'published');
+}
+
+/** What the review would have published with another `--min-confidence`. */
+function publishedAt(cut: number, { claims, maxComments }: JudgedReview): JudgedClaim[] {
+  return claims
+    .filter(({ dependsOnCut, confidence }) => dependsOnCut && confidence >= cut)
+    .sort((a, b) => compareSeverity(a.severity, b.severity) || b.confidence - a.confidence)
+    .slice(0, maxComments);
+}
+
+function score(reviews: readonly JudgedReview[], commentsOf: (review: JudgedReview) => JudgedClaim[]): Score {
+  const counts = reviews.map((review) => countCase(review.testCase, commentsOf(review)));
+  const total = (name: keyof Counts): number => sumBy(counts, (count) => count[name]);
+  return {
+    defectsFound: total('defectsFound'),
+    seriousFound: total('seriousFound'),
+    unlabelledFound: total('unlabelledFound'),
+    comments: total('comments'),
+    worthFixing: total('worthFixing'),
+    untrue: total('untrue'),
+    repeats: total('repeats'),
+    precision: total('comments') === 0 ? null : total('worthFixing') / total('comments'),
+    unwantedOnClean: total('unwantedOnClean'),
+  };
+}
+
+type Counts = Omit<Score, 'precision'>;
+
+function countCase({ defects, kind }: Case, comments: readonly JudgedClaim[]): Counts {
+  const verdicts = comments.map(({ verdict }) => verdict);
+  const found = defects
+    .map(({ severity }, index) => ({ severity, by: verdicts.filter((verdict) => verdict.defects.includes(index)) }))
+    .filter(({ by }) => by.length > 0);
+  const seriousLabelled = found.filter(({ severity, by }) =>
+    severity ? isAtLeast(severity, 'major') : by.some(({ serious }) => serious),
+  );
+  const wanted = verdicts.filter(({ worthFixing }) => worthFixing);
+  const labelledCauses = new Set(found.flatMap(({ by }) => by.map(({ cause }) => cause)));
+  const unlabelled = wanted.filter(({ cause }) => !labelledCauses.has(cause));
+  const causes = (some: readonly ClaimVerdict[]): number => new Set(some.map(({ cause }) => cause)).size;
+  return {
+    defectsFound: found.length,
+    seriousFound: seriousLabelled.length + causes(unlabelled.filter(({ serious }) => serious)),
+    unlabelledFound: causes(unlabelled),
+    comments: comments.length,
+    worthFixing: wanted.length,
+    untrue: verdicts.filter(({ isTrue }) => !isTrue).length,
+    repeats: comments.length - causes(verdicts),
+    unwantedOnClean: kind === 'clean' ? comments.length - wanted.length : 0,
+  };
+}
+
+function median(values: readonly number[]): number | null {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = sorted.slice(Math.ceil(sorted.length / 2) - 1, Math.floor(sorted.length / 2) + 1);
+  return middle.length === 0 ? null : sumBy(middle, (value) => value) / middle.length;
 }

@@ -6,7 +6,7 @@ import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
-import type { Case } from './cases.ts';
+import { type Case, readCases } from './cases.ts';
 import {
   type Configuration,
   judgeConfiguration,
@@ -14,13 +14,11 @@ import {
   requireJudge,
   withChosenModel,
 } from './configurations.ts';
-import { buildReport, type EvalReport } from './eval-report.ts';
-import { requireWritable } from './json-files.ts';
-import { readCases } from './read-cases.ts';
-import { recordedModels, startRecording } from './recording.ts';
+import { buildEvalReport, type EvalReport } from './eval-report.ts';
+import { requireWritable } from './files.ts';
+import { recordedModels, recordInto, replayFrom, startRecording } from './recording.ts';
 import { Results } from './results.ts';
 import { type CaseRun, type Evaluation, runCase } from './run-case.ts';
-import { recordInto, replayFrom } from './tape.ts';
 
 export interface EvalOptions {
   readonly cases?: string;
@@ -34,11 +32,11 @@ export interface EvalOptions {
   readonly replay?: string;
 }
 
-type Setup = Omit<Evaluation, 'inTurn' | 'scope'>;
+type Setup = Omit<Evaluation, 'oneAtATime' | 'scope'>;
 
 const DEFAULT_JOBS = 2;
 
-/** Throws for wrong usage and on abort. A case that fails is named in the report. */
+/** Runs `secondlook eval`. Throws for wrong usage and on abort; a case that fails is named in the report. */
 export async function evaluate(options: EvalOptions, layers: SettingsLayers, scope: RunScope): Promise<EvalReport> {
   const { replay, record } = options;
   if (replay !== undefined && record !== undefined) throw new UsageError('Give --record or --replay, not both.');
@@ -47,8 +45,8 @@ export async function evaluate(options: EvalOptions, layers: SettingsLayers, sco
   const setup = await (replay === undefined
     ? setUpLive(options, configurations, scope)
     : setUpReplay(resolve(scope.cwd, replay), configurations));
-  const runs = await runAll(cases, options.jobs ?? DEFAULT_JOBS, { ...setup, inTurn: pLimit(1), scope });
-  return buildReport(runs, { ...setup, reused: setup.results.reused, replayed: replay !== undefined });
+  const runs = await runAll(cases, options.jobs ?? DEFAULT_JOBS, { ...setup, oneAtATime: pLimit(1), scope });
+  return buildEvalReport(runs, { ...setup, reused: setup.results.reused, replayed: replay !== undefined });
 }
 
 async function setUpLive(
@@ -68,12 +66,12 @@ async function setUpLive(
   );
   await requireWritable(folder, '--results');
   const results = new Results(folder, options.fresh ?? false);
-  if (options.record === undefined) return { configurations, judge, results, tape: null };
+  if (options.record === undefined) return { configurations, judge, results, recording: null };
 
-  const recording = resolve(scope.cwd, options.record);
-  const id = await startRecording(recording, [...configurations, judge]);
+  const recordTo = resolve(scope.cwd, options.record);
+  const id = await startRecording(recordTo, [...configurations, judge]);
   const masker = createMasker(scope.env);
-  return { configurations, judge, results, tape: { id, wrapper: (at) => recordInto(join(recording, at), masker) } };
+  return { configurations, judge, results, recording: { id, wrapper: (at) => recordInto(join(recordTo, at), masker) } };
 }
 
 async function setUpReplay(folder: string, asked: readonly [Configuration, ...Configuration[]]): Promise<Setup> {
@@ -82,11 +80,11 @@ async function setUpReplay(folder: string, asked: readonly [Configuration, ...Co
     configurations: asked.map(asRecorded),
     judge: asRecorded(judgeConfiguration(asked[0], undefined)),
     results: new Results(null, true),
-    tape: { id: 'replay', wrapper: (place) => replayFrom(join(folder, place)) },
+    recording: { id: 'replay', wrapper: (place) => replayFrom(join(folder, place)) },
   };
 }
 
-/** A misspelt model or a missing key stops the run at once, not after the reviews have been paid for. */
+/** Opens the models once, so that a misspelt one or a missing key stops the run before any review is paid for. */
 function checkModels({ layers }: Configuration, outer: RunScope): Promise<void> {
   return withRun(layers, outer, async (run) => {
     const gateway = await createGateway(run, operatorSettings(layers), { cacheAnswers: false });

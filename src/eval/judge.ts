@@ -1,14 +1,31 @@
 import * as z from 'zod';
+import { overlaps } from '../core/change.ts';
+import { thoseThatFit } from '../core/collections.ts';
+import type { Location } from '../core/finding.ts';
+import { loadPrompt } from '../core/package-files.ts';
+import { asData } from '../core/text.ts';
+import type { PromptPart } from '../engines/engine.ts';
 import { askWithLookups } from '../review/ask-with-lookups.ts';
+import {
+  changeOverview,
+  guidelinesSection,
+  promptTokens,
+  untrustedDataNote,
+  userPart,
+} from '../review/prompt-parts.ts';
 import type { ReviewSession } from '../review/session.ts';
-import type { Defect } from './cases.ts';
-import { type BlindClaim, judgePrompt } from './judge-prompt.ts';
-import type { CaseReview } from './review-case.ts';
+import type { KnownDefect } from './cases.ts';
+import type { CaseReview, ReviewClaim } from './review-case.ts';
 import { spendSchema, startMeter } from './spend.ts';
 
 const MAX_CLAIMS_A_CALL = 40;
-/** For a claim, its share of the code and its judgement. */
+/** The room that one claim takes, with its share of the code and its judgement. */
 const TOKENS_A_CLAIM = 1500;
+
+const MAX_CODE_TOKENS = 40_000;
+const MAX_EXCERPT_TOKENS = 5000;
+/** The share of the free room that is for code. The rest is for look-ups. */
+const CODE_SHARE = 0.6;
 
 const answerItem = z.object({
   id: z.int(),
@@ -25,7 +42,7 @@ type AnswerItem = z.output<typeof answerItem>;
 const verdictSchema = z.object({
   /** Indexes into the case's defects. */
   defects: z.array(z.number()),
-  /** The same for claims with one cause. */
+  /** A key that claims with the same cause share. */
   cause: z.string(),
   isTrue: z.boolean(),
   worthFixing: z.boolean(),
@@ -33,13 +50,16 @@ const verdictSchema = z.object({
   reasoning: z.string(),
 });
 
-/** The verdicts are by claim key. */
+/** The judge's verdicts on one case, by claim key. */
 export const judgementSchema = z.object({ verdicts: z.record(z.string(), verdictSchema), spend: spendSchema });
 
-export type Verdict = z.output<typeof verdictSchema>;
+export type ClaimVerdict = z.output<typeof verdictSchema>;
 export type Judgement = z.output<typeof judgementSchema>;
 
-/** Every configuration's claims, each once, in an order that owes nothing to where they came from. */
+/** A claim as the judge sees it: without its author, its confidence or whether it was published. */
+type BlindClaim = Pick<ReviewClaim, 'key' | 'path' | 'side' | 'startLine' | 'endLine' | 'title' | 'body' | 'quote'>;
+
+/** Every configuration's claims, each once, in an order that does not reveal where they came from. */
 export function poolClaims(reviews: readonly CaseReview[]): BlindClaim[] {
   const blind = reviews
     .flatMap(({ claims }) => claims)
@@ -52,11 +72,11 @@ export function poolClaims(reviews: readonly CaseReview[]): BlindClaim[] {
   );
 }
 
-/** Throws unless every claim has a verdict. */
+/** Asks the judge, in batches of equal size. Throws unless every claim has a verdict. */
 export async function judgeClaims(
   session: ReviewSession,
   claims: readonly BlindClaim[],
-  defects: readonly Defect[],
+  defects: readonly KnownDefect[],
 ): Promise<Judgement> {
   const [model] = session.gateway.finders;
   if (!model) throw new Error('The judge has no model');
@@ -79,7 +99,7 @@ export async function judgeClaims(
   return { verdicts: Object.fromEntries(verdicts.flat()), spend: spent() };
 }
 
-/** An answer that skips a comment or invents a number is invalid, so the gateway asks again with the reason. */
+/** Validates an answer. One that skips a comment or invents a number fails, so the gateway asks again with the reason. */
 function answerReader(claimCount: number, defectCount: number): z.ZodType<AnswerItem[]> {
   return answerShape.transform(({ judgements }, context) => {
     const complain = (message: string): [] => {
@@ -100,7 +120,7 @@ function toVerdict(
   all: readonly AnswerItem[],
   { masker }: ReviewSession,
   batch: readonly BlindClaim[],
-): Verdict {
+): ClaimVerdict {
   const isKnown = item.knownDefects.length > 0;
   const worthFixing = isKnown || (item.isTrue && item.worthFixing);
   const group = new Set([item]);
@@ -115,4 +135,64 @@ function toVerdict(
     serious: worthFixing && item.serious,
     reasoning: masker.mask(item.explanation),
   };
+}
+
+async function judgePrompt(
+  session: ReviewSession,
+  claims: readonly BlindClaim[],
+  defects: readonly KnownDefect[],
+  maxPromptTokens: number,
+): Promise<PromptPart[]> {
+  const system = loadPrompt('judge', { untrustedData: untrustedDataNote(), severities: loadPrompt('severities') });
+  const guidelines = await session.context.guidelines(claims.map(({ path }) => path));
+  const opening: PromptPart[] = [
+    { role: 'system', text: system },
+    userPart([changeOverview(session, maxPromptTokens), guidelinesSection(guidelines)]),
+  ];
+  const question = userPart([
+    '## Known defects',
+    ...defects.map((defect, index) =>
+      asData(`known defect ${index + 1}`, `${describeLocation(locationOf(defect))}\n${defect.summary}`),
+    ),
+    defects.length === 0 ? 'None is listed. That does not mean that there is none.' : '',
+    '## The comments',
+    ...claims.map((claim, index) =>
+      asData(
+        `comment ${index + 1}`,
+        `${describeLocation(claim)}\nTitle: ${claim.title}\n${claim.body}\nLines:\n${claim.quote}`,
+      ),
+    ),
+    `Give a judgement on ${claims.length === 1 ? 'comment 1' : `each of comments 1 to ${claims.length}`}.`,
+  ]);
+  const room = Math.min(MAX_CODE_TOKENS, (maxPromptTokens - promptTokens([...opening, question])) * CODE_SHARE);
+  const code = await codeAround(session, [...claims, ...defects.map(locationOf)], room);
+  return [...opening, userPart(['## The code', ...code], true), question];
+}
+
+function locationOf({ path, line, endLine = line }: KnownDefect): Location {
+  return { path, side: 'new', startLine: line, endLine };
+}
+
+function describeLocation({ path, side, startLine, endLine }: Location): string {
+  return `${path}, ${side === 'old' ? 'removed ' : ''}lines ${startLine} to ${endLine}`;
+}
+
+/** The code for the judge: first the changes that hold the places, then the other changes to those files that fit. */
+async function codeAround(
+  { source, context }: ReviewSession,
+  places: readonly Location[],
+  room: number,
+): Promise<string[]> {
+  const files = source.change.files.filter(
+    (file) => file.kind === 'text' && context.maySend(file) && places.some(({ path }) => path === file.path),
+  );
+  const excerpts = [];
+  const maxTokens = Math.max(200, Math.min(MAX_EXCERPT_TOKENS, room / files.length));
+  for (const file of files) excerpts.push(...(await context.excerpts(await context.view(file), maxTokens)));
+  const holding = excerpts.filter(({ path, newRanges, oldRanges }) =>
+    places.some((at) => at.path === path && (at.side === 'new' ? newRanges : oldRanges).some((r) => overlaps(r, at))),
+  );
+  const chosen = thoseThatFit([...new Set([...holding, ...excerpts])], room, ({ tokens }) => tokens);
+  const texts = excerpts.filter((excerpt) => chosen.includes(excerpt)).map(({ text }) => text);
+  return chosen.length < excerpts.length ? [...texts, 'More of these files changed than fits here.'] : texts;
 }

@@ -10,18 +10,18 @@ import type { NpmCase } from './cases.ts';
 
 export interface CaseRepository {
   readonly directory: string;
-  /** Revisions in it. */
+  /** `base` and `head` are revisions in that repository. */
   readonly base: string;
   readonly head: string;
 }
 
-/** Raise when the same case would be rebuilt differently. */
+/** Part of the cache key. Raise it when the same case would be rebuilt differently. */
 const LAYOUT_VERSION = '1';
 
-/** Where packages state their own version: a falling one would give a reverted fix away. */
+/** The files in which packages state their own version: a falling one would give a reverted fix away. */
 const VERSION_FILES = ['package.json', 'lib/env/data.js', 'fastify.js'];
 
-/** Fixed, so that a case has the same commit ids everywhere. */
+/** Identity and dates are fixed, so that a case has the same commit ids everywhere. */
 const GIT_VARIABLES = {
   GIT_CONFIG_GLOBAL: devNull,
   GIT_CONFIG_NOSYSTEM: '1',

@@ -4,13 +4,13 @@ import type * as z from 'zod';
 import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
 import { packageFile, packageVersion } from '../core/package-files.ts';
 import { sha256 } from '../core/text.ts';
-import { readJson, writeJson } from './json-files.ts';
+import { readJson, writeJson } from './files.ts';
 
-/** These cannot change a review that finished. */
+/** Settings that cannot change a finished review, and so are no part of its key. */
 const INERT_SETTINGS = new Set(['timeout', 'concurrency', 'cache', 'cacheDir', 'cacheSizeMb', 'trace', 'caFile']);
 
 export interface ResultSlot<T> {
-  /** A relative path, for people. */
+  /** A relative path that makes the file easy to find. */
   readonly name: string;
   /** All that the result depends on. */
   readonly inputs: unknown;
@@ -45,14 +45,15 @@ export class Results {
   }
 }
 
+/** The settings that a result depends on. */
 export function settingsKey(layers: SettingsLayers): unknown {
-  const telling = (keys: string[]): string[] => keys.filter((key) => !INERT_SETTINGS.has(key)).sort();
+  const relevant = (keys: string[]): string[] => keys.filter((key) => !INERT_SETTINGS.has(key)).sort();
   const settings = new Map(Object.entries(operatorSettings(layers)));
   // Only a setting from above beats the repository's own file.
-  return [telling([...settings.keys()]).map((key) => [key, settings.get(key)]), telling(Object.keys(layers.above))];
+  return [relevant([...settings.keys()]).map((key) => [key, settings.get(key)]), relevant(Object.keys(layers.above))];
 }
 
-/** A change to the judge's prompts leaves the reviews valid. */
+/** A hash of the prompts. The reviewer's leaves out the judge's, so that changing those keeps the reviews. */
 export function promptsKey(reader: 'reviewer' | 'judge'): string {
   const folder = packageFile('prompts');
   const names = readdirSync(folder).filter((name) => reader === 'judge' || !name.startsWith('judge'));

@@ -9,7 +9,7 @@ import type { ReviewSession } from '../review/session.ts';
 import { spendSchema, startMeter } from './spend.ts';
 
 const claimSchema = z.object({
-  /** The same for the same words on the same lines, whichever configuration wrote them. */
+  /** A hash of the words and lines, so that equal claims of two configurations are judged once. */
   key: z.string(),
   path: z.string(),
   side: z.enum(['new', 'old']),
@@ -22,7 +22,7 @@ const claimSchema = z.object({
   confidence: z.number(),
   /** `published`, or why it was dropped. */
   fate: z.string(),
-  /** Only the confidence cut and the limit on comments decide whether it is published. */
+  /** True when only the confidence cut and the limit on comments decide whether it is published. */
   dependsOnCut: z.boolean(),
 });
 
@@ -34,10 +34,10 @@ export const caseReviewSchema = z.object({
 });
 
 /** A finding, published or not. */
-export type Claim = z.output<typeof claimSchema>;
+export type ReviewClaim = z.output<typeof claimSchema>;
 export type CaseReview = z.output<typeof caseReviewSchema>;
 
-/** Throws unless all of the change was read: what a broken review lacks is no miss. */
+/** Reviews the case. Throws unless all of the change was read, since a broken review must not count as a miss. */
 export async function reviewCase(session: ReviewSession): Promise<CaseReview> {
   const { minConfidence, minSeverity, maxComments } = session.settings;
   const spent = startMeter(session.gateway);
@@ -54,7 +54,7 @@ export async function reviewCase(session: ReviewSession): Promise<CaseReview> {
   return { claims, minConfidence, maxComments, spend: spent() };
 }
 
-function toClaim(finding: Finding, fate: string, dependsOnCut: boolean): Claim {
+function toClaim(finding: Finding, fate: string, dependsOnCut: boolean): ReviewClaim {
   const { path, side, startLine, endLine, title, body, quote, severity, confidence } = finding;
   const words = { path, side, startLine, endLine, title, body, quote };
   return { key: sha256(JSON.stringify(words)).slice(0, 12), ...words, severity, confidence, fate, dependsOnCut };

@@ -9,7 +9,7 @@ import { createMasker } from '../secrets/masker.ts';
 import { withCaseSession } from './case-session.ts';
 import type { Case } from './cases.ts';
 import { type Configuration, withSettings } from './configurations.ts';
-import { folderName } from './json-files.ts';
+import { folderName } from './files.ts';
 import { type Judgement, judgeClaims, judgementSchema, poolClaims } from './judge.ts';
 import { type CaseChange, prepareCase } from './prepare-case.ts';
 import { promptsKey, type Results, settingsKey } from './results.ts';
@@ -20,22 +20,22 @@ export interface Evaluation {
   readonly configurations: readonly Configuration[];
   readonly judge: Configuration;
   readonly results: Results;
-  /** Null unless answers are recorded or replayed. `place` is a relative folder. */
-  readonly tape: { readonly id: string; wrapper(place: string): EngineWrapper } | null;
-  /** Cases may share a repository, which takes one fetch at a time. */
-  readonly inTurn: LimitFunction;
+  /** Records or replays the models' answers, if asked for. `place` is a relative folder. */
+  readonly recording: { readonly id: string; wrapper(place: string): EngineWrapper } | null;
+  /** Prepares one case at a time: cases may share a repository, which takes one fetch at a time. */
+  readonly oneAtATime: LimitFunction;
   readonly scope: RunScope;
 }
 
-export interface Failure {
+export interface CaseFailure {
   readonly stage: 'prepare' | 'review' | 'judge';
   readonly reason: string;
 }
 
 export interface CaseRun {
   readonly testCase: Case;
-  /** By configuration name. A review stands here only if it was judged too. */
-  readonly reviews: ReadonlyMap<string, CaseReview | Failure>;
+  /** The review of each configuration, by name. One that could not be judged is a failure. */
+  readonly reviews: ReadonlyMap<string, CaseReview | CaseFailure>;
   readonly judgement: Judgement;
 }
 
@@ -43,10 +43,10 @@ const NOTHING_JUDGED: Judgement = { verdicts: {}, spend: totalSpend([]) };
 
 /** Reviews the case with each configuration, then judges all that they found together. */
 export async function runCase(testCase: Case, evaluation: Evaluation): Promise<CaseRun> {
-  const { configurations, judge, inTurn, scope } = evaluation;
+  const { configurations, judge, oneAtATime, scope } = evaluation;
   const prepare = (): Promise<CaseChange> => prepareCase(testCase, operatorSettings(judge.layers), scope);
-  const change = await attempt('prepare', scope, () => inTurn(prepare));
-  const reviews = new Map<string, CaseReview | Failure>();
+  const change = await attempt('prepare', scope, () => oneAtATime(prepare));
+  const reviews = new Map<string, CaseReview | CaseFailure>();
   if ('stage' in change) {
     for (const { name } of configurations) reviews.set(name, change);
     return { testCase, reviews, judgement: NOTHING_JUDGED };
@@ -61,7 +61,7 @@ export async function runCase(testCase: Case, evaluation: Evaluation): Promise<C
   const finished = [...reviews.values()].filter((each) => 'claims' in each);
   const judgement = await attempt('judge', scope, () => judgeTogether(work, finished));
   if (!('stage' in judgement)) return { testCase, reviews, judgement };
-  // Scoring only the reviews that had nothing to judge would flatter the silent.
+  // Scoring only the reviews that had nothing to judge would favour those that found nothing.
   for (const [name, each] of reviews) if ('claims' in each) reviews.set(name, judgement);
   return { testCase, reviews, judgement: NOTHING_JUDGED };
 }
@@ -87,29 +87,37 @@ async function judgeTogether(work: CaseWork, reviews: readonly CaseReview[]): Pr
   );
 }
 
-function sharedInputs({ change, tape }: CaseWork, { layers }: Configuration): unknown[] {
-  return [change.base, change.head, change.about, settingsKey(layers), tape?.id];
+function sharedInputs({ change, recording }: CaseWork, { layers }: Configuration): unknown[] {
+  return [change.base, change.head, change.about, settingsKey(layers), recording?.id];
 }
 
 function placeOf({ testCase }: CaseWork, { name }: Configuration): string {
   return join(folderName(testCase.id), folderName(name));
 }
 
-function inSession<T>(work: CaseWork, who: Configuration, task: (session: ReviewSession) => Promise<T>): Promise<T> {
-  const place = placeOf(work, who);
-  const { trace } = operatorSettings(who.layers);
-  const { layers } = withSettings(who, { trace: trace && join(trace, place) });
+function inSession<T>(
+  work: CaseWork,
+  configuration: Configuration,
+  task: (session: ReviewSession) => Promise<T>,
+): Promise<T> {
+  const place = placeOf(work, configuration);
+  const { trace } = operatorSettings(configuration.layers);
+  const { layers } = withSettings(configuration, { trace: trace && join(trace, place) });
   const scope: RunScope = {
     ...work.scope,
     progress(event): void {
       if (event.kind !== 'warning') return;
-      work.scope.progress({ ...event, text: `${work.testCase.id}, ${who.name}: ${event.text}` });
+      work.scope.progress({ ...event, text: `${work.testCase.id}, ${configuration.name}: ${event.text}` });
     },
   };
-  return withCaseSession({ change: work.change, layers, scope, wrapEngine: work.tape?.wrapper(place) }, task);
+  return withCaseSession({ change: work.change, layers, scope, wrapEngine: work.recording?.wrapper(place) }, task);
 }
 
-async function attempt<T>(stage: Failure['stage'], scope: RunScope, work: () => Promise<T>): Promise<T | Failure> {
+async function attempt<T>(
+  stage: CaseFailure['stage'],
+  scope: RunScope,
+  work: () => Promise<T>,
+): Promise<T | CaseFailure> {
   try {
     scope.signal.throwIfAborted();
     return await work();

@@ -13,6 +13,7 @@ export const spendSchema = z.object({
 
 export type Spend = z.output<typeof spendSchema>;
 
+/** Starts a clock, and returns a function that reads it together with the gateway's usage. */
 export function startMeter(gateway: Gateway): () => Spend {
   const startedAt = Date.now();
   return () => {
@@ -31,10 +32,4 @@ export function totalSpend(spends: readonly Spend[]): Spend {
     costUsd: isPriced ? Number(sumBy(paid, ({ costUsd }) => costUsd ?? 0).toFixed(8)) : null,
     seconds: Number(sumBy(spends, ({ seconds }) => seconds).toFixed(3)),
   };
-}
-
-export function median(values: readonly number[]): number | null {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = sorted.slice(Math.ceil(sorted.length / 2) - 1, Math.floor(sorted.length / 2) + 1);
-  return middle.length === 0 ? null : sumBy(middle, (value) => value) / middle.length;
 }

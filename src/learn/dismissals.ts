@@ -1,18 +1,30 @@
 import { neverSendMatcher } from '../config/never-send.ts';
 import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
+import { ServiceError, UsageError } from '../core/errors.ts';
 import { asData, sha256, shorten } from '../core/text.ts';
 import type { Comment, User } from '../forges/forge.ts';
 import { isVouchedFor } from '../pull-request/state/accounts.ts';
 import type { TrackedFinding } from '../pull-request/state/history.ts';
 import { commentText, findingText } from '../pull-request/threads/prompt-text.ts';
+import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { commentsHeard } from '../stats/comments-heard.ts';
-import type { ReadPullRequest } from '../stats/read-project.ts';
+import { DELETED_ACCOUNT, otherReviewers } from '../stats/data-gaps.ts';
+import type { Period } from '../stats/period.ts';
+import { type Project, type ReadPullRequest, readProject, trustedComments } from '../stats/read-project.ts';
+
+/** The dismissals in a project's pull requests. */
+export interface DismissalScan {
+  readonly pullRequests: number;
+  readonly dismissals: readonly Dismissal[];
+  readonly excluded: readonly Exclusion[];
+  /** The pull requests that could not be read, as a message. */
+  readonly failures: readonly string[];
+}
 
 /** A finding that the team has turned down. */
 export interface Dismissal {
-  /** Short, and the same wherever the forge moves. */
+  /** A short id that stays the same when the forge's address changes. */
   readonly key: string;
   readonly number: number;
   readonly url: string;
@@ -29,37 +41,79 @@ const MAX_FINDING_LENGTH = 2000;
 const MAX_COMMENT_LENGTH = 1000;
 const MAX_COMMENTS = 6;
 
+/**
+ * Reads the dismissals of a period. Throws where finding none would mislead: nothing could be read, or every review is
+ * another account's.
+ */
+export async function gatherDismissals(
+  project: Project,
+  period: Period,
+  settings: Settings,
+  run: Run,
+): Promise<DismissalScan> {
+  const results = readProject(project, [period], settings.botAccounts, run, async (read) => ({
+    found: await dismissalsIn(read, settings, run.masker),
+    isOurs: read.history.summary !== null || read.history.findings.length > 0,
+    others: otherReviewers(read).filter((login) => login !== DELETED_ACCOUNT),
+  }));
+  const read = [];
+  const failed = [];
+  for await (const result of results) {
+    if (result.failure === undefined) read.push(result.value);
+    else failed.push(result);
+  }
+  const [first] = failed;
+  if (first && read.length === 0) throw new (first.isWrongUsage ? UsageError : ServiceError)(first.failure);
+
+  const others = [...new Set(read.flatMap((each) => each.others))];
+  if (others.length > 0) {
+    const flags = others.map((login) => `--bot-accounts ${login}`).join(' ');
+    const text = `Reviews by ${others.join(', ')} are left out, since the token is another account's. If they are ours, pass ${flags}.`;
+    if (!read.some(({ isOurs }) => isOurs)) throw new UsageError(text);
+    run.progress({ kind: 'warning', text });
+  }
+  const found = read.flatMap((each) => each.found);
+  const numbers = failed.map(({ number }) => `#${number}`).join(', ');
+  return {
+    pullRequests: read.length,
+    dismissals: found.filter((each) => typeof each !== 'string'),
+    excluded: found.filter((each) => typeof each === 'string'),
+    failures: first ? [`Could not read ${numbers}: ${first.failure}`] : [],
+  };
+}
+
+/** Each withdrawn or won't-fix finding of one pull request, or the reason why it is left out. */
 export async function dismissalsIn(
   read: ReadPullRequest,
   settings: Settings,
   masker: Masker,
 ): Promise<Array<Dismissal | Exclusion>> {
   const { pullRequest, history } = read;
-  const isClosed = neverSendMatcher(settings.neverSend, []);
+  const isNeverSent = neverSendMatcher(settings.neverSend, []);
   const speaksForTeam = teamTest(read, settings);
 
-  async function weigh(tracked: TrackedFinding): Promise<Dismissal | Exclusion> {
+  async function toDismissal(tracked: TrackedFinding): Promise<Dismissal | Exclusion> {
     const { finding, seen, posted } = tracked;
     // Lessons are applied by the verifying model, which never sees what a check or a linter found.
     if (finding.sources.every((source) => /^(check|rule|sarif):/.test(source))) return 'not-a-model';
-    if ([finding.path, seen.location.path].some(isClosed)) return 'never-send';
-    const heard = await commentsHeard(history, finding.id, speaksForTeam);
-    const [first] = heard;
-    if (!first || !isSettledBy(heard, tracked)) return 'not-the-team';
+    if ([finding.path, seen.location.path].some(isNeverSent)) return 'never-send';
+    const trusted = await trustedComments(history, finding.id, speaksForTeam);
+    const [first] = trusted;
+    if (!first || !isSettledBy(trusted, tracked)) return 'not-the-team';
     return {
       key: sha256(String(pullRequest.number), finding.id).slice(0, KEY_LENGTH),
       number: pullRequest.number,
       url: (posted?.comment ?? first).url,
       path: seen.location.path,
-      material: materialOf(tracked, heard, masker),
+      material: materialOf(tracked, trusted, masker),
     };
   }
 
   const dismissed = history.findings.filter(({ state }) => state === 'withdrawn' || state === 'wont-fix');
-  return Promise.all(dismissed.map(weigh));
+  return Promise.all(dismissed.map(toDismissal));
 }
 
-/** A lesson outlives its pull request, so an outside author's word counts once the team has merged it. */
+/** Tests whether a user speaks for the team. A lesson outlives its pull request, so an outside author counts only once it is merged. */
 function teamTest({ forge, pullRequest }: ReadPullRequest, settings: Settings): (user: User) => Promise<boolean> {
   const known = new Map<string, Promise<boolean>>();
   async function test(user: User): Promise<boolean> {
@@ -71,22 +125,22 @@ function teamTest({ forge, pullRequest }: ReadPullRequest, settings: Settings): 
   return (user) => remember(known, user.id, () => test(user));
 }
 
-/** A word that came after we had given up on our own, or had given in to someone else, dismissed nothing. */
-function isSettledBy(heard: readonly Comment[], { replies, state }: TrackedFinding): boolean {
+/** Whether the team's comments caused the dismissal. One that came after we had already withdrawn the finding did not. */
+function isSettledBy(trusted: readonly Comment[], { replies, state }: TrackedFinding): boolean {
   const last = replies.findIndex(({ payload }) => payload.outcome === state);
   // With no such reply, a person set the thread's status.
   if (last < 0) return true;
   const answered = replies.slice(0, last + 1).flatMap(({ payload }) => payload.answers);
-  return heard.some(({ id }) => answered.includes(id));
+  return trusted.some(({ id }) => answered.includes(id));
 }
 
-/** Each comment has a wrapper of its own, so that nobody can write words for someone else. */
+/** The finding and its thread, for the prompt. Each comment is wrapped alone, so that nobody can forge another's words. */
 function materialOf(
   { finding, seen, state, replies }: TrackedFinding,
-  heard: readonly Comment[],
+  trusted: readonly Comment[],
   masker: Masker,
 ): string {
-  const talk = [...heard, ...replies.map(({ comment }) => comment)]
+  const comments = [...trusted, ...replies.map(({ comment }) => comment)]
     .sort((a, b) => +a.createdAt - +b.createdAt)
     .slice(-MAX_COMMENTS)
     .map(({ body }) => {
@@ -95,5 +149,5 @@ function materialOf(
     });
   const end = state === 'withdrawn' ? 'withdrawn as wrong' : 'which the team will not fix';
   const text = findingText({ ...finding, ...seen.location, suggestion: null, alsoAt: [] });
-  return [asData(`your finding, ${end}`, shorten(masker.mask(text), MAX_FINDING_LENGTH)), ...talk].join('\n\n');
+  return [asData(`your finding, ${end}`, shorten(masker.mask(text), MAX_FINDING_LENGTH)), ...comments].join('\n\n');
 }

@@ -1,10 +1,31 @@
 import { access, constants, lstat, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { parseLessons, scopedBlocks } from '../context/rules/lessons.ts';
 import { LESSONS_PATH } from '../context/rules/rules-files.ts';
+import { sourceOf } from '../context/rules/rules-syntax.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { writeWhole } from '../core/file-io.ts';
+import type { Dismissal } from './dismissals.ts';
+import type { NewLesson } from './new-lessons.ts';
 
-/** Empty when there is no file yet. A byte-order mark is kept. */
+/** The keys of dismissals that earlier runs have read, kept in comments at the end of the file. */
+interface DismissalKeys {
+  /** Dismissals that gave a lesson. They are not read again, so a lesson that people delete does not return. */
+  readonly learnt: ReadonlySet<string>;
+  /** Dismissals that gave no lesson, but may together with later ones. */
+  readonly passed: ReadonlySet<string>;
+}
+
+const HEADER = `# Review lessons
+
+<!-- secondlook-lessons: 1 -->
+
+Secondlook drops a finding that a lesson covers. Each bullet is a lesson for the paths in the heading above it. Edit or delete any of them.
+`;
+const MEMORY = /^<!-- secondlook-(learnt|passed):([\s\da-f]*)-->[ \t]*(?:\r?\n|$)/gm;
+const MAX_LINKS = 5;
+
+/** The text of the lessons file, with any byte-order mark. Empty when there is no file yet. */
 export async function readLessonsFile(root: string): Promise<string> {
   const path = join(root, LESSONS_PATH);
   for (const place of [dirname(path), path]) {
@@ -28,7 +49,7 @@ export async function readLessonsFile(root: string): Promise<string> {
   return text;
 }
 
-/** Before any work is paid for. */
+/** Throws if the file cannot be written, so that this shows before a model is paid. */
 export async function checkWritable(root: string): Promise<void> {
   const path = join(root, LESSONS_PATH);
   const exists = await lstat(dirname(path)).catch(() => null);
@@ -37,10 +58,106 @@ export async function checkWritable(root: string): Promise<void> {
   });
 }
 
-/** In one step, so that an interruption cannot cost people what they wrote. */
+/** Replaces the file atomically, so that an interruption cannot lose what people wrote. */
 export async function writeLessonsFile(root: string, text: string): Promise<void> {
   const path = join(root, LESSONS_PATH);
   await mkdir(dirname(path), { recursive: true });
   const mode = (await lstat(path).catch(() => null))?.mode;
   await writeWhole(path, text, { mode });
+}
+
+export function readDismissalKeys(text: string): DismissalKeys {
+  const keys = (kind: keyof DismissalKeys): Set<string> =>
+    new Set([...text.matchAll(MEMORY)].flatMap(([, name, list]) => (name === kind && list?.match(/\w+/g)) || []));
+  return { learnt: keys('learnt'), passed: keys('passed') };
+}
+
+/** Whether the file links to the dismissal's thread, even in a lesson that people wrote or commented out. */
+export function linksTo(text: string, { url }: Dismissal): boolean {
+  const words = text.split(/[\s()<>,]+/).map((word) => word.replace(/[.;]$/, ''));
+  return words.includes(linkTarget(url));
+}
+
+/** The file with the lessons added. Only our own comments at the end are rewritten, so all that people wrote stays. */
+export async function withLessons(
+  original: string,
+  lessons: readonly NewLesson[],
+  memory: DismissalKeys,
+): Promise<string> {
+  const mark = original.startsWith('\uFEFF') ? '\uFEFF' : '';
+  const newline = /\r?\n/.exec(original)?.[0] ?? '\n';
+  const own = (addition: string): string => addition.replaceAll('\n', newline);
+  let text = original.slice(mark.length).replace(MEMORY, '');
+  if (text.trim() === '') text = own(HEADER);
+  for (const lesson of lessons) {
+    const { at, addition } = await placeFor(text, lesson);
+    text = text.slice(0, at) + own(addition) + text.slice(at);
+  }
+  const comments = Object.entries(memory)
+    .filter(([, keys]) => keys.size > 0)
+    .map(([name, keys]) => `<!-- secondlook-${name}: ${[...keys].sort().join(' ')} -->\n`);
+  text += own(blankLineAfter(text) + comments.join(''));
+  await confirmReadable(original, text, lessons);
+  return mark + text;
+}
+
+/** The lessons as Markdown, under the headings that they have in the file. */
+export function listLessons(lessons: readonly NewLesson[]): string {
+  const sections = [...new Set(lessons.map(heading))].map((title) => {
+    const items = lessons.filter((lesson) => heading(lesson) === title).map((lesson) => item('- ', lesson));
+    return `${title}\n\n${items.join('\n')}\n`;
+  });
+  return sections.join('\n');
+}
+
+/** Where to insert a lesson: at the end of the last list for the same paths, in its style, or else in a new section. */
+async function placeFor(text: string, lesson: NewLesson): Promise<{ at: number; addition: string }> {
+  const { text: mended, blocks } = await scopedBlocks(text);
+  const list = blocks.findLast(({ node, paths }) => node.type === 'list' && isSameScope(paths, lesson.paths))?.node;
+  const last = list?.type === 'list' ? list.children.at(-1) : undefined;
+  if (!last?.position) return { at: text.length, addition: blankLineAfter(text) + listLessons([lesson]) };
+  const source = sourceOf(last, mended).trimEnd();
+  const lines = [...text.matchAll(/([^\r\n]*)(?:\r\n|\r|\n|$)/g)].slice(last.position.start.line - 1);
+  const indent = /^[ \t]*/.exec(lines[0]?.[1] ?? '')?.[0] ?? '';
+  const bullet = /^\s*(\S+)/.exec(source)?.[1]?.replace(/\d+/, (number) => String(Number(number) + 1));
+  const lastLine = lines[source.split('\n').length - 1];
+  const lineEnd = lastLine ? lastLine.index + (lastLine[1]?.length ?? 0) : text.length;
+  return { at: lineEnd, addition: `\n${item(`${indent}${bullet} `, lesson)}` };
+}
+
+function isSameScope(a: readonly string[], b: readonly string[]): boolean {
+  return a.toSorted().join('\n') === b.toSorted().join('\n');
+}
+
+function heading({ paths }: NewLesson): string {
+  return isSameScope(paths, ['**']) ? '## All files' : `## ${paths.map((glob) => `\`${glob}\``).join(', ')}`;
+}
+
+function item(bullet: string, { text, dismissals }: NewLesson): string {
+  const latest = dismissals.toSorted((a, b) => a.number - b.number).slice(-MAX_LINKS);
+  const links = latest.map(({ number, url }) => `[#${number}](${linkTarget(url)})`);
+  return `${bullet}${text}\n${bullet.replace(/\S/g, ' ')}${links.join(' ')}`;
+}
+
+function linkTarget(url: string): string {
+  return url
+    .replace(/[\s<>]/g, encodeURIComponent)
+    .replaceAll('(', '%28')
+    .replaceAll(')', '%29');
+}
+
+function blankLineAfter(text: string): string {
+  if (/\n\r?\n$/.test(text)) return '';
+  return text.endsWith('\n') ? '\n' : '\n\n';
+}
+
+/** Throws unless reviews will see the added lessons: an unclosed code block or comment would swallow them. */
+async function confirmReadable(before: string, after: string, added: readonly NewLesson[]): Promise<void> {
+  const [old, now] = await Promise.all([parseLessons(before), parseLessons(after)]);
+  const scopes = (lessons: ReadonlyArray<Pick<NewLesson, 'paths'>>): string[] =>
+    lessons.map(({ paths }) => paths.toSorted().join());
+  if (isSameScope(scopes([...old, ...added]), scopes(now))) return;
+  throw new UsageError(
+    `Reviews could not read lessons added to ${LESSONS_PATH}. Close the code block or comment that is left open in it.`,
+  );
 }

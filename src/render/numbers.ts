@@ -1,13 +1,9 @@
-import { formatCount, formatUsd, plural } from '../i18n/format.ts';
+import { formatCount, formatUsd } from '../i18n/format.ts';
 
 export const UNKNOWN = 'unknown';
 
 export function count(value: number | null): string {
   return value === null ? UNKNOWN : formatCount(Math.round(value), 'en');
-}
-
-export function several(value: number, one: string, other = `${one}s`): string {
-  return plural(value, { one, other });
 }
 
 export function compact(value: number | null): string {

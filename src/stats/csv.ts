@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { singleLine } from '../report/terminal/screen.ts';
-import { spendingOf } from './costs.ts';
+import { spendingOf } from './figures.ts';
 import { countOf } from './measures.ts';
 import { isActedOn } from './outcomes.ts';
 import { THREAD_FATES } from './record.ts';
@@ -9,7 +9,7 @@ import type { StatsReport } from './report.ts';
 export const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 export type CsvRows = (typeof CSV_ROWS)[number];
 
-/** A `Date` is for the spreadsheet to read as one; a string stays text. */
+/** A row by column name. A `Date` is written so that a spreadsheet reads it as one; a string stays text. */
 type Row = Readonly<Record<string, unknown>>;
 
 const COLUMNS = {
@@ -21,7 +21,7 @@ const COLUMNS = {
     modelLabelledVerdict modelLabelledCause labelledBy`,
 } as const;
 
-/** Where a semicolon separates cells, as in much of Europe, one inside our quotes may start a new cell. */
+/** Where a formula could start. That includes after a semicolon, which separates cells in much of Europe. */
 const FORMULA_START = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
 const MONTH = '(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*';
 const READ_AS_A_VALUE = new RegExp(

@@ -25,7 +25,7 @@ export function rate(count: number, of: number): Rate {
   return { count, of, value, low: count === 0 ? 0 : centre - margin, high: count === of ? 1 : centre + margin };
 }
 
-/** Nulls are unknown, and no part of the sample. */
+/** The mean and quantiles of the known values. A null is no part of the sample. */
 export function spread(values: ReadonlyArray<number | null>): Spread {
   const known = values.filter((value) => value !== null).sort((a, b) => a - b);
   const quantile = (share: number): number | null => {

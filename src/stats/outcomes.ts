@@ -23,7 +23,7 @@ export interface CauseCount {
 
 export interface ThreadFigures extends Outcomes {
   readonly fates: ReadonlyArray<{ readonly name: ThreadFate; readonly threads: number }>;
-  /** Null when no thread is on a forge that has them. */
+  /** Null when no thread is on a forge that has reactions. */
   readonly reactions: Reactions | null;
   readonly bySeverity: readonly NamedOutcomes[];
   readonly byCategory: readonly NamedOutcomes[];
@@ -53,7 +53,7 @@ export function recordedCause({ fate, cause }: ThreadRecord): Cause | null {
   return fate === 'withdrawn' && cause !== 'other' ? cause : null;
 }
 
-/** A thread with no verdict lowers the acted-on rate, and cannot lower the false-positive rate. */
+/** The rates of some threads. One with no verdict lowers the acted-on rate, and cannot lower the false-positive rate. */
 export function outcomesOf(threads: readonly ThreadRecord[]): Outcomes {
   const judged = countOf(threads, hasVerdict);
   const withdrawn = countOf(threads, ({ fate }) => fate === 'withdrawn');

@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.ts';
 
 export const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** From `since` up to, but not including, `until`. */
+/** The time from `since` up to, but not including, `until`. */
 export interface Period {
   readonly since: Date;
   readonly until: Date;
@@ -21,7 +21,7 @@ const INSTANT = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\
 const AGO = /^(\d{1,4}) ?(d|w|days?|weeks?)(?: ago)?$/i;
 const YEAR_LAST = /^\d\d?[-/.]\d\d?([-/.](\d\d|\d{4}))?$/;
 
-/** The period ends now at the latest, so that days to come do not thin out a rate. */
+/** Parses the date options. The period ends now at the latest, so that future days do not lower a rate. */
 export function readPeriods(options: PeriodOptions, now: Date): { period: Period; baseline: Period | null } {
   const read = (flag: string, text: string | undefined): Period | null =>
     text === undefined ? null : readDate(flag, text, now);
@@ -77,15 +77,15 @@ export function isWithin(time: Date | string, { since, until }: Period): boolean
   return date >= since && date < until;
 }
 
-export type Step = 'day' | 'week' | 'month';
+export type TimeStep = 'day' | 'week' | 'month';
 
-const MAX_DAYS: ReadonlyArray<readonly [Step, number]> = [
+const MAX_DAYS: ReadonlyArray<readonly [TimeStep, number]> = [
   ['day', 31],
   ['week', 26 * 7],
 ];
 
-/** Calendar days, weeks from Monday or months, in UTC. The first and the last are cut to the period. */
-export function splitPeriod({ since, until }: Period): { step: Step; parts: Period[] } {
+/** Splits a period into days, weeks from Monday or months, in UTC. The first and the last are cut to the period. */
+export function splitPeriod({ since, until }: Period): { step: TimeStep; parts: Period[] } {
   const step = MAX_DAYS.find(([, days]) => +until - +since <= days * DAY_MS)?.[0] ?? 'month';
   const parts: Period[] = [];
   for (let start = since; start < until; ) {

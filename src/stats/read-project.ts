@@ -1,12 +1,12 @@
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import type { Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
+import type { Comment, Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
 import type { Accounts } from '../pull-request/state/accounts.ts';
 import { type History, readHistory } from '../pull-request/state/history.ts';
 import { isWithin, type Period } from './period.ts';
 
 export interface Project {
-  /** Distinct among the projects of one report. */
+  /** A name that is distinct among the projects of one report. */
   readonly name: string;
   readonly url: string;
   readonly forge: ForgeProject;
@@ -21,35 +21,30 @@ export interface ReadPullRequest {
   readonly history: History;
 }
 
-export type Reading<T> =
+type ReadResult<T> =
   | { readonly number: number; readonly value: T; readonly failure?: undefined }
   | { readonly number: number; readonly failure: string; readonly isWrongUsage?: boolean };
-
-export interface ReadOptions {
-  /** A pull request is read if it was opened in one of them. */
-  readonly periods: readonly Period[];
-  readonly botAccounts: readonly string[];
-  readonly scope: RunScope;
-}
 
 const READ_AT_ONCE = 6;
 /** After this many failures in a row the forge is down or the rate limit spent, and asking on would only prolong that. */
 const MAX_FAILURES_IN_A_ROW = 12;
 
 /**
- * Each pull request, newest first, as `keep` reduces it, so that a long scan holds few conversations at a time. Throws
- * when the project cannot be listed; a pull request that cannot be read, or that `keep` throws on, is a `failure`.
+ * Yields each pull request opened in the periods, newest first. `keep` reduces it, so that a long scan holds few
+ * conversations at a time. Throws when the project cannot be listed; a pull request that cannot be read, or that `keep`
+ * throws on, is a `failure`.
  */
 export async function* readProject<T>(
   project: Project,
-  options: ReadOptions,
+  periods: readonly Period[],
+  botAccounts: readonly string[],
+  scope: RunScope,
   keep: (read: ReadPullRequest) => T | Promise<T>,
-): AsyncGenerator<Reading<T>> {
-  const { scope, botAccounts } = options;
-  const numbers = await listNumbers(project, options);
+): AsyncGenerator<ReadResult<T>> {
+  const numbers = await listNumbers(project, periods, scope);
   const selfOn = selfFinder();
 
-  async function read(number: number): Promise<Reading<T>> {
+  async function read(number: number): Promise<ReadResult<T>> {
     try {
       const forge = project.forge.pullRequest(number);
       const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
@@ -65,16 +60,16 @@ export async function* readProject<T>(
   let failuresInARow = 0;
   for (const [done, number] of numbers.entries()) {
     scope.progress({ kind: 'step', text: `Reading ${project.name}`, done, total: numbers.length });
-    const reading = await (underWay.shift() ?? { number, failure: 'Not tried, after many failures in a row.' });
+    const result = await (underWay.shift() ?? { number, failure: 'Not tried, after many failures in a row.' });
     scope.signal.throwIfAborted();
-    if (failuresInARow < MAX_FAILURES_IN_A_ROW) failuresInARow = reading.failure === undefined ? 0 : failuresInARow + 1;
+    if (failuresInARow < MAX_FAILURES_IN_A_ROW) failuresInARow = result.failure === undefined ? 0 : failuresInARow + 1;
     const next = numbers[done + READ_AT_ONCE];
     if (next !== undefined && failuresInARow < MAX_FAILURES_IN_A_ROW) underWay.push(read(next));
-    yield reading;
+    yield result;
   }
 }
 
-async function listNumbers({ name, forge }: Project, { periods, scope }: ReadOptions): Promise<number[]> {
+async function listNumbers({ name, forge }: Project, periods: readonly Period[], scope: RunScope): Promise<number[]> {
   scope.progress({ kind: 'step', text: `Listing the pull requests of ${name}` });
   const createdSince = new Date(Math.min(...periods.map(({ since }) => +since)));
   // A pull request that is opened meanwhile shifts the pages, so one may be listed twice.
@@ -85,7 +80,7 @@ async function listNumbers({ name, forge }: Project, { periods, scope }: ReadOpt
   return [...numbers];
 }
 
-/** Forges name the token's account for a pull request, and one of them only where that account has commented. */
+/** Finds the token's account once. It is asked for by pull request, since one forge names it only where it has commented. */
 function selfFinder(): (forge: Forge) => Promise<User> {
   let known: User | null = null;
   return async (forge) => {
@@ -93,4 +88,17 @@ function selfFinder(): (forge: Forge) => Promise<User> {
     if (self.id !== '') known = self;
     return self;
   };
+}
+
+/** The comments on a finding by trusted users, oldest first. */
+export async function trustedComments(
+  history: History,
+  findingId: string,
+  isTrusted: (user: User) => Promise<boolean>,
+): Promise<Comment[]> {
+  const trusted: Comment[] = [];
+  for (const { comment } of history.remarks.filter(({ finding }) => finding === findingId)) {
+    if (comment.author && (await isTrusted(comment.author))) trusted.push(comment);
+  }
+  return trusted;
 }

@@ -1,6 +1,10 @@
 import type { Usage } from '../core/report.ts';
-import type { Figures } from './figures.ts';
+import { type Classified, withLabels } from './classify.ts';
+import type { Problem } from './data-gaps.ts';
+import { computeFigures, type Figures } from './figures.ts';
+import type { Period } from './period.ts';
 import type { PullRequestRecord } from './record.ts';
+import type { ProjectScan } from './scan-project.ts';
 
 // The published JSON report, from which every other format is made: only add fields.
 
@@ -10,23 +14,8 @@ export interface ReportedPeriod {
   readonly until: string;
 }
 
-export interface Problem {
-  /**
-   * `project` and `pull-request`: it could not be read, and is in no figure. `account`: reviews by an account that is
-   * not known as ours. `marker`: state that is gone or damaged. `classify` and `after-merge`: that step fell short.
-   */
-  readonly kind: 'project' | 'pull-request' | 'account' | 'marker' | 'classify' | 'after-merge';
-  readonly project: string | null;
-  /** Null unless it is about one pull request. */
-  readonly number: number | null;
-  /** One line: the cause, and the fix where there is one. */
-  readonly message: string;
-  /** The report lacks something that was asked for, so its outcome is not `complete`. */
-  readonly isFailure: boolean;
-}
-
 export interface ProjectFigures {
-  /** As in the records' `project`. */
+  /** The same name as in the records' `project`. */
   readonly name: string;
   readonly url: string;
   /** Null when it could not be read. */
@@ -42,11 +31,48 @@ export interface StatsReport {
   readonly baseline: ReportedPeriod | null;
   readonly projects: readonly ProjectFigures[];
   readonly total: Figures;
-  /** Of the period and the baseline: by project, newest first. */
+  /** The pull requests of the period and the baseline: by project, newest first. */
   readonly records: readonly PullRequestRecord[];
   readonly problems: readonly Problem[];
   /** For how long after a merge a revert or fix counts; null when they were not looked for. */
   readonly afterMergeDays: number | null;
   /** What `--classify` itself spent, which is in no figure; null without it. */
   readonly classification: { readonly model: string; readonly usage: Usage } | null;
+}
+
+export interface ReportParts {
+  readonly scans: readonly ProjectScan[];
+  readonly period: Period;
+  readonly baseline: Period | null;
+  readonly now: Date;
+  readonly afterMergeDays?: number | null;
+  readonly classified: (Classified & NonNullable<StatsReport['classification']>) | null;
+}
+
+export function buildReport({ scans, period, baseline, now, afterMergeDays, classified }: ReportParts): StatsReport {
+  const records = scans
+    .flatMap((scan) => scan.records)
+    .map((each) => withLabels(each, classified?.labels ?? new Map()));
+  const problems = [...scans.flatMap((scan) => scan.problems), ...(classified?.problems ?? [])];
+  const wholeOrPartial = problems.some(({ isFailure }) => isFailure) ? 'partial' : 'complete';
+  return {
+    version: 1,
+    outcome: scans.some(({ outcome }) => outcome === 'read') ? wholeOrPartial : 'failed',
+    generatedAt: now.toISOString(),
+    period: reported(period),
+    baseline: baseline && reported(baseline),
+    projects: scans.map(({ project: { name, url }, outcome }) => {
+      const own = records.filter(({ project }) => project === name);
+      return { name, url, figures: outcome === 'read' ? computeFigures(own, period, baseline) : null };
+    }),
+    total: computeFigures(records, period, baseline),
+    records,
+    problems,
+    afterMergeDays: afterMergeDays ?? null,
+    classification: classified && { model: classified.model, usage: classified.usage },
+  };
+}
+
+function reported({ since, until }: Period): ReportedPeriod {
+  return { since: since.toISOString(), until: until.toISOString() };
 }

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readCases } from '../../src/eval/read-cases.ts';
+import { readCases } from '../../src/eval/cases.ts';
 import { fileWith } from './harness.ts';
 
 const good = { id: 'a', repository: 'shop', base: 'main', head: 'next' };

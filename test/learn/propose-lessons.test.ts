@@ -25,13 +25,8 @@ test('many dismissals go in batches that know the lessons so far, and a failed o
   onTestFinished(() => Promise.all([gateway.close(), server.close()]));
 
   const existing = [{ text: 'Said before!', paths: ['a/**'] }];
-  const proposal = await proposeLessons(dismissals, existing, {
-    gateway,
-    model: gateway.finders[0],
-    settings,
-    masker: run.masker,
-    scope,
-  });
+  const model = { gateway, model: gateway.finders[0], language: settings.language };
+  const proposal = await proposeLessons(dismissals, existing, model, run);
 
   expect(proposal.lessons.map(({ text, paths }) => [text, paths])).toEqual([
     ['Everywhere.', ['*.js']],

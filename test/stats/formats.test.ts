@@ -2,7 +2,7 @@ import MarkdownIt from 'markdown-it';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { statsCsv } from '../../src/stats/csv.ts';
-import type { Problem } from '../../src/stats/report.ts';
+import type { Problem } from '../../src/stats/data-gaps.ts';
 import { statsMarkdown } from '../../src/stats/text/markdown.ts';
 import { statsTerminal } from '../../src/stats/text/terminal.ts';
 import { record, reportOf, thread, usage } from './made-up-history.ts';

@@ -3,7 +3,7 @@ import type { Settings } from '../../src/config/settings.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { findDefects } from '../../src/stats/after-merge/find-defects.ts';
-import type { Flag, MergedChange } from '../../src/stats/after-merge/merged-change.ts';
+import type { FlaggedLines, MergedChange } from '../../src/stats/after-merge/merged-change.ts';
 import { DAY_MS } from '../../src/stats/period.ts';
 import { AUTHORIZATION, serve } from '../git/support.ts';
 import type { GitHttpOptions } from '../support/git-http.ts';
@@ -69,7 +69,7 @@ export class MergedHistory {
       this.commit({}, `${title} (#${number})`);
     }
     this.changes.push({
-      ...{ number, title, head, targetBranch: 'main', url: `pull/${number}`, flags: [] as Flag[] },
+      ...{ number, title, head, targetBranch: 'main', url: `pull/${number}`, flags: [] as FlaggedLines[] },
       mergeBase: method === 'fast-forward' ? mergeBase : null,
       mergeCommit: this.git('rev-parse', 'main'),
       mergedAt: new Date(this.now),

@@ -1,8 +1,7 @@
 import { operatorSettings } from '../../config/layers.ts';
 import { read } from '../../pull-request/situation.ts';
 import type { Run } from '../../run/run.ts';
-import type { PullRequestRecord } from '../../stats/record.ts';
-import { findingComments, toRecord } from '../../stats/to-record.ts';
+import { findingComments, type PullRequestRecord, toRecord } from '../../stats/record.ts';
 import type { Look } from './look.ts';
 
 /** Reads the pull request as `stats` does, so that the dashboard and that command agree. */

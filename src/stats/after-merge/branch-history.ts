@@ -11,9 +11,9 @@ export interface Commit {
   readonly message: string;
 }
 
-/** Each step is a round trip, and the one after the last is all of history. */
+/** The depths that are fetched in turn, each in a round trip. The last is all of history. */
 const HISTORY_DEPTHS = [256, 2048, 16_384, ...DEPTHS.slice(-1)];
-/** The first commits of a pull request that was merged by fast-forward are older than its merge. */
+/** How far before the first merge to fetch: the commits of a fast-forward are older than its merge. */
 const MARGIN_MS = 60 * 24 * 60 * 60 * 1000;
 const FIELDS = ['%H', '%P', '%ct', '%at', '%ae', '%B'];
 
@@ -37,7 +37,7 @@ export class BranchHistory {
     }
   }
 
-  /** Commits and trees, but no blobs, back to before `since`. */
+  /** Fetches commits and trees, but no blobs, back to before `since`. */
   static async fetch(mirror: Mirror, ref: string, since: Date): Promise<BranchHistory> {
     const tip = await mirror.fetchTip(ref);
     let commits = new Map<string, Commit>();
@@ -63,7 +63,7 @@ export class BranchHistory {
     for (let commit = this.commits.get(id); commit; commit = this.commits.get(commit.parents[0] ?? '')) yield commit;
   }
 
-  /** Returns the merges on the line, newest first. */
+  /** Records a first-parent line as brought in by `merge`. Returns the merges on it, newest first. */
   #claimLine(start: string, merge: Commit | null): Commit[] {
     const line: Commit[] = [];
     for (const commit of this.lineFrom(start)) {
@@ -77,7 +77,7 @@ export class BranchHistory {
   }
 }
 
-/** All that is at hand of the history of `tips`. */
+/** The history of `tips`, as far as it has been fetched. */
 export async function readCommits({ store }: Mirror, tips: readonly string[]): Promise<Map<string, Commit>> {
   const commits = new Map<string, Commit>();
   if (tips.length === 0) return commits;
@@ -96,7 +96,7 @@ export async function readCommits({ store }: Mirror, tips: readonly string[]): P
   return commits;
 }
 
-/** In one request, unless the server has lost some of them. Returns those that came. */
+/** Fetches the commits in one request, unless the server has lost some. Returns those that came. */
 export async function fetchCommits(mirror: Mirror, ids: readonly string[], depth: number): Promise<string[]> {
   if (ids.length === 0 || (await mirror.fetchHistory(ids, depth))) return [...ids];
   if (ids.length === 1) return [];

@@ -4,7 +4,7 @@ import type { Landing } from './landings.ts';
 
 /** What a commit on the branch says that it does. */
 export interface Intent {
-  /** `revert` only where it does not say of what, so that the lines must tell. */
+  /** `revert` only where the message does not name what it reverts, so that the lines must show it. */
   readonly kind: 'fix' | 'revert' | null;
   /** For a merge, the title of its pull request or the name of its branch. */
   readonly subject: string;
@@ -12,7 +12,7 @@ export interface Intent {
   readonly reverts: readonly string[];
 }
 
-/** In the first line: Gitea, Azure DevOps and Bitbucket Data Center. */
+/** Gitea, Azure DevOps and Bitbucket Data Center put the title in a merge's first line. */
 const TITLED_MERGE = /^Merge pull request '(.+)' \([#!]\d+\) from |^(?:Merged PR \d+|Pull request #\d+): (.+)/;
 /** GitHub, Bitbucket, GitLab and git itself name the branch. The title, if any, is the next line. */
 const BRANCH_MERGE =
@@ -28,7 +28,7 @@ const NO_DEFECT =
 const REVERT = /^(?:revert(?:s|ed|ing)?\b|roll(?:ed)? ?back\b|back(?:ed)? ?out\b|откат)|(?:を|の)(?:差し戻|リバート)/iu;
 const REVERTED_REVERT = /^(?:Revert "Revert |Reapply ")/m;
 const REVERTED_COMMIT = /\breverts commit ([0-9a-f]{7,64})\b/gi;
-/** As a statement, which "should we revert #7?" is not. */
+/** A statement that a pull request is reverted, which "should we revert #7?" is not. */
 const REVERTED_NUMBER =
   /(?:^|\bThis |: )reverts?:? (?:(?:merge|pull) request |PR )?(?:[\w.-]+\/[\w./-]+)?[#!](\d+)\b/gim;
 const REVERTED_TITLE = /\bRevert ["'](.+)["']/g;
@@ -51,7 +51,7 @@ export function readIntent(commit: Commit, merged: readonly Commit[]): Intent {
   return { kind: isFix(subject) || isFixBranch || isAllFixes ? 'fix' : null, subject, reverts };
 }
 
-/** The most exact name counts: titles recur, and a number may be another project's. */
+/** Whether a commit reverts this pull request. The most exact name counts: titles recur, and a number may be another project's. */
 export function revertsLanding({ reverts }: Intent, { ids, change }: Landing): boolean {
   return reverts.some((text) => {
     const [commits, numbers] = [captures(text, REVERTED_COMMIT), captures(text, REVERTED_NUMBER)];

@@ -2,53 +2,96 @@ import type { LineRange } from '../../core/change.ts';
 import { groupBy } from '../../core/collections.ts';
 import { errorMessage } from '../../core/errors.ts';
 import { isDocumentPath, isTestPath } from '../../core/path-kinds.ts';
-import { shorten } from '../../core/text.ts';
+import { decodeText, shorten, splitLines } from '../../core/text.ts';
 import { attributeReader } from '../../git/attributes.ts';
 import { findBulkPaths } from '../../git/limits.ts';
 import { type FetchContext, Mirror } from '../../git/mirror.ts';
-import { NotOnServerError, type RemoteAddress } from '../../git/remote.ts';
+import { type GitRemote, NotOnServerError, type RemoteAddress } from '../../git/remote.ts';
+import { compareCommits, type TreeChange } from '../../git/tree-changes.ts';
 import { TreeSnapshot } from '../../git/tree-snapshot.ts';
+import { plural } from '../../i18n/format.ts';
+import { nearest, occurrences } from '../../pull-request/threads/find-lines.ts';
 import type { Masker } from '../../secrets/masker.ts';
+import type { Problem } from '../data-gaps.ts';
 import { DAY_MS } from '../period.ts';
 import type { AfterMerge, Defect } from '../record.ts';
-import { BranchHistory } from './branch-history.ts';
+import type { ProjectScan } from '../scan-project.ts';
+import { BranchHistory, fetchCommits } from './branch-history.ts';
 import { findLandings, type Landing } from './landings.ts';
-import type { Flag, MergedChange } from './merged-change.ts';
-import { placeFlags } from './place-flags.ts';
-import type { FileFilter } from './steps.ts';
-import { findRepairs, type Repair } from './trace-lines.ts';
+import { mapLine, readEdits } from './line-edits.ts';
+import type { FlaggedLines, MergedChange, ScannedMerge } from './merged-change.ts';
+import { type FileFilter, findRepairs, type Repair } from './trace-lines.ts';
 
-export interface DefectSearch extends FetchContext {
+interface DefectSearch extends FetchContext {
   readonly masker: Masker;
   /** For how many days after a merge a repair counts. */
   readonly days: number;
   readonly now: Date;
 }
 
-/** `isFailure`: git let us down, where otherwise the history does not tell. */
-export type Verdict = AfterMerge | { readonly unknown: string; readonly isFailure: boolean };
+/** A pull request's defects, or why they are unknown. `isFailure` is true when git failed, and false when the history is unclear. */
+type SearchResult = AfterMerge | { readonly unknown: string; readonly isFailure: boolean };
 
-/** A fix often lands just beside the lines that a finding quotes. */
+/** How far from a finding a fix still counts as flagged: it often lands just beside the quoted lines. */
 const NEAR_LINES = 3;
 const MAX_SUBJECT_LENGTH = 200;
+const MAX_NAMED = 10;
 
-/** A verdict for each pull request of one project, by number. What could not be searched is never called clean. */
+/** Fills in `afterMerge`. Where it stays null for a merged pull request, a problem says why. */
+export async function addDefects(scan: ProjectScan, search: DefectSearch): Promise<ProjectScan> {
+  const results = await searchMerges(scan.merges, search);
+  const records = scan.records.map((record) => {
+    const result = results.get(record.number);
+    return result && 'defects' in result ? { ...record, afterMerge: result } : record;
+  });
+  const unknown = [...results].flatMap(([number, result]) => ('unknown' in result ? [{ number, ...result }] : []));
+  const problems = groupBy(unknown, (each) => each.unknown).map((alike): Problem => {
+    const reason = alike[0].unknown;
+    const isFailure = alike.some((each) => each.isFailure);
+    const named = alike.slice(0, MAX_NAMED).map(({ number }) => `#${number}`);
+    const which = `${plural(alike.length, 'pull request')} (${named.join(', ')}${alike.length > MAX_NAMED ? ', …' : ''})`;
+    const message = `Defects after merge are unknown for ${which}. ${reason}${isFailure ? ' --no-after-merge skips this step.' : ''}`;
+    return {
+      kind: 'after-merge',
+      project: scan.project.name,
+      number: null,
+      message: search.masker.mask(message),
+      isFailure,
+    };
+  });
+  return { ...scan, records, problems: [...scan.problems, ...problems] };
+}
+
+async function searchMerges(merges: readonly ScannedMerge[], search: DefectSearch): Promise<Map<number, SearchResult>> {
+  const [first] = merges;
+  if (!first) return new Map();
+  let remote: GitRemote;
+  try {
+    remote = await first.gitRemote();
+  } catch (error) {
+    search.scope.signal.throwIfAborted();
+    return new Map(merges.map(({ number }) => [number, { unknown: errorMessage(error), isFailure: true }]));
+  }
+  return findDefects(remote, merges, search);
+}
+
+/** Searches the merged pull requests of one project, by number. One that could not be searched is never called clean. */
 export async function findDefects(
   remote: RemoteAddress,
   changes: readonly MergedChange[],
   search: DefectSearch,
-): Promise<Map<number, Verdict>> {
-  const verdicts = new Map<number, Verdict>();
+): Promise<Map<number, SearchResult>> {
+  const results = new Map<number, SearchResult>();
   for (const merged of groupBy(changes, ({ targetBranch }) => targetBranch)) {
     const branch = merged[0].targetBranch;
     const found = await searchBranch(remote, branch, merged, search).catch((error: unknown) => {
       search.scope.signal.throwIfAborted();
-      const verdict = { unknown: errorMessage(error), isFailure: true };
-      return merged.map(({ number }) => [number, verdict] as const);
+      const result = { unknown: errorMessage(error), isFailure: true };
+      return merged.map(({ number }) => [number, result] as const);
     });
-    for (const [number, verdict] of found) verdicts.set(number, verdict);
+    for (const [number, result] of found) results.set(number, result);
   }
-  return verdicts;
+  return results;
 }
 
 async function searchBranch(
@@ -56,7 +99,7 @@ async function searchBranch(
   branch: string,
   changes: readonly MergedChange[],
   search: DefectSearch,
-): Promise<Array<readonly [number, Verdict]>> {
+): Promise<Array<readonly [number, SearchResult]>> {
   const { settings, scope, days, now } = search;
   const { maxFileBytes } = settings;
   const mirror = await Mirror.open(remote, null, search);
@@ -87,7 +130,7 @@ async function searchBranch(
   }
 }
 
-/** The merges of a branch that was renamed, or merged and deleted, live on in the default branch. */
+/** Fetches the branch's history. If it was renamed, or merged and deleted, its merges are in the default branch. */
 function fetchBranch(mirror: Mirror, branch: string, changes: readonly MergedChange[]): Promise<BranchHistory> {
   const since = new Date(changes.reduce((least, { mergedAt }) => Math.min(least, +mergedAt), Infinity));
   return BranchHistory.fetch(mirror, `refs/heads/${branch}`, since).catch((error: unknown) => {
@@ -96,7 +139,7 @@ function fetchBranch(mirror: Mirror, branch: string, changes: readonly MergedCha
   });
 }
 
-/** A fix changes tests, documents and lock files that were not at fault. */
+/** Keeps source files only: a fix also changes tests, documents and lock files that were not at fault. */
 function sourceFiles({ store }: Mirror, tip: string, { settings }: DefectSearch): FileFilter {
   const attributes = attributeReader(store, new TreeSnapshot(store, tip, settings.maxFileBytes));
   return async (paths) => {
@@ -105,7 +148,12 @@ function sourceFiles({ store }: Mirror, tip: string, { settings }: DefectSearch)
   };
 }
 
-function toDefect(repair: Repair, landing: Landing, places: ReadonlyMap<Flag, LineRange>, masker: Masker): Defect {
+function toDefect(
+  repair: Repair,
+  landing: Landing,
+  places: ReadonlyMap<FlaggedLines, LineRange>,
+  masker: Masker,
+): Defect {
   const { change } = landing;
   const hits = change.flags.flatMap((flag) => {
     const place = places.get(flag);
@@ -125,4 +173,48 @@ function toDefect(repair: Repair, landing: Landing, places: ReadonlyMap<Flag, Li
     place: at ? { ...at, url: change.fileUrl(landing.commit, at.path, at.line) } : null,
     flagged: hit?.flag.thread ?? null,
   };
+}
+
+interface FlagToPlace {
+  readonly flag: FlaggedLines;
+  /** The commit with which its pull request was merged. */
+  readonly merge: string;
+}
+
+/** The lines of each finding at the merge. The branch may have moved, and the author pushed, since we last saw them. */
+async function placeFlags(
+  mirror: Mirror,
+  wanted: readonly FlagToPlace[],
+  maxFileBytes: number,
+): Promise<Map<FlaggedLines, LineRange>> {
+  const { store } = mirror;
+  const commits = [...new Set(wanted.map(({ flag }) => flag.commit))];
+  const present = await store.sizes(commits);
+  const missing = commits.filter((id) => !present.has(id));
+  const fetched = new Set([...present.keys(), ...(await fetchCommits(mirror, missing, 1))]);
+  const known = wanted.filter(({ flag }) => fetched.has(flag.commit));
+  const steps = known.map(({ flag, merge }) => ({ from: flag.commit, to: merge }));
+  const files = (await compareCommits(store, steps)).map((changes, index): TreeChange[] =>
+    changes.filter((file) => file.path === known[index]?.flag.location.path && file.old && file.new),
+  );
+  const editsOf = await readEdits(store, files.flat(), maxFileBytes);
+
+  const places = new Map<FlaggedLines, LineRange>();
+  for (const [index, { flag }] of known.entries()) {
+    const edits = (files[index] ?? []).flatMap((file) => editsOf(file) ?? []);
+    const { startLine, endLine } = flag.location;
+    places.set(flag, { startLine: mapLine(startLine, edits), endLine: mapLine(endLine, edits) });
+  }
+  for (const each of wanted.filter(({ flag }) => !fetched.has(flag.commit))) {
+    places.set(each.flag, await placeByQuote(mirror, each));
+  }
+  return places;
+}
+
+/** Places a finding whose commit was force-pushed away. Its file has been fetched, since a repair was found in it. */
+async function placeByQuote({ store }: Mirror, { flag, merge }: FlagToPlace): Promise<LineRange> {
+  const { path, startLine, endLine } = flag.location;
+  const lines = splitLines(decodeText(await store.git.run(['cat-file', 'blob', `${merge}:${path}`])));
+  const start = nearest(occurrences(flag.quote.split('\n'), lines), startLine) ?? startLine;
+  return { startLine: start, endLine: start + endLine - startLine };
 }

@@ -20,7 +20,10 @@ const MAX_COMMITS = 256;
 /** A forge rebases all commits of a pull request within this time. */
 const REBASE_MS = 5 * 60 * 1000;
 
-/** Forges name only the last commit, and not whether it is a merge, a squash, a rebase or a fast-forward. */
+/**
+ * Works out how each pull request entered its branch. Forges name only the last commit, and not whether it is a merge,
+ * a squash, a rebase or a fast-forward.
+ */
 export async function findLandings(
   mirror: Mirror,
   history: BranchHistory,
@@ -69,7 +72,7 @@ function mayBeRebased(
   return parent.parents.length === 1 && (!isFresh || +last.committedAt - +parent.committedAt <= REBASE_MS);
 }
 
-/** From its head back to where it left the branch. */
+/** The pull request's original commits, from its head back to where it left the branch. */
 function ownCommits(originals: ReadonlyMap<string, Commit>, history: BranchHistory, change: MergedChange): Commit[] {
   const own: Commit[] = [];
   let commit = originals.get(change.head);
@@ -77,7 +80,7 @@ function ownCommits(originals: ReadonlyMap<string, Commit>, history: BranchHisto
   return own;
 }
 
-/** A rebase keeps each commit's author, date and subject. A squash matches none, or only the first. */
+/** The branch's copies of the commits, matched by author, date and subject. A squash matches none, or only the first. */
 function rebased(history: BranchHistory, last: Commit, originals: readonly Commit[]): Commit[] {
   const signature = ({ author, authoredAt, message }: Commit): string =>
     `${author} ${+authoredAt} ${message.split('\n', 1)[0]}`;
@@ -93,7 +96,7 @@ function rebased(history: BranchHistory, last: Commit, originals: readonly Commi
   return commits;
 }
 
-/** Where the forge keeps no merge base, the pull request is taken to start at the merge before it. */
+/** The landing of a fast-forward. Where the forge keeps no merge base, it is taken to start at the merge before it. */
 function fastForwarded(history: BranchHistory, change: MergedChange, others: ReadonlySet<string>): Landing | null {
   const { head, mergeBase } = change;
   const knownBase = mergeBase !== null && mergeBase !== head && history.commits.has(mergeBase) ? mergeBase : null;

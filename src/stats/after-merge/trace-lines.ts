@@ -1,23 +1,23 @@
+import { basename } from 'node:path/posix';
+import pLimit from 'p-limit';
 import { remember } from '../../core/collections.ts';
-import type { ObjectStore } from '../../git/object-store.ts';
-import type { TreeChange } from '../../git/tree-changes.ts';
+import { isRegularFile, type ObjectStore } from '../../git/object-store.ts';
+import { blobIds, compareCommits, joinRenames, renameCandidates, type TreeChange } from '../../git/tree-changes.ts';
 import type { BranchHistory, Commit } from './branch-history.ts';
 import { type Intent, readIntent, revertsLanding } from './commit-intent.ts';
 import type { Landing } from './landings.ts';
-import { type EditsOf, readEdits } from './line-edits.ts';
-import { carry, linesAdded, linesTouched } from './owned-lines.ts';
-import { type FileFilter, readSteps, type Step, stepKey } from './steps.ts';
+import { carry, type EditsOf, linesAdded, linesTouched, obtainBlobs, readEdits } from './line-edits.ts';
 
 /** A later commit that reverts or fixes a pull request. */
 export interface Repair {
   readonly kind: 'revert' | 'fix';
   readonly commit: Commit;
   readonly subject: string;
-  /** As they were merged. Empty for a revert that only names the pull request. */
+  /** The lines that it touches, numbered as at the merge. Empty for a revert that only names the pull request. */
   readonly lines: ReadonlyArray<{ readonly path: string; readonly line: number }>;
 }
 
-export interface Tracing {
+interface Tracing {
   readonly store: ObjectStore;
   readonly history: BranchHistory;
   readonly windowMs: number;
@@ -25,8 +25,16 @@ export interface Tracing {
   readonly filter: FileFilter;
 }
 
-interface LaterStep extends Step {
-  /** Set when it says that it repairs something, which may be this pull request. */
+/** The change from one commit of the branch to the next. */
+interface CommitStep {
+  readonly from: string;
+  readonly to: string;
+}
+
+export type FileFilter = (paths: readonly string[]) => Promise<(path: string) => boolean>;
+
+interface LaterStep extends CommitStep {
+  /** Set when the commit says that it repairs something, which may be this pull request. */
   readonly claim: (Omit<Repair, 'lines'> & { readonly isNamed: boolean }) | null;
 }
 
@@ -39,7 +47,9 @@ interface Lineage {
 /** A "fix" of more files than this is a sweep, such as a new lint rule. */
 const MAX_FILES_IN_A_FIX = 50;
 
-/** Trees tell which files matter, so that the blobs of those alone are fetched, for all pull requests together. */
+const RENAME_SEARCHES_AT_ONCE = 4;
+
+/** Finds each pull request's repairs. Trees show which files matter, so only their blobs are fetched, all together. */
 export async function findRepairs(tracing: Tracing, landings: readonly Landing[]): Promise<Map<Landing, Repair[]>> {
   const { store, history } = tracing;
   const intents = new Map<Commit, Intent>();
@@ -84,7 +94,7 @@ export async function findRepairs(tracing: Tracing, landings: readonly Landing[]
   );
 }
 
-/** The way from the pull request to the tip, as far as the last commit that may repair it. */
+/** The steps from the pull request toward the tip, as far as the last commit that may repair it. */
 function laterSteps(
   { history, windowMs }: Tracing,
   landing: Landing,
@@ -134,4 +144,42 @@ function touchesOf({ origin, later }: Lineage, editsOf: EditsOf): Array<{ commit
     owned = carry(owned, edits);
   }
   return touches;
+}
+
+function stepKey({ from, to }: CommitStep): string {
+  return `${from} ${to}`;
+}
+
+/** The files that each step changes, by `stepKey`. Blobs are fetched only for files that may have been renamed. */
+async function readSteps(
+  store: ObjectStore,
+  wanted: readonly CommitStep[],
+  filter: FileFilter,
+): Promise<Map<string, TreeChange[]>> {
+  const steps = [...new Map(wanted.map((step) => [stepKey(step), step])).values()];
+  const compared = await compareCommits(store, steps);
+  const isFollowed = await filter([...new Set(compared.flatMap((files) => files.map(({ path }) => path)))]);
+  const isText = (file: TreeChange): boolean => [file.old, file.new].every((side) => !side || isRegularFile(side));
+  const changes = compared.map((files) => joinMoves(files.filter((file) => isFollowed(file.path) && isText(file))));
+
+  await obtainBlobs(store, changes.flatMap(renameCandidates).flatMap(blobIds));
+  const joined = await pLimit(RENAME_SEARCHES_AT_ONCE).map(changes, (files) => joinRenames(store, files));
+  return new Map(steps.map((step, index) => [stepKey(step), joined[index] ?? []]));
+}
+
+/** Pairs the files that moved unchanged by their ids, so that moving a whole folder costs no download. */
+function joinMoves(files: readonly TreeChange[]): TreeChange[] {
+  const deleted = new Map<string, TreeChange[]>();
+  for (const file of files) {
+    if (file.old && !file.new) remember(deleted, file.old.id, () => []).push(file);
+  }
+  const moved = new Set<TreeChange>();
+  const joined = files.map((file) => {
+    const twins = file.new && !file.old ? (deleted.get(file.new.id) ?? []).filter((twin) => !moved.has(twin)) : [];
+    const source = twins.find(({ path }) => basename(path) === basename(file.path)) ?? twins[0];
+    if (!source) return file;
+    moved.add(source);
+    return { ...file, oldPath: source.path, old: source.old };
+  });
+  return joined.filter((file) => !moved.has(file));
 }

@@ -1,11 +1,12 @@
 import { html } from 'hono/html';
+import { plural } from '../../i18n/format.ts';
 import { type Html, notice, renderPage, section } from '../../render/html.ts';
-import { count, several, usd } from '../../render/numbers.ts';
+import { count, usd } from '../../render/numbers.ts';
 import { printable } from '../../report/safe-code.ts';
+import { problemLines } from '../data-gaps.ts';
 import type { Figures } from '../figures.ts';
 import { isWithin } from '../period.ts';
 import type { ReportedPeriod, StatsReport } from '../report.ts';
-import { problemLines } from '../text/problem-lines.ts';
 import { defectsSection } from './sections/comparison.ts';
 import { defectList } from './sections/defect-list.ts';
 import { projectDetails, projectsSection } from './sections/projects.ts';
@@ -20,7 +21,7 @@ const MAX_PROBLEMS = 8;
 export function statsPage(report: StatsReport): Promise<string> {
   const { projects, period, baseline } = report;
   const names = projects.map(({ name }) => printable(name));
-  const subject = names.length > MAX_NAMES ? several(names.length, 'project') : names.join(', ');
+  const subject = names.length > MAX_NAMES ? plural(names.length, 'project') : names.join(', ');
   const before = baseline && `, with a baseline of ${dates(baseline)}`;
   const body = html`<header><p class="eyebrow">Secondlook review statistics</p><h1>${subject}</h1>
 <p class="note">Pull requests opened ${dates(period)}${before}</p></header>
@@ -44,7 +45,7 @@ ${byProject && projectDetails(projects, ofProject)}`;
 /** What makes the figures incomplete stands above them, and the rest below. */
 function problemNotice(report: StatsReport, isFailure: boolean): Html {
   const problems = report.problems.filter((problem) => problem.isFailure === isFailure);
-  const lines = problemLines({ ...report, problems }).map(printable);
+  const lines = problemLines(problems).map(printable);
   if (lines.length === 0) return html``;
   const more = lines.length - MAX_PROBLEMS;
   const shown = more > 0 ? [...lines.slice(0, MAX_PROBLEMS), `And ${count(more)} more, in the JSON report.`] : lines;

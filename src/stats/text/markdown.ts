@@ -1,14 +1,14 @@
 import { link, paragraphs } from '../../report/markdown.ts';
 import { sanitiseInline } from '../../report/sanitise.ts';
+import { problemLines } from '../data-gaps.ts';
 import type { StatsReport } from '../report.ts';
 import { aboutClassification, aboutWindow, byProject, describePeriods, subjectOf, VERDICTS } from './overview.ts';
-import { problemLines } from './problem-lines.ts';
 import type { Section, Table } from './section.ts';
 import { figureSections } from './sections.ts';
 
 export function statsMarkdown(report: StatsReport): string {
   const { outcome, projects, total } = report;
-  const problems = problemLines(report).map((line) => `- ${sanitiseInline(line)}`);
+  const problems = problemLines(report.problems).map((line) => `- ${sanitiseInline(line)}`);
   const body =
     projects.length === 1
       ? figureSections(total).map((each) => section(each, '##'))

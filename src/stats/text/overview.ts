@@ -1,6 +1,6 @@
-import { compact, count, percent, several, usd } from '../../render/numbers.ts';
-import type { Spending } from '../costs.ts';
-import type { Figures } from '../figures.ts';
+import { plural } from '../../i18n/format.ts';
+import { compact, count, percent, usd } from '../../render/numbers.ts';
+import type { Figures, Spending } from '../figures.ts';
 import { interval, sample } from '../labels.ts';
 import type { Rate } from '../measures.ts';
 import { day } from '../period.ts';
@@ -14,7 +14,7 @@ export const VERDICTS = {
 } as const;
 
 export function subjectOf({ projects }: StatsReport): string {
-  return projects.length === 1 ? (projects[0]?.name ?? '') : several(projects.length, 'project');
+  return projects.length === 1 ? (projects[0]?.name ?? '') : plural(projects.length, 'project');
 }
 
 export function describePeriods({ period, baseline }: StatsReport): string {
@@ -45,19 +45,19 @@ export function headline({ pullRequests, outcomes, cost }: Figures): Section {
     ...(labelled ? [row('False positives, with model labels', labelled.falsePositive)] : []),
     row('No verdict', outcomes.noVerdict),
   ];
-  const spent = `${several(outcomes.threads, 'thread')}, ${compact(cost.inputTokens + cost.outputTokens)} tokens, cost ${costOf(cost)}`;
+  const spent = `${plural(outcomes.threads, 'thread')}, ${compact(cost.inputTokens + cost.outputTokens)} tokens, cost ${costOf(cost)}`;
   return {
     heading:
       opened === 0
         ? 'No pull requests to count'
-        : `Reviewed ${count(reviewed)} of ${several(opened, 'pull request')}${reviewed > 0 ? `: ${spent}` : ''}`,
+        : `Reviewed ${count(reviewed)} of ${plural(opened, 'pull request')}${reviewed > 0 ? `: ${spent}` : ''}`,
     tables: outcomes.threads > 0 ? [{ header: ['', 'Rate', '95% interval', 'Threads'], rows }] : [],
     notes: [
       outcomes.threads > 0
         ? 'Acted on: fixed, out of all threads. False positives: withdrawn as wrong, out of the threads with a verdict. A thread with no verdict never counts as good.'
         : '',
-      attempted > 0 ? `On ${several(attempted, 'pull request')}, Secondlook ran but completed no review.` : '',
-      summaryOnlyFindings > 0 ? `In no rate: ${several(summaryOnlyFindings, 'finding')} without a thread.` : '',
+      attempted > 0 ? `On ${plural(attempted, 'pull request')}, Secondlook ran but completed no review.` : '',
+      summaryOnlyFindings > 0 ? `In no rate: ${plural(summaryOnlyFindings, 'finding')} without a thread.` : '',
     ],
   };
 }
@@ -79,12 +79,12 @@ export function byProject({ projects, total }: StatsReport): Section {
 
 export function aboutWindow({ afterMergeDays: days, records }: StatsReport): string {
   const isTraced = days !== null && records.some(({ afterMerge }) => afterMerge !== null);
-  return isTraced ? `A revert or fix counts within ${several(days, 'day')} of the merge.` : '';
+  return isTraced ? `A revert or fix counts within ${plural(days, 'day')} of the merge.` : '';
 }
 
 export function aboutClassification({ classification, total }: StatsReport): string {
   if (!classification) return '';
   const { model, usage } = classification;
-  const labelled = several(total.outcomes.modelLabelled?.threads ?? 0, 'unclear thread');
-  return `Model-labelled: ${labelled}, by ${model}. That took ${several(usage.calls, 'call')} (cost ${usd(usage.costUsd)}), which no figure above includes.`;
+  const labelled = plural(total.outcomes.modelLabelled?.threads ?? 0, 'unclear thread');
+  return `Model-labelled: ${labelled}, by ${model}. That took ${plural(usage.calls, 'call')} (cost ${usd(usage.costUsd)}), which no figure above includes.`;
 }

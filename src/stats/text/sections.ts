@@ -1,6 +1,6 @@
-import { compact, count, decimal, duration, percent, several, usd } from '../../render/numbers.ts';
-import type { Spending } from '../costs.ts';
-import type { Cohort, Figures } from '../figures.ts';
+import { plural } from '../../i18n/format.ts';
+import { compact, count, decimal, duration, percent, usd } from '../../render/numbers.ts';
+import type { Cohort, Figures, Spending } from '../figures.ts';
 import { CAUSE_NAMES, FATE_LABELS, interval, sample } from '../labels.ts';
 import type { Spread } from '../measures.ts';
 import type { NamedOutcomes } from '../outcomes.ts';
@@ -103,10 +103,10 @@ function costs({ cost }: Figures): Section {
     ['', 'In all', 'Per pull request', 'Per accepted finding'],
     cost.byModel.length === 0 ? [] : rows,
     forecast
-      ? `Forecast for a month, at the pace of ${several(forecast.fromDays, 'day')}: ${compact(forecast.tokens)} tokens, cost ${usd(forecast.costUsd)}.`
+      ? `Forecast for a month, at the pace of ${plural(forecast.fromDays, 'day')}: ${compact(forecast.tokens)} tokens, cost ${usd(forecast.costUsd)}.`
       : '',
     unknown > 0
-      ? `The cost of ${several(unknown, 'pull request')} is unknown: a model has no known price, or a summary is lost.`
+      ? `The cost of ${plural(unknown, 'pull request')} is unknown: a model has no known price, or a summary is lost.`
       : '',
   );
 }

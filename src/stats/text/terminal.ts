@@ -1,8 +1,8 @@
 import { createScreen, INDENT, paragraph, type Screen } from '../../report/terminal/screen.ts';
+import { problemLines } from '../data-gaps.ts';
 import type { Figures } from '../figures.ts';
 import type { StatsReport } from '../report.ts';
 import { aboutClassification, aboutWindow, byProject, describePeriods, subjectOf, VERDICTS } from './overview.ts';
-import { problemLines } from './problem-lines.ts';
 import type { Section } from './section.ts';
 import { figureSections } from './sections.ts';
 import { terminalTable } from './terminal-table.ts';
@@ -18,7 +18,7 @@ export function statsTerminal(report: StatsReport, style: TerminalStyle): string
   const screen = createScreen(style, 'en');
   const { bold, dim, yellow, red } = screen.colours;
   const { outcome } = report;
-  const problems = problemLines(report).flatMap((line) => paragraph(line, screen, `${INDENT}${yellow('!')} `));
+  const problems = problemLines(report.problems).flatMap((line) => paragraph(line, screen, `${INDENT}${yellow('!')} `));
   const blocks = [
     [
       ...paragraph(`Secondlook statistics: ${subjectOf(report)}`, screen, '', bold),

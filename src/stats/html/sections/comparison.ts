@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
+import { plural } from '../../../i18n/format.ts';
 import { card, figure, grid, type Html, numberColumns, section, table, tag } from '../../../render/html.ts';
-import { count, decimal, duration, several } from '../../../render/numbers.ts';
+import { count, decimal, duration } from '../../../render/numbers.ts';
 import type { Cohort, Figures } from '../../figures.ts';
 import { rateCell } from '../../labels.ts';
 import type { Spread } from '../../measures.ts';
@@ -41,7 +42,7 @@ export function paceSection({ comparison, trend }: Figures): Html {
 export function defectsSection({ comparison }: Figures, days: number | null, list?: Html): Html {
   const title = 'Defects after merge';
   if (days === null) return section(title, 'Unknown: they were not looked for.');
-  const note = `Within ${several(days, 'day')} of the merge. The rate leaves out merges more recent than that.`;
+  const note = `Within ${plural(days, 'day')} of the merge. The rate leaves out merges more recent than that.`;
   return section(
     html`${title} ${tag('estimate')}`,
     "Later reverts and fix commits that touch a pull request's lines, found with git. Some are missed, and some are no defect.",

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { plural } from '../../../i18n/format.ts';
 import {
   card,
   figure,
@@ -11,9 +12,8 @@ import {
   theirs,
   tiles,
 } from '../../../render/html.ts';
-import { compact, count, duration, several, usd } from '../../../render/numbers.ts';
-import type { CostFigures, Spending } from '../../costs.ts';
-import type { Figures } from '../../figures.ts';
+import { compact, count, duration, usd } from '../../../render/numbers.ts';
+import type { CostFigures, Figures, Spending } from '../../figures.ts';
 import { costTrends } from './trends.ts';
 
 export function costSection({ cost, speed, trend }: Figures): Html {
@@ -37,7 +37,7 @@ export function costSection({ cost, speed, trend }: Figures): Html {
   const unknown = cost.unknownCostPullRequests;
   const lead =
     unknown > 0
-      ? `The cost of ${several(unknown, 'pull request')} is unknown: a model has no known price, or the summary that held it is gone.`
+      ? `The cost of ${plural(unknown, 'pull request')} is unknown: a model has no known price, or the summary that held it is gone.`
       : 'What the models were paid for, at the prices known when each review ran.';
   return section(
     title,
@@ -47,7 +47,7 @@ export function costSection({ cost, speed, trend }: Figures): Html {
 }
 
 function forecastTile({ costUsd, tokens: monthly, fromDays }: NonNullable<CostFigures['forecast']>): Tile {
-  const note = `${tokens(monthly)}\nat the pace of ${several(fromDays, 'day')}`;
+  const note = `${tokens(monthly)}\nat the pace of ${plural(fromDays, 'day')}`;
   return { label: 'Monthly forecast', mark: 'estimate', value: usd(costUsd), note };
 }
 
@@ -64,7 +64,7 @@ function modelsCard({ byModel }: CostFigures): Html {
 
 function traffic({ calls, inputTokens, cachedInputTokens, outputTokens }: Spending): string {
   const cached = cachedInputTokens > 0 ? ` (${compact(cachedInputTokens)} cached)` : '';
-  return `${several(calls, 'call')}, ${compact(inputTokens)} tokens in${cached}, ${compact(outputTokens)} out`;
+  return `${plural(calls, 'call')}, ${compact(inputTokens)} tokens in${cached}, ${compact(outputTokens)} out`;
 }
 
 export function atLeast({ costUsd, knownCostUsd }: Spending): string {

@@ -1,8 +1,9 @@
 import { html } from 'hono/html';
 import { ENGLISH } from '../../../i18n/en.ts';
+import { plural } from '../../../i18n/format.ts';
 import { meter } from '../../../render/charts.ts';
 import { BAR, card, figure, grid, type Html, numberColumns, section, table, tag } from '../../../render/html.ts';
-import { count, percent, several } from '../../../render/numbers.ts';
+import { count, percent } from '../../../render/numbers.ts';
 import { printable } from '../../../report/safe-code.ts';
 import type { Figures } from '../../figures.ts';
 import { CAUSE_NAMES, FATE_LABELS, interval, rateCell, sample } from '../../labels.ts';
@@ -55,7 +56,7 @@ function causesCard({ causes, modelLabelled }: ThreadFigures): Html {
 
 function withLabels({ threads, falsePositive }: NonNullable<ThreadFigures['modelLabelled']>): string {
   const basis = falsePositive.of > 0 ? ` (${sample(falsePositive)}; ${interval(falsePositive)})` : '';
-  return `With a model's labels on ${several(threads, 'unclear thread')}, the false-positive rate is ${percent(falsePositive.value)}${basis}.`;
+  return `With a model's labels on ${plural(threads, 'unclear thread')}, the false-positive rate is ${percent(falsePositive.value)}${basis}.`;
 }
 
 function breakdown(

@@ -1,7 +1,7 @@
+import { plural } from '../../../i18n/format.ts';
 import { type Html, type Tile, tiles } from '../../../render/html.ts';
-import { compact, count, duration, percent, several, usd } from '../../../render/numbers.ts';
-import type { Spending } from '../../costs.ts';
-import type { Figures } from '../../figures.ts';
+import { compact, count, duration, percent, usd } from '../../../render/numbers.ts';
+import type { Figures, Spending } from '../../figures.ts';
 import { interval, sample } from '../../labels.ts';
 import type { Rate } from '../../measures.ts';
 import { atLeast } from './cost.ts';
@@ -13,7 +13,7 @@ export function headline({ pullRequests, outcomes, cost, speed }: Figures): Html
       label: 'Reviewed',
       value: count(reviewed),
       note: lines(
-        `of ${several(opened, 'pull request')}`,
+        `of ${plural(opened, 'pull request')}`,
         attempted > 0 && `${count(attempted)} tried without a review`,
       ),
     },
@@ -22,7 +22,7 @@ export function headline({ pullRequests, outcomes, cost, speed }: Figures): Html
       value: count(outcomes.threads),
       note: lines(
         `${count(outcomes.noVerdict.count)} without a verdict`,
-        summaryOnlyFindings > 0 && `${several(summaryOnlyFindings, 'finding')} had no thread`,
+        summaryOnlyFindings > 0 && `${plural(summaryOnlyFindings, 'finding')} had no thread`,
       ),
     },
     { ...rateTile('Acted on', outcomes.actedOn, 'threads'), tone: 'good' },

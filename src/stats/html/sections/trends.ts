@@ -4,7 +4,7 @@ import { card, type Html } from '../../../render/html.ts';
 import { compact, decimal, percent } from '../../../render/numbers.ts';
 import type { Figures, TrendPoint } from '../../figures.ts';
 import type { Rate } from '../../measures.ts';
-import type { Step } from '../../period.ts';
+import type { TimeStep } from '../../period.ts';
 
 type Trend = Figures['trend'];
 type Compared = TrendPoint['meanHumanComments'];
@@ -18,7 +18,7 @@ const TIME_UNITS = [
 /** A unit is used once the scale is this many of it long. */
 const MIN_UNITS = 3;
 
-export function stepLabel(since: Date | string, step: Step): string {
+export function stepLabel(since: Date | string, step: TimeStep): string {
   return (step === 'month' ? MONTH_LABEL : DAY_LABEL).format(new Date(since));
 }
 

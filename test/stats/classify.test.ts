@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { createMasker } from '../../src/secrets/masker.ts';
-import { unclearThreads } from '../../src/stats/unclear-threads.ts';
+import { unclearThreads } from '../../src/stats/classify.ts';
 import { BOT, DEV, findingBody, historyOf } from '../pull-request/conversations.ts';
 import { testSettings } from '../support/scratch.ts';
 
@@ -18,6 +18,6 @@ test.each([
   });
   const read = { forge: { isMember: async () => false }, pullRequest: { author: DEV }, history };
   const record = { threads: [{ id: 'f1', fate: 'open' }] };
-  const options = { settings: testSettings({ trustedUsers: [trusted] }), masker: createMasker({}) };
-  expect(await unclearThreads(read, record, options)).toHaveLength(count);
+  const settings = testSettings({ trustedUsers: [trusted] });
+  expect(await unclearThreads(read, record, settings, createMasker({}))).toHaveLength(count);
 });

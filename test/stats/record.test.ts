@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readHistory } from '../../src/pull-request/state/history.ts';
-import { hasLaterMarkers, lostState, otherReviewers } from '../../src/stats/doubts.ts';
-import { toRecord } from '../../src/stats/to-record.ts';
+import { hasLaterMarkers, lostState, otherReviewers } from '../../src/stats/data-gaps.ts';
+import { toRecord } from '../../src/stats/record.ts';
 import { BOT, conversationOf, DEV, findingBody } from '../pull-request/conversations.ts';
 
 const MEMBER = { id: '3', login: 'member', isBot: false };

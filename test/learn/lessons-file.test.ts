@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { pathMatcher } from '../../src/config/globs.ts';
 import { parseLessons } from '../../src/context/rules/lessons.ts';
-import { lessonPaths } from '../../src/learn/lesson-paths.ts';
-import { linksTo, readMemory, withLessons } from '../../src/learn/lessons-text.ts';
+import { linksTo, readDismissalKeys, withLessons } from '../../src/learn/lessons-file.ts';
+import { lessonPaths } from '../../src/learn/new-lessons.ts';
 
 const URL = 'https://git.example.test/shop/pulls/7#c2';
 const lesson = (paths = ['src/api/**'], url = URL) => ({ text: 'New.', paths, dismissals: [{ number: 7, url }] });
@@ -30,7 +30,7 @@ test('starts a file that the reader understands', async () => {
     { text: 'New.', paths: ['src/api/**'], threads: [URL] },
     { text: 'New.', paths: ['**'], threads: ['https://example.test/My%20Shop%20%28EU%29/7'] },
   ]);
-  expect(readMemory(text)).toEqual(MEMORY);
+  expect(readDismissalKeys(text)).toEqual(MEMORY);
 });
 
 test.each([
