@@ -2,7 +2,7 @@
 // Usage: npx tsx bench/check-history.ts REPOSITORY [COMMITS]
 import { execFileSync } from 'node:child_process';
 import { runChecks } from '../src/checks/run-checks.ts';
-import { defaultSettings } from '../src/config/defaults.ts';
+import { defaultSettings } from '../src/config/settings.ts';
 import { countChangedLines } from '../src/core/change.ts';
 import { openLocalChange } from '../src/git/local-change.ts';
 import { createMasker } from '../src/secrets/masker.ts';

@@ -1,8 +1,7 @@
 // How much of the code that the npm cases need is sent unasked, at what cost, and whether one look-up finds the rest.
 // Usage: npx tsx bench/context-needs.ts [cache folder]
 import { join } from 'node:path';
-import { defaultSettings } from '../src/config/defaults.ts';
-import type { ContextLevel } from '../src/config/settings.ts';
+import { type ContextLevel, defaultSettings } from '../src/config/settings.ts';
 import { type CodeContext, createCodeContext } from '../src/context/code-context.ts';
 import { hunkAt } from '../src/core/change.ts';
 import type { RunScope } from '../src/core/run-scope.ts';

@@ -1,8 +1,9 @@
 // `npm run schema` writes the published JSON Schema from the one that reads `.secondlook.yml`.
+
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
-import { repositoryConfig } from '../src/config/schema.ts';
+import { repositoryConfig } from '../src/config/load.ts';
 
 export function repositorySchema(): object {
   const schema = z.toJSONSchema(repositoryConfig, { io: 'input' });

@@ -1,6 +1,6 @@
-import type { ReviewOptions } from './app/review-options.ts';
+import { type ReviewOptions, TARGET_OPTIONS } from './app/review-options.ts';
 import { runReview } from './app/run-review.ts';
-import { readLayers } from './config/read-layers.ts';
+import { readLayers } from './config/load.ts';
 import type { Report } from './core/report.ts';
 import type { RunScope } from './core/run-scope.ts';
 
@@ -16,15 +16,17 @@ export type { Severity } from './core/severity.ts';
  * named `UsageError`; a failure of git, the forge or a model is a report whose outcome is `partial` or `failed`.
  */
 export async function review(options: ReviewOptions = {}): Promise<Report> {
-  const { url, directory, base, head, staged, patch, dryRun, full, preview, ...rest } = options;
   const {
     env = process.env,
     cwd = process.cwd(),
     signal = new AbortController().signal,
     onProgress,
-    ...settings
-  } = rest;
+    url,
+    ...rest
+  } = options;
   const scope: RunScope = { env, cwd, signal, progress: (event) => onProgress?.(event) };
-  const target = { url, directory, base, head, staged, patch, dryRun, full, preview };
-  return (await runReview(target, await readLayers(settings, scope), scope)).report;
+  const entries = Object.entries(rest);
+  const target = Object.fromEntries(entries.filter(([key]) => key in TARGET_OPTIONS));
+  const settings = Object.fromEntries(entries.filter(([key]) => !(key in TARGET_OPTIONS)));
+  return (await runReview({ ...target, url }, await readLayers(settings, scope), scope)).report;
 }

@@ -1,8 +1,10 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import { access, chmod, chown, constants, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeWhole } from '../core/file-io.ts';
 import { type Finding, linesOf } from '../core/finding.ts';
-import { type LineEdit, replaceLines } from './replace-lines.ts';
+import { decodeText, encodingIn } from '../core/text.ts';
+import { suggestionDiff } from '../report/suggestion-diff.ts';
 
 export type Fixable = Finding & { readonly suggestion: string };
 export type Refusal = 'changed' | 'overlaps' | 'encoding' | 'missing' | 'outside' | 'unwritable';
@@ -12,7 +14,7 @@ export interface FixResult {
   readonly outcome: 'applied' | 'declined' | Refusal;
 }
 
-export interface FixOptions {
+interface FixOptions {
   encodingOf(path: string): string;
   /** Asked only about a suggestion that can be applied. */
   confirm(finding: Fixable): Promise<boolean>;
@@ -91,5 +93,76 @@ async function replaceFile(path: string, content: Buffer): Promise<void> {
       await chown(copy, uid, gid).catch(() => {});
       await chmod(copy, mode);
     },
+  });
+}
+
+interface LineEdit {
+  readonly startLine: number;
+  /** What the lines must still say. */
+  readonly quote: string;
+  readonly suggestion: string;
+}
+
+/** A line's bytes, one to a character, so that those we do not replace are written back as they were read. */
+interface RawLine {
+  readonly raw: string;
+  readonly ending: string;
+}
+
+const UTF8_BOM = '\xef\xbb\xbf';
+
+/** The file after the edit, or why it cannot be made. */
+function replaceLines(file: Buffer, edit: LineEdit, declared: string): Buffer | 'changed' | 'encoding' {
+  const encoding = encodingIn(file, declared);
+  if (!encoding.startsWith('utf-16')) return replaceInBytes(file, edit, encoding);
+  // UTF-16 is edited as UTF-8, its byte-order mark included, and only if it comes back from that byte for byte.
+  const toUtf16 = (utf8: Buffer): Buffer => {
+    const bytes = Buffer.from(utf8.toString(), 'utf16le');
+    return encoding === 'utf-16be' ? bytes.swap16() : bytes;
+  };
+  const utf8 = Buffer.from(new TextDecoder(encoding, { ignoreBOM: true }).decode(file));
+  if (!toUtf16(utf8).equals(file)) return 'encoding';
+  const edited = replaceInBytes(utf8, edit, 'utf-8');
+  return typeof edited === 'string' ? edited : toUtf16(edited);
+}
+
+/** For encodings in which ASCII, and so the end of a line, is spelt as itself. */
+function replaceInBytes(file: Buffer, edit: LineEdit, encoding: string): Buffer | 'changed' | 'encoding' {
+  const content = file.toString('latin1');
+  const bom = content.startsWith(UTF8_BOM) ? UTF8_BOM : '';
+  const lines = rawLines(content.slice(bom.length));
+  const start = edit.startLine - 1;
+  const standsHere = (texts: readonly string[]): boolean =>
+    texts.every((text, index) => {
+      const line = lines[start + index];
+      return line !== undefined && decodeText(Buffer.from(line.raw, 'latin1'), encoding) === text;
+    });
+  const quoted = edit.quote.split(/\r?\n/);
+  const suggested = linesOf(edit.suggestion);
+  // A suggestion that only adds lines leaves its quote in place, and must not be applied a second time.
+  if (!standsHere(quoted) || (suggested.length > quoted.length && standsHere(suggested))) return 'changed';
+
+  const takesAnyText = new TextDecoder(encoding).encoding === 'utf-8' && isUtf8(file);
+  const ending = lines[start]?.ending || lines[0]?.ending || '\n';
+  const old = lines.slice(start, start + quoted.length);
+  const replacement: RawLine[] = [];
+  for (const { sign, text } of suggestionDiff(edit.quote, edit.suggestion)) {
+    if (sign === '-') old.shift();
+    else if (sign === ' ') replacement.push(...old.splice(0, 1));
+    else if (takesAnyText || isAscii(Buffer.from(text)))
+      replacement.push({ raw: Buffer.from(text).toString('latin1'), ending });
+    else return 'encoding';
+  }
+
+  const edited = lines.toSpliced(start, quoted.length, ...replacement);
+  const unterminated = content.endsWith('\n') ? -1 : edited.length - 1;
+  const joined = edited.map((line, index) => line.raw + (index === unterminated ? '' : line.ending || ending)).join('');
+  return Buffer.from(bom + joined, 'latin1');
+}
+
+function rawLines(content: string): RawLine[] {
+  return (content.match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => {
+    const raw = line.replace(/\r?\n$/, '');
+    return { raw, ending: line.slice(raw.length) };
   });
 }

@@ -1,4 +1,4 @@
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Gateway } from '../engines/gateway.ts';
@@ -14,18 +14,16 @@ import { withFirstModel } from './with-first-model.ts';
 
 export interface StatsRequest extends PeriodOptions {
   readonly urls: readonly string[];
-  readonly classify?: boolean | undefined;
-  readonly afterMerge?: boolean | undefined;
-  readonly afterMergeDays?: number | undefined;
+  readonly classify: boolean;
+  readonly afterMerge: boolean;
+  readonly afterMergeDays: number;
 }
-
-const AFTER_MERGE_DAYS = 30;
 
 /** Throws for wrong usage and on abort. What could not be read is among the report's problems. */
 export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer: RunScope): Promise<StatsReport> {
   const now = new Date();
   const periods = readPeriods(request, now);
-  const { classify = false, afterMerge = true, afterMergeDays: days = AFTER_MERGE_DAYS } = request;
+  const { classify, afterMerge, afterMergeDays: days } = request;
   return withRun(layers, outer, async (run) => {
     const projects = await openProjects(run, request.urls);
     // A wrong model should show before a long scan, but its time limit must not run during one.

@@ -1,8 +1,8 @@
 import { realpath, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { SettingsLayers } from '../config/layers.ts';
-import { CONFIG_FILES, loadSettings } from '../config/load-settings.ts';
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher } from '../config/globs.ts';
+import { CONFIG_FILES, loadSettings } from '../config/load.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { parseLessons } from '../context/rules/lessons.ts';
 import { LESSONS_PATH } from '../context/rules/rules-files.ts';
@@ -59,7 +59,7 @@ export function learnLessons(request: LearnRequest, layers: SettingsLayers, oute
     const [project] = await openProjects(run, [request.url]);
     if (!project) throw new UsageError("Give the project's URL.");
     const root = await findRoot(request.directory, project, run);
-    const config = folderSnapshot(root, async () => CONFIG_FILES, layers.beneath.maxFileBytes);
+    const config = folderSnapshot(root, async () => CONFIG_FILES, operatorSettings(layers).maxFileBytes);
     const settings = await loadSettings(layers, config);
     if (!hasModel(settings, run.env)) throw new UsageError(NO_MODEL);
     const before = await readLessonsFile(root);

@@ -1,6 +1,6 @@
 import { detectJob } from '../ci/detect-job.ts';
 import { knownForge } from '../ci/locate-in-job.ts';
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ProjectAddress } from '../forges/forge.ts';
 import { loadForge, locateProject } from '../forges/registry.ts';

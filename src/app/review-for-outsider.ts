@@ -1,6 +1,6 @@
 import type { ChangeInGit, OutsidersJob, Starter } from '../ci/job.ts';
-import { operatorSettings } from '../config/layers.ts';
-import { loadSettings } from '../config/load-settings.ts';
+import { loadSettings } from '../config/load.ts';
+import { operatorSettings, withOverrides } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import { emptyReport, type Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -72,7 +72,7 @@ async function isInsider(run: Run, forge: Forge, starter: Starter): Promise<bool
 
 function checksOnly(run: Run, cause: string): Run {
   warnOfChecksOnly(run, cause);
-  return { ...run, layers: { ...run.layers, above: { ...run.layers.above, ...WITHOUT_MODEL } } };
+  return { ...run, layers: withOverrides(run.layers, WITHOUT_MODEL) };
 }
 
 function warnOfChecksOnly(scope: RunScope, cause: string): void {

@@ -1,35 +1,38 @@
+import { type OptionValues, switchOption, textOption } from '../config/options.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Environment, ProgressEvent } from '../core/run-scope.ts';
 
+/** The options that say what to review, for the command and the library alike. */
+export const TARGET_OPTIONS = {
+  /** The repository, or a pull request's checkout. Default: `cwd`. */
+  directory: textOption('dir', 'the repository', { short: '-C', shownDefault: 'here' }),
+  base: textOption('ref', 'review what was added since this ref'),
+  head: textOption('ref', 'with --base: up to this ref', { shownDefault: 'the work tree' }),
+  staged: switchOption('review what is staged'),
+  patch: textOption('file', 'review a patch; - reads standard input'),
+  /** Post nothing; the report has the `plan`. */
+  dryRun: switchOption('review a pull request and post nothing'),
+  /** Read all of a pull request again. */
+  full: switchOption('read all of a pull request again'),
+  /** Call no model; the report has an `estimate`. */
+  preview: switchOption('show files, tokens and estimated cost; calls no model'),
+};
+
 /** What to review. With none of these: the CI job's pull request, else the current branch and its uncommitted work. */
-export interface ReviewTarget {
+export interface ReviewTarget extends Partial<Omit<OptionValues<typeof TARGET_OPTIONS>, 'patch'>> {
   /** A pull request to review and post on. */
   readonly url?: string;
-  /** The repository, or a pull request's checkout. Default: `cwd`. */
-  readonly directory?: string;
-  readonly base?: string;
-  readonly head?: string;
-  readonly staged?: boolean;
   /** The text of a patch. */
   readonly patch?: string | Uint8Array;
-  /** Post nothing; the report has the `plan`. */
-  readonly dryRun?: boolean;
-  /** Read all of a pull request again. */
-  readonly full?: boolean;
-  /** Call no model; the report has an `estimate`. */
-  readonly preview?: boolean;
 }
 
-/** Every key of the operator's config file, and the file itself. Variables fill in what is not given. */
-export interface SettingOptions extends Partial<Omit<Settings, 'model' | 'link'>> {
+/** The library's options: a target, every key of the operator's file, and the file itself. Variables fill in settings. */
+export interface ReviewOptions extends ReviewTarget, Partial<Omit<Settings, 'model' | 'link'>> {
   readonly model?: string | readonly string[];
-  /** Each as `NAME=URL_OR_PATH[#REF]`. */
+  /** Other repositories that the model may read, each as `NAME=URL_OR_PATH[#REF]`. */
   readonly link?: readonly string[];
   readonly config?: string;
-}
-
-export interface ReviewOptions extends ReviewTarget, SettingOptions {
-  /** Default: the process's own. */
+  /** The variables. Default: the process's own. */
   readonly env?: Environment;
   readonly cwd?: string;
   readonly signal?: AbortSignal;

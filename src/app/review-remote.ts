@@ -1,5 +1,5 @@
-import { operatorSettings } from '../config/layers.ts';
-import { loadSettings } from '../config/load-settings.ts';
+import { loadSettings } from '../config/load.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Report } from '../core/report.ts';
 import type { Forge, PullRequest, PullRequestAddress } from '../forges/forge.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { detectJob } from '../ci/detect-job.ts';
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { emptyReport } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { join as shellCommand } from 'shlex';
 import type { Pipeline } from '../ci/setup/add-to-gitlab.ts';
 import { fillTemplate, type JobFile, RECIPES, readTemplate } from '../ci/setup/recipes.ts';
-import { isConfigFile } from '../config/load-settings.ts';
+import { isConfigFile } from '../config/load.ts';
 import type { ForgeKind } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';

@@ -1,4 +1,4 @@
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { shownLines } from '../context/source-file.ts';
 import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../core/blobs.ts';

@@ -1,5 +1,5 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { hasBinaryName } from '../core/path-kinds.ts';

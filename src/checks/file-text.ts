@@ -1,4 +1,4 @@
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { type ChangedFile, changedLines, hunkRange, lineNumber, type Side } from '../core/change.ts';
 import { codeOf, INNER_BREAK, isNotebook, readNotebook, withCellsDecoded } from '../core/notebook.ts';

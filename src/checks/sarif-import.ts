@@ -1,6 +1,5 @@
 import { basename, posix } from 'node:path';
-import { pathMatcher } from '../config/globs.ts';
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher, pathMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { remember } from '../core/collections.ts';

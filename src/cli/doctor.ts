@@ -1,22 +1,31 @@
-import type { Command } from 'commander';
-import { type OptionTable, SETTING_OPTIONS } from '../config/options.ts';
-import { addOptions, addSettingOptions, typedOptions } from './add-options.ts';
-import { runCommand } from './run-command.ts';
+import picocolors from 'picocolors';
+import { type Diagnosis, examine } from '../app/doctor.ts';
+import { readLayers, readOptions } from '../config/load.ts';
+import { plural } from '../i18n/format.ts';
+import { terminalSafe } from '../report/terminal-text.ts';
+import { withRun } from '../run/run.ts';
+import { type CommandInput, DOCTOR_OPTIONS } from './options.ts';
+import { openOutput } from './output.ts';
+import { type CommandScope, EXIT } from './run-command.ts';
 
-export const DOCTOR_OPTIONS: OptionTable = {
-  directory: { short: '-C', value: 'dir', help: 'the repository (default: here)' },
-};
+export async function doctorCommand(
+  { args: [url], options, settings }: CommandInput,
+  scope: CommandScope,
+): Promise<number> {
+  const { directory = '.' } = readOptions(DOCTOR_OPTIONS, options, scope.env);
+  const output = await openOutput(undefined, scope);
+  const { green, yellow, red, bold } = picocolors.createColors(output.style.colour);
+  const marks = { ok: green('✓'), warning: yellow('!'), misconfigured: red('✗'), unreachable: red('✗') };
+  const statuses: Array<Diagnosis['status']> = [];
 
-export function addDoctorCommand(program: Command): void {
-  const command = program
-    .command('doctor')
-    .summary('check git, the settings, the token and the models')
-    .description('Checks all that a review needs, with one tiny call to each model. It posts nothing.')
-    .argument('[url]', "a pull request or a project (default: the CI job's, else this repository's)");
-  addSettingOptions(addOptions(command, 'What to check', DOCTOR_OPTIONS)).action((url: string | undefined) =>
-    runCommand(async (scope) => {
-      const { runDoctor } = await import('./run-doctor.ts');
-      return runDoctor(url, typedOptions(command, DOCTOR_OPTIONS), typedOptions(command, SETTING_OPTIONS), scope);
-    }),
-  );
+  await withRun(await readLayers(settings, scope), scope, async (run) => {
+    for await (const { status, topic, text } of examine(run, { url, directory })) {
+      statuses.push(status);
+      await output.write(`${marks[status]} ${bold(topic.padEnd(8))} ${terminalSafe(run.masker.mask(text))}\n`);
+    }
+  });
+  const failures = statuses.filter((status) => status !== 'ok' && status !== 'warning').length;
+  await output.write(failures === 0 ? '\nNo check failed.\n' : `\n${plural(failures, 'check')} failed.\n`);
+  if (statuses.includes('misconfigured')) return EXIT.usage;
+  return failures === 0 ? EXIT.ok : EXIT.failed;
 }

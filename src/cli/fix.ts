@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { applySuggestions, type Fixable, type FixResult, isFixable, type Refusal } from '../app/apply-suggestions.ts';
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { RepositorySettings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Report } from '../core/report.ts';

@@ -1,23 +1,89 @@
-import type { Command } from 'commander';
-import { CONNECTION_OPTIONS, MODEL_OPTIONS, type OptionTable, REVIEW_OPTIONS } from '../config/options.ts';
-import { addOptions, typedOptions } from './add-options.ts';
-import { runCommand } from './run-command.ts';
+import { wrapAnsi } from 'fast-wrap-ansi';
+import { checkChoice, dependsOnPipeline, setUpProject } from '../app/set-up-project.ts';
+import type { Pipeline } from '../ci/setup/add-to-gitlab.ts';
+import { parseOptions, readLayers } from '../config/load.ts';
+import { operatorSettings } from '../config/resolve.ts';
+import { FORGE_KINDS, type ForgeKind } from '../config/settings.ts';
+import { choice } from '../config/value-types.ts';
+import { UsageError } from '../core/errors.ts';
+import { suggestedModel } from '../engines/model-spec.ts';
+import { locateProject } from '../forges/registry.ts';
+import { type Checkout, findCheckout, remoteUrl } from '../git/checkout.ts';
+import { terminalSafe } from '../report/terminal-text.ts';
+import { type CommandInput, INIT_OPTIONS, PIPELINES } from './options.ts';
+import { type Ask, withQuestions } from './questions.ts';
+import { type CommandScope, EXIT } from './run-command.ts';
 
-export const INIT_OPTIONS: OptionTable = {
-  directory: { short: '-C', value: 'dir', help: 'the repository (default: here)' },
-  forge: CONNECTION_OPTIONS.forge,
-  model: MODEL_OPTIONS.model,
-  language: REVIEW_OPTIONS.language,
-  pipeline: { value: 'kind', help: 'on GitLab with no .gitlab-ci.yml, what runs today: auto-devops, none or other' },
-  yes: { short: '-y', help: 'ask nothing, and take the defaults' },
-};
+const MODEL_QUESTION =
+  'Providers: anthropic, openai, google, azure, bedrock, ollama, compatible.\nModel, as PROVIDER:ID';
+const LANGUAGE_QUESTION = 'Language of the comments';
 
-export function addInitCommand(program: Command): void {
-  const command = program
-    .command('init')
-    .summary("add the review to this repository's CI")
-    .description('Adds the CI job and a commented .secondlook.yml, and says which token and variables to set.');
-  addOptions(command, 'Set-up', INIT_OPTIONS).action(() =>
-    runCommand(async (scope) => (await import('./run-init.ts')).runInit(typedOptions(command, INIT_OPTIONS), scope)),
-  );
+export async function initCommand(input: CommandInput, scope: CommandScope): Promise<number> {
+  // Defaults are left out: what was not chosen is asked for.
+  const options = parseOptions(INIT_OPTIONS, input.options, scope.env);
+  const checkout = await findCheckout(options.directory ?? '.', scope);
+  if (!checkout?.root)
+    throw new UsageError('This is not a git work tree. Run init in your repository, or name it with -C.');
+  const { root } = checkout;
+  const operator = operatorSettings(await readLayers({}, scope));
+  const usualModel = operator.model.join(',') || suggestedModel(scope.env);
+
+  const { done, steps } = await withQuestions(scope, async (prompt) => {
+    const ask = options.yes ? null : prompt;
+    const kind = options.forge ?? (await recogniseForge(checkout, ask));
+    const model = options.model?.join(',') ?? (await choose('model', MODEL_QUESTION, usualModel, ask));
+    const language = options.language ?? (await choose('language', LANGUAGE_QUESTION, operator.language, ask));
+    const pipeline = options.pipeline ?? (ask && dependsOnPipeline(root, kind) ? await askForPipeline(ask) : 'other');
+    return setUpProject(root, kind, { model, usualModel, language, pipeline });
+  });
+
+  const columns = process.stdout.isTTY ? process.stdout.columns - 4 : Number.POSITIVE_INFINITY;
+  const numbered = steps.map((step, index) => `${index + 1}. ${wrapAnsi(step, columns).replaceAll('\n', '\n   ')}`);
+  process.stdout.write(terminalSafe(`${[...done.map((line) => `✓ ${line}`), '', 'Next:', ...numbered].join('\n')}\n`));
+  return EXIT.ok;
+}
+
+async function recogniseForge(checkout: Checkout, ask: Ask | null): Promise<ForgeKind> {
+  try {
+    return (await locateProject(remoteUrl(checkout) ?? '', { kind: null, baseUrl: null })).kind;
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+  }
+  if (ask === null)
+    throw new UsageError(`Cannot tell the forge from the remote. Pass --forge ${FORGE_KINDS.join('|')}.`);
+  for (;;) {
+    const answer = (
+      await ask(`The remote does not tell the forge. Which is it (${FORGE_KINDS.join(', ')})? `)
+    ).toLowerCase();
+    const kind = FORGE_KINDS.find((known) => known === answer);
+    if (kind) return kind;
+  }
+}
+
+async function askForPipeline(ask: Ask): Promise<Pipeline> {
+  for (;;) {
+    const question = `There is no .gitlab-ci.yml. What runs this project's pipelines today (${PIPELINES.join(', ')})? `;
+    const answer = choice(PIPELINES).safeParse(await ask(question));
+    if (answer.success) return answer.data;
+  }
+}
+
+/** Asks until the answer can be used. Returns null for no answer, which leaves the setting to the operator and the defaults. */
+async function choose(
+  what: 'model' | 'language',
+  question: string,
+  usual: string,
+  ask: Ask | null,
+): Promise<string | null> {
+  for (;;) {
+    const answer = await ask?.(`${question} [${usual}]: `);
+    if (!answer) return null;
+    try {
+      checkChoice(what, answer);
+      return answer;
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      process.stderr.write(`${terminalSafe(error.message)}\n`);
+    }
+  }
 }

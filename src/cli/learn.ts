@@ -1,46 +1,62 @@
-import type { Command } from 'commander';
-import {
-  CONNECTION_OPTIONS,
-  LIMIT_OPTIONS,
-  ONE_MODEL_OPTIONS,
-  type OptionTable,
-  REVIEW_OPTIONS,
-} from '../config/options.ts';
-import { addOptions, typedOptions } from './add-options.ts';
-import { runCommand } from './run-command.ts';
+import { relative } from 'node:path';
+import { type Learning, learnLessons } from '../app/learn-lessons.ts';
+import { readLayers, readOptions } from '../config/load.ts';
+import { ServiceError } from '../core/errors.ts';
+import { plural } from '../i18n/format.ts';
+import type { Exclusion } from '../learn/dismissals.ts';
+import { listLessons } from '../learn/lessons-file.ts';
+import { terminalSafe } from '../report/terminal-text.ts';
+import { countOf } from '../stats/measures.ts';
+import { day } from '../stats/period.ts';
+import { type CommandInput, LEARN_OPTIONS } from './options.ts';
+import { openOutput } from './output.ts';
+import { type CommandScope, EXIT } from './run-command.ts';
 
-export const LEARN_OPTIONS: OptionTable = {
-  directory: { short: '-C', value: 'dir', help: 'your clone of the project (default: here)' },
-  since: { value: 'date', help: 'pull requests opened from: 2026-04-01, 2026-04, 30d or 12w (default: 90 days back)' },
-  until: { value: 'date', help: 'last day, included (default: now)' },
-  maxLessons: { value: 'n', help: 'most new lessons in one run (default: 5)' },
-  dryRun: { help: 'print the new lessons and leave the file as it is' },
+const EXCLUSIONS: Readonly<Record<Exclusion, string>> = {
+  'not-the-team': 'that nobody on the team dismissed in words',
+  'not-a-model': 'from checks, rules or linters, which their own settings switch off',
+  'never-send': 'in files that no model may see',
 };
 
-const { maxCost, tokenBudget, timeout } = LIMIT_OPTIONS;
-const WRITING_OPTIONS: OptionTable = {
-  ...ONE_MODEL_OPTIONS,
-  language: { value: 'language', help: "language of the lessons (default: the repository's, else en)" },
-  ...{ neverSend: REVIEW_OPTIONS.neverSend, maxCost, tokenBudget, timeout },
-};
+export async function learnCommand(input: CommandInput, scope: CommandScope): Promise<number> {
+  const [url = ''] = input.args;
+  const options = readOptions(LEARN_OPTIONS, input.options, scope.env);
+  const output = await openOutput(undefined, scope);
+  const learning = await learnLessons({ ...options, url }, await readLayers(input.settings, scope), scope);
+  const { added, failures } = learning;
 
-export function addLearnCommand(program: Command): void {
-  const command = program
-    .command('learn')
-    .summary('turn dismissed findings into lessons for later reviews')
-    .description(
-      'Reads the findings that the team dismissed, and adds a few lessons to .secondlook/lessons.md for you to edit and commit. It writes nothing to the forge.',
-    )
-    .argument('<project-url>', "the project's web or clone URL");
-  addOptions(command, 'Lessons', LEARN_OPTIONS);
-  addOptions(command, 'Model', WRITING_OPTIONS);
-  addOptions(command, 'Connection', CONNECTION_OPTIONS);
-  command.addHelpText('after', '\nEach option is also a variable: --max-lessons is SECONDLOOK_MAX_LESSONS.');
-  command.action((url: string) =>
-    runCommand(async (scope) => {
-      const { runLearn } = await import('./run-learn.ts');
-      const settings = typedOptions(command, { ...WRITING_OPTIONS, ...CONNECTION_OPTIONS });
-      return runLearn(url, typedOptions(command, LEARN_OPTIONS), settings, scope);
-    }),
-  );
+  const lines = [...whatWasRead(learning), ...result(learning, relative(scope.cwd, learning.file), options.dryRun)];
+  const blocks = added.length > 0 ? [listLessons(added), ...lines] : lines;
+  await output.write(terminalSafe(`${blocks.join('\n')}\n`));
+  if (failures.length > 0) throw new ServiceError(`${failures.join(' ')} Lessons may be missing: run again.`);
+  return EXIT.ok;
+}
+
+function whatWasRead({ pullRequests, period, dismissals, fresh, excluded, usage }: Learning): string[] {
+  const found = plural(dismissals.length, 'dismissed finding') + (fresh < dismissals.length ? `, ${fresh} new` : '');
+  const leftOut = Object.entries(EXCLUSIONS).flatMap(([kind, why]) => {
+    const count = countOf(excluded, (each) => each === kind);
+    return count > 0 ? [`Left out ${plural(count, 'finding')} ${why}.`] : [];
+  });
+  const cost = usage.costUsd === null ? 'cost unknown' : `$${usage.costUsd.toFixed(4)}`;
+  const spent = `${plural(usage.calls, 'model call')}, ${plural(usage.inputTokens + usage.outputTokens, 'token')}, ${cost}.`;
+  return [
+    `Read ${plural(pullRequests, 'pull request')} opened since ${day(period.since)}: ${found}.`,
+    ...leftOut,
+    ...(usage.calls > 0 ? [spent] : []),
+  ];
+}
+
+function result({ added, heldBack, fresh, failures }: Learning, file: string, dryRun: boolean): string[] {
+  if (added.length === 0) {
+    if (failures.length > 0) return [];
+    return [fresh === 0 ? 'Nothing new to learn.' : 'The model drew no new lesson from them.'];
+  }
+  const lessons = plural(added.length, 'lesson');
+  return [
+    dryRun
+      ? `Would add ${lessons} to ${file}.`
+      : `Added ${lessons} to ${file}. A model wrote this: check it against the threads, then commit it.`,
+    ...(heldBack > 0 ? [`Held back ${plural(heldBack, 'lesson')}: run again, or raise --max-lessons.`] : []),
+  ];
 }

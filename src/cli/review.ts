@@ -1,44 +1,137 @@
-import type { Command } from 'commander';
-import { type OptionTable, SETTING_OPTIONS } from '../config/options.ts';
-import { addOptions, addSettingOptions, typedOptions } from './add-options.ts';
-import { runCommand } from './run-command.ts';
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { FinishedReview } from '../app/review-local.ts';
+import { TARGET_OPTIONS } from '../app/review-options.ts';
+import { runReview } from '../app/run-review.ts';
+import { detectJob } from '../ci/detect-job.ts';
+import { readLayers, readOptions } from '../config/load.ts';
+import { type OptionValues, option } from '../config/options.ts';
+import { operatorSettings, type SettingsLayers, withOverrides } from '../config/resolve.ts';
+import { errorMessage, UsageError } from '../core/errors.ts';
+import { readAtMost } from '../core/file-io.ts';
+import type { Finding } from '../core/finding.ts';
+import { isIncomplete, type Report } from '../core/report.ts';
+import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
+import { hasModel } from '../engines/model-spec.ts';
+import { plural } from '../i18n/format.ts';
+import { hasOpenFinding } from '../report/digest.ts';
+import { formatReport } from '../report/format-report.ts';
+import type { Excerpt } from '../report/terminal/terminal-finding.ts';
+import { type CommandInput, RESULT_OPTIONS } from './options.ts';
+import { openOutput } from './output.ts';
+import { NoAnswerError, withQuestions } from './questions.ts';
+import { type CommandScope, EXIT } from './run-command.ts';
 
-const TARGET_OPTIONS: OptionTable = {
-  directory: { short: '-C', value: 'dir', help: 'the repository (default: here)' },
-  base: { value: 'ref', help: 'review what was added since this ref' },
-  head: { value: 'ref', help: 'with --base: up to this ref (default: the work tree)' },
-  staged: { help: 'review what is staged' },
-  patch: { value: 'file', help: 'review a patch; - reads standard input' },
-  dryRun: { help: 'review a pull request and post nothing' },
-  full: { help: 'read all of a pull request again' },
-  preview: { help: 'show files, tokens and estimated cost; calls no model' },
-};
+/** The URL is an argument, so it has no flag and no variable. */
+const REVIEW_OPTIONS = { url: option({ type: (t) => t.text }), ...TARGET_OPTIONS, ...RESULT_OPTIONS };
 
-export const OUTPUT_OPTIONS: OptionTable = {
-  format: { value: 'format', help: 'terminal, markdown, json, sarif or codequality' },
-  output: { value: 'file', help: 'write the result here instead of to standard output' },
-  fix: { help: 'apply the suggestions to the work tree' },
-  failOn: { value: 'severity', help: 'exit 1 when a finding is at least this serious' },
-  exitZero: { help: 'exit 0 instead of 3 when the review is partial or failed' },
-};
+const MAX_PATCH_BYTES = 100 * 1024 * 1024;
 
-export const REVIEW_COMMAND_OPTIONS: OptionTable = { ...TARGET_OPTIONS, ...OUTPUT_OPTIONS };
+export async function reviewCommand(input: CommandInput, scope: CommandScope): Promise<number> {
+  const options = readOptions(REVIEW_OPTIONS, { ...input.options, url: input.args[0] }, scope.env);
+  const { format } = options;
+  const layers = await readLayers(input.settings, scope);
+  const output = await openOutput(options.output, scope);
+  const patch = options.patch === undefined ? undefined : await readPatch(options.patch, scope.cwd);
 
-export function addReviewCommand(program: Command): void {
-  const command = program
-    .command('review')
-    .summary('review this branch, a patch or a pull request')
-    .description(
-      'Reviews the pull request of this CI job or at the URL and posts on it. Anywhere else it reviews this branch and its uncommitted work against the default branch.',
-    )
-    .argument('[url]', 'a pull or merge request');
-  addOptions(command, 'What to review', TARGET_OPTIONS);
-  addOptions(command, 'Result', OUTPUT_OPTIONS);
-  addSettingOptions(command).action((url: string | undefined) =>
-    runCommand(async (scope) => {
-      const { reviewAndPrint } = await import('./review-and-print.ts');
-      const options = { ...typedOptions(command, REVIEW_COMMAND_OPTIONS), url };
-      return reviewAndPrint(options, typedOptions(command, SETTING_OPTIONS), scope);
-    }),
+  // A pull request is posted on, so its model is a deliberate choice.
+  const mayOffer = !options.preview && options.url === undefined;
+  const finished = await runReview(
+    { ...options, patch },
+    mayOffer ? await offerLocalModel(layers, scope) : layers,
+    scope,
   );
+  const { report, code, encodings = [] } = finished;
+
+  const excerpt = ({ id }: Finding): Excerpt | null => {
+    const lines = code.get(id);
+    return lines ? { startLine: 1, lines } : null;
+  };
+  await output.write(await formatReport(report, format, { ...output.style, excerpt }));
+  if (format !== 'terminal' || options.output !== undefined) tellOutcome(report, scope);
+  await showInJob(finished, { isInLog: format === 'terminal' && options.output === undefined }, scope);
+  if (options.fix) {
+    const { fixFindings, requireReviewedCommit } = await import('./fix.ts');
+    const directory = resolve(scope.cwd, options.directory ?? '.');
+    if (finished.isPullRequest) await requireReviewedCommit(report, directory, scope);
+    await fixFindings(report, directory, scope, { encodings });
+  }
+  return exitCode(report, options);
+}
+
+async function readPatch(file: string, cwd: string): Promise<Uint8Array> {
+  const read = async (): Promise<Uint8Array | null> => {
+    if (file === '-') return readAtMost(process.stdin, MAX_PATCH_BYTES);
+    const path = resolve(cwd, file);
+    const stats = await stat(path);
+    // Collecting a stream takes twice the memory, but a pipe has no size.
+    if (!stats.isFile()) return readAtMost(createReadStream(path), MAX_PATCH_BYTES);
+    return stats.size > MAX_PATCH_BYTES ? null : readFile(path);
+  };
+  const bytes = await read().catch((error: unknown) => {
+    throw new UsageError(`Cannot read the patch (${errorMessage(error)}). Check the path.`);
+  });
+  if (!bytes) throw new UsageError('The patch is over 100 MB. Review it in parts.');
+  return bytes;
+}
+
+/** When the result goes to a file or a program, the log must still say how the run ended. */
+function tellOutcome({ outcome, reason, findings }: Report, scope: CommandScope): void {
+  const count = plural(findings.length, 'open finding');
+  const kind = isIncomplete({ outcome }) ? 'warning' : 'note';
+  scope.progress({ kind, text: `Outcome: ${outcome}, ${count}${reason === null ? '' : `. ${reason}`}` });
+}
+
+function exitCode(report: Report, { failOn, exitZero }: OptionValues<typeof RESULT_OPTIONS>): number {
+  if (isIncomplete(report) && !exitZero) return EXIT.failed;
+  return failOn && hasOpenFinding(report, failOn) ? EXIT.findings : EXIT.ok;
+}
+
+/** At a terminal with no model configured, asks whether to use the local one. Nothing is downloaded without a yes. */
+export async function offerLocalModel(layers: SettingsLayers, scope: CommandScope): Promise<SettingsLayers> {
+  const settings = operatorSettings(layers);
+  const isPersonThere = process.stdin.isTTY && process.stderr.isTTY && !scope.env.CI;
+  if (!isPersonThere || settings.model.length > 0 || hasModel(settings, scope.env)) return layers;
+  const { name, approximateBytes } = DEFAULT_LOCAL_MODEL;
+  const question = `No model is configured. Secondlook can run one on this machine, so that no code leaves it:
+  ${name}, a download of about ${(approximateBytes / 1e9).toFixed(1)} GB the first time.
+Use it? Otherwise only the checks run. (--model local or --model none skips this question.) [y/N] `;
+  const answer = await withQuestions(scope, (ask) => ask(question)).catch((error: unknown) => {
+    if (error instanceof NoAnswerError) return 'no';
+    throw error;
+  });
+  return /^y(es)?$/i.test(answer) ? withOverrides(layers, { model: ['local'] }) : layers;
+}
+
+const PLAIN = { colour: false, columns: 100 };
+
+/**
+ * Puts on the CI job's own page what the pull request cannot show: findings that were not posted, and a failure that
+ * a non-blocking job would hide. Runners read their commands from stderr too, which keeps stdout for the result.
+ */
+export async function showInJob(
+  { report, unposted }: FinishedReview,
+  { isInLog }: { readonly isInLog: boolean },
+  scope: CommandScope,
+): Promise<void> {
+  const hasFailed = isIncomplete(report);
+  if (unposted === undefined && !hasFailed) return;
+  const page = (await detectJob(scope.env).catch(() => null))?.page;
+  const print = (line: string): void => void process.stderr.write(`${line}\n`);
+  scope.pauseProgress();
+  if (hasFailed && page) print(page.warn(`Outcome: ${report.outcome}. ${report.reason ?? ''}`));
+  if (unposted === undefined) return;
+
+  if (!isInLog) print(await formatReport(report, 'terminal', PLAIN));
+  if (!page) return;
+  for (const line of [page.warn(unposted), ...report.findings.map(page.annotate)]) print(line);
+  const { sanitiseInline } = await import('../report/sanitise.ts');
+  const summary = `> ${sanitiseInline(unposted)}\n\n${await formatReport(report, 'markdown', PLAIN)}`;
+  try {
+    const line = await page.addSummary(summary);
+    if (line !== null) print(line);
+  } catch (error) {
+    scope.progress({ kind: 'warning', text: `Cannot write the job's summary (${errorMessage(error)}).` });
+  }
 }

@@ -1,10 +1,12 @@
 import picomatch from 'picomatch';
+import type { ChangedFile } from '../core/change.ts';
 import { UsageError } from '../core/errors.ts';
 import { shorten } from '../core/text.ts';
 import { timeLimiter } from '../core/time-limits.ts';
+import type { RepositorySettings } from './settings.ts';
 
 const MAX_PATTERN_LENGTH = 2000;
-/** Each wildcard can multiply the steps of a match by the name's length. Up to this many, no clock is needed. */
+/** The most steps of a match that need no time limit. Each wildcard can multiply them by the name's length. */
 const HARMLESS_STEPS = 1e8;
 const MATCH_MS = 2000;
 
@@ -17,7 +19,7 @@ export function pathMatcher(patterns: readonly string[], { isAnchored = false } 
   const rules = patterns.map((pattern) => {
     const negated = pattern.startsWith('!');
     const glob = (negated ? pattern.slice(1) : pattern).replace(/\\(?=[\w.]|\*\*|\*\.)/g, '/').replace(/\/+$/, '');
-    // Picomatch reads these as a regular expression would, and folders such as `(admin)` and `c++` are real.
+    // Picomatch reads `()|+` as a regular expression would, and folders such as `(admin)` and `c++` are real.
     const literal = glob.normalize().replace(/(?<!\\)[()|+]/g, '[$&]');
     const rooted = isAnchored || literal.includes('/') ? literal.replace(/^\.?\//, '') : `**/${literal}`;
     const beneath = isAnchored && /\*[^/]*$/.test(rooted) ? [] : [`${rooted}/**`];
@@ -26,7 +28,7 @@ export function pathMatcher(patterns: readonly string[], { isAnchored = false } 
   return (path) => rules.findLast((rule) => rule.matches(path))?.negated === false;
 }
 
-/** Matches a whole name against `globs`, the forms of one `pattern`, and never for long: a service has other work. */
+/** Matches a whole name against `globs`, the forms of one `pattern`, with a time limit so that a service never hangs. */
 export function globMatcher(pattern: string, globs = [pattern.normalize()]): (name: string) => boolean {
   const refusal = (fault: string): UsageError =>
     new UsageError(`The pattern "${shorten(pattern, 60)}" ${fault}. Write it as simpler patterns.`);
@@ -42,4 +44,27 @@ export function globMatcher(pattern: string, globs = [pattern.normalize()]): (na
     if (result === null) throw refusal(`takes too long to match against ${JSON.stringify(shorten(name, 60))}`);
     return result;
   };
+}
+
+/** Whether a path is closed to models: `neverSend` names it, or named it before the change renamed it. */
+export function neverSendMatcher(
+  patterns: readonly string[],
+  files: readonly ChangedFile[],
+): (path: string) => boolean {
+  if (patterns.length === 0) return () => false;
+  const exact = pathMatcher(patterns);
+  // On macOS and Windows, `.ENV` opens `.env`.
+  const folded = pathMatcher(patterns.map(fold));
+  const isNamed = (path: string): boolean => exact(path) || folded(fold(path));
+  const renamed = new Set(files.filter((file) => isNamed(file.oldPath)).map((file) => fold(file.path)));
+  return (path) => isNamed(path) || renamed.has(fold(path));
+}
+
+function fold(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+/** The `TextDecoder` name for a file: that of the last `encodings` entry that matches it, else UTF-8. */
+export function encodingOf(settings: Pick<RepositorySettings, 'encodings'>, path: string): string {
+  return settings.encodings.findLast((entry) => pathMatcher(entry.paths)(path))?.encoding ?? 'utf-8';
 }

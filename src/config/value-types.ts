@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { splitList } from './split-list.ts';
+import { errorMessage } from '../core/errors.ts';
 
-// Flags and variables arrive as text, and people write `Major` or leave the brackets off a list of one.
+// The types of settings and options. They are lenient, because flags and variables arrive as text, and people write
+// `Major` or leave the brackets off a list of one.
 
 export const text = z.preprocess(
   (value) => (typeof value === 'number' ? String(value) : value),
@@ -25,17 +26,23 @@ function numeric(schema: z.ZodNumber): z.ZodType<number> {
   );
 }
 
-export function wholeNumber(least: number, most?: number): z.ZodType<number> {
-  const error = `must be a whole number ${most === undefined ? `of ${least} or more` : `from ${least} to ${most}`}`;
-  const number = z.number(error).int(error).min(least, error);
-  return numeric(most === undefined ? number : number.max(most, error));
+export function wholeNumber(min: number, max?: number): z.ZodType<number> {
+  const error = `must be a whole number ${max === undefined ? `of ${min} or more` : `from ${min} to ${max}`}`;
+  const number = z.number(error).int(error).min(min, error);
+  return numeric(max === undefined ? number : number.max(max, error));
 }
 
 export const amount = numeric(z.number('must be a number such as 2.5').min(0, 'must not be negative'));
 
-/** Node's timers overflow past 24 days. */
+/** A duration. It has a maximum because Node's timers overflow past 24 days. */
 export const seconds = numeric(
   z.number('must be a number of seconds').positive('must be more than 0').max(2_000_000, 'must be at most 2000000'),
+);
+
+/** A port to listen on. Kubernetes sets `SECONDLOOK_PORT=tcp://...` in every pod once a Service has our name. */
+export const port = z.preprocess(
+  (value) => (String(value).startsWith('tcp://') ? undefined : value),
+  wholeNumber(0, 65535).optional(),
 );
 
 export const onOrOff = z.preprocess((value) => {
@@ -43,19 +50,43 @@ export const onOrOff = z.preprocess((value) => {
   return /^(false|no|off|0)$/i.test(String(value)) ? false : value;
 }, z.boolean('must be true or false'));
 
-export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+export const autoAlwaysOrNever = z.preprocess(
+  (value) => ({ true: 'always', false: 'never' })[String(value)] ?? value,
+  choice(['auto', 'always', 'never']),
+);
+
+export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<readonly Item[]> {
   return z.preprocess(
     (value) => (value === undefined || Array.isArray(value) ? value : [value]),
     z.array(item, 'is missing'),
   );
 }
 
-/** YAML keeps a word processor's curly quotes, and `docker --env-file` keeps straight ones. */
-export function unquoted(value: string): string {
+export function mapOf<Item>(item: z.ZodType<Item>): z.ZodType<Readonly<Record<string, Item>>> {
+  return z.record(z.string(), item);
+}
+
+type Entry<Shape extends z.ZodRawShape> = z.ZodType<Readonly<z.output<z.ZodObject<Shape>>>>;
+
+export function entry<Shape extends z.ZodRawShape>(shape: Shape): Entry<Shape> {
+  return z.strictObject(shape, `must have the keys ${Object.keys(shape).join(', ')}`);
+}
+
+/** An entry that may be written as its `text` alone. */
+export function entryOrText<Shape extends z.ZodRawShape>(shape: Shape): Entry<Shape> {
+  return z.preprocess((value) => (typeof value === 'string' ? { text: value } : value), entry(shape));
+}
+
+export function switches<Name extends string>(keys: readonly Name[]): z.ZodType<{ readonly [Key in Name]?: boolean }> {
+  return entry(Object.fromEntries(keys.map((key) => [key, onOrOff.optional()]))) as z.ZodType<Record<Name, boolean>>;
+}
+
+/** Strips quotes round a value: YAML keeps a word processor's curly ones, and `docker --env-file` straight ones. */
+function unquoted(value: string): string {
   return value.replace(/^["'“‘„«]([^"'“”‘’]+)["'”’“»]$/, '$1');
 }
 
-/** Paths or logins. Taken for one name, `a, b` or a pasted `.gitignore` would match nothing, without a word. */
+/** A list of paths or logins. A text is split, since `a, b` or a pasted `.gitignore` would match nothing as one name. */
 export const names = z.preprocess(
   (value, context) => {
     if (typeof value !== 'string') return value;
@@ -67,7 +98,53 @@ export const names = z.preprocess(
   listOf(text.transform(unquoted)),
 );
 
+export const paths = names.refine((globs) => globs.length > 0, 'must name at least one path');
+
+/** Paths to keep from models. `a,b`, `a;b` or `*.pem keys/` may mean one path or two, so both readings are closed. */
+export const closedPaths = names.transform((globs): readonly string[] => [...new Set(globs.flatMap(possibleGlobs))]);
+
+function possibleGlobs(typed: string): string[] {
+  const parts = splitList(typed).flatMap((part) => part.split(/;|(?<=\/|\*\.\w{1,10})\s|\s(?=\*)/));
+  return [typed, ...parts.map((part) => unquoted(part.trim())).filter(Boolean)];
+}
+
+/** Names of encodings that Windows users know and the Encoding Standard does not. */
+const ENCODING_ALIASES: Readonly<Record<string, string>> = { cp932: 'shift_jis', cp936: 'gbk', cp949: 'euc-kr' };
+
+export const encoding = text.transform((label, context) => {
+  try {
+    return new TextDecoder(ENCODING_ALIASES[label.toLowerCase()] ?? label).encoding;
+  } catch {
+    context.addIssue({ code: 'custom', message: 'must be an encoding such as windows-1251 or shift_jis' });
+    return z.NEVER;
+  }
+});
+
+export const pattern = z.string('must be text').superRefine((source, context) => {
+  try {
+    new RegExp(source);
+  } catch (error) {
+    context.addIssue({ code: 'custom', message: `must be a regular expression (${errorMessage(error)})` });
+  }
+});
+
+/** Another repository. Its `location` is a git URL or a folder. */
+export const link = text.transform(
+  (value, context): Readonly<{ name: string; location: string; ref: string | null }> => {
+    const [, name, location, ref] = /^([\w.-]+)=([^#]+)(?:#(.+))?$/.exec(value) ?? [];
+    if (name !== undefined && location !== undefined) return { name, location, ref: ref ?? null };
+    context.addIssue({ code: 'custom', message: 'must be NAME=URL_OR_PATH, with #REF after it if you like' });
+    return z.NEVER;
+  },
+);
+
 export const httpUrl = z
   .url({ protocol: /^https?$/, error: 'must be a URL that starts with https:// or http://', abort: true })
   .refine((url) => new URL(url).username + new URL(url).password === '', 'must not hold a user name or password')
   .transform((url) => url.replace(/\/+$/, ''));
+
+/** Splits at commas and new lines, but not inside quotes or a glob's braces. */
+export function splitList(text: string): string[] {
+  const items = text.match(/(?:"[^"\n]*"|'[^'\n]*'|\{[^}\n]*\}|[^,\n])+/g) ?? [];
+  return items.map((item) => item.trim()).filter(Boolean);
+}

@@ -1,5 +1,4 @@
-import { encodingOf } from '../config/encodings.ts';
-import { neverSendMatcher } from '../config/never-send.ts';
+import { encodingOf, neverSendMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import type { ChangedFile, LineRange } from '../core/change.ts';
 import { remember } from '../core/collections.ts';

@@ -1,4 +1,4 @@
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { editsIn, hasBlob, LEFT_OUT_LINE, MIN_WRAPPED_LINES, runsOf, withoutBlobs } from '../core/blobs.ts';
 import { type ChangedFile, type DiffLine, type Hunk, lineNumber, type Side } from '../core/change.ts';

@@ -1,4 +1,4 @@
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { LEFT_OUT_LINE, withoutBlobs } from '../core/blobs.ts';
 import { remember } from '../core/collections.ts';

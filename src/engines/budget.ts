@@ -1,9 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import type { Settings } from '../config/settings.ts';
+import { DEFAULT_MAX_COST_USD, type Settings } from '../config/settings.ts';
 import { ModelError } from './engine.ts';
 import type { Pricing } from './pricing.ts';
 
-export const DEFAULT_MAX_COST_USD = 5;
 /** An answer needs at least this much room to be of use. */
 const MIN_OUTPUT_TOKENS = 1024;
 /** A longer delay overflows a timer, which then fires at once. */

@@ -1,5 +1,5 @@
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
-import { loadSettings } from '../config/load-settings.ts';
+import { loadSettings } from '../config/load.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { OpenChange } from '../core/snapshot.ts';
 import type { EngineWrapper } from '../engines/engine.ts';

@@ -1,7 +1,7 @@
 import { parse } from 'node:path';
-import { parseConfigFile } from '../config/config-file.ts';
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
-import { operatorConfig } from '../config/schema.ts';
+import { parseConfigFile } from '../config/file.ts';
+import { operatorConfig } from '../config/load.ts';
+import { operatorSettings, type SettingsLayers, withOverrides } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -17,7 +17,7 @@ const BASELINE = 'baseline';
 const JUDGE = 'judge';
 
 export function withSettings({ name, layers }: Configuration, settings: Partial<Settings>): Configuration {
-  return { name, layers: { ...layers, above: { ...layers.above, ...settings } } };
+  return { name, layers: withOverrides(layers, settings) };
 }
 
 /** The operator's own settings, then each file laid over them and named after it. */
@@ -34,8 +34,7 @@ export async function readConfigurations(
       throw new UsageError(`--against ${file} would be called "${name}", which is taken. Rename the file.`);
     }
     const settings = parseConfigFile(file, await readInput('--against', file, cwd), operatorConfig);
-    const neverSend = [...operatorSettings(layers).neverSend, ...(settings.neverSend ?? [])];
-    others.push(withSettings({ name, layers }, { ...settings, neverSend }));
+    others.push(withSettings({ name, layers }, settings));
   }
   return [baseline, ...others];
 }

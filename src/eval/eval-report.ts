@@ -1,4 +1,4 @@
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { sumBy } from '../core/collections.ts';
 import { compareSeverity, isAtLeast } from '../core/severity.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';

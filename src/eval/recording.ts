@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { estimateTokens, sha256 } from '../core/text.ts';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as z from 'zod';
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
+import { keysAboveRepository, operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { packageFile, packageVersion } from '../core/package-files.ts';
 import { sha256 } from '../core/text.ts';
 import { readJson, writeJson } from './files.ts';
@@ -50,7 +50,7 @@ export function settingsKey(layers: SettingsLayers): unknown {
   const relevant = (keys: string[]): string[] => keys.filter((key) => !INERT_SETTINGS.has(key)).sort();
   const settings = new Map(Object.entries(operatorSettings(layers)));
   // Only a setting from above beats the repository's own file.
-  return [relevant([...settings.keys()]).map((key) => [key, settings.get(key)]), relevant(Object.keys(layers.above))];
+  return [relevant([...settings.keys()]).map((key) => [key, settings.get(key)]), relevant(keysAboveRepository(layers))];
 }
 
 /** A hash of the prompts. The reviewer's leaves out the judge's, so that changing those keeps the reviews. */

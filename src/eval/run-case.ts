@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { LimitFunction } from 'p-limit';
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { EngineWrapper } from '../engines/engine.ts';

@@ -1,7 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import { encodingOf } from '../config/encodings.ts';
-import { pathMatcher } from '../config/globs.ts';
+import { encodingOf, pathMatcher } from '../config/globs.ts';
 import { VISIBLE_NUL } from '../core/blobs.ts';
 import type { ChangedFile, FileVersion, Hunk } from '../core/change.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';

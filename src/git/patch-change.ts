@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import { type ChangedFile, countChangedLines, type DiffLine, type Hunk, hunkRange } from '../core/change.ts';
 import { groupBy, sumBy, thoseThatFit } from '../core/collections.ts';
 import { isNotebookPath, maxBytesOf } from '../core/path-kinds.ts';

@@ -1,4 +1,4 @@
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';

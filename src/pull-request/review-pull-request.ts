@@ -1,4 +1,4 @@
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import type { Report, Usage } from '../core/report.ts';
 import { LOCK_TIMING, pacedFor, RunLock } from './lock.ts';
 import { CannotCommentError, isReadOnly, OutdatedError, type PullRequestRun } from './run.ts';

@@ -1,10 +1,9 @@
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
 import { isNone } from '../engines/model-spec.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
-import type { Messages } from '../i18n/messages.ts';
-import { messagesFor } from '../i18n/messages.ts';
+import { type Messages, messagesFor } from '../i18n/messages.ts';
 import type { PullRequestRun } from './run.ts';
 import { type Accounts, isListed, isOurAccount, isVouchedFor } from './state/accounts.ts';
 import { type History, readHistory } from './state/history.ts';

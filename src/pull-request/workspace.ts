@@ -1,6 +1,6 @@
 import { sarifDigest } from '../checks/sarif-import.ts';
-import { operatorSettings } from '../config/layers.ts';
-import { loadSettings } from '../config/load-settings.ts';
+import { loadSettings } from '../config/load.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { isRulesFile } from '../context/rules/rules-files.ts';
 import type { Change } from '../core/change.ts';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { textParts } from '../checks/file-text.ts';
-import { encodingOf } from '../config/encodings.ts';
+import { encodingOf } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Change } from '../core/change.ts';
 import { ServiceError } from '../core/errors.ts';

@@ -1,4 +1,4 @@
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher } from '../config/globs.ts';
 import type { FileView } from '../context/file-view.ts';
 import type { Finding } from '../core/finding.ts';
 import { isAtLeast } from '../core/severity.ts';

@@ -1,4 +1,4 @@
-import { operatorSettings, type SettingsLayers } from '../config/layers.ts';
+import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { type Network, openNetwork } from '../http/network.ts';
 import { createMasker, type Masker } from '../secrets/masker.ts';

@@ -1,4 +1,4 @@
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { hasModel, isNone, NO_MODEL } from '../engines/model-spec.ts';

@@ -3,8 +3,7 @@ import type { ProgressEvent } from '../core/run-scope.ts';
 import { networkCause } from '../http/api-client.ts';
 import type { Masker } from '../secrets/masker.ts';
 
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
-export type LogLevel = (typeof LOG_LEVELS)[number];
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 type Fields = Readonly<Record<string, unknown>>;
 

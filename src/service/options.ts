@@ -1,33 +1,78 @@
-import * as z from 'zod';
-import { amount, choice, listOf, seconds, text, wholeNumber } from '../config/value-types.ts';
-import { LOG_LEVELS } from './log.ts';
+import { type OptionValues, oneOf, option, textOption } from '../config/options.ts';
 import type { Cap } from './storage/spending.ts';
 
-export const serveOptions = z.object({
-  host: text.default('127.0.0.1'),
-  // Kubernetes sets SECONDLOOK_PORT=tcp://... in every pod once a Service is named secondlook.
-  port: z.preprocess(
-    (value) => (String(value).startsWith('tcp://') ? undefined : value),
-    wholeNumber(0, 65535).default(8080),
-  ),
-  dataDir: text.optional(),
-  watch: listOf(text).default([]),
-  watchInterval: seconds.default(30),
-  jobs: wholeNumber(0, 100).default(4),
-  debounce: amount.refine((value) => value <= 3600, 'must be at most 3600').default(2),
-  maxAttempts: wholeNumber(1, 10).default(5),
-  retryDelay: seconds.default(30),
-  takeover: seconds.default(60),
-  shutdownGrace: wholeNumber(0, 86_400).default(20),
-  retentionDays: wholeNumber(1, 36_500).default(90),
-  logLevel: choice(LOG_LEVELS).default('info'),
-  maxDailyCost: amount.optional(),
-  maxMonthlyCost: amount.optional(),
-  maxDailyTokens: wholeNumber(0).optional(),
-  maxMonthlyTokens: wholeNumber(0).optional(),
-});
+// `secondlook --help` loads this file, so it imports none of the service's code.
 
-export type ServeOptions = z.output<typeof serveOptions>;
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+export const SERVICE_OPTIONS = {
+  host: option({ type: (t) => t.text, default: '127.0.0.1', flag: { value: 'address', help: 'to listen on' } }),
+  port: option({ type: (t) => t.port, default: 8080, flag: { value: 'port', help: 'to listen on' } }),
+  dataDir: textOption('dir', 'for the embedded database', { shownDefault: '~/.local/share/secondlook' }),
+  watch: option({
+    type: (t) => t.listOf(t.text),
+    default: [],
+    flag: { value: 'project', repeatable: true, help: 'poll this project, by URL or path' },
+  }),
+  watchInterval: option({ type: (t) => t.seconds, default: 30, flag: { value: 'seconds', help: 'between polls' } }),
+  jobs: option({
+    type: (t) => t.wholeNumber(0, 100),
+    default: 4,
+    flag: { value: 'n', help: 'pull requests at once in this process; 0 only takes events' },
+  }),
+  debounce: option({
+    type: (t) => t.amount.refine((value) => value <= 3600, 'must be at most 3600'),
+    default: 2,
+    flag: { value: 'seconds', help: 'to wait for further pushes' },
+  }),
+  maxAttempts: option({
+    type: (t) => t.wholeNumber(1, 10),
+    default: 5,
+    flag: { value: 'n', help: 'before a failing job is dead' },
+  }),
+  retryDelay: option({
+    type: (t) => t.seconds,
+    default: 30,
+    flag: { value: 'seconds', help: 'before the first retry; each is 4 times longer' },
+  }),
+  takeover: option({
+    type: (t) => t.seconds,
+    default: 60,
+    flag: { value: 'seconds', help: "before a silent worker's job goes to another" },
+  }),
+  shutdownGrace: option({
+    type: (t) => t.wholeNumber(0, 86_400),
+    default: 20,
+    flag: { value: 'seconds', help: 'for running jobs to end after SIGTERM' },
+  }),
+  retentionDays: option({
+    type: (t) => t.wholeNumber(1, 36_500),
+    default: 90,
+    flag: { value: 'n', help: 'to keep runs and dead jobs' },
+  }),
+  logLevel: option({
+    type: (t) => t.choice(LOG_LEVELS),
+    default: 'info',
+    flag: { value: 'level', help: oneOf(LOG_LEVELS) },
+  }),
+};
+
+export const CAP_OPTIONS = {
+  maxDailyCost: option({ type: (t) => t.amount, flag: { value: 'usd', help: 'in one UTC day' } }),
+  maxMonthlyCost: option({ type: (t) => t.amount, flag: { value: 'usd', help: 'in one UTC month' } }),
+  maxDailyTokens: option({
+    type: (t) => t.wholeNumber(0),
+    flag: { value: 'n', help: 'in one UTC day; needs no price' },
+  }),
+  maxMonthlyTokens: option({
+    type: (t) => t.wholeNumber(0),
+    flag: { value: 'n', help: 'in one UTC month; needs no price' },
+  }),
+};
+
+export const SERVE_OPTIONS = { ...SERVICE_OPTIONS, ...CAP_OPTIONS };
+
+export type ServeOptions = OptionValues<typeof SERVE_OPTIONS>;
 
 export function capsOf(options: ServeOptions): Cap[] {
   const all = [

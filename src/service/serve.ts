@@ -1,31 +1,28 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { operatorSettings } from '../config/layers.ts';
-import type { OptionTable } from '../config/options.ts';
-import { parseOptions } from '../config/parse-options.ts';
-import { readLayers } from '../config/read-layers.ts';
+import { readLayers, readOptions } from '../config/load.ts';
+import type { RawOptions } from '../config/options.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { checkSetup } from './check-setup.ts';
 import { createLog, type Log, logProgress } from './log.ts';
-import { type ServeOptions, serveOptions } from './options.ts';
+import { SERVE_OPTIONS, type ServeOptions } from './options.ts';
 import { runService } from './run-service.ts';
 import { findServedForge } from './served-forge.ts';
 import type { Database } from './storage/database.ts';
 
 const TICK_MS = 500;
 
-export interface TypedOptions {
-  readonly table: OptionTable;
-  readonly serve: Readonly<Record<string, unknown>>;
-  readonly settings: Readonly<Record<string, unknown>>;
-}
-
 /** `secondlook serve`, from its typed options until a signal stops it. */
-export async function serve(typed: TypedOptions, outer: RunScope, output: NodeJS.WritableStream): Promise<void> {
-  const options = parseOptions(serveOptions, typed.table, typed.serve, outer.env);
+export async function serve(
+  typed: { options: RawOptions; settings: RawOptions },
+  outer: RunScope,
+  output: NodeJS.WritableStream,
+): Promise<void> {
+  const options = readOptions(SERVE_OPTIONS, typed.options, outer.env);
   const layers = await readLayers(typed.settings, outer);
   const forge = await findServedForge(operatorSettings(layers), options.watch);
   const log = createLog(options.logLevel, createMasker(outer.env), output);

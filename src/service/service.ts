@@ -1,4 +1,4 @@
-import type { SettingsLayers } from '../config/layers.ts';
+import type { SettingsLayers } from '../config/resolve.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { neverSendMatcher } from '../config/never-send.ts';
+import { neverSendMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { RunScope } from '../core/run-scope.ts';

@@ -1,5 +1,5 @@
 import { quote } from 'shlex';
-import { operatorSettings } from '../config/layers.ts';
+import { operatorSettings } from '../config/resolve.ts';
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import { plural } from '../i18n/format.ts';
 import type { Run } from '../run/run.ts';

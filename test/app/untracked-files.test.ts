@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { runReview } from '../../src/app/run-review.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers } from '../../src/config/load.ts';
 import { TestRepository } from '../support/repository.ts';
 import { cleanEnvironment, testScope } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
-import { examine } from '../../src/app/doctor/examine.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { examine } from '../../src/app/doctor.ts';
+import { readLayers } from '../../src/config/load.ts';
 import { withRun } from '../../src/run/run.ts';
 import { runCli } from '../support/cli.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';

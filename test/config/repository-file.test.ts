@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readRepositoryFile } from '../../src/config/load-settings.ts';
+import { readRepositoryFile } from '../../src/config/load.ts';
 import { openLocal } from '../git/support.ts';
 import { TestRepository } from '../support/repository.ts';
 

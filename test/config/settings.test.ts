@@ -4,10 +4,8 @@ import Ajv from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { repositorySchema } from '../../scripts/config-schema.ts';
-import { encodingOf } from '../../src/config/encodings.ts';
-import { pathMatcher } from '../../src/config/globs.ts';
-import { loadSettings } from '../../src/config/load-settings.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { encodingOf, pathMatcher } from '../../src/config/globs.ts';
+import { loadSettings, readLayers } from '../../src/config/load.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
 const cwd = scratchFolder();

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers } from '../../src/config/load.ts';
 import { evaluate } from '../../src/eval/evaluate.ts';
 import { cleanEnvironment, scratchFolder, testScope } from '../support/scratch.ts';
 import { type Script, startScriptedModel } from '../support/scripted-model.ts';

@@ -3,7 +3,7 @@ import { appendFileSync, copyFileSync, existsSync, renameSync, utimesSync, write
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runReview } from '../../src/app/run-review.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers } from '../../src/config/load.ts';
 import { isCiphertext } from '../../src/git/ciphertext.ts';
 import { driverNamed, isUnedited, judge } from '../../src/git/filter-drivers.ts';
 import { openLinks } from '../../src/git/links.ts';

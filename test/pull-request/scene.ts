@@ -1,4 +1,5 @@
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers } from '../../src/config/load.ts';
+import { withOverrides } from '../../src/config/resolve.ts';
 import type { Settings } from '../../src/config/settings.ts';
 import type { Forge } from '../../src/forges/forge.ts';
 import { loadForge } from '../../src/forges/registry.ts';
@@ -87,7 +88,7 @@ export async function openScene<Server extends TestForge>(
     const earlierCalls = model.calls.length;
     const report = await reviewPullRequest({
       forge: wrapForge?.(adapter) ?? adapter,
-      layers: { ...layers, above: { ...layers.above, ...defaults, ...settings } },
+      layers: withOverrides(layers, { ...defaults, ...settings }),
       masker: createMasker(scope.env),
       network,
       ...scope,

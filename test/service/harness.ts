@@ -1,9 +1,9 @@
 import { onTestFinished, vi } from 'vitest';
-import { operatorSettings } from '../../src/config/layers.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers, readOptions } from '../../src/config/load.ts';
+import { operatorSettings } from '../../src/config/resolve.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { createLog } from '../../src/service/log.ts';
-import { serveOptions } from '../../src/service/options.ts';
+import { SERVE_OPTIONS } from '../../src/service/options.ts';
 import { runService } from '../../src/service/run-service.ts';
 import { findServedForge } from '../../src/service/served-forge.ts';
 import type { Database } from '../../src/service/storage/database.ts';
@@ -76,7 +76,11 @@ export async function startService(database: Database, env: Record<string, strin
     env: cleanEnvironment({ SECONDLOOK_WEBHOOK_SECRET: SECRET, ...env }),
     signal: stopping.signal,
   });
-  const options = serveOptions.parse({ port: 0, debounce: 0, retryDelay: 0.05, shutdownGrace: 0, ...given });
+  const options = readOptions(
+    SERVE_OPTIONS,
+    { port: 0, debounce: 0, retryDelay: 0.05, shutdownGrace: 0, ...given },
+    {},
+  );
   const layers = await readLayers({ context: 'diff', ...settings }, scope);
   const forge = await findServedForge(operatorSettings(layers), options.watch);
   const logs = [];

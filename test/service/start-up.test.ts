@@ -2,14 +2,14 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { operatorSettings } from '../../src/config/layers.ts';
-import { readLayers } from '../../src/config/read-layers.ts';
+import { readLayers, readOptions } from '../../src/config/load.ts';
+import { operatorSettings } from '../../src/config/resolve.ts';
 import { loadAllForges } from '../../src/forges/registry.ts';
 import { withRun } from '../../src/run/run.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { checkSetup } from '../../src/service/check-setup.ts';
 import { createLog } from '../../src/service/log.ts';
-import { serveOptions } from '../../src/service/options.ts';
+import { SERVE_OPTIONS } from '../../src/service/options.ts';
 import { webhookSecret } from '../../src/service/secrets.ts';
 import { addressOn, findServedForge } from '../../src/service/served-forge.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
@@ -28,7 +28,7 @@ describe('the start is refused', () => {
     const scope = testScope({
       env: cleanEnvironment({ SECONDLOOK_WEBHOOK_SECRET: SECRET, SECONDLOOK_MODEL: 'none', ...env }),
     });
-    const [options, layers] = [serveOptions.parse(given), await readLayers({}, scope)];
+    const [options, layers] = [readOptions(SERVE_OPTIONS, given, {}), await readLayers({}, scope)];
     const forge = await findServedForge(operatorSettings(layers), options.watch);
     await withRun(layers, scope, (run) => checkSetup(run, forge, options));
     return scope.events;
@@ -72,9 +72,9 @@ describe('the start is refused', () => {
 });
 
 test("Kubernetes' own SECONDLOOK_PORT is not taken for ours", () => {
-  expect([{ port: 'tcp://10.0.0.7:80' }, {}, { port: '90' }].map((given) => serveOptions.parse(given).port)).toEqual([
-    8080, 8080, 90,
-  ]);
+  expect(
+    [{ port: 'tcp://10.0.0.7:80' }, {}, { port: '90' }].map((given) => readOptions(SERVE_OPTIONS, given, {}).port),
+  ).toEqual([8080, 8080, 90]);
 });
 
 test('a project is watched once, however it is typed', async () => {

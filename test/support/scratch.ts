@@ -1,8 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { inject } from 'vitest';
-import { defaultSettings } from '../../src/config/defaults.ts';
-import type { Settings } from '../../src/config/settings.ts';
+import { defaultSettings, type Settings } from '../../src/config/settings.ts';
 import type { ProgressEvent, RunScope } from '../../src/core/run-scope.ts';
 
 /** An empty folder that is removed when the test run ends. */

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isConfigFile } from '../../config/load-settings.ts';
+import { isConfigFile } from '../../config/load.ts';
 import type { Notice } from '../../core/report.ts';
 import { foldersAbove } from '../../git/names.ts';
 import type { FrontMatter } from './rules-syntax.ts';

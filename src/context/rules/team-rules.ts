@@ -1,4 +1,4 @@
-import { neverSendMatcher } from '../../config/never-send.ts';
+import { neverSendMatcher } from '../../config/globs.ts';
 import type { Settings } from '../../config/settings.ts';
 import { sumBy, thoseThatFit } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';

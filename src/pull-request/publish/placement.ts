@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { encodingOf } from '../../config/encodings.ts';
+import { encodingOf } from '../../config/globs.ts';
 import type { Settings } from '../../config/settings.ts';
 import { type ChangedFile, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
 import type { Finding } from '../../core/finding.ts';

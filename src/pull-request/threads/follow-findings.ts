@@ -1,7 +1,7 @@
 import { MAX_PLACES } from '../../checks/check.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { type Imported, importSarif } from '../../checks/sarif-import.ts';
-import { neverSendMatcher } from '../../config/never-send.ts';
+import { neverSendMatcher } from '../../config/globs.ts';
 import { comparable, type Finding } from '../../core/finding.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';

@@ -1,4 +1,4 @@
-import { operatorSettings } from '../../config/layers.ts';
+import { operatorSettings } from '../../config/resolve.ts';
 import { read } from '../../pull-request/situation.ts';
 import type { Run } from '../../run/run.ts';
 import { findingComments, type PullRequestRecord, toRecord } from '../../stats/record.ts';

@@ -1,6 +1,6 @@
-import { operatorSettings, type SettingsLayers } from '../../config/layers.ts';
+import { operatorSettings, type SettingsLayers, withOverrides } from '../../config/resolve.ts';
+import { DEFAULT_MAX_COST_USD } from '../../config/settings.ts';
 import type { Report, Usage } from '../../core/report.ts';
-import { DEFAULT_MAX_COST_USD } from '../../engines/budget.ts';
 import { reviewPullRequest } from '../../pull-request/review-pull-request.ts';
 import type { PullRequestRun } from '../../pull-request/run.ts';
 import { sumUsage } from '../../pull-request/state/totals.ts';
@@ -82,7 +82,7 @@ export async function reviewJob(service: Service, attempt: Attempt, run: Run): P
 function within({ costUsd, tokens }: Amounts, budget: Amounts, layers: SettingsLayers): SettingsLayers {
   // Setting a cost at all needs a known or an assumed price, which only a cap in dollars has made sure of.
   const cost = costUsd < budget.costUsd ? { maxCost: costUsd } : {};
-  return { ...layers, above: { ...layers.above, ...cost, tokenBudget: tokens } };
+  return withOverrides(layers, { ...cost, tokenBudget: tokens });
 }
 
 /** Tells the pull request, unless it needs no work anyway. */

@@ -1,4 +1,4 @@
-import { operatorSettings } from '../../config/layers.ts';
+import { operatorSettings } from '../../config/resolve.ts';
 import { errorMessage, ServiceError, UsageError } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
 import { OutdatedError } from '../../pull-request/run.ts';

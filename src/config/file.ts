@@ -3,9 +3,9 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, typ
 import type * as z from 'zod';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { decodeText } from '../core/text.ts';
-import { operatorConfig } from './schema.ts';
+import { SETTINGS } from './settings.ts';
 
-const OPERATOR_KEYS = Object.keys(operatorConfig.shape);
+const KEYS = Object.keys(SETTINGS);
 
 /** Reads a YAML settings file as plain data. Every error names the file, the line and the cause. */
 export function parseConfigFile<Config>(name: string, bytes: Uint8Array, schema: z.ZodType<Config>): Config {
@@ -17,7 +17,7 @@ export function parseConfigFile<Config>(name: string, bytes: Uint8Array, schema:
   const source = decodeText(bytes).replace(/\r(?!\n)/g, '\n');
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
   const problem = document.errors[0] ?? document.warnings[0];
-  // Settings copied from a chat or a web page.
+  // Code fences and no-break spaces come with settings that are copied from a chat or a web page.
   const pasted = /^(?:```|(?:\w+:| *-| *- (?:paths|text):)?\u00a0)/m.exec(source);
   if (pasted) {
     throw fail(pasted.index, pasted[0] === '```' ? 'remove the ``` lines.' : 'replace no-break spaces with spaces.');
@@ -53,7 +53,7 @@ function isUnknownKey(issue: z.core.$ZodIssue): issue is z.core.$ZodIssueUnrecog
   return issue.code === 'unrecognized_keys';
 }
 
-/** `ignore:` with nothing after it means the same as no `ignore` at all. */
+/** Drops empty values, so that `ignore:` with nothing after it means the same as no `ignore` at all. */
 function dropEmpty(_key: unknown, value: unknown): unknown {
   if (Array.isArray(value)) return value.filter((item) => item !== undefined);
   return value === null || value === '' ? undefined : value;
@@ -67,16 +67,16 @@ function describeYamlError(error: YAMLError): string {
 }
 
 function unknownKeyAdvice(key: string): string {
-  if (OPERATOR_KEYS.includes(key)) return 'Only the operator can set it: use its flag, its variable or --config.';
-  const simplified = OPERATOR_KEYS.map((known) => known.toLowerCase());
+  if (KEYS.includes(key)) return 'Only the operator can set it: use its flag, its variable or --config.';
+  const simplified = KEYS.map((known) => known.toLowerCase());
   const typed = key.toLowerCase().replace(/[-_ ]/g, '');
   const nearest = closest(typed, simplified);
   return distance(typed, nearest) <= 3
-    ? `Did you mean "${OPERATOR_KEYS[simplified.indexOf(nearest)]}"?`
+    ? `Did you mean "${KEYS[simplified.indexOf(nearest)]}"?`
     : 'See docs/configuration.md for the keys.';
 }
 
-/** Where the deepest part of the path that the file has is written. */
+/** The offset of the key at `path`, or of its nearest parent if the file lacks it. */
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   if (path.length === 0) return 0;
   const parent = document.getIn(path.slice(0, -1), true);

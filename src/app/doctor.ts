@@ -1,0 +1,196 @@
+import { realpath } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { detectJob } from '../ci/detect-job.ts';
+import { knownForge, locateInJob } from '../ci/locate-in-job.ts';
+import { CONFIG_FILES, readRepositoryFile } from '../config/load.ts';
+import { operatorSettings } from '../config/resolve.ts';
+import type { Settings } from '../config/settings.ts';
+import { errorMessage, UsageError } from '../core/errors.ts';
+import { loadPrompt } from '../core/package-files.ts';
+import type { RunScope } from '../core/run-scope.ts';
+import { answerFormat } from '../engines/answer-format.ts';
+import { createGateway } from '../engines/gateway.ts';
+import { chooseFinders, isNone } from '../engines/model-spec.ts';
+import { commentObstacle, type ForgeProject, type ProjectAddress } from '../forges/forge.ts';
+import { loadForge, locateProject } from '../forges/registry.ts';
+import { findCheckout, remoteUrl } from '../git/checkout.ts';
+import { folderSnapshot } from '../git/folder-snapshot.ts';
+import { Git } from '../git/git.ts';
+import type { Run } from '../run/run.ts';
+import { targetBranchSettings } from './review-remote.ts';
+
+const OLDEST_GIT = '2.32';
+
+interface DoctorTarget {
+  readonly url: string | undefined;
+  readonly directory: string;
+}
+
+/** Checks all that a review needs, and posts nothing. */
+export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
+  yield* orFailure('Git', examineGit(run), run);
+  yield* orFailure('Settings', examineSettings(run, target.directory), run);
+  yield* orFailure('Forge', examineForge(run, target), run);
+  yield* orFailure('Model', examineModels(run), run);
+}
+
+async function* examineGit(run: Run): AsyncIterable<Diagnosis> {
+  const answer = await Git.at(run.cwd, run.cwd, run).text(['version']);
+  const version = /\d+(?:\.\d+)+/.exec(answer)?.[0] ?? answer.trim();
+  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0) {
+    throw new UsageError(`Version ${version} is too old. Install git ${OLDEST_GIT} or later.`);
+  }
+  yield { topic: 'Git', status: 'ok', text: `Version ${version}.` };
+}
+
+async function* examineSettings(run: Run, directory: string): AsyncIterable<Diagnosis> {
+  const root = (await findCheckout(directory, run))?.root ?? resolve(run.cwd, directory);
+  const file = await readRepositoryFile(folderSnapshot(await realpath(root), async () => [], 0));
+  const text = file ? `${file.name} is valid.` : `There is no ${CONFIG_FILES[0]} here, so the defaults apply.`;
+  yield { topic: 'Settings', status: 'ok', text };
+}
+
+async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
+  const { model, verifyModel, fallbackModel } = operatorSettings(run.layers);
+  const finders = chooseFinders(model, run, false);
+  if (model.some(isNone)) return yield { topic: 'Model', status: 'warning', text: 'None, so only the checks run.' };
+  if (finders.length === 0) {
+    throw new UsageError("None is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model.");
+  }
+  for (const spec of new Set([...finders, verifyModel, fallbackModel])) {
+    if (spec !== null && !isNone(spec)) yield* orFailure('Model', examineModel(run, spec), run);
+  }
+}
+
+/** Alone and past the cache, so that neither a fallback nor an old answer hides a fault. */
+async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
+  const settings = { ...operatorSettings(run.layers), model: [spec], verifyModel: null, fallbackModel: null };
+  const gateway = await createGateway(run, settings, { cacheAnswers: false });
+  try {
+    for (const model of gateway.finders) {
+      run.progress({ kind: 'step', text: `Asking ${model.name}` });
+      const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
+      await gateway.ask({
+        task: 'answer',
+        phase: 'other',
+        model,
+        parts: [{ role: 'user', text: loadPrompt('doctor') }],
+        format,
+      });
+      yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };
+    }
+  } finally {
+    await gateway.close();
+  }
+}
+
+export interface Diagnosis {
+  readonly topic: string;
+  /** `warning`: it works, or could not be checked. */
+  readonly status: 'ok' | 'warning' | 'misconfigured' | 'unreachable';
+  /** What was found and, for a failure, its fix. */
+  readonly text: string;
+}
+
+/** A failure ends its own group of checks and no other. */
+async function* orFailure(topic: string, checks: AsyncIterable<Diagnosis>, scope: RunScope): AsyncIterable<Diagnosis> {
+  try {
+    yield* checks;
+  } catch (error) {
+    scope.signal.throwIfAborted();
+    const text = errorMessage(error);
+    if (error instanceof UsageError) yield { topic, status: 'misconfigured', text };
+    else yield { topic, status: 'unreachable', text: withAdvice(text) };
+  }
+}
+
+/** Messages that know their fix give it in a sentence of its own. */
+function withAdvice(message: string): string {
+  if (/\. [A-Z]/.test(message)) return message;
+  return `${message.replace(/\.$/, '')}. Check that it is running, its address, HTTPS_PROXY and --ca-file.`;
+}
+
+/** Forges tell a token's rights for a pull request, so where only a project is known its newest one stands in. */
+async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
+  run.progress({ kind: 'step', text: 'Asking the forge' });
+  const address = await findAddress(run, target);
+  if (address === null) {
+    return yield {
+      topic: 'Forge',
+      status: 'warning',
+      text: "Not checked: there is no remote here. Give a project's URL.",
+    };
+  }
+  const definition = await loadForge(address.kind);
+  const project = await definition.connect(address, run.network.fetch, run);
+  const number = address.number ?? (await newestNumber(project));
+  const where = `${address.project} on ${definition.displayName} (${address.baseUrl})`;
+  if (number === null) {
+    const text = `The token reads ${where}. Its right to comment shows only on a pull request: open one, and run this again.`;
+    return yield { topic: 'Token', status: 'warning', text };
+  }
+  const forge = project.pullRequest(number);
+  const access = await forge.access();
+  const { self, threadsBlockMerge } = access;
+  const cannotComment = await commentObstacle(forge, access);
+  yield { topic: 'Forge', status: 'ok', text: `${where}, tried on pull request ${number}.` };
+  yield cannotComment === null
+    ? { topic: 'Token', status: 'ok', text: `It comments as ${self.login}.` }
+    : { topic: 'Token', status: 'misconfigured', text: `It belongs to ${self.login}. ${cannotComment}` };
+  const pullRequest = await forge.pullRequest();
+  const settings = await targetBranchSettings(run, forge, pullRequest);
+  yield {
+    topic: 'Code',
+    status: 'ok',
+    text: `Git fetches ${pullRequest.targetBranch}, and the settings there are valid.`,
+  };
+  yield { topic: 'Merges', ...aboutThreads(threadsBlockMerge, settings) };
+}
+
+async function findAddress(
+  run: Run,
+  { url, directory }: DoctorTarget,
+): Promise<(ProjectAddress & { number?: number }) | null> {
+  const { layers } = run;
+  const { forge, forgeUrl } = operatorSettings(layers);
+  const configured = { kind: forge, baseUrl: forgeUrl };
+  const job = await detectJob(run.env);
+  if (url !== undefined) {
+    return locateInJob(url, configured, job).catch(() => locateProject(url, knownForge(url, configured, job)));
+  }
+  const subject = await job?.subject();
+  if (subject && 'address' in subject) return locateInJob(subject.address, configured, job);
+  const checkout = await findCheckout(directory, run);
+  const remote = checkout && remoteUrl(checkout);
+  if (remote === null) return null;
+  if (!/^https?:|^ssh:|@/i.test(remote)) throw new UsageError("The remote is not on a forge. Give the project's URL.");
+  return locateProject(remote, {
+    kind: forge ?? job?.server?.kind ?? null,
+    baseUrl: forgeUrl ?? job?.server?.baseUrl ?? null,
+  });
+}
+
+async function newestNumber(project: ForgeProject): Promise<number | null> {
+  for (const state of ['open', 'all'] as const) {
+    for await (const { number } of project.list({ state })) return number;
+  }
+  return null;
+}
+
+function aboutThreads(threadsBlockMerge: boolean | null, { resolveOnPost }: Settings): Omit<Diagnosis, 'topic'> {
+  if (threadsBlockMerge === false) return { status: 'ok', text: 'Open threads do not block merges.' };
+  if (threadsBlockMerge === null) {
+    const text = 'The forge does not tell whether open threads block merges. If they do, set resolveOnPost: always.';
+    return { status: 'warning', text };
+  }
+  return resolveOnPost === 'never'
+    ? {
+        status: 'warning',
+        text: 'Open threads block merges, and ours stay open. Set resolveOnPost: auto so that they never block.',
+      }
+    : {
+        status: 'ok',
+        text: 'Open threads block merges, so ours are posted resolved, which the token must have the right to do.',
+      };
+}

@@ -1,0 +1,152 @@
+import { createReadStream } from 'node:fs';
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { errorMessage, UsageError } from '../core/errors.ts';
+import { readAtMost } from '../core/file-io.ts';
+import type { Environment, RunScope } from '../core/run-scope.ts';
+import type { Snapshot } from '../core/snapshot.ts';
+import {
+  defaultsOf,
+  filterOptions,
+  flagName,
+  type OptionSpec,
+  type OptionTable,
+  type OptionValues,
+  type RawOptions,
+  variableName,
+} from './options.ts';
+import { type Layer, type ResolvedSettings, resolveSettings, type SettingsLayers, withLayer } from './resolve.ts';
+import {
+  defaultSettings,
+  REPOSITORY_SETTINGS,
+  type RepositorySettings,
+  SETTING_OPTIONS,
+  SETTINGS,
+  type Setting,
+  type Settings,
+} from './settings.ts';
+import * as valueTypes from './value-types.ts';
+
+export const CONFIG_FILES = ['.secondlook.yml', '.secondlook.yaml'];
+const MAX_CONFIG_KIB = 256;
+
+export const repositoryConfig: z.ZodType<Partial<RepositorySettings>> = schemaOf(REPOSITORY_SETTINGS);
+export const operatorConfig: z.ZodType<Partial<Settings>> = schemaOf(SETTINGS);
+
+/** Reads the operator's layers: the defaults, the `--config` file, the variables, and flags or a caller's options. */
+export async function readLayers(
+  given: RawOptions,
+  { env, cwd }: Pick<RunScope, 'env' | 'cwd'>,
+): Promise<SettingsLayers> {
+  const { config, ...options } = parseOptions(SETTING_OPTIONS, given, env);
+  const file: Layer[] = config ? [{ source: 'config', file: config, values: await readOperatorFile(config, cwd) }] : [];
+  const flags = Object.fromEntries(Object.entries(options).filter(([key]) => isSet(given[key])));
+  // A variable that a flag replaces is not read, so that the flag can get round a wrong one.
+  const inForce = filterOptions<Setting>(SETTINGS, ({ merge }, key) => merge !== undefined || !(key in flags));
+  const layers: Layer[] = [
+    { source: 'defaults', values: defaultSettings(env) },
+    ...file,
+    { source: 'variables', values: parseOptions(inForce, {}, env) },
+    { source: 'flags', values: flags },
+  ];
+  return layers.map((layer) => withAbsoluteCacheDir(layer, cwd));
+}
+
+/** The settings of one review, from the operator's layers and the repository's file. */
+export async function loadSettings(layers: SettingsLayers, rules: Snapshot | null): Promise<ResolvedSettings> {
+  const file = rules && (await readRepositoryFile(rules));
+  return resolveSettings(
+    file ? withLayer(layers, { source: 'repository', file: file.name, values: file.settings }) : layers,
+  );
+}
+
+/** Whether a path is the repository's settings file. Letter case is ignored, as it is on Windows and macOS. */
+export function isConfigFile(path: string): boolean {
+  return CONFIG_FILES.includes(path.toLowerCase());
+}
+
+export async function readRepositoryFile(
+  rules: Snapshot,
+): Promise<{ name: string; settings: Partial<RepositorySettings> } | null> {
+  const files = await rules.readAtRoot(isConfigFile, MAX_CONFIG_KIB * 1024);
+  const [name, other] = [...files.keys()].sort();
+  if (name === undefined) return null;
+  if (other !== undefined) throw new UsageError(`Both ${name} and ${other} hold settings. Merge them into one file.`);
+  const bytes = files.get(name);
+  if (!bytes) {
+    throw new UsageError(`${name} is a link, a folder or over ${MAX_CONFIG_KIB} KiB. Make it a smaller, plain file.`);
+  }
+  const { parseConfigFile } = await import('./file.ts');
+  return { name, settings: parseConfigFile(name, bytes, repositoryConfig) };
+}
+
+async function readOperatorFile(path: string, cwd: string): Promise<Partial<Settings>> {
+  const bytes = await readAtMost(createReadStream(resolve(cwd, path)), MAX_CONFIG_KIB * 1024).catch(
+    (error: unknown) => {
+      throw new UsageError(`Cannot read the --config file (${errorMessage(error)}). Check the path.`);
+    },
+  );
+  if (!bytes) throw new UsageError(`${path} is over ${MAX_CONFIG_KIB} KiB, too large for settings. Check --config.`);
+  const { parseConfigFile } = await import('./file.ts');
+  return parseConfigFile(path, bytes, operatorConfig);
+}
+
+function withAbsoluteCacheDir(layer: Layer, cwd: string): Layer {
+  const { cacheDir } = layer.values;
+  return cacheDir === undefined ? layer : { ...layer, values: { ...layer.values, cacheDir: resolve(cwd, cacheDir) } };
+}
+
+/** Reads a command's options: each from what is given, else from its variable, else its default. */
+export function readOptions<Table extends OptionTable>(
+  table: Table,
+  given: RawOptions,
+  env: Environment,
+): OptionValues<Table> {
+  return { ...defaultsOf(table, env), ...parseOptions(table, given, env) };
+}
+
+/** Checks the options that are given or have a variable, without defaults. An error names the flag or variable. */
+export function parseOptions<Table extends OptionTable>(
+  table: Table,
+  given: RawOptions,
+  env: Environment,
+): Partial<OptionValues<Table>> {
+  const input = { ...readVariables(table, env), ...withoutUnset(given) };
+  const parsed = schemaOf(filterOptions(table, (_, key) => key in input)).safeParse(input);
+  if (parsed.success) return withoutUnset(parsed.data) as Partial<OptionValues<Table>>;
+  const issue = parsed.error.issues[0];
+  if (issue?.code === 'unrecognized_keys' && issue.path.length === 0) {
+    throw new UsageError(`"${issue.keys[0]}" is not an option. See docs/configuration.md for their names.`);
+  }
+  const key = String(issue?.path[0]);
+  throw new UsageError(`${isSet(given[key]) ? flagName(key) : variableName(key, table[key]?.flag)} ${issue?.message}.`);
+}
+
+/** The options that variables set. An empty variable is an unset one, since CI systems pass those on. */
+function readVariables(table: OptionTable, env: Environment): RawOptions {
+  const values: Record<string, unknown> = {};
+  for (const [key, { flag }] of Object.entries(table)) {
+    const text = flag && env[variableName(key, flag)]?.trim();
+    if (!text) continue;
+    if (flag.negated) values[key] = /^(0|false|no|off)$/i.test(text);
+    else values[key] = flag.repeatable ? valueTypes.splitList(text) : text;
+  }
+  return values;
+}
+
+/** The schema of an object that has any of the table's keys, and no others. */
+function schemaOf<Table extends OptionTable>(table: Table): z.ZodType<Partial<OptionValues<Table>>> {
+  const shape = Object.entries<OptionSpec & Pick<Setting, 'description'>>(table).map(([key, { type, description }]) => {
+    const schema = type(valueTypes);
+    return [key, (description ? schema.describe(description) : schema).optional()];
+  });
+  return z.strictObject(Object.fromEntries(shape)) as z.ZodType<Partial<OptionValues<Table>>>;
+}
+
+function withoutUnset(options: RawOptions): RawOptions {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => isSet(value)));
+}
+
+function isSet(value: unknown): boolean {
+  return value !== undefined && value !== null;
+}
