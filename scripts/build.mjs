@@ -1,9 +1,10 @@
 // Bundles the source with its `devDependencies`, which halves start-up time and keeps a CI job's install small.
 // `dependencies` lists only the packages that load their own files at run time and so cannot be bundled.
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
+import { billOfMaterials, bundledPackages, licenceNotices } from './third-party.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const manifest = JSON.parse(await readFile(join(root, 'package.json'), 'utf8'));
@@ -39,26 +40,32 @@ const { metafile, outputFiles } = await build({
   logLevel: 'warning',
 });
 
-await mkdir(join(root, 'dist/chunks'), { recursive: true });
-await Promise.all(outputFiles.map(async ({ path, text }) => writeFile(path, await asCommonJs(text))));
-await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
+await checkDynamicImports(metafile);
+const packages = bundledPackages(root, metafile);
+const notices = licenceNotices(root, packages);
+const chunks = await Promise.all(outputFiles.map(async ({ path, text }) => ({ path, code: await asCommonJs(text) })));
 
-// Node finds the named exports of a CommonJS package, so tests of the source pass; a chunk offers only `default`.
-for (const [file, { imports }] of Object.entries(metafile.inputs).filter(([file]) => file.startsWith('src/'))) {
-  for (const { path, kind, original } of imports) {
-    if (kind !== 'dynamic-import' || metafile.inputs[path]?.format !== 'cjs') continue;
-    if ((await readFile(join(root, file), 'utf8')).includes(`import('${original}')).default`)) continue;
-    throw new Error(`${file}: ${original} is CommonJS. Write (await import('${original}')).default.`);
+await mkdir(join(root, 'dist/chunks'), { recursive: true });
+await Promise.all(chunks.map(({ path, code }) => writeFile(path, code)));
+await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
+await writeFile(join(root, 'dist/THIRD-PARTY-LICENCES.txt'), notices);
+await writeFile(join(root, 'dist/sbom.cdx.json'), `${JSON.stringify(billOfMaterials(manifest, packages), null, 2)}\n`);
+
+/**
+ * A CommonJS package behind `import()` must be used through `default`, which is all that its chunk exports in any
+ * output format. Tests of the source cannot tell, because Node finds the package's named exports.
+ */
+async function checkDynamicImports({ inputs }) {
+  for (const [file, { imports }] of Object.entries(inputs).filter(([file]) => file.startsWith('src/'))) {
+    for (const { path, kind, original } of imports) {
+      if (kind !== 'dynamic-import' || inputs[path]?.format !== 'cjs') continue;
+      if ((await readFile(join(root, file), 'utf8')).includes(`import('${original}')).default`)) continue;
+      throw new Error(`${file}: ${original} is CommonJS. Write (await import('${original}')).default.`);
+    }
   }
 }
 
-const bundledPackages = new Set(
-  Object.keys(metafile.inputs).flatMap((input) => input.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
-);
-const notices = await Promise.all([...bundledPackages].sort().map(licenceNotice));
-await writeFile(join(root, 'dist/THIRD-PARTY-LICENCES.txt'), notices.join('\n\n'));
-
-/** Node loads CommonJS files faster than ES modules, but esbuild splits only the latter. */
+/** Chunks become CommonJS, which Node loads faster (docs/benchmarks.md has figures); esbuild splits only ES modules. */
 async function asCommonJs(chunk) {
   // Other import() calls stay as they are: what they load may be an ES module.
   const source = chunk.replace(/\bimport(?=\("\.\/[^"]+\.cjs"\))/g, '__importChunk');
@@ -78,11 +85,4 @@ async function asCommonJs(chunk) {
   const lost = warnings.find(({ id }) => id === 'empty-import-meta');
   if (lost) throw new Error(`Of import.meta, the bundle has only url: ${lost.text}`);
   return code;
-}
-
-async function licenceNotice(folder) {
-  const { name, version, license } = JSON.parse(await readFile(join(root, folder, 'package.json'), 'utf8'));
-  const file = (await readdir(join(root, folder))).find((entry) => /^licen[cs]e/i.test(entry));
-  const text = file ? await readFile(join(root, folder, file), 'utf8') : '';
-  return `== ${name} ${version} (${license}) ==\n\n${text.trim()}`;
 }
