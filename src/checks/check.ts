@@ -28,6 +28,7 @@ export type CheckHit = Omit<Hit, 'file' | 'source'>;
 
 export interface CheckContext {
   readonly settings: Settings;
+  readonly masker: Masker;
   /** The whole change. */
   readonly files: readonly ChangedFile[];
   /** Whether the review's own parse of a file found no error, which saves a second parse. False means not known. */

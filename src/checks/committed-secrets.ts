@@ -2,7 +2,6 @@ import { type ChangedFile, changedLines } from '../core/change.ts';
 import { isDocumentPath, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import { valueSyntax } from '../secrets/file-syntax.ts';
-import { findSecrets } from '../secrets/find-secrets.ts';
 import { keyStrength, namesPassword } from '../secrets/key-names.ts';
 import { lineBefore, type SecretSpan } from '../secrets/scanning.ts';
 import { decodeBase64, looksGenerated, looksLikePassword } from '../secrets/secret-values.ts';
@@ -38,7 +37,7 @@ const MIN_PLAIN_LENGTH = 6;
 const MAX_SECRETS = 500;
 
 /** Reports added secrets. Masking errs towards hiding, so only sure ones count, and no made-up or default value. */
-export function checkSecrets(file: ChangedFile, { settings }: CheckContext): CheckHit[] {
+export function checkSecrets(file: ChangedFile, { settings, masker }: CheckContext): CheckHit[] {
   const added = new Set(addedLines(file).map(({ line }) => line));
   if (added.size === 0) return [];
   const isSample =
@@ -48,7 +47,7 @@ export function checkSecrets(file: ChangedFile, { settings }: CheckContext): Che
     .join('\n');
   const parts = textParts(file, 'new', settings);
   const found = parts
-    .flatMap((part) => secretsIn(part, file.path))
+    .flatMap((part) => secretsIn(part, masker.find(file.path, part.text)))
     .filter((secret) => added.has(secret.line) && isReal(secret, isSample))
     .slice(0, MAX_SECRETS)
     .filter(({ value }) => !removed.includes(value));
@@ -77,10 +76,10 @@ export function checkSecrets(file: ChangedFile, { settings }: CheckContext): Che
     }));
 }
 
-function secretsIn({ firstLine, text }: TextPart, path: string): Secret[] {
+function secretsIn({ firstLine, text }: TextPart, spans: readonly SecretSpan[]): Secret[] {
   let line = firstLine;
   let counted = 0;
-  return findSecrets(text, path)
+  return spans
     .toSorted((a, b) => a.start - b.start)
     .map((span) => {
       for (; counted < span.start; counted++) if (text[counted] === '\n') line++;

@@ -56,7 +56,7 @@ export async function runChecks(
   for (const name of CHECK_NAMES.filter((candidate) => settings.checks[candidate] !== false)) {
     const inTime = timeAllowance(settings.timeout, scope.signal);
     for (const file of checked) {
-      const found = await inTime(() => CHECKS[name](file, { settings, files, parsesCleanly }));
+      const found = await inTime(() => CHECKS[name](file, { settings, masker, files, parsesCleanly }));
       scope.signal.throwIfAborted();
       if (found === null) {
         notices.push({ kind: 'check-stopped', detail: `check:${name}` });

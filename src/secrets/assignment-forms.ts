@@ -1,7 +1,7 @@
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
-import { namesPassword, type PlacedKey } from './key-names.ts';
+import { type LocatedKey, namesPassword } from './key-names.ts';
 import {
-  isPasswordAtItsPlace,
+  isPositionalPassword,
   isSentence,
   isUnfamiliar,
   isWordWithDigit,
@@ -11,15 +11,15 @@ import {
 import { isFamiliar } from './vocabulary.ts';
 
 export interface Assignment {
-  readonly key: PlacedKey;
+  readonly key: LocatedKey;
   readonly value: string;
   readonly syntax: ValueSyntax;
-  /** The first of the text after the value and its quotes. */
+  /** The start of the text after the value and its quotes. */
   readonly rest: string;
 }
 
 /** A way to give a key its value. */
-export interface Form {
+export interface AssignmentForm {
   /** Matches from the end of the key, to the end of its group `value`. Without that group, a string literal follows. */
   readonly after: RegExp;
   readonly applies?: (assignment: Assignment) => boolean;
@@ -49,7 +49,8 @@ const IS_CONCATENATION = /^\s*[+,.)]\s|^[),;]|\s[+.]\s*$|^\+.*\+$|^\.\$|^\.[\w:]
 const IN_CONNECTION_STRING =
   /(?:=[^=;]*; ?|[\w/}][?&]|&amp;|:\d{2,5},(?:\w+=\w+,)*)$|\b(?:host|user|dbname)=\S*[^\s,] $/;
 
-export const FORMS: readonly Form[] = [
+/** Tried in order after each key that names a secret. The first form that yields a secret value wins. */
+export const FORMS: readonly AssignmentForm[] = [
   // user, password = "app", "…"
   {
     after: sticky(`${SPACE}:?=${SPACE}["'][^"'\\n]{0,100}["'],${SPACE}`),
@@ -64,7 +65,7 @@ export const FORMS: readonly Form[] = [
   {
     after: sticky(String.raw`${ASSIGNED}(?:${FALLBACK})?(?:${WRAPPER}|(?<==)\{){0,2}`),
     applies: ({ key, value, rest }) =>
-      !isAssignedNothing(key) &&
+      !isNotAssignment(key) &&
       !(/^\s*(?:var |local |const )?[\w$]+, $/.test(key.before) && /^, ["']/.test(rest)) &&
       !IS_CONCATENATION.test(value),
   },
@@ -225,7 +226,7 @@ export const FORMS: readonly Form[] = [
     after: sticky(String.raw`(?:${SPACE}[?:]=${SPACE}|=|: )(?<value>[^\s"'\`,;(){}\\]+)`),
     applies: ({ key, value, syntax, rest }) => {
       if (/^[(){\\]/.test(rest) || isTitle({ key, value, syntax, rest })) return false;
-      if (!hasBareValues(syntax)) return isBareSecret(key, value) || (isOption(key) && isPasswordAtItsPlace(value));
+      if (!hasBareValues(syntax)) return isBareSecret(key, value) || (isOption(key) && isPositionalPassword(value));
       return (
         !IS_CODE.test(value) &&
         (!/\w $/.test(key.before) ||
@@ -241,9 +242,9 @@ export const FORMS: readonly Form[] = [
     applies: ({ key, value, syntax, rest }) => {
       if (/^\W*(?:ENV|setenv|setx|SetEnv|set -\w+) +$/.test(key.before)) return true;
       if (/\b(?:set|add|put) (?:-\S+ )*(?:\S+:)?$/.test(key.before) && /[_.]/.test(key.name) && key.strength === 'sure')
-        return hasBareValues(syntax) ? isPasswordAtItsPlace(value) : isBareSecret(key, value);
+        return hasBareValues(syntax) ? isPositionalPassword(value) : isBareSecret(key, value);
       if (!key.name.startsWith('-')) return key.strength === 'sure' && isDirective({ key, value, syntax, rest });
-      if (!isPasswordAtItsPlace(value) || !/(?:^|\s)$/.test(key.before)) return false;
+      if (!isPositionalPassword(value) || !/(?:^|\s)$/.test(key.before)) return false;
       // A help text goes on with words about the option.
       if (/^\s*(?:#|\/\/|\*)? ?$/.test(key.before) && isFamiliar(value) && /^ [a-z]/.test(rest)) return false;
       if (!key.name.startsWith('--') && key.strength !== 'sure') return false;
@@ -293,7 +294,7 @@ export const FORMS: readonly Form[] = [
   },
 ];
 
-/** A line of a server's settings, or `user ann password …` among the words of a command. */
+/** Whether it is a line of a server's settings, or `user ann password …` among the words of a command. */
 function isDirective({ key, value, syntax, rest }: Assignment): boolean {
   if (!hasBareValues(syntax) || key.name === 'proxy_pass') return false;
   if (/^\s*$/.test(key.before)) return syntax === 'settings' && !isSentence(value + rest.replace(/(?:\s#|\n).*/s, ''));
@@ -301,23 +302,23 @@ function isDirective({ key, value, syntax, rest }: Assignment): boolean {
     (/^[^#"']*\b(?:user(?:name)?|login|name|ssid) [^\s,]+ $/.test(key.before) ||
       (/\w-\w|^requirepass|[a-z]P/.test(key.name) && !/#|sentinel/.test(key.before) && isUnfamiliar(value))) &&
     !isSentence(key.before) &&
-    isPasswordAtItsPlace(value)
+    isPositionalPassword(value)
   );
 }
 
-/** A quoted title such as "the secret: verify its name" goes on with words. */
+/** Whether it is part of a quoted title, such as "the secret: verify its name", which goes on with words. */
 function isTitle({ key, value, rest }: Assignment): boolean {
   const isQuoted = /"[^"=]*$/.test(key.before) && !/^[A-Z_]+$/.test(key.name);
   return isQuoted && /^ [a-z]+ [a-z]/.test(rest) && isFamiliar(value.replace('/', ' '));
 }
 
-/** `--password` after a command's other words, and not as the subject of a sentence. */
-function isOption({ name, strength, before }: PlacedKey): boolean {
+/** Whether `--password` follows a command's other words, and is not the subject of a sentence. */
+function isOption({ name, strength, before }: LocatedKey): boolean {
   return strength === 'sure' && name.startsWith('-') && /(?:^|\s)--?\w[^,|]* $/.test(before) && !/\[/.test(before);
 }
 
-/** In code and prose a bare word is usually a name, so it must look like no name that a programmer would choose. */
-function isBareSecret(key: PlacedKey, value: string): boolean {
+/** Whether an unquoted word in code or prose is a secret. It must look like no name that a programmer would choose. */
+function isBareSecret(key: LocatedKey, value: string): boolean {
   if (/[[\]<>]|^[$@*&!:/-]|^0x|^[A-Za-z_$][\w$]*(?:[.?!:-]{1,2}[A-Za-z_$][\w$]*)*\.[A-Za-z_$][\w$]*!?$/.test(value))
     return false;
   if (/^\w+(?:Key|Token|Pwd|Pass|Password)(?:[A-Z][a-z]+\d?)?$/.test(value)) return false;
@@ -330,7 +331,7 @@ function isBareSecret(key: PlacedKey, value: string): boolean {
   );
 }
 
-/** A branch of a condition, a `case` label or an alias: the `:` or `=` after it gives no key a value. */
-export function isAssignedNothing(key: PlacedKey): boolean {
+/** Whether the key is a branch of a condition, a `case` label or an alias, whose `:` or `=` assigns nothing. */
+export function isNotAssignment(key: LocatedKey): boolean {
   return /(?:\? |case |alias )["'`]?$/.test(key.before);
 }

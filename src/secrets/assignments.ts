@@ -1,4 +1,4 @@
-import { FORMS, type Form, isAssignedNothing, SPACE } from './assignment-forms.ts';
+import { type AssignmentForm, FORMS, isNotAssignment, SPACE } from './assignment-forms.ts';
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
 import {
   holdsOnlySecrets,
@@ -8,13 +8,22 @@ import {
   type Key,
   type KeyStrength,
   keyStrength,
+  type LocatedKey,
   namesPassword,
-  type PlacedKey,
 } from './key-names.ts';
 import { neighbouringValue } from './named-pairs.ts';
 import { nestedValues } from './nested-values.ts';
 import { hasPlaceholder } from './placeholder.ts';
-import { type Literal, lineBefore, literalAt, matchAt, type SecretSpan, type Span, valueSpan } from './scanning.ts';
+import {
+  type Literal,
+  lineBefore,
+  literalAt,
+  matchAt,
+  type SecretSpan,
+  type Span,
+  valueAt,
+  valueSpan,
+} from './scanning.ts';
 import {
   isSecretValue,
   isSentence,
@@ -34,7 +43,7 @@ const NAMES_A_USER = /(?:user|login|email|ssid|host)\w{0,4}["']?\s{0,20}:?[=:>]/
 const NAMES_A_SECRET = /: ["']?(?=[a-z\d/-]{0,60}(?:secret|cred|tls|cert|auth|\bca|\/))[a-z\d/-]{1,80}(?![^\s"'])/y;
 const PLAIN_VALUE = /[:=] ?["']?([^\s"']{1,100})/y;
 
-interface FileFacts {
+interface FileState {
   readonly strengths: Map<string, KeyStrength | null>;
   readonly isManifest: boolean;
   readonly namesSecrets: boolean;
@@ -43,8 +52,8 @@ interface FileFacts {
 /** The values of keys whose names say that they hold a secret. */
 export function findAssignedSecrets(text: string, syntax: ValueSyntax): SecretSpan[] {
   const spans: SecretSpan[] = [];
-  const passedOver = new Map<Form, number>();
-  const file: FileFacts = {
+  const skipUntil = new Map<AssignmentForm, number>();
+  const file: FileState = {
     strengths: new Map(),
     namesSecrets: text.includes('secretName'),
     isManifest: /\bapiVersion: /.test(text),
@@ -54,7 +63,7 @@ export function findAssignedSecrets(text: string, syntax: ValueSyntax): SecretSp
     const key = word.end - word.start <= MAX_KEY_LENGTH ? readKey(text, word, syntax, file) : null;
     let end = word.end;
     if (key) {
-      const value = secretOf(text, key, syntax, passedOver) ?? neighbouringValue(text, key, syntax);
+      const value = secretOf(text, key, syntax, skipUntil) ?? neighbouringValue(text, key, syntax);
       const grouped = value ? [value] : groupedValues(text, key, syntax);
       const values = grouped.length > 0 || hasBareValues(syntax) ? grouped : expressionValues(text, key, syntax);
       // The scan goes on into a nested group, whose other entries may be secrets by their own keys.
@@ -67,7 +76,9 @@ export function findAssignedSecrets(text: string, syntax: ValueSyntax): SecretSp
   return spans;
 }
 
-/** Under a key that only may hold a secret, the value has to be one that a person would choose as a password. */
+/**
+ * The span of a key's value. Under an uncertain key it is a guess, unless it looks like a password that a person chose.
+ */
 export function keyedSecret({ name, strength }: Key, text: string, { start, end }: Span): SecretSpan {
   const value = text.slice(start, end);
   const isChosen = looksLikePassword(value) && !looksGenerated(value) && /pass|pw|secret|credential/i.test(name);
@@ -85,8 +96,8 @@ function readKey(
   text: string,
   { start, end }: Span,
   syntax: ValueSyntax,
-  { strengths, isManifest, namesSecrets }: FileFacts,
-): PlacedKey | null {
+  { strengths, isManifest, namesSecrets }: FileState,
+): LocatedKey | null {
   const name = text.slice(start, end);
   if (!strengths.has(name)) strengths.set(name, hasPlaceholder(name) ? null : keyStrength(name));
   const strength = strengths.get(name);
@@ -100,7 +111,7 @@ function readKey(
     !text.startsWith('PASS:', start) &&
     (hasBareValues(syntax) || NAMES_A_USER.test(text.slice(Math.max(0, start - MAX_KEY_LENGTH), end + MAX_KEY_LENGTH)));
   const before = lineBefore(text, start, MAX_KEY_LENGTH);
-  // Beside `secretName`, it says which entry of that Secret to read.
+  // `secretKey` beside `secretName` only says which entry of that Secret to read.
   if (/(?:^|\.)secretKey$/.test(name) && namesSecrets && isFamiliar(matchAt(PLAIN_VALUE, text, end)?.[1] ?? ''))
     return null;
   if (/^key$/i.test(name) && /public $/i.test(before)) return null;
@@ -109,28 +120,29 @@ function readKey(
   return { start, end, name, strength: isPassword ? 'sure' : strength, before };
 }
 
-/** `passedOver` keeps the scan linear: a form does not read a long value again for each key inside it. */
-function secretOf(text: string, key: PlacedKey, syntax: ValueSyntax, passedOver: Map<Form, number>): Span | null {
+/**
+ * The key's value, by the first form that yields a secret. `skipUntil` keeps the scan linear: a form does not read a
+ * long value again for each key inside it.
+ */
+function secretOf(
+  text: string,
+  key: LocatedKey,
+  syntax: ValueSyntax,
+  skipUntil: Map<AssignmentForm, number>,
+): Span | null {
   for (const form of FORMS) {
-    const match = key.end < (passedOver.get(form) ?? 0) ? null : matchAt(form.after, text, key.end);
-    const found = match && valueAfter(text, match);
+    const found = key.end < (skipUntil.get(form) ?? 0) ? null : valueAt(form.after, text, key.end);
     if (!found) continue;
     const { value, next } = found;
     const applies = form.applies?.({ key, value, syntax, rest: text.slice(next, next + REST_LENGTH) }) !== false;
     if (applies && isSecretValue(key, value, syntax)) return found;
-    if (found.end === next && value.length > LONG_VALUE) passedOver.set(form, next);
+    if (found.end === next && value.length > LONG_VALUE) skipUntil.set(form, next);
   }
   return null;
 }
 
-function valueAfter(text: string, match: RegExpExecArray): Literal | null {
-  const end = match.index + match[0].length;
-  const value = match.groups?.value;
-  return value === undefined ? literalAt(text, end) : { start: end - value.length, end, value, next: end };
-}
-
 const LIST_START = /["']?\]?[ \t]{0,60}(?::=|=>|[=:])\s{0,80}[([]?/y;
-/** No bracket or space, so that one list cannot start inside another and be read again. */
+/** A list's item holds no bracket or space, so that one list cannot start inside another and be read again. */
 const ITEM = /\s{0,80}(?:f|r#)?(["'])(?<value>[\w+/=.~!@#$%^&*:-]{1,500})\1(?![ \t]?(?:=>|:)),?/dy;
 const YAML_ITEM = /\s{0,80}(["']?)(?<value>[\w+/=.~!@#$%^&*:-]{1,500})\1[ \t]{0,60}(?:,|(?=\s{0,80}\]))/dy;
 const ROWS = /["']?[ \t]{0,60}=[ \t]{0,60}("""|'''|["'])(?<value>[^"' \n]{0,500}\n[^"' ]{0,4000})\1/dy;
@@ -174,8 +186,8 @@ export function isSecretItem(key: Key, value: string): boolean {
 
 const MAX_EXPRESSION_LENGTH = 240;
 const TYPE_ANNOTATION = String.raw`(?:[?!]?:${SPACE}[\w&][\w&'.<>[\]|?, ]{0,40}?| (?:As )?[sS]tring|\[\w{0,20}\])`;
-/** From the end of a key to the start of its value: an assignment, a state hook, a getter's body, a setter's argument. */
-const OPENS = new RegExp(
+/** The code between a key and its value: an assignment, a state hook, a getter's body, a setter's argument. */
+const EXPRESSION_START = new RegExp(
   [
     String.raw`(?:, set\w{1,40}|["'])?\]?${TYPE_ANNOTATION}?${SPACE}(?::=|=>|<-|(?:\|\||\?\?)?=(?!=))`,
     `["']?${SPACE}(?::(?!:)|::(?= ))| by | (?=[A-Z]\\w{0,20}\\()`,
@@ -187,11 +199,11 @@ const OPENS = new RegExp(
 const COMMENT = /\/\*[^\n]{0,100}?\*\/|(?<=\s)(?:\/\/|#) .{0,200}/y;
 const CODE = /[\w$.]{1,100}|\s{1,100}/y;
 /** A line break ends an expression, unless an operator stands on either side of it. */
-const GOES_ON = /^\s*$|[|?:\\]\s*$/;
-const WENT_ON = /^(?:[.?]|: |\|\|)/;
+const ENDS_IN_OPERATOR = /^\s*$|[|?:\\]\s*$/;
+const STARTS_WITH_OPERATOR = /^(?:[.?]|: |\|\|)/;
 
-/** What stands right before a literal that the expression may come to. Other literals name, format or describe. */
-const YIELDS = new RegExp(
+/** The code right before a literal that the expression may evaluate to. Other literals name, format or describe. */
+const BEFORE_RESULT = new RegExp(
   `(?:${[
     String.raw`^[\s(\\]*\{?|String\.raw`,
     String.raw`\|\||\?\?|\?:|\b(?:or|else|then|return)|(?:\)|\b_) ?[=-]>|\|_?\||(?:\)|lazy) \{`,
@@ -202,24 +214,25 @@ const YIELDS = new RegExp(
   'i',
 );
 const IS_BRANCH = /\s\?(?:\s[^?]*\s:)?\s*$/;
-/** It is a key, or is compared, joined or formatted. */
+/** The code after a literal that is a key, or is compared, joined or formatted. */
 const IS_OPERAND = /^(?::|\s*(?:=>|[=!]=|[+%]|\. ?[$"'])|\s+in\b|\.(?:join|format|repeat))/;
-const TELLS_STATE = /^(?:(?:un|not )?(?:set|defined|changed|valid|configured|provided)|present|missing|empty|error)$/i;
+const STATUS_WORD = /^(?:(?:un|not )?(?:set|defined|changed|valid|configured|provided)|present|missing|empty|error)$/i;
 
-/** The literals that the expression under a secret's key may come to: defaults, branches, and what is only wrapped. */
-function expressionValues(text: string, key: PlacedKey, syntax: ValueSyntax): Literal[] {
+/** The literals that the expression under a secret's key may evaluate to: defaults, branches and wrapped values. */
+function expressionValues(text: string, key: LocatedKey, syntax: ValueSyntax): Literal[] {
   const opening =
-    key.strength === 'sure' || isShortForPassword(key.name) ? matchAt(OPENS, text, key.end)?.[0] : undefined;
-  if (opening === undefined || isAssignedNothing(key)) return [];
+    key.strength === 'sure' || isShortForPassword(key.name) ? matchAt(EXPRESSION_START, text, key.end)?.[0] : undefined;
+  if (opening === undefined || isNotAssignment(key)) return [];
   const isCall = opening === '';
   if (isCall && !/(?:^|\.)(?:set|with|password$)/i.test(key.name)) return [];
   // The key ends a string, as in `"password=" + value`.
   if (/^["']/.test(text.charAt(key.end + opening.length))) return [];
   return literalsOf(text, key.end + opening.length, isCall)
     .filter(([lead, { value, next }]) => {
-      if (IS_OPERAND.test(text.slice(next, next + 10)) || isSentence(value) || TELLS_STATE.test(value)) return false;
+      if (IS_OPERAND.test(text.slice(next, next + 10)) || isSentence(value) || STATUS_WORD.test(value)) return false;
       if (IS_BRANCH.test(lead) && isFamiliar(value) && /[_.-]/.test(value)) return false;
-      if (YIELDS.test(lead) || IS_BRANCH.test(lead)) return namesPassword(key.name) || !/^[a-z]{1,5}$/.test(value);
+      if (BEFORE_RESULT.test(lead) || IS_BRANCH.test(lead))
+        return namesPassword(key.name) || !/^[a-z]{1,5}$/.test(value);
       const isChosen = looksLikePassword(value) || isUnfamiliar(value) || looksGenerated(value);
       return (
         isChosen &&
@@ -251,7 +264,13 @@ function literalsOf(text: string, index: number, isCall: boolean): Array<[lead: 
       (/[:=]/.test(token) && /\{\s*[\w"]+\s*$/.test(lead))
     )
       break;
-    if (token.includes('\n') && depth === 0 && !GOES_ON.test(lead) && !WENT_ON.test(text.slice(at, at + 2))) break;
+    if (
+      token.includes('\n') &&
+      depth === 0 &&
+      !ENDS_IN_OPERATOR.test(lead) &&
+      !STARTS_WITH_OPERATOR.test(text.slice(at, at + 2))
+    )
+      break;
     lead += token;
   }
   return found;

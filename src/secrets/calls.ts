@@ -8,7 +8,7 @@ import {
   type SecretSpan,
 } from './scanning.ts';
 import {
-  isPasswordAtItsPlace,
+  isPositionalPassword,
   isSentence,
   isUnfamiliar,
   isWordWithDigit,
@@ -60,12 +60,14 @@ const CALLS: ReadonlyArray<readonly [name: RegExp, position: number, minArgument
 /** Calls that take a user and then a password, whichever library they are from. */
 const SIGNS_IN =
   /(?:credentials?(?:(?:\]?::|\.)(?:new|of|create))?|basic_?auth\w*|(?:digest|ntlm)_?auth|\bauth|auth_?provider|authenticat(?:e|or|ion)(?:async)?|password_?(?:authentication_?)?token|\blog_?[io]n(?:_?as|async)?|\bsign_?in\w*|(?:credentials|tokens|auth)\.basic)$/i;
-const ONLY_LOOKS = /(?:^|[.>:])(?:get|has|is|find|load|read|remove|delete|resolve|require|assert|func|def)\w*$/i;
+const READ_ONLY_CALL = /(?:^|[.>:])(?:get|has|is|find|load|read|remove|delete|resolve|require|assert|func|def)\w*$/i;
 /** Calls in which an argument that looks like a password is one. */
 const CONNECTS =
   /connect|client|session|log_?in|auth|credential|account|user|passw|\bopen|\bbind|source|smtp|imap|mailbox/i;
 
-/** Calls that may be given an address, a user and a password, by the last word of their name that is not `new` or the like. */
+/**
+ * Calls that may take an address, a user and a password, by the last word of their name other than `new` and the like.
+ */
 const OPENS_CONNECTION =
   /(?:conn(?:ect(?:ion|or)?)?(?:info|factory|pool|to\w+)?|client|session|pool|dialer|source|bind|log_?[io]n|auth\w*|credentials?|smtp\w*|imap\w*|pop3\w*|ftp\w*|ssh|ldap|mailer|transport|proxy|database|driver)(?:_?a?sync)?(?:(?:\.|::|->)(?:new|open|start|create|of|init|begin))?$/i;
 const ADDRESS = /^(?:[a-z][a-z\d+:]+:\/\/\S*|jdbc:\S+|localhost(?::\d+)?|[\w-]+(?:\.[\w-]+)+(?::\d+)?)$/;
@@ -76,7 +78,7 @@ const ACCOUNT_VARIABLE = /(?:user_?name|(?:db|\w_)user|^user|login|e?mail|access
 
 const CALL = /\w(?:\(| \((?=["'])| ?[=:] ?[([]| (?=["']))/g;
 const NAME = /(?<=((?:[\w$]{1,40}(?:\.|->|\]?::?|\(\)\.)){0,2}[\w$]{1,60}))/y;
-/** An address, a path, a constant or a name in snake case. */
+/** Arguments that are no password: an address, a path, a constant or a name in snake case. */
 const NO_PASSWORD = /\/|@.*\.|^[A-Z_]+$|^[a-z]+(?:[_.][a-z]+)+$|^(?:cn|uid|dc|ou)=/;
 const NEXT_WITHOUT_BRACKETS = /, ?/y;
 
@@ -92,7 +94,7 @@ export function findCallPasswords(text: string): SecretSpan[] {
   const kinds = new Map<string, CallKind | null>();
   for (const { index, 0: call } of text.matchAll(CALL)) {
     const start = index + call.length;
-    const name = nameBefore(text, index + 1);
+    const name = matchAt(NAME, text, index + 1)?.[1] ?? '';
     if (!kinds.has(name)) kinds.set(name, kindOf(name));
     const kind = kinds.get(name);
     if (!kind) continue;
@@ -112,10 +114,6 @@ export function findCallPasswords(text: string): SecretSpan[] {
   return spans;
 }
 
-function nameBefore(text: string, end: number): string {
-  return matchAt(NAME, text, end)?.[1] ?? '';
-}
-
 function kindOf(name: string): CallKind | null {
   const known = CALLS.find(([pattern]) => pattern.test(name));
   const opens = OPENS_CONNECTION.test(name) && !/(?:^|[.>:])(?:assert|expect|is|has)\w*$/.test(name);
@@ -129,7 +127,10 @@ function pairAt(text: string, index: number): Omit<Arguments, 'end'> {
   return { items: comma ? [first, literalAt(text, comma.index + comma[0].length)] : [], heads: [] };
 }
 
-/** Whatever the library, the order is address, user, password. A user is known by its spelling or by following the address. */
+/**
+ * The argument after the user, since every library takes address, user and password in that order. A user is known by
+ * its spelling or by following the address.
+ */
 function passwordAfterUser({ items, heads }: Omit<Arguments, 'end'>): Literal | null {
   const isAddress = (at: number): boolean => (items[at] ? ADDRESS : ADDRESS_VARIABLE).test(heads[at] ?? '');
   const isUser = (at: number): boolean => {
@@ -149,7 +150,7 @@ function signInPassword(name: string, items: ReadonlyArray<Literal | null>): Lit
   const strings = items.filter((item) => item !== null).filter((item, at) => at > 0 || !HOST.test(item.value));
   const [first, second] = strings;
   const isMailbox = /smtp|imap|mail(?:box)?$/i.test(name) && items.length === 2 && /^\S+@\S+$/.test(first?.value ?? '');
-  if (!first || items.length < 2 || !(isMailbox || SIGNS_IN.test(name)) || ONLY_LOOKS.test(name)) return null;
+  if (!first || items.length < 2 || !(isMailbox || SIGNS_IN.test(name)) || READ_ONLY_CALL.test(name)) return null;
   // Without a user's name in sight, `login(request, "view")` is as likely.
   if (!second)
     return first === items[1] && !items[0] && (isUnfamiliar(first.value) || /credential/i.test(name)) ? first : null;
@@ -159,10 +160,10 @@ function signInPassword(name: string, items: ReadonlyArray<Literal | null>): Lit
 }
 
 function isPassword(value: string): boolean {
-  return isPasswordAtItsPlace(value) && !isSentence(value);
+  return isPositionalPassword(value) && !isSentence(value);
 }
 
-/** The last of several strings, where it has a digit or the call does nothing but set a password. */
+/** The last of several string arguments, if it has a digit or the call does nothing but set a password. */
 function weakPassword(name: string, items: ReadonlyArray<Literal | null>): Literal | null {
   const [user, last] = items.slice(0, items.findLastIndex(Boolean) + 1).slice(-2);
   if (!user || !last || !isPassword(last.value)) return null;

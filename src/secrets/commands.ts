@@ -1,16 +1,16 @@
 import { keyStrength } from './key-names.ts';
 import { credential, type Literal, lineBefore, literalAt, matchAt, type SecretSpan, shifted } from './scanning.ts';
-import { isPasswordAtItsPlace } from './secret-values.ts';
+import { isPositionalPassword } from './secret-values.ts';
 
 /** Where a command takes a password. Options that say so in their name, such as `--password`, need no entry. */
 interface Command {
-  /** Separated by spaces, as all lists here are. */
+  /** The program's names, separated by spaces as all lists here are. */
   readonly names: string;
   /** The word that makes it a command with a password, such as `login`. */
   readonly verb?: RegExp;
-  /** The password is the next word, or follows at once. */
+  /** Options whose password is the next word, or is attached to them. */
   readonly options?: string;
-  /** The password follows at once; the next word is something else. */
+  /** Options whose password is always attached; the next word is something else. */
   readonly attached?: string;
   /** What precedes the password in an option's value, as `user:` does. A value without it holds none. */
   readonly prefix?: RegExp;
@@ -109,14 +109,14 @@ const ECHOED =
 
 const MAX_WORDS = 40;
 const MAX_LINE_LENGTH = 300;
-/** A space, a continued line, or the next item of a YAML list. */
+/** What separates a command's words: spaces, a continued line, or an option on the next line. */
 const WORD_GAP = /["']?(?:[ \t]{0,60}[\\`^]\r?\n[ \t+]{0,60}|[ \t]{1,60}|\r?\n[ \t]{1,60}(?=--?\w))/y;
 const YAML_GAP = /\r?\n[ \t]{0,60}- /y;
 const LIST_GAP = /["']?,\s{0,80}\[?/y;
 const BARE = /(?:[^\s"'`;|&<>\\]|\\[^\s"']|(?<=\w)[;&](?=\w)){0,300}/y;
 const LIST_ITEM = /[^\s,\])]{1,100}/y;
 
-/** A word is what stands bare, then what stands in quotes: `--user="app:secret"`. */
+/** A command's word: a bare part and then a quoted part, as in `--user="app:secret"`. */
 interface Word {
   readonly text: string;
   readonly start: number;
@@ -144,13 +144,15 @@ export function findCommandPasswords(text: string): SecretSpan[] {
   return [...spans, ...pipedPasswords(text)];
 }
 
-/** Names such as `ab` and `http` are ordinary words too, and reading words costs far more than looking for an option. */
+/**
+ * A quick test before a command's words are read, which is slow: names such as `ab` and `http` are ordinary words too.
+ */
 function mayHavePassword({ position }: Command, text: string, index: number): boolean {
   return position !== undefined || /[\s"'][-/]/.test(text.slice(index, index + MAX_LINE_LENGTH));
 }
 
 function isPassword(value: string): boolean {
-  return isPasswordAtItsPlace(value) && !/^-|^\$\w+$|^[[{]\w+[\]}]|^\(\W|%[sv]\b/.test(value);
+  return isPositionalPassword(value) && !/^-|^\$\w+$|^[[{]\w+[\]}]|^\(\W|%[sv]\b/.test(value);
 }
 
 function wordsAt(text: string, index: number, isList: boolean): Word[] {

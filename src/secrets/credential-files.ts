@@ -1,7 +1,7 @@
 import { plainName } from './file-syntax.ts';
 import { keyStrength, namesPassword } from './key-names.ts';
 import { credential, type SecretSpan, shifted, valueSpan } from './scanning.ts';
-import { isPasswordAtItsPlace, isStandIn, looksLikePassword } from './secret-values.ts';
+import { isPositionalPassword, isStandIn, looksLikePassword } from './secret-values.ts';
 
 const ONLY_LINE = /^\s*(?<value>[^\s=#](?:[^\s=]|(?<!:) (?=\S))*={0,2})\s*$/dg;
 
@@ -48,7 +48,7 @@ const PIPE_TABLE = /^[ \t]{0,20}\|.*(?:\r?\n[ \t]{0,20}\|.*)+/gm;
 
 /** The password columns of a CSV file, and of the tables in Markdown and Gherkin. */
 export function findColumnPasswords(text: string, path: string): SecretSpan[] {
-  if (/\.[ct]sv$/i.test(path)) return passwordCells(text, /[,;\t]/.exec(text)?.[0] ?? ',', isPasswordAtItsPlace);
+  if (/\.[ct]sv$/i.test(path)) return passwordCells(text, /[,;\t]/.exec(text)?.[0] ?? ',', isPositionalPassword);
   // A document's table may as well say what each password is for.
   const isPassword = (value: string): boolean => looksLikePassword(value) || /^[a-z]{3,}\d+$/.test(value);
   return [...text.matchAll(PIPE_TABLE)].flatMap(({ index, 0: table }) =>

@@ -1,4 +1,3 @@
-import { sha256 } from '../core/text.ts';
 import { findAssignedSecrets } from './assignments.ts';
 import { findCallPasswords } from './calls.ts';
 import { findCommandPasswords } from './commands.ts';
@@ -12,26 +11,13 @@ import { findSqlPasswords } from './sql.ts';
 import { findPrivateKeys, findTokens } from './tokens-and-keys.ts';
 import { findYamlBlockSecrets } from './yaml-blocks.ts';
 
-const MAX_REMEMBERED_FILES = 5000;
-/** A changed file is learnt, checked and masked, and hashing is far quicker than searching again. It holds no values. */
-const remembered = new Map<string, readonly SecretSpan[]>();
-
 /**
- * Spans may overlap, and none holds a line break. `path` is null for prose and mixed text. What is found in the
- * numbered lines of a prompt is found in every kind of file too, so masking a prompt leaves its masked files alone.
+ * Runs every detector over a text. Spans may overlap, and none holds a line break. `path` is null for prose and mixed
+ * text. What is found in the numbered lines of a prompt is found in every kind of file too, so masking a prompt leaves
+ * its masked files alone.
  */
-export function findSecrets(text: string, path: string | null): readonly SecretSpan[] {
-  if (path === null) return search(text, null);
-  const key = sha256(path, text);
-  // A span's name is a slice, which would keep its whole file in memory unless it is copied.
-  const spans = remembered.get(key) ?? structuredClone(search(text, path));
-  if (remembered.size >= MAX_REMEMBERED_FILES) remembered.clear();
-  remembered.set(key, spans);
-  return spans;
-}
-
-function search(text: string, path: string | null): SecretSpan[] {
-  if (/^\uFEFF(?!\uFEFF)/.test(text)) return search(text.slice(1), path).map((span) => shifted(span, 1));
+export function findSecrets(text: string, path: string | null): SecretSpan[] {
+  if (/^\uFEFF(?!\uFEFF)/.test(text)) return findSecrets(text.slice(1), path).map((span) => shifted(span, 1));
   const syntax = path === null ? 'prose' : valueSyntax(path);
   return [
     ...findTokens(text),
@@ -47,6 +33,7 @@ function search(text: string, path: string | null): SecretSpan[] {
   ];
 }
 
+/** The detectors that depend on the file's format, and so run again on each embedded file. */
 function findByFormat(text: string, path: string, syntax: ValueSyntax): SecretSpan[] {
   return [
     ...findAssignedSecrets(text, syntax),
@@ -60,7 +47,7 @@ function findByFormat(text: string, path: string, syntax: ValueSyntax): SecretSp
 
 function findInEmbeddedFiles(text: string, syntax: ValueSyntax): SecretSpan[] {
   return embeddedFiles(text, syntax).flatMap((file) => {
-    const placeOf = placesIn(text, file);
+    const outerOffset = outerOffsets(text, file);
     const spans = findByFormat(file.text, file.path, valueSyntax(file.path));
     // A diff's signs also stand between the lines of a call or a command.
     const more = file.hasSigns
@@ -69,7 +56,7 @@ function findInEmbeddedFiles(text: string, syntax: ValueSyntax): SecretSpan[] {
     return [...spans, ...more.flatMap((find) => find(file.text))]
       .sort((a, b) => a.start - b.start)
       .map((span) => {
-        const start = placeOf(span.start);
+        const start = outerOffset(span.start);
         return { ...span, start, end: start + span.end - span.start };
       });
   });
@@ -97,7 +84,10 @@ const EXTENSIONS: Readonly<Record<string, string>> = {
   docker: 'dockerfile',
   hcl: 'tf',
 };
-/** A key with a colon or a tight `=`, an item, a section or a comment. Code has spaces around `=`, or ends in a sign. */
+/**
+ * A line of a settings file: a key with a colon or a tight `=`, an item, a section or a comment. Code has spaces around
+ * `=`, or ends in punctuation.
+ */
 const SETTINGS_LINE = /^\s*(?:$|[#[]|- |(?:export )?[\w.-]+(?::\s|:$|=))/;
 
 /** The code blocks and diffs of prose, and the here-documents of scripts. */
@@ -142,8 +132,8 @@ function guessPath(text: string): string {
   return /^[ \t-]*[\w.-]+:\s/m.test(text) ? 'a.yaml' : 'a.env';
 }
 
-/** Turns places in an embedded file, asked for in rising order, into places in the outer text. */
-function placesIn(outer: string, { offset, hasSigns }: EmbeddedFile): (index: number) => number {
+/** Turns offsets in an embedded file, asked for in rising order, into offsets in the outer text. */
+function outerOffsets(outer: string, { offset, hasSigns }: EmbeddedFile): (index: number) => number {
   let [inner, at] = [0, offset];
   const isSign = (): boolean => hasSigns && outer[at - 1] === '\n' && outer[at] !== '\n';
   return (index) => {

@@ -1,7 +1,7 @@
 import { lineBefore, type SecretSpan, valueSpan } from './scanning.ts';
 import {
   decodeBase64,
-  isPasswordAtItsPlace,
+  isPositionalPassword,
   isSecretValue,
   isStandIn,
   isUnfamiliar,
@@ -9,7 +9,7 @@ import {
   looksLikePassword,
 } from './secret-values.ts';
 
-interface Shape {
+interface InlinePattern {
   readonly name: string;
   readonly pattern: RegExp;
   readonly kind?: 'guess';
@@ -17,7 +17,7 @@ interface Shape {
 }
 
 const REACH = 120;
-const SHAPES: readonly Shape[] = [
+const PATTERNS: readonly InlinePattern[] = [
   {
     // People leave an `@` in a password unescaped, so the last one ends it.
     name: 'URL',
@@ -64,20 +64,20 @@ const SHAPES: readonly Shape[] = [
   {
     name: 'URL',
     pattern: /\bjdbc:oracle:\w{1,10}:\w{1,60}\/\\?"?(?<value>[^\s"'`\\]{1,200})\\?"?@/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     name: 'connect',
     pattern:
       /\b(?:conn(?:ect)?|CONN(?:ECT)?|userid=|USERID=)[ (]?["']?\w{1,60}\/(?<value>[^\s"'`/]{3,100})(?:@[\w/]| (?:as|AS) (?:sys|SYS))/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
-    // `user:password`, about to be encoded for a header or held by a key for both.
+    // `user:password`, about to be encoded for a header, or held by one key.
     name: 'Authorization',
     pattern:
       /(?:(?:btoa|b64encode|base64_encode|encode64|USERPWD,|USERPWD =>|(?:\b[Bb]asic\b|[aA]uth|[cC]red)[^\n]{0,60}?(?:from|GetBytes|encodeToString|byte))[( ]b?["'`]|(?:_AUTH|_CREDENTIALS|_CREDS|\bauth|[bB]asic_?[aA]uth|userpwd|user\.info|http_auth)["']? ?(?:=|:(?!\w)) ?["']?)[\w.@-]{1,60}:(?<value>[^\s"'`:/][^\s"'`]{2,200})(?=["'`\s]|$)/dg,
-    applies: (value) => isPasswordAtItsPlace(value) && !/^\d{1,5}$|[,;)]$/.test(value),
+    applies: (value) => isPositionalPassword(value) && !/^\d{1,5}$|[,;)]$/.test(value),
   },
   { name: 'NEO4J_AUTH', pattern: /\bNEO4J_AUTH["']?[=:] ?["']?\w{1,60}\/(?<value>[^\s"']{3,200})/dg },
   {
@@ -96,12 +96,12 @@ const SHAPES: readonly Shape[] = [
     name: '.netrc',
     pattern:
       /\bmachine\s{1,20}\S{1,200}(?:\s|\\n){1,20}login\s{1,20}\S{1,200}?(?:\s|\\n){1,20}password\s{1,20}(?<value>[^\s"'`\\]{1,200})/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     name: '.pgpass',
     pattern: /:(?<=[\w*]:)(?:[56]43\d|\*(?!:\*:\*:[a-z-]+')):[\w*-]{1,60}:[\w*.@-]{1,60}:(?<value>[^\s"'`]{3,200})/dg,
-    applies: (value) => isPasswordAtItsPlace(value) && !/^[\w*-]*:|^[a-f\d]{4}\b/.test(value),
+    applies: (value) => isPositionalPassword(value) && !/^[\w*-]*:|^[a-f\d]{4}\b/.test(value),
   },
   {
     // Any command that is given a user, and then a `-p` that is no port.
@@ -109,7 +109,7 @@ const SHAPES: readonly Shape[] = [
     pattern:
       / (?:-[uU]|--user(?:name)?)[ =]["']?[\w$@.{}\\-]{1,60}["']?(?: -\w [^\s-]\S{0,60}){0,2} -[pP] ["']?(?<value>(?<=["'])[^"'\n]{4,100}|[^\s"'`;|)]{4,100})/dg,
     applies: (value, before) =>
-      isPasswordAtItsPlace(value) &&
+      isPositionalPassword(value) &&
       !/^(?!\d{6})[\d.:]+(?:\/\w+)?$|^[-$]/.test(value) &&
       !/mysql|maria|journalctl|sudo$|\b(?:run|exec)\b/.test(before),
   },
@@ -118,13 +118,13 @@ const SHAPES: readonly Shape[] = [
     name: 'send',
     pattern:
       /assword:?[ *"')]{1,6}\{?\r?\n[^\n]{0,40}?\b(?:send(?:line)?|(?<=\b(?:tn|telnet)\.)write)(?: --)?[ (]b?["'](?<value>[^"'\\\n]{3,100})/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     name: '<<<',
     pattern:
       /(?:sudo -S|--password-stdin|\bkinit)[^\n<]{0,100}<<< ?["']?(?<value>(?<=["'])[^\n"']{3,100}|[^\s"']{3,100})/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     name: '<<',
@@ -150,14 +150,14 @@ const SHAPES: readonly Shape[] = [
   {
     name: 'CONNECT',
     pattern: /\bconnect to \w{1,60} user \w{1,60} using ["']?(?<value>[^\s"';]{3,100})/dgi,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     // A password that is written to a file of its own.
     name: 'echo',
     pattern:
       /\b(?:echo|printf)(?: -n)? ["']?(?<value>[^\s"'=:]{3,100})["']? ?> ?["']?[^\s>]{0,100}(?:pass(?:word|wd)?|secret|token)(?:\.txt)?["']?(?!\S)/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   { name: 'stats auth', pattern: /\bstats auth [^\s:]{1,60}:(?<value>\S{1,200})/dg },
   {
@@ -170,12 +170,12 @@ const SHAPES: readonly Shape[] = [
     name: 'password',
     pattern:
       /^[ +-]{0,8}(?:(?:enable|username \S{1,60}(?: privilege \d{1,2})?|neighbor \S{1,60}|user \S{1,60}) (?:secret|(?:insecure-)?password)(?: \d)?|snmp-server community|r[ow]community|(?:tacacs|radius)-server key(?: \d)?) (?<value>[^\s"']{3,200})(?=\r?$| R[OW]\b| groups )/dgm,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   {
     name: 'debconf',
     pattern: /\/[\w/-]{0,60}pass[\w-]{0,30} password (?<value>[^\s"']{3,200})/dg,
-    applies: isPasswordAtItsPlace,
+    applies: isPositionalPassword,
   },
   { name: 'chpasswd', pattern: /\bchpasswd:\s[^|]{0,80}\|\r?\n[ +]{1,20}[\w-]{1,40}:(?<value>\S{3,200})/dg },
   {
@@ -188,7 +188,7 @@ const SHAPES: readonly Shape[] = [
 
 /** Credentials that are known by their place in a URL, a header or a server's directive, in whatever file. */
 export function findInlineCredentials(text: string): SecretSpan[] {
-  return SHAPES.flatMap(({ name, pattern, applies, kind }) =>
+  return PATTERNS.flatMap(({ name, pattern, applies, kind }) =>
     [...text.matchAll(pattern)]
       .filter(
         ({ index, groups: { value = '' } = {} }) =>

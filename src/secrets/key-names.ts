@@ -11,11 +11,12 @@ export interface Key {
   readonly strength: KeyStrength;
 }
 
-export interface PlacedKey extends Key, Span {
-  /** The last of its line before it. */
+export interface LocatedKey extends Key, Span {
+  /** The end of its line before it. */
   readonly before: string;
 }
 
+/** Every key that may hold a secret contains one of these, so the scan jumps from one to the next. */
 export const KEY_HINT = /pass|pw|psk|secret|token|credential|key|auth|salt|kennwort|senha|contrasena|wachtwoord/gi;
 
 const PASSWORD =
@@ -25,15 +26,16 @@ const SURE =
   /(?:secret|(?:api|access|private|secret|signing|encryption|master|licen[cs]e|auth|account|subscription|hmac|aes|jwt|pre_?shared|secret_or)_?key|(?:api|access|auth|refresh|bearer|bot|private|personal|oauth|admin|security|session|deploy|github|gitlab|slack|npm|vault)_?token|(?:security|bind)_credentials?|key_material)$/;
 const LIKELY = /(?:token|credentials?|_key|_pass|_pw|passwords|secrets|api_?keys)$/;
 const POSSIBLE = /(?:^|_)(?:keys?|tokens|auth|auth_users|authorization|salt|pass|pw)$/;
-/** `PASSWORD_ADMIN` says whose it is, and `PASSWORD_FILE` says something about it. */
+/** `password` with a qualifier. `PASSWORD_ADMIN` says whose it is, but `PASSWORD_FILE` holds no password. */
 const QUALIFIED_PASSWORD =
   /(?:^|_)password_(?!.*(?:file|path|url|hash|regex|pattern|chars|characters|field|id|name|format|algorithm|encoder|hasher|type|label|class)$)/;
 /** Keys and tokens that index, name or parse things, and nginx's ways to pass a request on. */
 const HARMLESS =
   /(?:^|_)(?:(?:sort|primary|foreign|partition|range|hash|row|cache|storage|public|pub|publishable|site|idempotency|routing|group|object|map|index|unique|lookup|translation|i18n|message|label|title|name|id|config|setting|settings|context|meta|metadata|query|state|data|field|column|prop|property|attribute|env|header|hot|short|shortcut|project|topology|ref|gpg|registry|parameter|thread|target|string|lang|var|prefix|socket|identifier|websocket|recv|repository|resource|taint|path|source|dest|stream|list|result|limit)_key|(?:start|end|next|prev|previous|last|first|current|page|continuation|cancel|cancellation|eos|bos|eof|pad|unk|sep|cls|mask|stop|open|close|injection|asset|design|key|input|output|per|pagination|idempotency)_token|(?:fastcgi|uwsgi|scgi|grpc|memcached|first|second|render|single|multi|two|on)_pass)$/;
-/** Endings that say which one, and not what about it: `SECRET_KEY_BASE` is a secret and `SECRET_KEY_FILE` is not. */
+/** Endings that pick a variant of the same secret: `SECRET_KEY_BASE` is a secret, and `SECRET_KEY_FILE` is not. */
 const VARIANT =
   /(?:_?\d+|_(?:value|base|b64|base64|hex|plain|raw|str|string|prod|production|staging|dev|test|live|old|new|confirm|confirmation|repeat|again|equals)|(?<=password)_(?:admin|root|db|database|user|mysql|postgres|redis|smtp|mail|ftp|ldap))+$/;
+/** Keys that say something about a secret and hold none, such as `has_password` and `tls_secret`. */
 const FLAG =
   /(?:^|_)(?:is|has|use|show|hide|allow|forgot|reset|change|update|generate|invalid|missing|wrong|existing|enter|no|disabled?|without|skip|ask|label|error|from)_[a-z]+$|^(?:is|has|existing)_|^(?:list|describe)_|^nopass|(?:^|_)(?:tls|ssl|ca|cert|pull|token|password|id)_secret(?:_key)?$/;
 
@@ -64,12 +66,12 @@ export function namesPassword(key: string): boolean {
   return [PASSWORD, SHORT_PASSWORD, QUALIFIED_PASSWORD].some((pattern) => pattern.test(name));
 }
 
-/** `pass` and `pw` mean a password only in a settings file or beside a user's name. */
+/** Whether a key ends in `pass` or `pw`, which mean a password only in a settings file or beside a user's name. */
 export function isShortForPassword(key: string): boolean {
   return SHORT_PASSWORD.test(stem(key));
 }
 
-/** In a list of countries, `PW` is Palau. */
+/** Whether the `PW` at `index` is Palau, in a list of countries. */
 export function isCountryCode(text: string, index: number): boolean {
   return (
     /^PW\b/.test(text.slice(index, index + 3)) &&

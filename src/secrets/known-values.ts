@@ -5,7 +5,7 @@ import type { SecretSpan, Span } from './scanning.ts';
 import { decodeBase64, isLocation, isSentence, isStandIn, looksGenerated } from './secret-values.ts';
 import { isFamiliar } from './vocabulary.ts';
 
-/** The secrets that a run has met, to find them again where nothing marks them as secrets. */
+/** The secrets that a run has seen, to find them again where nothing marks them as secrets. */
 interface KnownValues {
   add(value: string): void;
   find(text: string): Span[];
@@ -26,7 +26,7 @@ const READS_AS_CODE = /^[\w.$]+\(.*\);?$|\s[=<>&|{}]|[:;{}]\s|\s.*[;{]$/;
 
 export function knownValues(): KnownValues {
   const values = new Map<string, { isQuotedOnly: boolean }>();
-  /** Longest first, since one value may begin with another. */
+  /** The lengths of the values with each hash: longest first, since one value may begin with another. */
   const lengthsByHash = new Map<number, number[]>();
   const added = new Set<string>();
 
@@ -51,8 +51,8 @@ export function knownValues(): KnownValues {
     add(value): void {
       if (added.has(value)) return;
       added.add(value);
-      if (!isDistinctive(value)) return;
-      for (const form of writtenForms(value).filter(isDistinctive)) {
+      if (!isWorthTracking(value)) return;
+      for (const form of encodedForms(value).filter(isWorthTracking)) {
         for (const piece of pieces(form)) index(piece, mayBeOrdinary(piece));
       }
     },
@@ -72,7 +72,9 @@ export function knownValues(): KnownValues {
   };
 }
 
-/** Such a value is masked only where it is a whole string, so that names, code and our instructions stay readable. */
+/**
+ * Whether a value may also be a name, code or a part of our prompts. It is then masked only as a whole quoted string.
+ */
 function mayBeOrdinary(value: string): boolean {
   return (
     isSentence(value) ||
@@ -86,7 +88,7 @@ function nextHash(hash: number, text: string, index: number): number {
   return ((hash << 5) ^ text.charCodeAt(index)) & HASH_MASK;
 }
 
-function isDistinctive(value: string): boolean {
+function isWorthTracking(value: string): boolean {
   if (value.length < MIN_LENGTH || PLACEHOLDER_EXAMPLE.includes(value.replace(/\d+/, '1'))) return false;
   if (/^[A-Za-z][a-z]+$/.test(value) && isFamiliar(value)) return false;
   const isRandomLetters =
@@ -94,9 +96,9 @@ function isDistinctive(value: string): boolean {
   return looksGenerated(value) || isRandomLetters || !(ORDINARY.test(value) || isStandIn(value) || isLocation(value));
 }
 
-/** As it stands, and as a URL, JSON, XML or base64 would have it or had it. */
-function writtenForms(value: string): string[] {
-  const inUrl = new URLSearchParams({ value }).toString().slice('value='.length);
+/** The value as it stands, and encoded or decoded as in a URL, JSON, XML or base64. */
+function encodedForms(value: string): string[] {
+  const inUrl = formEncoded(value);
   const decoded = decodeBase64(value) ?? value;
   const forms = [
     value,
@@ -113,7 +115,11 @@ function writtenForms(value: string): string[] {
   return [...new Set(forms)].filter((form) => !/[\r\n]/.test(form));
 }
 
-/** Each piece overlaps the one before, so that together they are masked as one. */
+function formEncoded(value: string): string {
+  return new URLSearchParams({ value }).toString().slice('value='.length);
+}
+
+/** Cuts a long value into pieces that overlap, so that together they are masked as one. */
 function pieces(value: string): string[] {
   const starts = Array.from({ length: Math.ceil(value.length / (MAX_LENGTH - 1)) }, (_, at) => at * (MAX_LENGTH - 1));
   return starts.map((start) =>
@@ -132,7 +138,10 @@ function standsAlone(text: string, { start, end }: Span, isQuotedOnly: boolean):
 const SECRET_VARIABLE =
   /(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|APIKEY|_KEY|_KEY_ID|_PAT|_PASS|_JWT(?:_V\d)?|_TOKEN_BEDROCK)$/i;
 const NOT_SECRET_VARIABLE = /(?:PUBLIC|GPG|PROJECT|CACHE)_KEY$/i;
-/** Masking `postgres` or `ollama` wherever it stands would hide ordinary code, and a path only says where a key is. */
+/**
+ * Values that are left readable: masking `postgres` or `ollama` everywhere would hide ordinary code, and a path only
+ * says where a key is.
+ */
 const TOO_COMMON = /^.{0,5}$|^[a-z]{1,11}$|^[A-Z]{1,11}$|^\d{1,9}$|^(?:\/[\w.-]+){2,}\.\w+$|^-----/;
 
 /** The secrets that this process holds, in each form that they may take in a URL, a header or JSON. */
@@ -151,11 +160,19 @@ export function ownSecrets(env: Environment, alsoSecret: readonly string[]): str
 }
 
 function transmittedForms(value: string): string[] {
-  const inForm = new URLSearchParams({ value }).toString().slice('value='.length);
-  return [value, encodeURIComponent(value), inForm, JSON.stringify(value).slice(1, -1), ...base64Forms(value)];
+  return [
+    value,
+    encodeURIComponent(value),
+    formEncoded(value),
+    JSON.stringify(value).slice(1, -1),
+    ...base64Forms(value),
+  ];
 }
 
-/** Inside `user:token` a value may start at any of three offsets; the characters at its edges depend on its neighbours. */
+/**
+ * A value's base64 at each of the three offsets that it may have inside `user:token`, without the characters at its
+ * edges, which depend on its neighbours.
+ */
 function base64Forms(value: string): string[] {
   const bytes = Buffer.from(value);
   const inner = [0, 1, 2].map((offset) =>

@@ -1,4 +1,6 @@
+import { remember } from '../core/collections.ts';
 import type { Environment } from '../core/run-scope.ts';
+import { sha256 } from '../core/text.ts';
 import { valueSyntax } from './file-syntax.ts';
 import { findSecrets } from './find-secrets.ts';
 import { findValues, knownValues, ownSecrets } from './known-values.ts';
@@ -7,29 +9,45 @@ import { placeholder } from './placeholder.ts';
 import type { SecretSpan, Span } from './scanning.ts';
 import { looksGenerated, looksLikePassword } from './secret-values.ts';
 
-/** One for a run. A secret that it has met is masked wherever it stands from then on, by the same placeholder. */
+/**
+ * Replaces secrets with placeholders, for one run. A secret that it has seen once is masked wherever it stands from
+ * then on, by the same placeholder.
+ */
 export interface Masker {
   /**
-   * Meets the secrets of a text ahead of time, so that the order of masking does not matter. `path` is null for prose.
+   * Learns the secrets of a text ahead of time, so that the order of masking does not matter. `path` is null for prose.
    * `isCut` says that the text is a hunk, whose first values may have their names above it.
    */
   learn(path: string | null, text: string, isCut?: boolean): void;
+  /** The secrets of a file, without learning them. */
+  find(path: string, text: string): readonly SecretSpan[];
   /** Masks a whole file, keeping its line numbers. The path tells which syntax its keys and values have. */
   maskFile(path: string, text: string): Promise<string>;
-  /** For prose and mixed text: descriptions, comments, whole prompts, and all that we post, log or trace. */
+  /** Masks prose and mixed text: descriptions, comments, whole prompts, and all that we post, log or trace. */
   mask(text: string): string;
   /**
-   * The last look at Markdown that is sanitised already. Only letters and digits change, since a placeholder could
-   * swallow a backtick or become the label of an image.
+   * Masks Markdown that is sanitised already. Only letters and digits change, since a placeholder could swallow a
+   * backtick or become the label of an image.
    */
   redactMarkdown(markdown: string): string;
 }
+
+const MAX_CACHED_FILES = 5000;
 
 /** `alsoSecret` is for secrets of ours that are not in the environment, such as a token read from a file. */
 export function createMasker(env: Environment, alsoSecret: readonly string[] = []): Masker {
   const own = ownSecrets(env, alsoSecret);
   const known = knownValues();
   const numbers = new Map<string, number>();
+  const spansByFile = new Map<string, readonly SecretSpan[]>();
+
+  /** A changed file is learnt, checked and masked, and hashing it is far quicker than searching it again. */
+  function find(path: string | null, text: string): readonly SecretSpan[] {
+    if (path === null) return findSecrets(text, null);
+    if (spansByFile.size >= MAX_CACHED_FILES) spansByFile.clear();
+    // A span's name is a slice, which would keep its whole file in memory unless it is copied.
+    return remember(spansByFile, sha256(path, text), () => structuredClone(findSecrets(text, path)));
+  }
 
   function placeholderFor(value: string): string {
     const number = numbers.get(value) ?? numbers.size + 1;
@@ -37,17 +55,17 @@ export function createMasker(env: Environment, alsoSecret: readonly string[] = [
     return placeholder(number);
   }
 
-  function remember(text: string, spans: readonly SecretSpan[]): void {
+  function learnValues(text: string, spans: readonly SecretSpan[]): void {
     for (const { start, end, kind } of spans) {
       const value = text.slice(start, end);
-      // A wrong guess would otherwise hide the same name on every line that uses it.
+      // A guess is learnt only if it looks like a secret: a wrong one would hide a name on every line that uses it.
       if (kind !== 'guess' || looksGenerated(value) || looksLikePassword(value)) known.add(value);
     }
   }
 
   function mask(text: string, path: string | null, replace = placeholderFor): string {
-    const found = findSecrets(text, path);
-    remember(text, found);
+    const found = find(path, text);
+    learnValues(text, found);
     let masked = '';
     let copied = 0;
     for (const { start, end } of merge([...findValues(text, own), ...found, ...known.find(text)])) {
@@ -59,9 +77,10 @@ export function createMasker(env: Environment, alsoSecret: readonly string[] = [
 
   return {
     learn(path, text, isCut = false): void {
-      remember(text, findSecrets(text, path));
-      if (isCut && path !== null) remember(text, findUnnamedValues(text, valueSyntax(path)));
+      learnValues(text, find(path, text));
+      if (isCut && path !== null) learnValues(text, findUnnamedValues(text, valueSyntax(path)));
     },
+    find,
     maskFile: async (path, text) => mask(text, path),
     mask: (text) => mask(text, null),
     redactMarkdown: (markdown) => mask(markdown, null, (secret) => secret.replace(/\p{L}/gu, 'x').replace(/\d/g, '0')),

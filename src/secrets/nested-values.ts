@@ -3,29 +3,29 @@ import { holdsOnlySecrets, type Key, snakeCase } from './key-names.ts';
 import { credential, matchAt, type SecretSpan, type Span, shifted, valueSpan } from './scanning.ts';
 import { isSecretValue, isStandIn, looksLikePassword } from './secret-values.ts';
 
-/** Each ends where the next could start, so that no text is read twice. */
+/** The body of a `{…}` or a section ends where the next could start, so that no text is read twice. */
 const BRACES = /["']?\]?[ \t]{0,60}(?::=|=>|[=:])?[ \t]{0,60}\{(?<value>[^{}]*)/dy;
 const SECTION = /\][ \t\r]{0,60}\n(?<value>[^[]*)/dy;
 const ENTRY =
   /(?<![\w.@-])(?<name>[\w.@-]{1,100})["']?[ \t]{0,60}(?:=>|[=:])[ \t]{0,60}(?<quote>["']?)(?<value>(?<=["'])[^"'\r\n]+|[^\s"',;(){}[\]]+)\k<quote>(?<goesOn>[([])?/dg;
 
-const STANDS_FOR_PARENT = /^(?:value|val|default|plain|plain_?text|raw|pass|current|previous|old|new)$/;
-const MANY = /(?:passwords|secrets|credentials|keys|tokens)$/;
-const DESCRIBES =
+const VALUE_FIELD = /^(?:value|val|default|plain|plain_?text|raw|pass|current|previous|old|new)$/;
+const PLURAL_KEY = /(?:passwords|secrets|credentials|keys|tokens)$/;
+const METADATA_FIELD =
   /(?:id|name|ref|version|integrity|hash|sha\d*|checksum|digest|type|user|login|region|arn|driver|provider|backend|engine|store|source|target|mode|path|file|namespace|environment|host|table|kind|format)$/;
 
 /** Judges `child: value` directly under a secret's key, where `child` alone would suggest no secret. */
 export function isSecretEntry(key: Key, child: string, value: string, syntax: ValueSyntax): boolean {
   const { name } = key;
-  if (STANDS_FOR_PARENT.test(snakeCase(child)))
-    return isSecretValue(key, value, key.strength === 'sure' ? syntax : 'prose');
+  const [parent, field] = [snakeCase(name), snakeCase(child)];
+  if (VALUE_FIELD.test(field)) return isSecretValue(key, value, key.strength === 'sure' ? syntax : 'prose');
   if (/auth_users$/.test(name)) return isSecretValue({ name: 'password', strength: 'sure' }, value, syntax);
-  if (!MANY.test(snakeCase(name)) || DESCRIBES.test(snakeCase(child))) return false;
+  if (!PLURAL_KEY.test(parent) || METADATA_FIELD.test(field)) return false;
   const isOneWord = hasBareValues(syntax) && /^[\p{L}\d]{6,}$/u.test(value) && /\p{L}/u.test(value);
-  if (/(?:passwords|secrets)$/.test(snakeCase(name)) && isOneWord)
+  if (/(?:passwords|secrets)$/.test(parent) && isOneWord)
     return isSecretValue({ name, strength: 'sure' }, value, syntax);
-  if (!/(?:keys|tokens)$/.test(snakeCase(name)) && looksLikePassword(value)) return true;
-  // Beside `api_keys`, there are `secrets` that say where each is kept and `tokens` that map words.
+  if (!/(?:keys|tokens)$/.test(parent) && looksLikePassword(value)) return true;
+  // `api_keys` holds only secrets, but `secrets` may say where each is kept, and `tokens` may map words.
   return isSecretValue(holdsOnlySecrets(name) ? key : { name, strength: 'possible' }, value, 'prose');
 }
 

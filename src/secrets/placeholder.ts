@@ -1,4 +1,7 @@
-/** Hyphens, because Markdown would escape underscores; words, because models copy them faithfully. */
+/**
+ * What stands for a secret. It has hyphens, as Markdown would escape underscores, and words, which models copy
+ * faithfully.
+ */
 export function placeholder(number: number): string {
   return `[masked-secret-${number}]`;
 }
@@ -6,7 +9,7 @@ export function placeholder(number: number): string {
 export const PLACEHOLDER_EXAMPLE = placeholder(1);
 export const ANY_PLACEHOLDER = /\[masked-secret-\d+\]/;
 
-/** Also true where a model has dropped the brackets or changed the case. */
+/** Whether a text holds a placeholder, even one whose brackets or letter case a model has changed. */
 export function hasPlaceholder(text: string): boolean {
   return /masked-secret-\d/i.test(text);
 }

@@ -4,7 +4,10 @@ export interface Span {
 }
 
 export interface SecretSpan extends Span {
-  /** A `credential` is one by its key or its place. A `guess` may as well be something else, and is hidden to be safe. */
+  /**
+   * A `credential` is known by its key or its position. A `guess` may be something else, and is hidden to be safe.
+   * `own` is a secret of this process.
+   */
   readonly kind: 'token' | 'private-key' | 'credential' | 'guess' | 'own';
   /** The issuer of a token, or the key or command that holds a credential. Never any of the secret itself. */
   readonly name: string;
@@ -14,7 +17,7 @@ export function credential({ start, end }: Span, name: string): SecretSpan {
   return { start, end, kind: 'credential', name };
 }
 
-/** A span of an excerpt, as a span of the text in which the excerpt starts at `offset`. */
+/** Moves a span from a part of a text, which starts at `offset`, to the whole text. */
 export function shifted<T extends Span>(span: T, offset: number): T {
   return { ...span, start: span.start + offset, end: span.end + offset };
 }
@@ -43,12 +46,15 @@ export interface Literal extends Span {
   readonly next: number;
 }
 
-/** Perl's `q{`, Ruby's `%q(`, Elixir's `~s(`, raw strings of Rust and C++, Lua's `[[`, SQL's `$$`, then plain quotes. */
+/**
+ * How a string opens: Perl's `q{`, Ruby's `%q(`, Elixir's `~s(`, raw strings of Rust and C++, Lua's `[[`, SQL's `$$`,
+ * then plain quotes.
+ */
 const OPENING =
   /(?:qq?|%[qQ]|~[sS])[{([</|!]|%[({](?!\w{1,20}:\w{1,40}\})|b?r#"|#"(?=[^"\n]{1,100}"#)|R"\(|\[\[(?![\s"'[{])|\$\$|(?:[bBrRuUf]{1,2}|u8|[@LNE$]|<<)?(?:"""|'''|\\?["'`])/y;
 const CLOSERS: Readonly<Record<string, string>> = { '{': '}', '(': ')', '[': ']', '<': '>' };
 const MAX_BRACKETED_LENGTH = 200;
-/** SQL, YAML and Visual Basic write a quote inside a string twice. */
+/** A string's body, by its quote. SQL, YAML and Visual Basic write a quote inside a string twice. */
 const QUOTED: ReadonlyMap<string, RegExp> = new Map([
   ['"', /(?:[^"\\\r\n]|\\.|(?<!")""(?=\w))*(?=")/y],
   ["'", /(?:[^'\\\r\n]|\\.|(?<!')''(?=\w))*(?=')/y],
@@ -83,13 +89,16 @@ function upTo(closer: string, text: string, start: number): string | null {
   return window.includes(closer) && !/[\r\n]/.test(value) ? value : null;
 }
 
-/** Where a match's group `value` lies, as a literal without quotes. The group must end the match. */
-export function bareAt(pattern: RegExp, text: string, index: number): Literal | null {
+/**
+ * The value that a sticky pattern leads to at `index`: its group `value`, which must end the match, or if it has none,
+ * the string literal after the match.
+ */
+export function valueAt(pattern: RegExp, text: string, index: number): Literal | null {
   const match = matchAt(pattern, text, index);
   if (!match) return null;
-  const value = match.groups?.value ?? match[0];
   const end = match.index + match[0].length;
-  return { start: end - value.length, end, value, next: end };
+  const value = match.groups?.value;
+  return value === undefined ? literalAt(text, end) : { start: end - value.length, end, value, next: end };
 }
 
 const MAX_ARGUMENTS_LENGTH = 1000;
@@ -99,11 +108,11 @@ const ARGUMENT_START =
 const PLAIN_CODE = /[^"'`,()[\]{}]{1,200}/y;
 
 export interface Arguments {
-  /** Null for each that is no literal. */
+  /** Each argument's literal; null for one that is other code. */
   readonly items: ReadonlyArray<Literal | null>;
-  /** A literal's value, or other code up to its first bracket. */
+  /** How each argument starts: a literal's value, or other code up to its first bracket. */
   readonly heads: readonly string[];
-  /** After the closing bracket, or where reading stopped. */
+  /** The offset after the closing bracket, or where reading stopped. */
   readonly end: number;
 }
 

@@ -3,7 +3,7 @@ import { isShortForPassword, type Key, namesPassword, snakeCase } from './key-na
 import { hasPlaceholder } from './placeholder.ts';
 import { isFamiliar } from './vocabulary.ts';
 
-/** Variables, templates, format slots and `<your key>`. */
+/** References to a secret: variables, templates, format slots and `<your key>`. */
 const REFERENCE =
   /\$\{|\$\(|\{\{|\{%|#\{|<%|<\?|\{\$|^\$\w+\(|%\{\w+ |^\\(?:u[\dA-Fa-f]{4}|x[\dA-Fa-f]{2})$|^\\?\$[A-Za-z_][A-Za-z_:.]*(?:\d|->\w+)?$|^\$[A-Z_\d]+$|^\$(?:\d{1,2}$|[@*[])|^%[\w.():]+%$|^(?:%(?:\(\w+\))?[a-z]\W?)+$|^%\{\w+\}$|^[~^]?\d+(?:\.\d+){2,}$|^(?:your|YOUR)[_-][A-Za-z_-]+$|^\{[\w.[\]!:()'"]*\}$|^<.*>$|^<[a-z-]+$|^\[[\w -]*\]$|^@[\w./]+@$|^__\w+__$|^\(\([\w.-]+\)\)$|^\{\w+\}\/|^\$[\w:]+\{\w+\}$|^(?:required|nullable|sometimes)\||^(?:[A-Z]+_){0,5}(?:TOKEN|PASSWORD)(?:&|$)/;
 /** A shell's variables inside a longer word, and the groups of a regular expression. */
@@ -16,7 +16,7 @@ const KEYWORD =
 /** Paths, URLs and other things that say where a secret is. A URL's own credentials are found apart. */
 const LOCATION =
   /^(?:\.{1,2}\/|\.[a-z_]+$|os\.environ\/|~\/|[A-Z]:\\|[a-z][a-z+]{1,20}:\/\/|arn:|urn:|(?:env|file|fd|vault|classpath|npm):|\w+:\/[a-z]+\/|\/(?:Users|[a-z._-]+)(?:\/|$)|(?:\/(?:[A-Z][a-z]{2,})+){2}\/|--?[a-z-]+$|[a-z]+(?:::[A-Za-z]+)+$)|\.(?:pem|key|crt|pub|json|ya?ml|txt|[jt]sx?|py|html|p12|jks)$/;
-/** Base64 has slashes too, but no dashes or dots beside them. */
+/** A relative path. Base64 has slashes too, but no dashes or dots beside them. */
 const PATH = /^(?=[^$]*[.-])[\w.:-]+(?:\/[\w.#-]+){2,}$|^[a-z\d.:-]+\/[a-z#-]+$/;
 /** How an SSH public key begins, and a certificate that was encoded once more. */
 const PUBLIC = /^(?:AAAA[BCE][23][NV]|LS0tLS1CRUdJTiBDRVJU)/;
@@ -31,12 +31,12 @@ const SMALL_WORD = new RegExp(`^(?:${SMALL_WORDS})[.,:]?$`, 'i');
 const HAS_SMALL_WORD = new RegExp(`(?:^| )(?:${SMALL_WORDS})(?: |$)`, 'i');
 const TECHNICAL_NAME =
   /^(?:sha|md|aes|rsa|hs|rs|es|utf|u?int|float|base|x|oauth|argon|pbkdf|latin|urllib|tls|ssl|http|ipv|v)-?v?\d/i;
-/** Signs as operators, format slots, versions, anchors and CSS have them. */
+/** Symbols as code uses them: in operators, format slots, versions, anchors and CSS. */
 const SIGNS_OF_CODE =
   /^[!#$%&*@^~+._-]|!important|&#\d|^xn--|%$|#[a-f\d]{7,}$|#[a-z]+_|_\w+\*$|^[a-z]?\d+#|%[a-z]+\d$|\*\d$|%[\dA-Fsdn]|@v?[\d^~]|\d[.*^]\d|\d[+*?]|[#$]\d$/i;
 const MAX_PASSWORD_LENGTH = 100;
 
-/** True for what stands in for a secret, and for what is public or too empty to be one. */
+/** Whether a value only stands in for a secret, or is public or too empty to be one. */
 export function isStandIn(value: string): boolean {
   return (
     !/[\p{L}\d]/u.test(value) ||
@@ -60,7 +60,7 @@ export function decodeBase64(value: string): string | null {
   return /^[ -~]{4,}\n?$/.test(text) ? text.trimEnd() : null;
 }
 
-/** Random letters and digits change between cases and digits far more often than names do. */
+/** Whether a value looks random: it changes between cases and digits far more often than names do. */
 export function looksGenerated(value: string): boolean {
   if (value.length < 12 || !/^[\w+/=.~!@#$%^&*:-]+$/.test(value)) return false;
   if (/^[a-f\d-]{16,}$/i.test(value)) return /\d/.test(value) && /[a-f]/i.test(value);
@@ -72,7 +72,7 @@ export function looksGenerated(value: string): boolean {
   return pieces.length - words >= 4 && meanLength < (/\d/.test(value) ? 3.1 : 2.4);
 }
 
-/** What password rules make people write: letters and a digit, with a sign or with both cases. */
+/** Whether a value is what password rules make people write: letters and a digit, with a symbol or with both cases. */
 export function looksLikePassword(value: string): boolean {
   if (value.length < 6 || value.length > MAX_PASSWORD_LENGTH || !/^[\p{L}\d!@#$%^&*?~+=_.-]+$/u.test(value))
     return false;
@@ -81,7 +81,10 @@ export function looksLikePassword(value: string): boolean {
   return /[!@#$%^&*?]/.test(value) || (/\p{Lu}/u.test(value) && /\p{Ll}/u.test(value));
 }
 
-/** Names mix cases and digits too, so this asks for more: a sign, a digit for a letter, or a word and a number. */
+/**
+ * A stricter `looksLikePassword`, since names mix cases and digits too. It asks for a symbol, a digit in place of a
+ * letter, or a word and a number.
+ */
 export function looksChosen(value: string): boolean {
   if (/^[a-f\d-]+$/i.test(value) || isStandIn(value) || SIGNS_OF_CODE.test(value)) return false;
   if (looksGenerated(value) && /^[\w-]{12,24}$/.test(value)) return true;
@@ -90,7 +93,7 @@ export function looksChosen(value: string): boolean {
   return /^[A-Z][a-z]*[013457]{1,2}[a-z]{2}|^[A-Z][a-z]{2,}\d[a-z]_|^\p{Lu}\p{Ll}{3,}[_.-]?\d{2,4}$/u.test(value);
 }
 
-/** `hunter2`: one word with a digit in it, which is evidence only together with its place. */
+/** Whether a value is one word with a digit, such as `hunter2`. That is evidence only together with its position. */
 export function isWordWithDigit(value: string): boolean {
   return (
     /^\p{L}\p{Ll}{2,}\d[a-z\d]*$/u.test(value) &&
@@ -100,7 +103,7 @@ export function isWordWithDigit(value: string): boolean {
   );
 }
 
-/** Neither a name, an address, a format nor a message. Near a password's name, little else is left for it to be. */
+/** Whether a value is no name, address, format or message. Near a password's name, it can then be little else. */
 export function isUnfamiliar(value: string): boolean {
   if (value.length < 5 || value.length > MAX_PASSWORD_LENGTH || isStandIn(value) || isLocation(value)) return false;
   if (looksChosen(value) || /^\d{6,12}$/.test(value)) return true;
@@ -110,8 +113,8 @@ export function isUnfamiliar(value: string): boolean {
   return /^[A-Za-z][A-Za-z\d]*(?:\.[A-Z][a-z]+)?$|^\p{L}+\d+$|^[a-z]+(?: [a-z]+){2,5}$/u.test(value);
 }
 
-/** Judges what stands where a command, a call or a file has its password. Only a stand-in for one is none. */
-export function isPasswordAtItsPlace(value: string): boolean {
+/** Judges the value at the position where a command, a call or a file has its password: all but a stand-in counts. */
+export function isPositionalPassword(value: string): boolean {
   if (value.length < 3 || isStandIn(value) || isLocation(value) || SMALL_WORD.test(value)) return false;
   return (
     !/^(?:pass(?:word|wd|phrase)?|pwd|token)[.,:]?$/i.test(value) && !/^(?:[A-Z]+_)+(?:PASS\w*|TOKEN|KEY)$/.test(value)
@@ -131,7 +134,8 @@ export function isSecretValue({ name, strength }: Key, value: string, syntax: Va
   if (looksGenerated(value)) return true;
   if (syntax === 'translation') return looksLikePassword(value) && /^\p{ASCII}+$/u.test(value);
   if (strength === 'sure' && inSettings && namesPassword(name)) return isPasswordInSettings(name, value);
-  if (isName(name, value) || isWording(value, strength === 'sure' && (inSettings || syntax === 'code'))) return false;
+  if (isName(name, value) || isLabelOrMessage(value, strength === 'sure' && (inSettings || syntax === 'code')))
+    return false;
   if (strength === 'sure') return value.length >= 3 && !/^\d{1,3}$/.test(value);
   if (/[\s()[\]{}|\\]/.test(value)) return false;
   if (/key_?\d*$/i.test(name) && isLookUpKey(name, value)) return false;
@@ -149,13 +153,15 @@ export function isSecretValue({ name, strength }: Key, value: string, syntax: Va
   );
 }
 
-/** Most keys index something, and then read as a name: `user:123`, `testStream1`, `large_file`. */
+/** Whether a `key` only indexes something. Its value then reads as a name: `user:123`, `testStream1`, `large_file`. */
 function isLookUpKey(key: string, value: string): boolean {
   if (/^[a-z]+$/i.test(value)) return !/^[A-Z_]+$/.test(key) && (value.length < 8 || isFamiliar(value));
   return isFamiliar(value.replace(/\d{1,3}(?!\d)/g, '_')) && /[a-z][A-Z]|[_:.-]/.test(value);
 }
 
-/** Any literal is, unless it is a label, a sentence about the password or the name of a variable that holds it. */
+/**
+ * In settings, any literal is a password, except a label, a sentence about it or the name of a variable that holds it.
+ */
 function isPasswordInSettings(key: string, value: string): boolean {
   if (/^\d{1,2}$/.test(value) || (key === 'passwd' && /^(?:files|compat)\b/.test(value))) return false;
   if (/\d/.test(value) && !value.includes(' ')) return true;
@@ -166,7 +172,10 @@ function isPasswordInSettings(key: string, value: string): boolean {
   return !(NAMES_A_CREDENTIAL.test(value) && /^[A-Z]+(?:_[A-Z]+)+$|^[\w-]+(?:\.[\w-]+)+$/.test(value));
 }
 
-/** `ACCESS_TOKEN = "access_token"`, `apiKey: "X-Api-Key"` and `secret: "STRIPE_SECRET"` name a field or a variable. */
+/**
+ * Whether a value names a field or a variable, as in `ACCESS_TOKEN = "access_token"`, `apiKey: "X-Api-Key"` and
+ * `secret: "STRIPE_SECRET"`.
+ */
 function isName(key: string, value: string): boolean {
   const [keyName, valueName] = [snakeCase(key), snakeCase(value)];
   const isAscii = /^\p{ASCII}+$/u.test(value);
@@ -187,8 +196,11 @@ function isLabel(value: string): boolean {
   return !/\d/.test(value) && (LABEL.test(value) || /^(?:\p{Lu}\p{L}* (?:\p{L}+ )*[Pp]|P)assword\b(?!!)/u.test(value));
 }
 
-/** Labels, messages and their translations. Where `isKeyTrusted`, one word is a label only if it means "password". */
-function isWording(value: string, isKeyTrusted: boolean): boolean {
+/**
+ * Whether a value is a label or a message, in any language. Under a trusted key, one word is a label only if it means
+ * "password".
+ */
+function isLabelOrMessage(value: string, isKeyTrusted: boolean): boolean {
   if (isLabel(value) || /[\p{sc=Han}\p{sc=Hiragana}]{3}/u.test(value)) return true;
   if (!/\s/.test(value) && isKeyTrusted) return /^(?:Secret|Token|Key|Invalid|Missing|Unknown)$|:$/.test(value);
   if (/^\p{Lu}\p{Ll}+[:.]?$|^\p{Lu}\p{L}+(?:-\p{L}+)+$/u.test(value)) return true;

@@ -1,6 +1,6 @@
 import { keyStrength } from './key-names.ts';
-import { argumentsAt, bareAt, credential, literalAt, matchAt, type SecretSpan } from './scanning.ts';
-import { isPasswordAtItsPlace, isSecretValue } from './secret-values.ts';
+import { argumentsAt, credential, literalAt, matchAt, type SecretSpan, valueAt } from './scanning.ts';
+import { isPositionalPassword, isSecretValue } from './secret-values.ts';
 
 const REACH = 200;
 /** What precedes the password in the account statements of MySQL, Oracle, PostgreSQL, SQL Server and their kin. */
@@ -8,7 +8,7 @@ const BEFORE_PASSWORD =
   /\b(?:(?<identified>IDENTIFIED)\s{1,40}(?:(?:WITH|VIA)\s{1,40}\S{1,40}\s{1,40})?(?:BY|AS|USING)\b\s{0,40}(?:(?:PASSWORD|VALUES)[ (]{1,40})?|SET PASSWORD(?: FOR \S{1,100})? ?= ?(?:PASSWORD\()?|PASSWORD\s{1,40}(?=[EN]?\\?["']|\$\$)|(?<procedure>sp_addlogin|sp_password)\s{1,40}(?:NULL|N?'[^'\n]{1,100}'), ?)/gi;
 const ACCOUNT_STATEMENT =
   /\b(?:(?:CREATE|ALTER)\s+(?:OR REPLACE\s+)?(?:\w+\s+)?(?:USER|ROLE|LOGIN|DATABASE LINK)\s|GRANT\s[^;]*\sTO\s|SET PASSWORD)[^;]*$|\b(?:WITH|ENCRYPTED|LOGIN)\s+PASSWORD\s+$/i;
-const BARE_PASSWORD = /(?!RANDOM\b|&)[^\s;"'`,)]{3,200}/iy;
+const BARE_PASSWORD = /(?<value>(?!RANDOM\b|&)[^\s;"'`,)]{3,200})/iy;
 const OLD_PASSWORD = / REPLACE /iy;
 
 const INSERT =
@@ -26,13 +26,13 @@ function accountPasswords(text: string): SecretSpan[] {
     const isStatement =
       procedure !== undefined || ACCOUNT_STATEMENT.test(text.slice(Math.max(0, index - REACH), start));
     const quoted = isStatement || identified === 'IDENTIFIED' ? literalAt(text, start) : null;
-    const password = quoted ?? (identified && isStatement ? bareAt(BARE_PASSWORD, text, start) : null);
+    const password = quoted ?? (identified && isStatement ? valueAt(BARE_PASSWORD, text, start) : null);
     if (!password) return [];
     const replaces = matchAt(OLD_PASSWORD, text, password.next);
     const oldStart = password.next + (replaces?.[0].length ?? 0);
-    const old = replaces && (literalAt(text, oldStart) ?? bareAt(BARE_PASSWORD, text, oldStart));
+    const old = replaces && (literalAt(text, oldStart) ?? valueAt(BARE_PASSWORD, text, oldStart));
     return [password, ...(old ? [old] : [])]
-      .filter(({ value }) => isPasswordAtItsPlace(value) && !/^["' ]|^:\w+$/.test(value))
+      .filter(({ value }) => isPositionalPassword(value) && !/^["' ]|^:\w+$/.test(value))
       .map((span) => credential(span, identified ? 'IDENTIFIED BY' : 'PASSWORD'));
   });
 }

@@ -218,7 +218,7 @@ function isCommonWord(word: string): boolean {
   });
 }
 
-/** Whether a value is made of such words, as `revision_date` and `testStream1` are, and `marigold` is not. */
+/** Whether a value is made of common words, as `revision_date` and `testStream1` are, and `marigold` is not. */
 export function isFamiliar(value: string): boolean {
   if (!/^[A-Za-z][A-Za-z_ .:-]*\d?$/.test(value)) return false;
   const words = value.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? [];

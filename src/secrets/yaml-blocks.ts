@@ -6,7 +6,7 @@ import { isSecretValue, isStandIn } from './secret-values.ts';
 
 interface Block extends Key {
   readonly indent: number;
-  /** Its key alone is weak evidence, so it does not take over from a block around it. */
+  /** The block's key is weak evidence, so it does not take over from a block around it. */
   readonly isWeak?: boolean;
   /** Where the secret is in a line of the block; null when it holds none. */
   readonly secretIn: (content: string, isFirst: boolean) => Span | null;
@@ -20,7 +20,10 @@ const ITEM_OR_ENTRY =
 const DESCRIBING_FIELD = /^"(?:type|project_id|private_key_id|client_(?:id|email)|\w{1,40}_ur[il])": "[^"]*",?$/;
 const ENTRY_KEY = /^[\w.-]{1,200}: +/;
 
-/** Values that only indentation ties to their key: block scalars, lists, mappings and the data of a Kubernetes Secret. */
+/**
+ * Values that only indentation ties to their key: block scalars, lists, mappings and the data of a Kubernetes Secret.
+ * It reads lines and uses no parser, since hunks and templates are not valid YAML.
+ */
 export function findYamlBlockSecrets(text: string): SecretSpan[] {
   const spans: SecretSpan[] = [];
   // The items of a Kubernetes List are read as documents of their own.
@@ -65,7 +68,9 @@ function openBlock(content: string, indent: number, secretIndent?: number): Bloc
   return {
     ...block,
     secretIn: (line) =>
-      isStandIn(line) || line.startsWith('-----') || DESCRIBING_FIELD.test(line) ? null : restOf(line, 0),
+      isStandIn(line) || line.startsWith('-----') || DESCRIBING_FIELD.test(line)
+        ? null
+        : { start: 0, end: line.length },
   };
 }
 
@@ -90,10 +95,6 @@ function secretData(line: string): Span | null {
   )
     return null;
   const quoted = literalAt(line, from);
-  if (quoted?.next !== line.length) return restOf(line, from);
+  if (quoted?.next !== line.length) return { start: from, end: line.length };
   return isStandIn(quoted.value) ? null : quoted;
-}
-
-function restOf(line: string, start: number): Span {
-  return { start, end: line.length };
 }

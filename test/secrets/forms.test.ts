@@ -10,7 +10,8 @@ const FORMS = [...readForms('forms'), ...readForms('more-forms')];
 const settings = testSettings();
 const maskFile = (path, text) => createMasker({}).maskFile(path, text);
 const mask = (text) => createMasker({}).mask(text);
-const named = (path, text) => checkSecrets(changedFile(path, null, text), { settings, files: [] });
+const named = (path, text) =>
+  checkSecrets(changedFile(path, null, text), { settings, masker: createMasker({}), files: [] });
 const withValue = (form, value) => {
   const marked = form.marked.replace(/«.*?»/g, () => `«${value}»`);
   return { ...form, marked, text: marked.replace(/[«»]/g, '') };

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import tokenShapes from '../../data/token-shapes.json' with { type: 'json' };
 import { createMasker } from '../../src/secrets/masker.ts';
 import { hasPlaceholder, PLACEHOLDER_EXAMPLE } from '../../src/secrets/placeholder.ts';
 import { githubToken, KEY_ROWS, noise, pem } from './fake-secrets.ts';
@@ -291,3 +292,10 @@ test('any mix of lines keeps its line count, and masking it again inside a promp
     { seed: 1, numRuns: 300 },
   );
 });
+
+test.each(Object.entries(tokenShapes))(
+  'the shape of %s captures nothing, which would shift the issuers',
+  (_, shape) => {
+    expect([...new RegExp(`${shape}|`).exec('')]).toEqual(['']);
+  },
+);
