@@ -1,5 +1,6 @@
 import type { Environment } from '../core/run-scope.ts';
-import { type CiJob, isTrue, type JobPullRequest, requireNumber, requireVariable, rootUrl } from './job.ts';
+import type { CiJob, JobPullRequest } from './job.ts';
+import { isTrue, requireNumber, requireVariable, rootUrl } from './variables.ts';
 
 /** The CI job that this process runs in, if it is one that tells of its repository. */
 export async function detectJob(env: Environment): Promise<CiJob | null> {
@@ -14,7 +15,7 @@ export async function detectJob(env: Environment): Promise<CiJob | null> {
   return jenkins(env);
 }
 
-/** A fork's pull request starts no pipeline. */
+/** Bitbucket Pipelines has no outsiders' jobs: a fork's pull request starts no pipeline. */
 function bitbucketPipelines(env: Environment): CiJob {
   const server = { kind: 'bitbucket', baseUrl: 'https://bitbucket.org' } as const;
   return {
@@ -28,7 +29,7 @@ function bitbucketPipelines(env: Environment): CiJob {
   };
 }
 
-/** A multibranch build serves any forge, and tells only the pull request's URL. */
+/** A Jenkins multibranch build serves any forge, and tells only the pull request's URL. */
 function jenkins(env: Environment): CiJob | null {
   const url = rootUrl(env.CHANGE_URL);
   if (url === null || !(env.JENKINS_URL || env.JENKINS_HOME || env.CHANGE_ID)) return null;

@@ -2,9 +2,10 @@ import { UsageError } from '../core/errors.ts';
 import type { PullRequestAddress } from '../forges/forge.ts';
 import { type KnownForge, locatePullRequest } from '../forges/registry.ts';
 import { httpOrigin } from '../http/network.ts';
-import { type CiJob, rootUrl } from './job.ts';
+import type { CiJob } from './job.ts';
+import { rootUrl } from './variables.ts';
 
-/** The token goes to one origin: `--forge-url`, else the CI job's server, else the URL's own. */
+/** Finds the pull request on the origin that gets the token: `--forge-url`, else the job's server, else its own. */
 export async function locateInJob(
   given: PullRequestAddress | string,
   configured: KnownForge,

@@ -23,7 +23,7 @@ export interface ForgeClient {
   pullRequestUrl(number: number): string;
 }
 
-export interface ForgeRequest extends ApiRequest {
+interface ForgeRequest extends ApiRequest {
   /** Whether to fail at once on a rate limit instead of waiting it out. */
   readonly impatient?: boolean;
   /** Headers to send in place of the client's own. */

@@ -6,7 +6,7 @@ import type { Fetch } from './network.ts';
 
 export class HttpError extends ServiceError {
   override readonly name = 'HttpError';
-  /** Null when no answer came. */
+  /** The status, or null when no answer came. */
   readonly status: number | null;
   readonly body: string;
 
@@ -16,7 +16,7 @@ export class HttpError extends ServiceError {
     this.body = body;
   }
 
-  /** A write that ended this way may have been stored: read again before repeating it. */
+  /** Whether a write that ended this way may have been stored: read again before repeating it. */
   get isUnclear(): boolean {
     return this.status === null || this.status >= 500 || this.status < 300;
   }
@@ -24,12 +24,12 @@ export class HttpError extends ServiceError {
 
 export interface ApiOptions {
   readonly fetch: Fetch;
-  /** May have a path. Credentials go to its origin and nowhere else. */
+  /** The API's root, which may have a path. Credentials go to its origin and nowhere else. */
   readonly baseUrl: string;
   readonly headers: () => Record<string, string> | Promise<Record<string, string>>;
   /** The wait after a refusal that the server means as "later", or null for any other. Default: any 429. */
   readonly throttledMs?: (response: Response, body: string) => number | null;
-  /** Told of each response, for the server's clock and for requests to slow down. */
+  /** A listener for each response, for the server's clock and for requests to slow down. */
   readonly onResponse?: (response: Response) => void;
   /** Ends a wait between attempts. Requests themselves go on, since clean-up follows an abort. */
   readonly signal?: AbortSignal;
@@ -37,7 +37,7 @@ export interface ApiOptions {
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** Appended to the base URL, or a whole URL on the same origin. */
+  /** A path below the base URL, or a whole URL on the same origin. */
   readonly path: string;
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
   readonly body?: unknown;
@@ -51,7 +51,7 @@ export interface ApiResponse<T> {
   readonly headers: Headers;
 }
 
-export interface ApiClient {
+interface ApiClient {
   /** An empty body is parsed as null. */
   send<T>(schema: z.ZodType<T>, request: ApiRequest): Promise<ApiResponse<T>>;
   json<T>(schema: z.ZodType<T>, request: ApiRequest): Promise<T>;
@@ -187,7 +187,7 @@ export function retryAfterMs(headers: Headers): number | null {
   return Number.isNaN(wait) ? null : Math.max(0, wait);
 }
 
-/** Doubles with each attempt (from 1), with jitter so that parallel callers spread out. */
+/** A wait that doubles with each attempt (from 1), with jitter so that parallel callers spread out. */
 export function backOffMs(attempt: number, firstMs: number): number {
   return firstMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2);
 }

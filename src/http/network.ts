@@ -53,7 +53,7 @@ async function createClient(env: Environment, ca: string | null): Promise<{ fetc
   return { fetch: fetch as unknown as Fetch, dispatcher };
 }
 
-/** Like curl and git, takes `host:port` to mean an HTTP proxy. */
+/** The proxy in a variable. As for curl and git, `host:port` means an HTTP proxy. */
 function proxyUrl(env: Environment, name: string): string {
   const value = env[name.toLowerCase()] || env[name];
   if (!value) return '';
@@ -77,7 +77,7 @@ async function readCertificates(caFile: string | null, scope: Pick<RunScope, 'en
   return extra.some(Boolean) ? [...(await import('node:tls')).rootCertificates, ...extra].join('\n') : null;
 }
 
-/** Null unless it is a web address. */
+/** The origin of a web address; null for anything else. */
 export function httpOrigin(url: string | undefined): string | null {
   return url && /^https?:/i.test(url) ? (URL.parse(url)?.origin ?? null) : null;
 }

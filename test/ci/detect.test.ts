@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { detectJob } from '../../src/ci/detect-job.ts';
 import { locateInJob } from '../../src/ci/locate-in-job.ts';
-import { actionsPage, azurePage } from '../../src/ci/pages.ts';
+import { actionsPage } from '../../src/ci/systems/actions.ts';
+import { azurePage } from '../../src/ci/systems/azure-pipelines.ts';
 import type { Finding } from '../../src/core/finding.ts';
 import { actionsJob, azureJob, gitlabJob } from './jobs.ts';
 

@@ -1,5 +1,4 @@
-import type { Addition } from './add-to-gitlab.ts';
-import { addUnder, isObject, readYaml, valueAt } from './yaml-text.ts';
+import { type Addition, addUnder, isObject, readYaml, valueAt } from './yaml-text.ts';
 
 const PULL_REQUESTS = ['pipelines', 'pull-requests'];
 const EVERY_BRANCH = '**';

@@ -1,12 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
-import { addUnder, isObject, readYaml, valueAt } from './yaml-text.ts';
-
-export interface Addition {
-  /** Null when the file is in a form that cannot safely be added to. */
-  readonly text: string | null;
-  readonly notes: readonly string[];
-}
+import { type Addition, addUnder, isObject, readYaml, valueAt } from './yaml-text.ts';
 
 /** What runs the pipelines of a project that has no .gitlab-ci.yml. */
 export const PIPELINES = ['auto-devops', 'none', 'other'] as const;
@@ -34,12 +28,12 @@ const MERGE_REQUEST_RULE = /^ +- if: .*merge_request_event.*\n/m;
 /** One test of a variable that merge-request pipelines lack, or of their source being a push. */
 const BRANCH_CONDITION =
   /^\s*\$(CI_COMMIT_(BRANCH|TAG)\s*($|==(?!\s*(null|""|''))|=~|&&)|CI_PIPELINE_SOURCE\s*==\s*["'](push|schedule|web)["'])[^|]*$/;
-/** GitLab's own limit. */
+/** GitLab's own limit on nested `extends`. */
 const MAX_EXTENDS_DEPTH = 11;
 
 /**
- * In `.post` the job joins the pipelines that the project's own jobs start, and can start none. That holds whatever
- * their rules and includes say, so none of those needs to be understood here.
+ * Adds the job in the stage `.post`, where it joins the pipelines that the project's own jobs start, and can start
+ * none. That holds whatever their rules and includes say, so none of those needs to be understood here.
  */
 export function addToGitLab(existing: string, template: string): Addition {
   const pipeline = readYaml(existing);
@@ -63,7 +57,7 @@ export function addToGitLab(existing: string, template: string): Addition {
   return { text: addUnder(existing, [], job), notes };
 }
 
-/** Where this is plain, the job gets no merge-request rule, and so stays harmless even if someone changes its stage. */
+/** Whether all pipelines plainly run on branches. The job then gets no merge-request rule, and is safe in any stage. */
 function hasOnlyBranchPipelines(pipeline: unknown): boolean {
   const isForBranches = (rule: unknown): boolean =>
     valueAt(rule, 'when') === 'never' || BRANCH_CONDITION.test(String(valueAt(rule, 'if')));
@@ -80,7 +74,7 @@ function hasOnlyBranchPipelines(pipeline: unknown): boolean {
   );
 }
 
-/** A job that was copied or edited may be outside `.post`, where it can make up a pipeline by itself. */
+/** Warns of a job that was copied or edited out of `.post`, and so can make up a pipeline by itself. */
 export function checkGitLabJob(existing: string): string[] {
   const pipeline = readYaml(existing);
   const stage = valueAt(pipeline, 'secondlook', 'stage');

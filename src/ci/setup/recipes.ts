@@ -2,19 +2,20 @@ import { readFileSync } from 'node:fs';
 import type { ForgeKind } from '../../config/settings.ts';
 import { packageFile } from '../../core/package-files.ts';
 import { addToBitbucket } from './add-to-bitbucket.ts';
-import { type Addition, AUTO_DEVOPS, addToGitLab, checkGitLabJob, type Pipeline } from './add-to-gitlab.ts';
+import { AUTO_DEVOPS, addToGitLab, checkGitLabJob, type Pipeline } from './add-to-gitlab.ts';
+import type { Addition } from './yaml-text.ts';
 
 /** Where a CI job is written, and how. */
 export interface JobFile {
   readonly template: string;
-  /** The first whose folder holds a file is used; if none does, `newPlace` or the first. */
+  /** The possible paths. The first whose folder holds a file is used; if none does, `newPlace` or the first. */
   readonly places: readonly [string, ...string[]];
   readonly newPlace?: string;
   /** What a new shared file holds before the job. */
   readonly start?: string;
   /** What is left to do for this file to take effect. */
   readonly notes?: readonly string[];
-  /** Present where the job shares a file with the rest of the pipeline. */
+  /** Adds the job to a file that it shares with the rest of the pipeline. */
   readonly addTo?: (existing: string, template: string) => Addition;
   /** What to say about a file that has the job already. */
   readonly checkKept?: (existing: string) => string[];
@@ -22,7 +23,7 @@ export interface JobFile {
 
 /** How a project on one forge gets its CI job. */
 interface Recipe extends JobFile {
-  /** Present where making the file can turn off what runs without one: what to write while it is missing. */
+  /** What to write while the file is missing, where making it can turn off what runs without one. */
   readonly whenMissing?: Readonly<Record<Pipeline, JobFile>>;
   readonly variablesPage: string;
   /** The name under which the forge's token is stored; null where the job has one of its own. */
@@ -105,7 +106,7 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
 
 /** What `init` has settled. Neither text holds a character that a CI system or a shell would act on. */
 interface JobChoices {
-  /** Null where the user chose none. The job's own value would win over the operator's and the repository's. */
+  /** The model, or null if the user chose none: the job's value would win over the operator's and the repository's. */
   readonly model: string | null;
   readonly language: string | null;
   /** The variables that the model needs. */
@@ -116,7 +117,7 @@ export function readTemplate(name: string): string {
   return readFileSync(packageFile(`templates/ci/${name}`), 'utf8');
 }
 
-/** A template works as it stands, with Anthropic's key as the example; this puts the user's choices in. */
+/** Puts the user's choices into a template, which works as it stands with Anthropic's key as the example. */
 export function fillTemplate(name: string, { model, language, modelVariables }: JobChoices): string {
   const chosen: Readonly<Record<string, string | null>> = { MODEL: model, LANGUAGE: language };
   return readTemplate(name)

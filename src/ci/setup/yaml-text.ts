@@ -1,12 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Document, isMap, isNode, isSeq, parseAllDocuments } from 'yaml';
 
+/** A CI file with our job added, and what to tell the user about it. */
+export interface Addition {
+  /** The new text, or null when the file is in a form that cannot safely be added to. */
+  readonly text: string | null;
+  readonly notes: readonly string[];
+}
+
 /** The pipeline in a file: GitLab's `spec:` header is a document before it. Tags such as `!reference` only warn. */
 function pipelineOf(text: string): Document.Parsed | undefined {
   return parseAllDocuments(text, { uniqueKeys: false, merge: true, logLevel: 'silent' }).at(-1);
 }
 
-/** Undefined when the text is not valid YAML. */
+/** The pipeline's data, or undefined when the text is not valid YAML. */
 export function readYaml(text: string): unknown {
   const document = pipelineOf(text);
   try {

@@ -1,29 +1,31 @@
-import { readFile } from 'node:fs/promises';
+import { appendFile, readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { errorMessage, UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { decodeText } from '../../core/text.ts';
 import type { ProjectAddress, User } from '../../forges/forge.ts';
+import { terminalSafe } from '../../report/terminal-text.ts';
 import {
+  annotationTitle,
   type ChangeInGit,
   type CiJob,
-  commitId,
+  type JobPage,
   type JobPullRequest,
   type NothingToReview,
-  remoteAt,
-  requireVariable,
-  rootUrl,
   type Starter,
 } from '../job.ts';
-import { actionsPage } from '../pages.ts';
+import { commitId, remoteAt, requireVariable, rootUrl } from '../variables.ts';
 
-/** These run on a branch, which is reviewed as it would be anywhere else. */
+/** The events that run on a branch, which is reviewed as it would be anywhere else. */
 const BRANCH_EVENTS = ['push', 'workflow_dispatch', 'schedule'];
 
 const MEMBER_ASSOCIATIONS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
 
+/** GitHub drops a longer summary whole; its limit is 1 MiB, and one UTF-16 unit takes up to three bytes. */
+const MAX_SUMMARY_LENGTH = 340_000;
+
 const account = z.object({ id: z.number().optional(), login: z.string(), type: z.string().optional() });
-const remark = z.object({ user: account.nullish(), author_association: z.string().nullish() });
+const commentOrReview = z.object({ user: account.nullish(), author_association: z.string().nullish() });
 
 const branch = z.object({
   ref: z.string().optional(),
@@ -46,8 +48,8 @@ const eventPayload = z.object({
   action: z.string().nullish(),
   sender: account.nullish(),
   repository: z.object({ private: z.boolean().nullish() }).nullish(),
-  comment: remark.nullish(),
-  review: remark.nullish(),
+  comment: commentOrReview.nullish(),
+  review: commentOrReview.nullish(),
   pull_request: pullRequest.nullish(),
   issue: z.object({ number: z.int().positive(), pull_request: z.object({}).nullish() }).nullish(),
   /** Older Gitea servers tell of a comment on a pull request with this alone. */
@@ -75,7 +77,7 @@ export function actions(kind: 'github' | 'gitea', env: Environment): CiJob {
         return { skip: `The ${event} event is about ${issue ? 'an issue, not a' : 'no'} pull request.` };
 
       const isForComment = /comment|review/.test(event);
-      const isRestricted = Boolean(pull && isOutsiders(pull, project));
+      const isRestricted = Boolean(pull && isFromOutsider(pull, project));
       const starter = isForComment ? commenter(payload) : opener(payload, isRestricted);
       const change = pull ? changeInGit(pull, project) : null;
       const outsider = isRestricted || starter ? { isRestricted, starter, change, isForComment } : null;
@@ -94,7 +96,7 @@ async function readEvent(path: string): Promise<EventPayload> {
   }
 }
 
-/** Whoever can read a repository can comment, and a comment's job gets the secrets even on a fork's pull request. */
+/** Who wrote the comment. Any reader can, and a comment's job gets the secrets even on a fork's pull request. */
 function commenter({ sender, comment, review }: EventPayload): Starter {
   const { user, author_association: association } = comment ?? review ?? {};
   const isAuthors = !sender || sender.login === user?.login;
@@ -105,9 +107,9 @@ function commenter({ sender, comment, review }: EventPayload): Starter {
 }
 
 /**
- * In a public repository a reader can open a pull request between two of its own branches, whose job gets the secrets.
- * A push shows the right to write, an app acts only where it was installed, and a fork's job has no secrets unless
- * the workflow asks for them with `pull_request_target`.
+ * Who opened the pull request, if that may be an outsider: in a public repository a reader can open one between two of
+ * its own branches, whose job gets the secrets. A push shows the right to write, an app acts only where it was
+ * installed, and a fork's job has no secrets unless the workflow asks for them with `pull_request_target`.
  */
 function opener({ action, sender, repository }: EventPayload, isRestricted: boolean): Starter | undefined {
   if (isRestricted || repository?.private || action?.startsWith('synchronize')) return undefined;
@@ -118,8 +120,8 @@ function toUser(user: z.output<typeof account> | null | undefined): User | null 
   return user ? { id: String(user.id), login: user.login, isBot: user.type === 'Bot' } : null;
 }
 
-/** Dependabot's branches are in the repository, but its jobs are limited as a fork's are. */
-function isOutsiders({ head, user }: z.output<typeof pullRequest>, { project }: ProjectAddress): boolean {
+/** Whether the pull request is from a fork or from Dependabot, whose jobs are limited as a fork's are. */
+function isFromOutsider({ head, user }: z.output<typeof pullRequest>, { project }: ProjectAddress): boolean {
   const source = head?.repo === null ? '' : (head?.repo?.full_name ?? project);
   return source.toLowerCase() !== project.toLowerCase() || user?.login === 'dependabot[bot]';
 }
@@ -138,5 +140,22 @@ function changeInGit(pull: z.output<typeof pullRequest>, { baseUrl, project }: P
       mergeBase: null,
     },
     remote: remoteAt(`${baseUrl}/${project}.git`, `refs/pull/${pull.number}/head`),
+  };
+}
+
+export function actionsPage(env: Environment): JobPage {
+  const data = (text: string): string => terminalSafe(text).replace(/[%\n]/g, encodeURIComponent);
+  const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
+  return {
+    annotate(finding): string {
+      // Annotations know only the new side, so one on a removed line is about the file.
+      const lines = finding.side === 'new' ? `,line=${finding.startLine},endLine=${finding.endLine}` : '';
+      return `::warning file=${property(finding.path)}${lines},title=${property(annotationTitle(finding))}::${data(finding.body)}`;
+    },
+    warn: (text) => `::warning title=Secondlook::${data(text)}`,
+    async addSummary(markdown): Promise<null> {
+      if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, markdown.slice(0, MAX_SUMMARY_LENGTH));
+      return null;
+    },
   };
 }

@@ -1,24 +1,18 @@
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { ForgeKind } from '../../config/settings.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import type { ProjectAddress } from '../../forges/forge.ts';
 import { loadForge } from '../../forges/registry.ts';
 import { branchName } from '../../git/names.ts';
-import {
-  type ChangeInGit,
-  type CiJob,
-  commitId,
-  isTrue,
-  type JobPullRequest,
-  remoteAt,
-  requireNumber,
-  requireVariable,
-  rootUrl,
-} from '../job.ts';
-import { azurePage } from '../pages.ts';
+import { terminalSafe } from '../../report/terminal-text.ts';
+import { annotationTitle, type ChangeInGit, type CiJob, type JobPage, type JobPullRequest } from '../job.ts';
+import { commitId, isTrue, remoteAt, requireNumber, requireVariable, rootUrl } from '../variables.ts';
 
 type Server = Pick<ProjectAddress, 'kind' | 'baseUrl'>;
 
-/** By `BUILD_REPOSITORY_PROVIDER`. Other providers have no pull-request builds. */
+/** The forge for each `BUILD_REPOSITORY_PROVIDER`. Other providers have no pull-request builds. */
 const FORGES: Readonly<Record<string, ForgeKind>> = {
   TfsGit: 'azure',
   GitHub: 'github',
@@ -73,5 +67,24 @@ function changeInGit(number: number, env: Environment): ChangeInGit | null {
   return {
     pullRequest: { title: '', description: '', author: null, isDraft: false, targetBranch, head, mergeBase: null },
     remote: remoteAt(url, `refs/pull/${number}/merge`),
+  };
+}
+
+export function azurePage(env: Environment): JobPage {
+  const data = (text: string): string => terminalSafe(text).replaceAll('%', '%AZP25').replaceAll('\n', '%0A');
+  const property = (text: string): string => data(text).replace(/[;\]]/g, encodeURIComponent);
+  return {
+    annotate(finding): string {
+      const line = finding.side === 'new' ? `linenumber=${finding.startLine};` : '';
+      const text = data(`${annotationTitle(finding)}\n${finding.body}`);
+      return `##vso[task.logissue type=warning;sourcepath=${property(finding.path)};${line}]${text}`;
+    },
+    warn: (text) => `##vso[task.logissue type=warning;]${data(`Secondlook: ${text}`)}`,
+    async addSummary(markdown): Promise<string> {
+      // The agent reads the file after the line is printed, and empties its folder when the job ends.
+      const path = join(await mkdtemp(join(env.AGENT_TEMPDIRECTORY || tmpdir(), 'secondlook-')), 'Secondlook.md');
+      await writeFile(path, markdown);
+      return `##vso[task.uploadsummary]${data(path)}`;
+    },
   };
 }

@@ -1,17 +1,8 @@
 import { UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { basicAuthorization } from '../../forges/token.ts';
-import {
-  type ChangeInGit,
-  type CiJob,
-  commitId,
-  isTrue,
-  type JobPullRequest,
-  remoteAt,
-  requireNumber,
-  requireVariable,
-  rootUrl,
-} from '../job.ts';
+import type { ChangeInGit, CiJob, JobPullRequest } from '../job.ts';
+import { commitId, isTrue, remoteAt, requireNumber, requireVariable, rootUrl } from '../variables.ts';
 
 export function gitlabCi(env: Environment): CiJob {
   const baseUrl =
@@ -20,12 +11,13 @@ export function gitlabCi(env: Environment): CiJob {
   return {
     server: { kind: 'gitlab', baseUrl },
     checkout: env.CI_PROJECT_DIR || null,
-    subject: async () => (env.CI_MERGE_REQUEST_IID ? ofPipeline(baseUrl, env) : ofBranch(baseUrl, env)),
+    subject: async () =>
+      env.CI_MERGE_REQUEST_IID ? pipelineMergeRequest(baseUrl, env) : branchMergeRequest(baseUrl, env),
   };
 }
 
 /** `CI_PROJECT_PATH` is the project that runs the job, which for a fork is not the one that has the merge request. */
-function ofPipeline(baseUrl: string, env: Environment): JobPullRequest {
+function pipelineMergeRequest(baseUrl: string, env: Environment): JobPullRequest {
   const project = env.CI_MERGE_REQUEST_PROJECT_PATH || requireVariable(env, 'CI_MERGE_REQUEST_PROJECT_ID');
   const number = requireNumber(env, 'CI_MERGE_REQUEST_IID');
   const source = env.CI_MERGE_REQUEST_SOURCE_PROJECT_ID;
@@ -37,7 +29,7 @@ function ofPipeline(baseUrl: string, env: Environment): JobPullRequest {
 }
 
 function changeInGit(url: string, number: number, env: Environment): ChangeInGit | null {
-  // In merged-results and merge-train pipelines the commit is a synthetic merge; only they set the first of these.
+  // In merged-results and merge-train pipelines the commit is a synthetic merge; only they set the branch's own.
   const head = commitId(env.CI_MERGE_REQUEST_SOURCE_BRANCH_SHA || env.CI_COMMIT_SHA);
   const targetBranch = env.CI_MERGE_REQUEST_TARGET_BRANCH_NAME;
   if (!head || !targetBranch) return null;
@@ -56,7 +48,7 @@ function changeInGit(url: string, number: number, env: Environment): ChangeInGit
   };
 }
 
-function ofBranch(baseUrl: string, env: Environment): JobPullRequest | null {
+function branchMergeRequest(baseUrl: string, env: Environment): JobPullRequest | null {
   const open = [...(env.CI_OPEN_MERGE_REQUESTS ?? '').matchAll(/([^,!\s]+)!(\d+)/g)];
   if (open.length > 1) {
     const names = open.map(([name]) => name).join(', ');

@@ -217,7 +217,7 @@ interface Placement {
   readonly body: string;
 }
 
-/** A draft's place. A suggestion replaces exactly the characters between its two positions. Null for lines that the file lacks. */
+/** A draft's place, or null for lines that the file lacks. A suggestion replaces exactly the characters in it. */
 export function anchorOf({ file, side, startLine, endLine, body }: ThreadDraft): Placement | null {
   const bytes = file[side]?.bytes ?? null;
   const text = bytes === null ? null : decodeText(bytes);
