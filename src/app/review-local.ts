@@ -4,9 +4,8 @@ import type { RepositorySettings } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Report } from '../core/report.ts';
 import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
-import { openSession } from '../review/open-session.ts';
-import { reviewChange } from '../review/review-change.ts';
-import type { ReviewSession } from '../review/session.ts';
+import { reviewChange } from '../review/review.ts';
+import { openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
 import { UntrackedFiles } from './untracked-files.ts';
 
@@ -36,7 +35,7 @@ export async function reviewLocal(run: Run, { selection, directory, preview }: L
   try {
     const settings = await loadSettings(run.layers, source.rules);
     const untracked = new UntrackedFiles(source, run);
-    const session = await openSession({
+    const session = await openReview({
       ...run,
       scope: run,
       source: untracked.source,

@@ -46,7 +46,7 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
   const checkout = resolve(run.cwd, target.directory ?? job?.checkout ?? '.');
   const review = { address, checkout, dryRun, full, preview };
   const finished = subject.outsider
-    ? await (await import('./review-for-outsider.ts')).reviewForOutsider(run, review, subject.outsider)
+    ? await (await import('./review-remote.ts')).reviewForOutsider(run, review, subject.outsider)
     : { report: await reviewRemote(run, review) };
   return { ...finished, code: new Map(), isPullRequest: true };
 }

@@ -7,8 +7,7 @@ import { attributeReader } from '../git/attributes.ts';
 import { borrowStore } from '../git/checkout.ts';
 import { openLocalChange } from '../git/local-change.ts';
 import { TreeSnapshot } from '../git/tree-snapshot.ts';
-import { openSession } from '../review/open-session.ts';
-import type { ReviewSession } from '../review/session.ts';
+import { openReview, type ReviewSession } from '../review/session.ts';
 import { withRun } from '../run/run.ts';
 import type { CaseChange } from './prepare-case.ts';
 
@@ -26,7 +25,7 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
     withSource(plan, async (source) => {
       const settings = await loadSettings(layers, source.rules);
       const parts = { ...run, scope: run, source, settings, forgeRemote: null, cacheAnswers: false, wrapEngine };
-      const session = await openSession(parts);
+      const session = await openReview(parts);
       return work(session).finally(() => session.close());
     }),
   );

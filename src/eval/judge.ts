@@ -5,14 +5,8 @@ import type { Location } from '../core/finding.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData } from '../core/text.ts';
 import type { PromptPart } from '../engines/engine.ts';
-import { askWithLookups } from '../review/ask-with-lookups.ts';
-import {
-  changeOverview,
-  guidelinesSection,
-  promptTokens,
-  untrustedDataNote,
-  userPart,
-} from '../review/prompt-parts.ts';
+import { askWithLookups } from '../review/look-up-loop.ts';
+import { changeOverview, guidelinesSection, promptTokens, untrustedDataNote, userPart } from '../review/prompts.ts';
 import type { ReviewSession } from '../review/session.ts';
 import type { KnownDefect } from './cases.ts';
 import type { CaseReview, ReviewClaim } from './review-case.ts';

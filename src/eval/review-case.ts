@@ -4,7 +4,7 @@ import type { Finding } from '../core/finding.ts';
 import { isAtLeast, SEVERITIES } from '../core/severity.ts';
 import { sha256 } from '../core/text.ts';
 import { REFUTED_BELOW } from '../review/candidates.ts';
-import { reviewChange } from '../review/review-change.ts';
+import { reviewChange } from '../review/review.ts';
 import type { ReviewSession } from '../review/session.ts';
 import { spendSchema, startMeter } from './spend.ts';
 

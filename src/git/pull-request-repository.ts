@@ -35,6 +35,7 @@ interface PullRequestCommits {
 
 /** A pull request's code, read from the CI job's checkout where there is one and from the cache otherwise. */
 export interface PullRequestRepository {
+  readonly remote: GitRemote;
   /** The tip of the target branch. */
   target(): Promise<{ readonly commit: string; readonly files: Snapshot }>;
   /**
@@ -108,6 +109,7 @@ export async function openPullRequestRepository(
   }
 
   return {
+    remote,
     target,
     async openChange(
       { head, mergeBase, title, description },

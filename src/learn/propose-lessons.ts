@@ -8,7 +8,7 @@ import type { Gateway } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import { languageName } from '../i18n/messages.ts';
 import { sanitiseInline } from '../report/sanitise.ts';
-import { linesWithin, untrustedDataNote, userPart } from '../review/prompt-parts.ts';
+import { linesWithin, untrustedDataNote, userPart } from '../review/prompts.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { hasPlaceholder } from '../secrets/placeholder.ts';

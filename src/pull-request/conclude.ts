@@ -1,27 +1,27 @@
 import type { ChangedFile } from '../core/change.ts';
 import { distinctNotices, emptyReport, isIncomplete, type Notice, type Report, type Usage } from '../core/report.ts';
-import type { Work } from './decide.ts';
+import type { RunDecision } from './decide.ts';
+import { type NewCodeReview, reviewNewCode } from './incremental.ts';
 import { findingsAsJudged, reportFromLedger, withRepeats } from './ledger.ts';
+import type { Commits } from './markers/payloads.ts';
 import { asDropped } from './near-misses.ts';
-import { type NewCodeReview, reviewNewCode } from './review-new-code.ts';
-import type { Situation } from './situation.ts';
-import type { Commits } from './state/payloads.ts';
-import { countedCost, NO_TOTALS } from './state/totals.ts';
-import { answerRequests, type Response } from './threads/answer-requests.ts';
-import { openChangeLog } from './threads/changes-since.ts';
-import { asItStood, followFindings, type Standing } from './threads/follow-findings.ts';
-import type { Code } from './workspace.ts';
+import type { Code } from './session.ts';
+import { countedCost, NO_TOTALS } from './spending.ts';
+import type { PullRequestState } from './state.ts';
+import { answerRequests, type RequestReply } from './threads/answer-requests.ts';
+import { openChangeLog } from './threads/changes.ts';
+import { type FindingUpdate, followFindings, notUpdated } from './threads/follow-up.ts';
 
 /** All that a run has found out, before it writes anything. */
 export interface Conclusions extends NewCodeReview {
   /** Null when the run could not review. */
   readonly change: { readonly at: Commits; readonly files: readonly ChangedFile[] } | null;
-  readonly standings: readonly Standing[];
-  readonly responses: readonly Response[];
+  readonly standings: readonly FindingUpdate[];
+  readonly responses: readonly RequestReply[];
 }
 
 /** Makes every model call of a run. Threads come first, so that the review knows what is settled. */
-export async function conclude(situation: Situation, work: Work, opened: Code): Promise<Conclusions> {
+export async function conclude(situation: PullRequestState, work: RunDecision, opened: Code): Promise<Conclusions> {
   const code = work.isPastCeiling ? withoutModels(opened) : opened;
   const { session } = code;
   const inquiry = { situation, work, code, log: openChangeLog(code) };
@@ -62,7 +62,7 @@ export async function conclude(situation: Situation, work: Work, opened: Code): 
 
 /** Nothing moves on, but the summary says what went wrong. */
 export function concludeFailure(
-  { history, settings, pullRequest }: Situation,
+  { history, settings, pullRequest }: PullRequestState,
   reason: string,
   usage: Usage,
 ): Conclusions {
@@ -80,7 +80,7 @@ export function concludeFailure(
     verdicts: summary?.verdicts ?? [],
     isUpToDate: false,
     change: null,
-    standings: history.findings.map(asItStood),
+    standings: history.findings.map(notUpdated),
     responses: [],
   };
 }

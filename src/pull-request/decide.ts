@@ -3,19 +3,18 @@ import type { Settings } from '../config/settings.ts';
 import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import type { PullRequest } from '../forges/forge.ts';
-import { closingsDue } from './publish/closings.ts';
-import { asksForNoModel, type Situation } from './situation.ts';
-import { isListed } from './state/accounts.ts';
-import { isWhollyReviewedAt } from './state/checkpoint.ts';
-import { saysWontFix } from './state/commands.ts';
-import { isOpen, isWaiting, type TrackedFinding } from './state/history.ts';
-import type { Remark } from './state/remarks.ts';
-import { isPastSpendCeiling, NO_TOTALS } from './state/totals.ts';
+import { isListed } from './accounts.ts';
+import { saysWontFix } from './commands.ts';
+import { closingsDue } from './ledger.ts';
+import { isWhollyReviewedAt } from './markers/checkpoint.ts';
+import { isOpen, isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
+import { isPastSpendCeiling, NO_TOTALS } from './spending.ts';
+import { asksForNoModel, type PullRequestState } from './state.ts';
 
 type HoldReason = 'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'paused';
 
 /** What a run has to do. */
-export interface Work {
+export interface RunDecision {
   /** Why neither code nor threads are looked at. Commands still work, except on a closed pull request. */
   readonly hold: HoldReason | null;
   readonly isFull: boolean;
@@ -35,7 +34,7 @@ const MAX_UNASKED_ANSWERS = 3;
 const WORK_IN_PROGRESS = /^\s*(\[(wip|draft)\]|\((wip|draft)\)|(wip|draft)\s*:|wip(\s|$))/i;
 const HIDDEN_TAG = /<!--\s*(\[(?:skip|force)\s+ai\])\s*-->/gi;
 
-export function decide(situation: Situation, full: boolean): Work {
+export function decide(situation: PullRequestState, full: boolean): RunDecision {
   const { pullRequest, history, settings } = situation;
   const isPastCeiling = isPastSpendCeiling(history.summary?.payload?.totals ?? NO_TOTALS, settings);
   if (pullRequest.state !== 'open') {
@@ -87,13 +86,13 @@ export function holdReason(
   return isListed(pullRequest.author, settings.skipAuthors) ? 'author' : null;
 }
 
-function awaitsAnswer({ addressesUs, finding, thread }: Remark, { history }: Situation): boolean {
+function awaitsAnswer({ addressesUs, finding, thread }: Remark, { history }: PullRequestState): boolean {
   const answers = history.replies.filter(({ comment }) => thread.comments.includes(comment));
   return addressesUs && finding === null && answers.length < MAX_UNASKED_ANSWERS;
 }
 
 /** Whether the code or the threads have moved on since the summary was written, or a run left something undone. */
-function isBehind(situation: Situation, isPastCeiling: boolean): boolean {
+function isBehind(situation: PullRequestState, isPastCeiling: boolean): boolean {
   const { pullRequest, history, settings } = situation;
   const summary = history.summary?.payload;
   if (!summary || summary.last.revision !== revisionOf(pullRequest)) return true;
@@ -108,7 +107,7 @@ function isBehind(situation: Situation, isPastCeiling: boolean): boolean {
 }
 
 /** A mere re-run posts what is over the limit only once the open threads are fewer, or the limit would mean nothing. */
-function hasThreadToPost({ history, settings, pullRequest }: Situation): boolean {
+function hasThreadToPost({ history, settings, pullRequest }: PullRequestState): boolean {
   const threads = history.findings.filter(({ posted }) => posted);
   if (threads.length >= settings.maxThreads || settings.maxComments === 0) return false;
   const hasRoom = threads.filter(({ state }) => isOpen(state)).length < settings.maxComments;

@@ -2,30 +2,30 @@ import type { Finding } from '../core/finding.ts';
 import { bareFinding, type Report, type SettledFinding } from '../core/report.ts';
 import { compareSeverity } from '../core/severity.ts';
 import { joinFindings } from '../review/candidates.ts';
-import type { Plan, PlannedThread } from './publish/plan.ts';
-import { storable } from './state/fit.ts';
-import { type History, isOpen, type TrackedFinding } from './state/history.ts';
-import { type Commits, isFate } from './state/payloads.ts';
-import { type Standing, stateAfter } from './threads/follow-findings.ts';
+import { storable } from './markers/fit.ts';
+import { type History, isOpen, type TrackedFinding } from './markers/history.ts';
+import { type Commits, isResolution, type Resolution } from './markers/payloads.ts';
+import type { Plan, PlannedThread } from './plan.ts';
+import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
 // The ledger holds every verified finding of a pull request, each in one state. Where a finding is shown, and whether
 // the forge took its comment, never changes that state.
 
 /** What the forge did not take, by finding id. */
-export interface Shortfall {
+interface FailedWrites {
   readonly threads: ReadonlySet<string>;
   readonly replies: ReadonlySet<string>;
 }
 
-export const NO_SHORTFALL: Shortfall = { threads: new Set(), replies: new Set() };
+export const NO_SHORTFALL: FailedWrites = { threads: new Set(), replies: new Set() };
 
 /** The ledger as the summary is to record it. */
 export function findingsAfter(
   history: History,
-  conclusions: { readonly standings: readonly Standing[]; readonly change: { readonly at: Commits } | null },
+  conclusions: { readonly standings: readonly FindingUpdate[]; readonly change: { readonly at: Commits } | null },
   plan: Plan,
-  shortfall: Shortfall,
+  shortfall: FailedWrites,
 ): TrackedFinding[] {
   const planned = new Map(plan.threads.map((each) => [each.finding.id, each]));
   const standings = new Map(conclusions.standings.map((each) => [each.tracked.finding.id, each]));
@@ -56,8 +56,8 @@ function enter({ finding }: PlannedThread, at: Commits): TrackedFinding {
 }
 
 /** The note moves on only with what has been said, so that the next run makes up for a reply that failed. */
-function advanced(before: TrackedFinding, standing: Standing, isDelivered: boolean): TrackedFinding {
-  const { seen, isJudged, isWidened, verdict } = standing;
+function advanced(before: TrackedFinding, standing: FindingUpdate, isDelivered: boolean): TrackedFinding {
+  const { seen, isJudged, isWidened, reply: verdict } = standing;
   const isLeftOpen = standing.tracked.note.appliedInPart && !before.note.appliedInPart;
   const tracked = isLeftOpen ? standing.tracked : before;
   if (!isJudged || !isDelivered) {
@@ -65,7 +65,7 @@ function advanced(before: TrackedFinding, standing: Standing, isDelivered: boole
     return { ...tracked, seen, note: isWidened ? { ...tracked.note, seen: widened } : tracked.note };
   }
   const note = { ...tracked.note, seen };
-  if (!verdict || !isFate(verdict.outcome)) return { ...tracked, seen, note };
+  if (!verdict || !isResolution(verdict.outcome)) return { ...tracked, seen, note };
   const cause = verdict.cause ? { cause: verdict.cause } : {};
   const fate = { fate: verdict.outcome, ...(verdict.outdated ? { outdated: true } : {}) };
   return { ...tracked, ...cause, seen, state: stateAfter(standing), note: { ...note, ...cause, ...fate } };
@@ -79,7 +79,11 @@ function placed(tracked: TrackedFinding, { lacksThreadRoom, why }: PlannedThread
 }
 
 /** A defect that was verified again as an open finding's mistake adds its place and its severity to that finding. */
-export function withRepeats(standings: readonly Standing[], review: Report, minConfidence: number): Standing[] {
+export function withRepeats(
+  standings: readonly FindingUpdate[],
+  review: Report,
+  minConfidence: number,
+): FindingUpdate[] {
   const repeats = review.dropped.filter(
     ({ reason, confidence }) => reason === 'already-raised' && confidence >= minConfidence,
   );
@@ -94,7 +98,7 @@ export function withRepeats(standings: readonly Standing[], review: Report, minC
 }
 
 /** The ledger with this run's verdicts, for a run that writes nothing. */
-export function findingsAsJudged(standings: readonly Standing[]): TrackedFinding[] {
+export function findingsAsJudged(standings: readonly FindingUpdate[]): TrackedFinding[] {
   return standings.map((each) => ({ ...each.tracked, seen: each.seen, state: stateAfter(each) }));
 }
 
@@ -125,4 +129,34 @@ export function reportFromLedger(review: Report, ledger: readonly TrackedFinding
   }
   const findings = [...open.values()].sort((a, b) => compareSeverity(a.severity, b.severity));
   return { ...review, findings, settled };
+}
+
+/** A thread to resolve: because its finding is settled, or, as `open`, so that it does not hold up the merge. */
+export interface Closing {
+  readonly tracked: TrackedFinding;
+  readonly posted: NonNullable<TrackedFinding['posted']>;
+  /** A thread that is handed over stays as it is, for the person who takes it. */
+  readonly as: Exclude<Resolution, 'handed-over'> | 'open';
+  /** False when the thread is a person's or holds another finding that should stay in sight. */
+  readonly mayResolve: boolean;
+}
+
+export function closingState({ state, posted }: TrackedFinding): Closing['as'] | null {
+  if (!posted || state === 'handed-over' || state === 'resolved') return null;
+  if (state === 'outdated') return 'fixed';
+  return state !== 'open' || posted.payload.postedResolved ? state : null;
+}
+
+/** Each is done once, so a thread that a person reopens stays open. */
+export function closingsDue(findings: readonly TrackedFinding[]): Closing[] {
+  return findings.flatMap((tracked) => {
+    const as = closingState(tracked);
+    const { posted, note } = tracked;
+    if (!posted || as === null || note.closedAs === as || posted.thread.status !== 'open') return [];
+    const together = findings.filter((other) => other.posted?.thread === posted.thread);
+    const mayResolve =
+      together.some((other) => other.posted?.comment === posted.thread.comments[0]) &&
+      together.every((other) => closingState(other) !== null);
+    return [{ tracked, posted, as, mayResolve }];
+  });
 }

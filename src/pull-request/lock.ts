@@ -4,8 +4,8 @@ import { errorMessage, ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Capabilities, Comment, Conversation, Forge } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
-import { type Accounts, markedComments } from './state/accounts.ts';
-import { marker, payloadOf, withMarker } from './state/marker.ts';
+import { type Accounts, markedComments } from './accounts.ts';
+import { marker, payloadOf, withMarker } from './markers/marker.ts';
 
 export interface LockTiming {
   readonly pollMs: number;
@@ -19,7 +19,7 @@ export const LOCK_TIMING: LockTiming = { pollMs: 3000, renewMs: 30_000, expiryMs
 const SPARING_POLL_FACTOR = 5;
 
 /** A run that waits shares its allowance of requests with the one that it waits for. */
-export function pacedFor({ hasTightRateLimit }: Capabilities, timing: LockTiming): LockTiming {
+export function lockTimingFor({ hasTightRateLimit }: Capabilities, timing: LockTiming): LockTiming {
   return hasTightRateLimit ? { ...timing, pollMs: timing.pollMs * SPARING_POLL_FACTOR } : timing;
 }
 

@@ -1,10 +1,10 @@
 import type { ChangedFile } from '../core/change.ts';
 import { comparable, type DroppedFinding, type Finding } from '../core/finding.ts';
-import { patchDigest } from './state/checkpoint.ts';
-import { shortened } from './state/fit.ts';
-import { isKeptReason, type KeptVerdict } from './state/payloads.ts';
+import { patchDigest } from './markers/checkpoint.ts';
+import { shortened } from './markers/fit.ts';
+import { isKeptReason, type KeptVerdict } from './markers/payloads.ts';
+import type { Code } from './session.ts';
 import { asSeen, relocate, UNKNOWN_CHANGES } from './threads/relocate.ts';
-import type { Code } from './workspace.ts';
 
 // Candidates that did not pass: near misses, which the summary lists, and rejected ones, which are not judged twice.
 

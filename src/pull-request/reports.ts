@@ -1,24 +1,28 @@
 import { emptyReport, type Report } from '../core/report.ts';
 import type { Conclusions } from './conclude.ts';
-import type { Work } from './decide.ts';
+import type { RunDecision } from './decide.ts';
 import { findingsAsJudged, reportFromLedger } from './ledger.ts';
+import { isWhollyReviewedAt } from './markers/checkpoint.ts';
+import { isOpen } from './markers/history.ts';
 import { asDropped } from './near-misses.ts';
-import { asksForNoModel, type Situation } from './situation.ts';
-import { isWhollyReviewedAt } from './state/checkpoint.ts';
-import { isOpen } from './state/history.ts';
-import { openChangeLog } from './threads/changes-since.ts';
-import { asItStood, followFindings } from './threads/follow-findings.ts';
-import type { Workspace } from './workspace.ts';
+import type { Workspace } from './session.ts';
+import { asksForNoModel, type PullRequestState } from './state.ts';
+import { openChangeLog } from './threads/changes.ts';
+import { followFindings, notUpdated } from './threads/follow-up.ts';
 
 /** For a run with nothing to do. It still lists what is open, or running again would turn a red job green. */
-export async function idleReport(situation: Situation, work: Work, workspace: Workspace | null): Promise<Report> {
+export async function idleReport(
+  situation: PullRequestState,
+  work: RunDecision,
+  workspace: Workspace | null,
+): Promise<Report> {
   const { history, pullRequest, settings, words } = situation;
   const summary = history.summary?.payload;
   const open = history.findings.filter(({ state }) => isOpen(state));
   const code = open.some(({ seen }) => seen.at.head !== pullRequest.head) ? await workspace?.openCode() : null;
   const standings = code
     ? await followFindings({ situation, work, code, log: openChangeLog(code) }, false)
-    : history.findings.map(asItStood);
+    : history.findings.map(notUpdated);
 
   const gap = whyIncomplete(situation, work);
   const reason = gap ?? (work.hold === null ? words.nothingNew : words.hold[work.hold]);
@@ -34,7 +38,7 @@ export async function idleReport(situation: Situation, work: Work, workspace: Wo
   return unpublishedReport({ report, standings });
 }
 
-function whyIncomplete({ history, pullRequest, settings, words }: Situation, work: Work): string | null {
+function whyIncomplete({ history, pullRequest, settings, words }: PullRequestState, work: RunDecision): string | null {
   if (history.hasLostFindings && work.hold !== 'closed') return words.ledgerLost;
   const reviewed = history.summary?.payload?.reviewed ?? null;
   const isRead = isWhollyReviewedAt(reviewed, pullRequest.head);

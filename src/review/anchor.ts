@@ -30,10 +30,10 @@ export interface FileViews {
   readonly whole: FileView;
 }
 
-type Claim = Pick<Proposal, 'quote' | 'side' | 'startLine'>;
+type QuotedCode = Pick<Proposal, 'quote' | 'side' | 'startLine'>;
 
 /** Finds the quoted code. The model's line numbers only choose between several places that hold it. */
-export function anchor(claim: Claim, views: FileViews): Anchor | null {
+export function anchor(claim: QuotedCode, views: FileViews): Anchor | null {
   const attempts = [onNewSide, onOldSide, onLinesRemovedSinceLastRun];
   for (const attempt of claim.side === 'old' ? [onOldSide, onLinesRemovedSinceLastRun, onNewSide] : attempts) {
     const found = attempt(claim, views);
@@ -44,7 +44,7 @@ export function anchor(claim: Claim, views: FileViews): Anchor | null {
   return null;
 }
 
-function onNewSide(claim: Claim, { shown, whole }: FileViews): Anchor | null {
+function onNewSide(claim: QuotedCode, { shown, whole }: FileViews): Anchor | null {
   const inWhole = search(whole, 'new', claim);
   // An edit inside a blob that an earlier push added shows only against that push.
   const view = inWhole.matches.length === 0 && shown ? shown : whole;
@@ -56,7 +56,7 @@ function onNewSide(claim: Claim, { shown, whole }: FileViews): Anchor | null {
   return { ...placed(linesByNumber(view, 'new'), match), side: 'new', takesSuggestion, isNewCode };
 }
 
-function onOldSide(claim: Claim, { shown, whole }: FileViews): Anchor | null {
+function onOldSide(claim: QuotedCode, { shown, whole }: FileViews): Anchor | null {
   const match = amongRemoved(claim, whole);
   if (!match) return null;
   const isNewCode = shown !== null && amongRemoved(claim, shown) !== undefined;
@@ -64,7 +64,7 @@ function onOldSide(claim: Claim, { shown, whole }: FileViews): Anchor | null {
 }
 
 /** A line that one push added and the next removed is on neither side of the diff, so the comment goes where it was. */
-function onLinesRemovedSinceLastRun(claim: Claim, { shown, whole }: FileViews): Anchor | null {
+function onLinesRemovedSinceLastRun(claim: QuotedCode, { shown, whole }: FileViews): Anchor | null {
   const match = shown && amongRemoved(claim, shown);
   if (!match) return null;
   const diff = shown.file.hunks.flatMap((hunk) => hunk.lines);
@@ -78,7 +78,7 @@ function onLinesRemovedSinceLastRun(claim: Claim, { shown, whole }: FileViews): 
   return { ...placed(linesByNumber(whole, 'new'), { startLine: line, endLine: line }), side: 'new', ...flags };
 }
 
-function amongRemoved(claim: Claim, view: FileView): QuoteMatch | undefined {
+function amongRemoved(claim: QuotedCode, view: FileView): QuoteMatch | undefined {
   const { lines, matches } = search(view, 'old', claim);
   const removed = matches.filter((match) => holdsChangedLine(view.file, 'old', match));
   return bestMatch(removed, claim, lines, view.file, 'old');
@@ -88,7 +88,7 @@ function amongRemoved(claim: Claim, view: FileView): QuoteMatch | undefined {
 function search(
   view: FileView,
   side: Side,
-  { quote }: Pick<Claim, 'quote'>,
+  { quote }: Pick<QuotedCode, 'quote'>,
 ): { lines: NumberedLines; matches: QuoteMatch[] } {
   const shown = [...linesByNumber(view.code ?? view, side)];
   const lines = new Map(shown.map(([number, text]) => [number, text === LEFT_OUT_LINE ? '' : text]));
@@ -99,7 +99,7 @@ function search(
 /** The claimed line if the quote is there; else whole lines before parts of lines, changed lines, and the nearest. */
 function bestMatch(
   matches: readonly QuoteMatch[],
-  claim: Claim,
+  claim: QuotedCode,
   lines: NumberedLines,
   file: ChangedFile,
   side: Side,

@@ -1,13 +1,21 @@
 import type { FileView } from '../context/file-view.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
 import { overlaps } from '../core/change.ts';
-import { comparable, type DroppedFinding, type DropReason, type Finding, findingId } from '../core/finding.ts';
+import {
+  type CitedRule,
+  comparable,
+  type DroppedFinding,
+  type DropReason,
+  type Finding,
+  findingId,
+} from '../core/finding.ts';
 import { isAtLeast } from '../core/severity.ts';
-import { shorten } from '../core/text.ts';
+import { shorten, splitLines } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
 import { anchor, type FileViews } from './anchor.ts';
 import type { Proposal } from './answers.ts';
-import { findCitedRule } from './cited-rule.ts';
-import type { Reading } from './find.ts';
+import type { FinderResult } from './find.ts';
+import { findQuote } from './find-quote.ts';
 import type { RaisedPoint, ReviewSession } from './session.ts';
 import { usableSuggestion } from './suggestion.ts';
 
@@ -22,7 +30,7 @@ export interface Candidate {
   readonly threadId?: string;
 }
 
-export interface Sifted<Kept> {
+export interface Filtered<Kept> {
   readonly kept: readonly Kept[];
   readonly dropped: readonly DroppedFinding[];
 }
@@ -39,10 +47,10 @@ export function drop(finding: Finding, reason: DropReason, detail: string | null
 /** Anchors every proposal, merges exact repeats and drops what needs no second opinion to be dropped. */
 export async function toCandidates(
   session: ReviewSession,
-  readings: readonly Reading[],
+  readings: readonly FinderResult[],
   viewsOf: (claimedPath: string) => Promise<FileViews | null>,
   raised: readonly RaisedPoint[],
-): Promise<Sifted<Candidate>> {
+): Promise<Filtered<Candidate>> {
   const kept = new Map<string, Candidate>();
   const dropped: DroppedFinding[] = [];
   for (const reading of readings) {
@@ -88,7 +96,7 @@ function alreadyRaised(
 async function toCandidate(
   session: ReviewSession,
   proposal: Proposal,
-  reading: Reading,
+  reading: FinderResult,
   views: FileViews | null,
 ): Promise<Candidate | DroppedFinding> {
   const claimed = asClaimed(session, proposal, reading.answeredBy);
@@ -153,4 +161,31 @@ export function joinFindings(kept: Finding, other: Finding): Finding {
     if (!isKnown) places.push({ path, side, startLine, endLine });
   }
   return { ...kept, sources: [...new Set([...kept.sources, ...other.sources])], alsoAt: places.slice(1) };
+}
+
+/** A word or two can be found in any file, and states no rule. */
+const MIN_RULE_BYTES = 10;
+
+/** Finds the quoted rule in a guideline that applies to the path, trying the file that the model named first. */
+function findCitedRule(
+  claim: { readonly path: string; readonly quote: string },
+  path: string,
+  guidelines: readonly Guideline[],
+): CitedRule | null {
+  const quote = claim.quote.trim();
+  if (Buffer.byteLength(quote) < MIN_RULE_BYTES) return null;
+  const applicable = guidelines
+    .filter((guideline) => guideline.appliesTo(path))
+    .sort((a, b) => Number(b.path === claim.path) - Number(a.path === claim.path));
+  for (const guideline of applicable) {
+    const lines = new Map(splitLines(guideline.text).map((text, index) => [index + 1, withoutEmphasis(text)]));
+    const match = findQuote(lines, withoutEmphasis(quote), '+').find((found) => found.isExact);
+    if (match) return { path: guideline.path, line: guideline.isWholeFile ? match.startLine : null, quote };
+  }
+  return null;
+}
+
+/** Models quote a rule's words and leave out its Markdown. */
+function withoutEmphasis(text: string): string {
+  return text.replace(/[*`]|^\s*(?:>|-\s)/gm, '');
 }

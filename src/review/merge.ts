@@ -1,14 +1,19 @@
 import type { Settings } from '../config/settings.ts';
+import { overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
+import type { ReportedFinding } from '../core/report.ts';
 import { compareSeverity, isAtLeast } from '../core/severity.ts';
-import { type Candidate, drop, joinFindings, REFUTED_BELOW, type Sifted } from './candidates.ts';
-import type { Judgement } from './verify.ts';
-import type { Reference } from './verify-prompt.ts';
+import { type Candidate, drop, type Filtered, joinFindings, REFUTED_BELOW } from './candidates.ts';
+import type { Judgement, Reference } from './verify.ts';
 
 type Judgements = ReadonlyMap<Candidate, Judgement>;
 
 /** Applies the verdicts, and makes one finding of each group with one cause. */
-export function merge(candidates: readonly Candidate[], judgements: Judgements, settings: Settings): Sifted<Candidate> {
+export function merge(
+  candidates: readonly Candidate[],
+  judgements: Judgements,
+  settings: Settings,
+): Filtered<Candidate> {
   const kept: Candidate[] = [];
   const dropped: DroppedFinding[] = [];
   for (const group of groupByCause(candidates, judgements)) {
@@ -105,4 +110,35 @@ function groupByCause(candidates: readonly Candidate[], judgements: Judgements):
     for (const member of joined) groups.set(member, joined);
   }
   return [...new Set(groups.values())];
+}
+
+interface Contender {
+  readonly finding: Finding;
+  /** False when an earlier run read these lines and let them pass. */
+  readonly isNewCode: boolean;
+  /** The thread in which a person has made the same point. */
+  readonly threadId?: string;
+}
+
+/** Ranks the findings and says which get no comment. All that reach `minSeverity` are open, with a comment or not. */
+export function rank(contenders: readonly Contender[], settings: Settings): Filtered<ReportedFinding> {
+  const kept: ReportedFinding[] = [];
+  const dropped: DroppedFinding[] = [];
+  let room = settings.maxComments;
+  for (const { finding, isNewCode, threadId } of contenders.toSorted((a, b) => compareFindings(a.finding, b.finding))) {
+    if (!isAtLeast(finding.severity, settings.minSeverity)) {
+      dropped.push(drop(finding, 'below-severity'));
+      continue;
+    }
+    const suggestion = kept.some((other) => suggestionsCollide(finding, other)) ? null : finding.suggestion;
+    const open = { ...finding, suggestion, status: 'new' } as const;
+    if (threadId !== undefined) kept.push({ ...open, unposted: 'already-raised', threadId });
+    else if (!isNewCode && !isAtLeast(finding.severity, 'major')) kept.push({ ...open, unposted: 'reviewed-before' });
+    else kept.push(room-- > 0 ? open : { ...open, unposted: 'over-limit' });
+  }
+  return { kept, dropped };
+}
+
+function suggestionsCollide(a: Finding, b: Finding): boolean {
+  return a.suggestion !== null && b.suggestion !== null && a.path === b.path && overlaps(a, b);
 }

@@ -3,8 +3,8 @@ import { type FailureReason, type FileReport, isIncomplete, type Opinion, type R
 import { shorten } from '../core/text.ts';
 import type { ModelError } from '../engines/engine.ts';
 import { messagesFor } from '../i18n/messages.ts';
-import type { Reading } from './find.ts';
-import type { ModelReview } from './read-with-models.ts';
+import type { FinderResult } from './find.ts';
+import type { ModelReview } from './review.ts';
 
 type Ending = Pick<Report, 'outcome' | 'reason'>;
 
@@ -43,7 +43,7 @@ export function lacksOnlyUnreadable({ reason, language }: Report): boolean {
   return reason?.endsWith(messagesFor(language).unreadableFiles) ?? false;
 }
 
-export function opinions(readings: readonly Reading[]): Opinion[] {
+export function opinions(readings: readonly FinderResult[]): Opinion[] {
   return groupBy(readings, ({ finder }) => finder).map((own) => {
     const [{ finder }] = own;
     const summaries = [...new Set(own.map((reading) => reading.summary).filter(Boolean))];

@@ -37,7 +37,7 @@ export interface FileSelection {
   readonly rest: readonly FileReport[];
 }
 
-type Verdict = Omit<FileReport, 'path'>;
+type FileStatus = Omit<FileReport, 'path'>;
 type Attributes = ReadonlyMap<string, PathAttribute>;
 
 export async function selectFiles(
@@ -55,7 +55,7 @@ export async function selectFiles(
   const wasOurs = movedOutOfOwnCode([...files.values()], attributes, isIgnored);
   const patched = patchedDependencies([...whole.values()], attributes);
 
-  async function whyLeftOut(file: ChangedFile): Promise<Verdict | null> {
+  async function whyLeftOut(file: ChangedFile): Promise<FileStatus | null> {
     if (isIgnored(file.path)) return skipped('ignored');
     const notOurs = wasOurs(file) || patched.has(file) ? null : byPath(file.path, attributes);
     if (notOurs) return skipped(notOurs);
@@ -89,7 +89,7 @@ export async function selectFiles(
   return selection;
 }
 
-function skipped(reason: SkipReason): Verdict {
+function skipped(reason: SkipReason): FileStatus {
   return { status: 'skipped', reason };
 }
 
@@ -188,7 +188,7 @@ function isTouchedUp(file: ChangedFile, added: readonly string[]): boolean {
   return sumBy(added, ({ length }) => length) < MIN_MINIFIED_CHARACTERS || hasSmallEdit(added, removed);
 }
 
-function whyUnreadable(file: ChangedFile): Verdict | null {
+function whyUnreadable(file: ChangedFile): FileStatus | null {
   const { kind } = file;
   if (kind === 'text') return null;
   const blobId = file.new?.blobId;
@@ -223,7 +223,7 @@ function isBulkData(file: ChangedFile): boolean {
 }
 
 /** In a notebook that is broken, or a patch that shows too little of one, cells may have gone unrecognised. */
-function withoutCode(file: ChangedFile): Verdict {
+function withoutCode(file: ChangedFile): FileStatus {
   const bytes = file.new?.bytes;
   if (file.hunks.length === 0 || !file.new) return skipped('no-text-change');
   const lines = file.hunks.flatMap((hunk) => hunk.lines);

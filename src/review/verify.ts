@@ -2,16 +2,17 @@ import { type Excerpt, partsWith } from '../context/excerpts.ts';
 import type { Lesson } from '../context/rules/lessons.ts';
 import { overlaps } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
-import { asData, estimateTokens } from '../core/text.ts';
-import { ModelError } from '../engines/engine.ts';
+import type { Finding } from '../core/finding.ts';
+import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
+import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Model } from '../engines/models.ts';
 import { plural } from '../i18n/format.ts';
 import { linesByNumber } from './anchor.ts';
 import { type Verdict, verifyReader, verifyShape } from './answers.ts';
-import { askWithLookups } from './ask-with-lookups.ts';
 import type { Candidate } from './candidates.ts';
+import { askWithLookups } from './look-up-loop.ts';
+import { changeOverview, describePoint, instructions, linesWithin, userPart } from './prompts.ts';
 import type { RaisedPoint, ReviewSession } from './session.ts';
-import { describeCandidate, type Reference, verifyPrompt } from './verify-prompt.ts';
 
 export type Judgement =
   { readonly verdict: Verdict; readonly duplicateOf: Reference | null } | { readonly error: ModelError };
@@ -175,4 +176,87 @@ async function codeOf(session: ReviewSession, { finding, view }: Candidate, maxT
     .filter(([line]) => line >= finding.startLine - LINES_AROUND && line <= finding.endLine + LINES_AROUND)
     .map(([line, text]) => `${line} ${text}`);
   return [change, asData(`more of ${finding.path}`, around.join('\n'))];
+}
+
+/** What `duplicateOf` may name. */
+export type Reference =
+  | { readonly kind: 'candidate'; readonly candidate: Candidate }
+  | { readonly kind: 'raised'; readonly point: RaisedPoint }
+  | { readonly kind: 'lesson'; readonly lesson: Lesson };
+
+interface VerifyMaterial {
+  readonly candidates: readonly Candidate[];
+  readonly code: readonly string[];
+  /** Numbered after the candidates. */
+  readonly references: readonly Reference[];
+}
+
+const REFERENCES_SHARE = 0.15;
+const MAX_REFERENCE_TOKENS = 8000;
+
+/** Shows the candidates and their code, but not the finder's reasoning or score, which would sway the verdict. */
+function verifyPrompt(session: ReviewSession, material: VerifyMaterial, maxPromptTokens: number): PromptPart[] {
+  const { candidates, code, references } = material;
+  const others = references.map(
+    (reference, index) => `${candidates.length + index + 1}. ${describeReference(reference, session)}`,
+  );
+  const listed = linesWithin(others, Math.min(MAX_REFERENCE_TOKENS, maxPromptTokens * REFERENCES_SHARE));
+  return [
+    instructions('verify'),
+    userPart([changeOverview(session, maxPromptTokens)], true),
+    userPart(
+      [
+        '## The code',
+        ...code,
+        '## The candidates',
+        ...candidates.map((candidate, index) => asData(`candidate ${index + 1}`, describeCandidate(candidate))),
+        others.length > 0
+          ? `## For \`duplicateOf\` only: give these no verdict\n\n${asData('other comments', listed)}`
+          : '',
+        `Give a verdict on ${candidates.length === 1 ? 'candidate 1' : `each of candidates 1 to ${candidates.length}`}.`,
+      ],
+      true,
+    ),
+  ];
+}
+
+function describeCandidate({ finding, trigger }: Candidate): string {
+  const lookAlikes = finding.suggestion === null ? '' : spellOutLookAlikes(finding);
+  return [
+    `${describePlace(finding)} (${finding.severity}, ${finding.category})`,
+    `Title: ${finding.title}`,
+    `Comment: ${finding.body}`,
+    trigger && `Trigger: ${trigger}`,
+    finding.rule && `Rule in ${finding.rule.path}: ${finding.rule.quote}`,
+    `Lines:\n${finding.quote}`,
+    finding.suggestion !== null && `Replacement for those lines:\n${finding.suggestion}`,
+    lookAlikes,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function describePlace({ path, side, startLine, endLine }: Finding): string {
+  return `${path}:${startLine}${endLine > startLine ? `-${endLine}` : ''}${side === 'old' ? ', removed lines' : ''}`;
+}
+
+function describeReference(reference: Reference, session: ReviewSession): string {
+  if (reference.kind === 'raised') return describePoint(reference.point, session);
+  if (reference.kind === 'lesson') return `a lesson from comments that the team dismissed: ${reference.lesson.text}`;
+  const { finding } = reference.candidate;
+  return `another candidate at ${describePlace(finding)}: ${finding.title}. ${shorten(finding.body.replace(/\s+/g, ' '), 300)}`;
+}
+
+/** Odd spaces, invisible characters, dashes, curly quotes and full-width forms, which models read as plain ASCII. */
+const LOOK_ALIKE = /[^\P{Z} ]|[\p{Cf}\u2010-\u201F\u2212\u301C\uFF01-\uFF5E]/gu;
+
+function spellOutLookAlikes({ quote, suggestion, body }: Finding): string {
+  const spell = (text: string): string => text.replace(LOOK_ALIKE, spellOut);
+  const [before, after] = [spell(quote), spell(suggestion ?? '')];
+  if (before !== quote || after !== suggestion) {
+    return `With look-alike characters spelt out, the lines are:\n${before}\nand the replacement is:\n${after}`;
+  }
+  return /U\+[0-9A-F]{4}|\u3000|full.?width|全角/i.test(body)
+    ? 'Neither holds a look-alike character: spaces are U+0020.'
+    : '';
 }

@@ -1,6 +1,6 @@
 import { groupBy } from '../core/collections.ts';
-import { commentsInOrder, isOurAccount, markedComments } from '../pull-request/state/accounts.ts';
-import { envelopeOf, payloadOf } from '../pull-request/state/marker.ts';
+import { commentsInOrder, isOurAccount, markedComments } from '../pull-request/accounts.ts';
+import { envelopeOf, payloadOf } from '../pull-request/markers/marker.ts';
 import type { ReadPullRequest } from './read-project.ts';
 import type { PullRequestRecord } from './record.ts';
 

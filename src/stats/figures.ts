@@ -1,5 +1,5 @@
 import type { TokenUsage } from '../core/report.ts';
-import { sumUsage } from '../pull-request/state/totals.ts';
+import { sumUsage } from '../pull-request/spending.ts';
 import { countOf, type Rate, rate, ratio, type Spread, spread, sum } from './measures.ts';
 import { isActedOn, type Outcomes, outcomesOf, type ThreadFigures, threadFigures } from './outcomes.ts';
 import { DAY_MS, isWithin, type Period, splitPeriod, type TimeStep } from './period.ts';

@@ -1,6 +1,6 @@
 import { CATEGORIES } from '../core/finding.ts';
 import { SEVERITIES } from '../core/severity.ts';
-import { CAUSES, type Cause } from '../pull-request/state/payloads.ts';
+import { CAUSES, type Cause } from '../pull-request/markers/payloads.ts';
 import { countOf, type Rate, rate, sum } from './measures.ts';
 import { type Reactions, THREAD_FATES, type ThreadFate, type ThreadRecord } from './record.ts';
 

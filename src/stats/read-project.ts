@@ -1,8 +1,8 @@
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Comment, Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
-import type { Accounts } from '../pull-request/state/accounts.ts';
-import { type History, readHistory } from '../pull-request/state/history.ts';
+import type { Accounts } from '../pull-request/accounts.ts';
+import { type History, readHistory } from '../pull-request/markers/history.ts';
 import { isWithin, type Period } from './period.ts';
 
 export interface Project {

@@ -2,10 +2,10 @@ import type { Category } from '../core/finding.ts';
 import type { TokenUsage } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import type { Comment, Engagement, User } from '../forges/forge.ts';
-import { commentsInOrder } from '../pull-request/state/accounts.ts';
-import type { History, TrackedFinding } from '../pull-request/state/history.ts';
-import type { Cause, Totals } from '../pull-request/state/payloads.ts';
-import { NO_TOTALS } from '../pull-request/state/totals.ts';
+import { commentsInOrder } from '../pull-request/accounts.ts';
+import type { History, TrackedFinding } from '../pull-request/markers/history.ts';
+import type { Cause, Totals } from '../pull-request/markers/payloads.ts';
+import { NO_TOTALS } from '../pull-request/spending.ts';
 import { countOf } from './measures.ts';
 import type { ReadPullRequest } from './read-project.ts';
 

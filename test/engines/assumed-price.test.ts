@@ -1,7 +1,7 @@
 import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { expect, test } from 'vitest';
 import { assumedPricing } from '../../src/engines/pricing.ts';
-import { countedCost, isPastSpendCeiling, sumUsage } from '../../src/pull-request/state/totals.ts';
+import { countedCost, isPastSpendCeiling, sumUsage } from '../../src/pull-request/spending.ts';
 import { testSettings } from '../support/scratch.ts';
 import { PROVIDERS } from './fake-providers.ts';
 import { completion, GOOD, open, openChat, openProvider } from './harness.ts';

@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
 import { describe, expect, test } from 'vitest';
 import { splitLines } from '../../src/core/text.ts';
-import { place } from '../../src/pull-request/publish/placement.ts';
-import { checkpointAfter, patchDigest, unreviewed } from '../../src/pull-request/state/checkpoint.ts';
+import { checkpointAfter, patchDigest, unreviewed } from '../../src/pull-request/markers/checkpoint.ts';
+import { place } from '../../src/pull-request/placement.ts';
 import { isApplied } from '../../src/pull-request/threads/applied-suggestion.ts';
-import { weighChanges } from '../../src/pull-request/threads/bearing.ts';
-import { isEvidence } from '../../src/pull-request/threads/evidence.ts';
+import { isEvidence } from '../../src/pull-request/threads/judge.ts';
+import { weighChanges } from '../../src/pull-request/threads/relevance.ts';
 import { relocate } from '../../src/pull-request/threads/relocate.ts';
 import { testSettings } from '../support/scratch.ts';
 import { AT, aFinding } from './conversations.ts';
@@ -128,8 +128,8 @@ describe('which changes bear on a finding', () => {
     ['a constant that it uses', elsewhere('MAX_PARTS = 0', 'MAX_PARTS = 1'), 'related'],
     ['a file that it names', elsewhere('a = 1', 'a = 2', 'etc/limits.toml'), 'related'],
     ['code that only shares common words', elsewhere('x', 'return amount + count;'), 'none'],
-  ])('%s', (_, view, bearing) => {
-    expect(weighChanges(finding, splitLines(body), changesOf(view))[0].bearing).toBe(bearing);
+  ])('%s', (_, view, relevance) => {
+    expect(weighChanges(finding, splitLines(body), changesOf(view))[0].relevance).toBe(relevance);
   });
 });
 

@@ -1,7 +1,7 @@
 import type { Finding } from '../../src/core/finding.ts';
 import type { Conversation, Thread } from '../../src/forges/forge.ts';
-import { readHistory } from '../../src/pull-request/state/history.ts';
-import { marker, withMarker } from '../../src/pull-request/state/marker.ts';
+import { readHistory } from '../../src/pull-request/markers/history.ts';
+import { marker, withMarker } from '../../src/pull-request/markers/marker.ts';
 
 export const BOT = { id: '1', login: 'bot', isBot: true };
 export const DEV = { id: '2', login: 'dev', isBot: false };

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { parseCommand, saysWontFix } from '../../src/pull-request/commands.ts';
 import { decide } from '../../src/pull-request/decide.ts';
-import { closingsDue } from '../../src/pull-request/publish/closings.ts';
-import { parseCommand, saysWontFix } from '../../src/pull-request/state/commands.ts';
-import { readHistory } from '../../src/pull-request/state/history.ts';
-import { withMarker } from '../../src/pull-request/state/marker.ts';
+import { closingsDue } from '../../src/pull-request/ledger.ts';
+import { readHistory } from '../../src/pull-request/markers/history.ts';
+import { withMarker } from '../../src/pull-request/markers/marker.ts';
 import { testSettings } from '../support/scratch.ts';
 import { AT, BOT, conversationOf, DEV, findingBody, historyOf, replyBody } from './conversations.ts';
 

@@ -4,10 +4,10 @@ import fc from 'fast-check';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../src/core/text.ts';
-import { fitSummary, SUMMARY_MARKER_LIMIT, storable } from '../../src/pull-request/state/fit.ts';
-import { mergeLedgers, readHistory } from '../../src/pull-request/state/history.ts';
-import { envelopeOf, marker, payloadOf, withMarker } from '../../src/pull-request/state/marker.ts';
-import { NO_TOTALS } from '../../src/pull-request/state/totals.ts';
+import { fitSummary, SUMMARY_MARKER_LIMIT, storable } from '../../src/pull-request/markers/fit.ts';
+import { mergeLedgers, readHistory } from '../../src/pull-request/markers/history.ts';
+import { envelopeOf, marker, payloadOf, withMarker } from '../../src/pull-request/markers/marker.ts';
+import { NO_TOTALS } from '../../src/pull-request/spending.ts';
 import { AT, aFinding, BOT, conversationOf, DEV, findingBody, historyOf } from './conversations.ts';
 
 const FIXTURES = JSON.parse(readFileSync(new URL('fixtures/markers-v1.json', import.meta.url), 'utf8'));

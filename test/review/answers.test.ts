@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { answerFormat } from '../../src/engines/answer-format.ts';
 import { readAnswer } from '../../src/engines/read-answer.ts';
 import { findReader, findShape, verifyReader, verifyShape } from '../../src/review/answers.ts';
-import { askWithLookups } from '../../src/review/ask-with-lookups.ts';
+import { askWithLookups } from '../../src/review/look-up-loop.ts';
 import { completion, openChat, PARTS } from '../engines/harness.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { confirmAll } from '../support/scripted-model.ts';

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { LOCK_TIMING, pacedFor } from '../../src/pull-request/lock.ts';
+import { LOCK_TIMING, lockTimingFor } from '../../src/pull-request/lock.ts';
 import { connect, createFixture, forgeFor } from '../forges/contract-fixture.ts';
 import { finds, openScene } from '../pull-request/scene.ts';
 import { BUG, FILES } from '../service/harness.ts';
@@ -146,7 +146,7 @@ test('a refusal is passed on in the words of the server', async () => {
 
 test('a run that waits for the lock leaves most of the 1,000 requests an hour to its holder', async () => {
   const { capabilities } = await (await fixture.open()).forge.access();
-  expect(3_600_000 / pacedFor(capabilities, LOCK_TIMING).pollMs).toBe(240);
+  expect(3_600_000 / lockTimingFor(capabilities, LOCK_TIMING).pollMs).toBe(240);
 });
 
 test('an access token cannot tell members in a public repository, and need not in a private one', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readHistory } from '../../src/pull-request/state/history.ts';
+import { readHistory } from '../../src/pull-request/markers/history.ts';
 import { hasLaterMarkers, lostState, otherReviewers } from '../../src/stats/data-gaps.ts';
 import { toRecord } from '../../src/stats/record.ts';
 import { BOT, conversationOf, DEV, findingBody } from '../pull-request/conversations.ts';

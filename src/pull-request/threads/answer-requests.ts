@@ -5,21 +5,21 @@ import { reasoningField } from '../../engines/answer-format.ts';
 import { ModelError } from '../../engines/engine.ts';
 import type { Model } from '../../engines/models.ts';
 import { shortCommit } from '../../i18n/format.ts';
-import { askWithLookups } from '../../review/ask-with-lookups.ts';
-import { changeOverview, linesWithin, userPart } from '../../review/prompt-parts.ts';
+import { askWithLookups } from '../../review/look-up-loop.ts';
+import { changeOverview, linesWithin, userPart } from '../../review/prompts.ts';
 import { selectFiles } from '../../review/select-files.ts';
 import type { ReviewSession } from '../../review/session.ts';
-import type { Remark } from '../state/remarks.ts';
-import { type Inquiry, isWithheld } from './follow-findings.ts';
-import { plainVerdict, type Verdict } from './judge.ts';
-import { findingText, hunksText, instructions, talkText } from './prompt-text.ts';
+import type { Remark } from '../markers/history.ts';
+import { type Inquiry, isWithheld } from './follow-up.ts';
+import { plainReply, type Reply } from './judge.ts';
+import { conversationText, findingText, hunksText, instructions } from './prompt-text.ts';
 
 /** What we say to a command or a question. */
-export interface Response {
+export interface RequestReply {
   /** Answered together, in the thread of the last. */
   readonly remarks: readonly Remark[];
   /** Null when they need no reply, or after a failure. */
-  readonly verdict: Verdict | null;
+  readonly reply: Reply | null;
   readonly failure: string | null;
 }
 
@@ -29,31 +29,35 @@ const MAX_FILES = 50;
 const FINDINGS_TOKENS = 2000;
 
 /** `review` has every finding as it stands after this run. */
-export async function answerRequests(inquiry: Inquiry, review: Report, isReviewComplete: boolean): Promise<Response[]> {
+export async function answerRequests(
+  inquiry: Inquiry,
+  review: Report,
+  isReviewComplete: boolean,
+): Promise<RequestReply[]> {
   const { situation, work, code } = inquiry;
   const { words } = situation;
-  const fixed = (verdict: Verdict, ...commands: Array<Remark['command']>): Response[] => {
+  const fixed = (verdict: Reply, ...commands: Array<Remark['command']>): RequestReply[] => {
     const remarks = work.requests.filter(({ command }) => commands.includes(command));
-    return remarks.length > 0 ? [{ remarks, verdict, failure: null }] : [];
+    return remarks.length > 0 ? [{ remarks, reply: verdict, failure: null }] : [];
   };
   const reviewed = isReviewComplete ? words.reviewed(shortCommit(code.today.head)) : words.reviewFellShort;
-  const switched = work.isPaused ? plainVerdict('paused', words.paused) : plainVerdict('resumed', words.resumed);
+  const switched = work.isPaused ? plainReply('paused', words.paused) : plainReply('resumed', words.resumed);
   const questions = work.requests.filter(({ command }) => command === null || command === 'question');
   return [
     ...fixed(switched, 'pause', 'resume'),
-    ...fixed(plainVerdict('answered', words.help), 'help'),
+    ...fixed(plainReply('answered', words.help), 'help'),
     ...(await Promise.all(questions.map((remark) => answer(inquiry, review, remark)))),
-    ...fixed(plainVerdict('reviewed', reviewed), 'review', 'review-full'),
+    ...fixed(plainReply('reviewed', reviewed), 'review', 'review-full'),
   ];
 }
 
-async function answer(inquiry: Inquiry, review: Report, remark: Remark): Promise<Response> {
+async function answer(inquiry: Inquiry, review: Report, remark: Remark): Promise<RequestReply> {
   const { situation, code } = inquiry;
-  const silence = { remarks: [remark], verdict: null, failure: null };
+  const silence = { remarks: [remark], reply: null, failure: null };
   const model = code.session.gateway.finders[0];
   const { anchor } = remark.thread;
   if (!model || (anchor && isWithheld(code, anchor))) {
-    return remark.command ? { ...silence, verdict: plainVerdict('answered', situation.words.cannotAnswer) } : silence;
+    return remark.command ? { ...silence, reply: plainReply('answered', situation.words.cannotAnswer) } : silence;
   }
   try {
     const parts = [instructions('answer', code.session), userPart(await material(inquiry, review, remark, model))];
@@ -65,7 +69,7 @@ async function answer(inquiry: Inquiry, review: Report, remark: Remark): Promise
       shape: ANSWER,
     });
     const reply = value.reply.trim();
-    return reply === '' ? silence : { ...silence, verdict: { ...plainVerdict('answered', ''), reply } };
+    return reply === '' ? silence : { ...silence, reply: { ...plainReply('answered', ''), text: reply } };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     return { ...silence, failure: error.message };
@@ -93,7 +97,7 @@ async function material({ situation, code }: Inquiry, review: Report, remark: Re
     anchor
       ? asData('where the comment is', `${anchor.path}, ${anchor.side} side, line ${anchor.line ?? 'unknown'}`)
       : '',
-    talkText(earlier, [remark.comment], session),
+    conversationText(earlier, [remark.comment], session),
   ];
 }
 

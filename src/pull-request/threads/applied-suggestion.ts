@@ -1,9 +1,8 @@
 import type { FileView } from '../../context/file-view.ts';
 import { type ChangedFile, changedLines, type DiffLine } from '../../core/change.ts';
 import { type Finding, linesOf } from '../../core/finding.ts';
-import type { TrackedFinding } from '../state/history.ts';
-import { type Changes, editedLines } from './changes-since.ts';
-import { nearest, occurrences } from './find-lines.ts';
+import type { TrackedFinding } from '../markers/history.ts';
+import { type Changes, editedLines, nearest, occurrences } from './changes.ts';
 import { lineAfter, viewFrom } from './relocate.ts';
 
 // Told by content alone, since anyone can type the commit message that a forge gives an applied suggestion.

@@ -8,10 +8,10 @@ import { visibleText } from '../../core/visible-text.ts';
 import type { PromptPart } from '../../engines/engine.ts';
 import type { Comment } from '../../forges/forge.ts';
 import { languageName } from '../../i18n/messages.ts';
-import { linesWithin, untrustedDataNote } from '../../review/prompt-parts.ts';
+import { linesWithin, untrustedDataNote } from '../../review/prompts.ts';
 import type { ReviewSession } from '../../review/session.ts';
 import type { Masker } from '../../secrets/masker.ts';
-import { envelopeOf } from '../state/marker.ts';
+import { envelopeOf } from '../markers/marker.ts';
 
 const MAX_COMMENT_LENGTH = 4000;
 const MAX_COMMENTS = 12;
@@ -37,7 +37,11 @@ export function findingText(finding: Finding): string {
 }
 
 /** Each in a wrapper of its own, so that nobody can write words for someone else. */
-export function talkText(comments: readonly Comment[], fresh: readonly Comment[], { masker }: ReviewSession): string {
+export function conversationText(
+  comments: readonly Comment[],
+  fresh: readonly Comment[],
+  { masker }: ReviewSession,
+): string {
   return comments
     .toSorted((a, b) => a.createdAt.getTime() - b.createdAt.getTime())
     .slice(-MAX_COMMENTS)

@@ -1,10 +1,9 @@
 import type { FileView } from '../../context/file-view.ts';
 import { type ChangedFile, changedLines, hunkAt, hunkRange, linePosition } from '../../core/change.ts';
 import { comparable, type Finding, type Location, linesOf, withoutSuggestions } from '../../core/finding.ts';
-import type { Sighting } from '../state/payloads.ts';
-import type { Code } from '../workspace.ts';
-import type { Changes } from './changes-since.ts';
-import { nearest, occurrences } from './find-lines.ts';
+import type { LastSeen } from '../markers/payloads.ts';
+import type { Code } from '../session.ts';
+import { type Changes, nearest, occurrences } from './changes.ts';
 
 export const UNKNOWN_CHANGES: Changes = { views: [], isExact: false };
 /** Shorter code could turn up in another file by chance. */
@@ -19,9 +18,9 @@ export function viewFrom(changes: Changes, earlierPath: string): FileView | unde
 export async function relocate(
   code: Code,
   finding: Finding,
-  last: Omit<Sighting, 'at' | 'edited'>,
+  last: Omit<LastSeen, 'at' | 'edited'>,
   changes: Changes,
-): Promise<Sighting> {
+): Promise<LastSeen> {
   const { location, edited } = await locate(code, finding, last.location, changes);
   const shift = location.startLine - last.location.startLine;
   const alsoAt = (last.alsoAt ?? finding.alsoAt).map((place) => {
@@ -45,7 +44,7 @@ async function locate(
   finding: Finding,
   last: Location,
   changes: Changes,
-): Promise<Pick<Sighting, 'location' | 'edited'>> {
+): Promise<Pick<LastSeen, 'location' | 'edited'>> {
   const changed = viewFrom(changes, last.path);
   const { files } = code.session.source.change;
   const path = changed?.file.path ?? last.path;
@@ -114,7 +113,7 @@ export function lineAfter(file: ChangedFile, oldLine: number): number {
 }
 
 /** A suggestion for lines that have changed since would replace the wrong code. */
-export function asSeen(finding: Finding, seen: Sighting): Finding {
+export function asSeen(finding: Finding, seen: LastSeen): Finding {
   const { location, edited, alsoAt = finding.alsoAt, severity = finding.severity } = seen;
   return { ...(edited ? withoutSuggestions(finding) : finding), ...location, alsoAt, severity };
 }

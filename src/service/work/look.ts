@@ -1,8 +1,8 @@
 import { sha256 } from '../../core/text.ts';
 import type { Conversation, Forge, PullRequest, Thread } from '../../forges/forge.ts';
+import { isFromPerson } from '../../pull-request/accounts.ts';
 import { revisionOf } from '../../pull-request/decide.ts';
-import { isFromPerson } from '../../pull-request/state/accounts.ts';
-import { envelopeOf } from '../../pull-request/state/marker.ts';
+import { envelopeOf } from '../../pull-request/markers/marker.ts';
 import type { Run } from '../../run/run.ts';
 import type { ServedForge } from '../served-forge.ts';
 import type { Job } from '../storage/jobs.ts';

@@ -1,9 +1,9 @@
 import { operatorSettings, type SettingsLayers, withOverrides } from '../../config/resolve.ts';
 import { DEFAULT_MAX_COST_USD } from '../../config/settings.ts';
 import type { Report, Usage } from '../../core/report.ts';
-import { reviewPullRequest } from '../../pull-request/review-pull-request.ts';
+import { reviewPullRequest } from '../../pull-request/review.ts';
 import type { PullRequestRun } from '../../pull-request/run.ts';
-import { sumUsage } from '../../pull-request/state/totals.ts';
+import { sumUsage } from '../../pull-request/spending.ts';
 import type { Run } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
 import { capsOf } from '../options.ts';

@@ -10,7 +10,7 @@ import { type GitRemote, NotOnServerError, type RemoteAddress } from '../../git/
 import { compareCommits, type TreeChange } from '../../git/tree-changes.ts';
 import { TreeSnapshot } from '../../git/tree-snapshot.ts';
 import { plural } from '../../i18n/format.ts';
-import { nearest, occurrences } from '../../pull-request/threads/find-lines.ts';
+import { nearest, occurrences } from '../../pull-request/threads/changes.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import type { Problem } from '../data-gaps.ts';
 import { DAY_MS } from '../period.ts';

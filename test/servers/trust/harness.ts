@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inflateRawSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { envelopeOf, marker } from '../../../src/pull-request/state/marker.ts';
+import { envelopeOf, marker } from '../../../src/pull-request/markers/marker.ts';
 import { openScene } from '../../pull-request/scene.ts';
 import { githubToken } from '../../secrets/fake-secrets.ts';
 import { type CliOptions, runCli } from '../../support/cli.ts';

@@ -5,29 +5,26 @@ import { neverSendMatcher } from '../../config/globs.ts';
 import { comparable, type Finding } from '../../core/finding.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
-import type { Work } from '../decide.ts';
-import type { Situation } from '../situation.ts';
-import { patchDigest } from '../state/checkpoint.ts';
-import { saysWontFix } from '../state/commands.ts';
-import { type FindingState, isOpen, type TrackedFinding } from '../state/history.ts';
-import { isFate, type Sighting } from '../state/payloads.ts';
-import type { Remark } from '../state/remarks.ts';
-import type { Code } from '../workspace.ts';
+import { saysWontFix } from '../commands.ts';
+import type { RunDecision } from '../decide.ts';
+import { patchDigest } from '../markers/checkpoint.ts';
+import { type FindingState, isOpen, type Remark, type TrackedFinding } from '../markers/history.ts';
+import { isResolution, type LastSeen } from '../markers/payloads.ts';
+import type { Code } from '../session.ts';
+import type { PullRequestState } from '../state.ts';
 import { isApplied } from './applied-suggestion.ts';
-import { askAboutThread } from './ask-about-thread.ts';
-import { weighChanges } from './bearing.ts';
-import { type ChangeLog, type Changes, isSamePatch } from './changes-since.ts';
-import { isEvidence } from './evidence.ts';
-import { judge, plainVerdict, type Verdict } from './judge.ts';
+import { type ChangeLog, type Changes, isSamePatch } from './changes.ts';
+import { askAboutThread, isEvidence, judge, plainReply, type Reply } from './judge.ts';
+import { weighChanges } from './relevance.ts';
 import { asSeen, relocate, viewFrom } from './relocate.ts';
 
 /** Where an earlier finding stands after today's code and replies. */
-export interface Standing {
+export interface FindingUpdate {
   readonly tracked: TrackedFinding;
-  readonly seen: Sighting;
+  readonly seen: LastSeen;
   /** False when the changes or replies have yet to be judged, so the next run must meet them again. */
   readonly isJudged: boolean;
-  readonly verdict: Verdict | null;
+  readonly reply: Reply | null;
   /** The new replies that were weighed. */
   readonly remarks: readonly Remark[];
   readonly failure: string | null;
@@ -36,23 +33,23 @@ export interface Standing {
 }
 
 export interface Inquiry {
-  readonly situation: Situation;
-  readonly work: Work;
+  readonly situation: PullRequestState;
+  readonly work: RunDecision;
   readonly code: Code;
   readonly log: ChangeLog;
 }
 
-export function asItStood(tracked: TrackedFinding): Standing {
-  return { tracked, seen: tracked.seen, isJudged: false, verdict: null, remarks: [], failure: null };
+export function notUpdated(tracked: TrackedFinding): FindingUpdate {
+  return { tracked, seen: tracked.seen, isJudged: false, reply: null, remarks: [], failure: null };
 }
 
-export function stateAfter({ tracked, verdict }: Standing): FindingState {
+export function stateAfter({ tracked, reply: verdict }: FindingUpdate): FindingState {
   if (verdict?.outdated) return 'outdated';
-  return verdict && isFate(verdict.outcome) ? verdict.outcome : tracked.state;
+  return verdict && isResolution(verdict.outcome) ? verdict.outcome : tracked.state;
 }
 
 /** Finds every finding's place in today's code and, where `judges`, takes up its thread. */
-export async function followFindings(inquiry: Inquiry, judges: boolean): Promise<Standing[]> {
+export async function followFindings(inquiry: Inquiry, judges: boolean): Promise<FindingUpdate[]> {
   const { findings } = inquiry.situation.history;
   const { session } = inquiry.code;
   const hasLinted = judges && findings.some(({ finding, state }) => isOpen(state) && finding.sources.some(isLinter));
@@ -65,7 +62,7 @@ async function follow(
   before: TrackedFinding,
   judges: boolean,
   linted: Imported | null,
-): Promise<Standing> {
+): Promise<FindingUpdate> {
   const { work, code, log } = inquiry;
   const { finding } = before;
   const changes = await log.changes(before.seen.at, before);
@@ -79,14 +76,14 @@ async function follow(
   const tracked: TrackedFinding = isLeftOpen
     ? { ...before, state: 'open', note: { ...before.note, appliedInPart: true } }
     : before;
-  const unjudged = { ...asItStood(tracked), seen };
+  const unjudged = { ...notUpdated(tracked), seen };
   if (!isOpen(tracked.state) && !wasApplied) return { ...unjudged, isJudged: true };
   if (!judges) return unjudged;
 
   const remarks = work.replies.filter((remark) => remark.finding === finding.id);
   try {
     const verdict = await verdictOn(inquiry, { tracked, today, changes, remarks, linted });
-    return verdict === 'later' ? unjudged : { ...unjudged, isJudged: true, verdict, remarks };
+    return verdict === 'later' ? unjudged : { ...unjudged, isJudged: true, reply: verdict, remarks };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     return { ...unjudged, failure: error.message };
@@ -104,15 +101,15 @@ interface Matter {
 }
 
 /** A model is asked only when code cannot tell. Null means that there is nothing to say. */
-async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Verdict | null | 'later'> {
+async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Reply | null | 'later'> {
   const { code, situation } = inquiry;
   const { tracked, today, changes, remarks } = matter;
   const { words } = situation;
   const commit = shortCommit(code.today.head);
   // A suggestion mends one place only.
   if (today.alsoAt.length === 0 && isApplied(tracked, changes))
-    return plainVerdict('suggestion-applied', words.suggestionApplied(commit));
-  if (saysWontFix(remarks.at(-1)?.comment.body ?? '')) return plainVerdict('wont-fix', words.wontFix);
+    return plainReply('suggestion-applied', words.suggestionApplied(commit));
+  if (saysWontFix(remarks.at(-1)?.comment.body ?? '')) return plainReply('wont-fix', words.wontFix);
 
   const isLinted = today.sources.every((source) => matter.linted?.sources.includes(source));
   const isChecked = isLinted || today.sources.every(isCheck);
@@ -120,14 +117,14 @@ async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Verdict | nu
   const departure = hasMoved ? verdictOnDeparture(inquiry, matter) : null;
   if (departure) return departure;
   const isCleared = isChecked && hasMoved && !(isLinted ? isStillReported(matter) : await stillFires(code, today));
-  if (isCleared) return plainVerdict('fixed', words.fixed(commit));
+  if (isCleared) return plainReply('fixed', words.fixed(commit));
   const lines = await linesToday(code, today.path);
   const [closest] = isUntouched(inquiry, matter) ? [] : weighChanges(today, lines, changes);
   const hasNewReply = remarks.length > 0;
-  if (!hasNewReply && (isChecked || !closest || closest.bearing === 'none')) return null;
+  if (!hasNewReply && (isChecked || !closest || closest.relevance === 'none')) return null;
 
   const [finder] = code.session.gateway.finders;
-  if (!finder || isWithheld(code, today)) return hasNewReply ? plainVerdict('answered', words.cannotAnswer) : 'later';
+  if (!finder || isWithheld(code, today)) return hasNewReply ? plainReply('answered', words.cannotAnswer) : 'later';
   const sinceRaised = await changesSinceRaised(inquiry, matter);
   const theirs = situation.history.remarks.filter(
     (remark) => remark.finding === today.id && (remark.isAnswered || remarks.includes(remark)),
@@ -140,20 +137,20 @@ async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Verdict | nu
     fresh: remarks.map(({ comment }) => comment),
   });
   const hasEvidence = !isChecked && isEvidence(answer.evidence ?? '', sinceRaised);
-  return judge(answer, { tracked, hasNewReply, hasEvidence, isAttempted: closest?.bearing === 'own', commit }, words);
+  return judge(answer, { tracked, hasNewReply, hasEvidence, isAttempted: closest?.relevance === 'own', commit }, words);
 }
 
 /** For a finding none of whose files is in the pull request any more. */
-function verdictOnDeparture({ code, situation }: Inquiry, { tracked, today, changes }: Matter): Verdict | null {
+function verdictOnDeparture({ code, situation }: Inquiry, { tracked, today, changes }: Matter): Reply | null {
   const paths = [today, ...today.alsoAt].map(({ path }) => path);
   const { files } = code.session.source.change;
   if (files.some(({ path, oldPath }) => paths.includes(path) || paths.includes(oldPath))) return null;
   const { words } = situation;
   const commit = shortCommit(code.today.head);
-  if (changes.isExact && viewFrom(changes, today.path)) return plainVerdict('fixed', words.fixed(commit));
+  if (changes.isExact && viewFrom(changes, today.path)) return plainReply('fixed', words.fixed(commit));
   // A finding about what a push took back never was in the pull request's files.
   if (changes.isExact && tracked.seen.at.base === code.today.base) return null;
-  return { ...plainVerdict('fixed', words.outdated(commit)), outdated: true };
+  return { ...plainReply('fixed', words.outdated(commit)), outdated: true };
 }
 
 /** When the commit of the finding is gone, git may still tell exactly what changed since we last looked. */

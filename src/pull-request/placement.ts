@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { encodingOf } from '../../config/globs.ts';
-import type { Settings } from '../../config/settings.ts';
-import { type ChangedFile, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
-import type { Finding } from '../../core/finding.ts';
-import { hasByteOrderMark } from '../../core/text.ts';
-import type { Capabilities } from '../../forges/forge.ts';
+import { encodingOf } from '../config/globs.ts';
+import type { Settings } from '../config/settings.ts';
+import { type ChangedFile, hunkRange, type LineRange, overlaps } from '../core/change.ts';
+import type { Finding } from '../core/finding.ts';
+import { hasByteOrderMark } from '../core/text.ts';
+import type { Capabilities } from '../forges/forge.ts';
 
 export interface Placement extends LineRange {
   readonly file: ChangedFile;

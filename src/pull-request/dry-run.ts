@@ -1,14 +1,13 @@
-import type { PlannedAction, Report } from '../../core/report.ts';
-import type { Conclusions } from '../conclude.ts';
-import type { Work } from '../decide.ts';
-import { findingsAfter, NO_SHORTFALL, reportFromLedger } from '../ledger.ts';
-import { closingsDue } from './closings.ts';
+import type { PlannedAction, Report } from '../core/report.ts';
 import type { Desk } from './comments.ts';
+import type { Conclusions } from './conclude.ts';
+import type { RunDecision } from './decide.ts';
+import { closingsDue, findingsAfter, NO_SHORTFALL, reportFromLedger } from './ledger.ts';
 import { planWrites, postsResolved } from './plan.ts';
 import { composeSummary, threadUrlsOf } from './summary.ts';
 
 /** The report of a dry run: the writes that a run would make if the forge took them all. */
-export function describePlan(desk: Desk, work: Work, conclusions: Conclusions): Report {
+export function describePlan(desk: Desk, work: RunDecision, conclusions: Conclusions): Report {
   const { history, pullRequest, conversation } = desk.situation;
   const plan = planWrites(desk, conclusions);
   const findings = findingsAfter(history, conclusions, plan, NO_SHORTFALL);

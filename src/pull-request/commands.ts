@@ -1,4 +1,4 @@
-import { visibleProse, visibleText } from '../../core/visible-text.ts';
+import { visibleProse, visibleText } from '../core/visible-text.ts';
 
 export type Command = 'review' | 'review-full' | 'pause' | 'resume' | 'help' | 'question';
 

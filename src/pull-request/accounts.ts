@@ -1,5 +1,5 @@
-import type { Comment, Conversation, User } from '../../forges/forge.ts';
-import { type Envelope, envelopeOf } from './marker.ts';
+import type { Comment, Conversation, User } from '../forges/forge.ts';
+import { type Envelope, envelopeOf } from './markers/marker.ts';
 
 /** Whose markers count. */
 export interface Accounts {

@@ -1,14 +1,18 @@
-import { ServiceError } from '../../core/errors.ts';
-import type { Report } from '../../core/report.ts';
-import type { PostResult, ThreadDraft } from '../../forges/forge.ts';
-import { type Conclusions, withProblems } from '../conclude.ts';
-import type { Work } from '../decide.ts';
-import { findingsAfter, NO_SHORTFALL, reportFromLedger } from '../ledger.ts';
-import type { TrackedFinding } from '../state/history.ts';
-import { type Closing, closingState, closingsDue } from './closings.ts';
-import { findingComment } from './comments.ts';
-import type { Courier } from './courier.ts';
+import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
+import type { Report } from '../core/report.ts';
+import type { RunScope } from '../core/run-scope.ts';
+import type { Forge, PostResult, ThreadDraft } from '../forges/forge.ts';
+import { HttpError } from '../http/api-client.ts';
+import { markedComments } from './accounts.ts';
+import { type Desk, findingComment } from './comments.ts';
+import { type Conclusions, withProblems } from './conclude.ts';
+import type { RunDecision } from './decide.ts';
+import { type Closing, closingState, closingsDue, findingsAfter, NO_SHORTFALL, reportFromLedger } from './ledger.ts';
+import type { RunLock } from './lock.ts';
+import type { TrackedFinding } from './markers/history.ts';
+import { envelopeOf } from './markers/marker.ts';
 import { type Plan, type PlannedReply, planWrites, postsResolved } from './plan.ts';
+import { type PullRequestState, withConversation } from './state.ts';
 import { composeSummary, type SummaryComments, threadUrlsOf } from './summary.ts';
 
 /**
@@ -16,8 +20,8 @@ import { composeSummary, type SummaryComments, threadUrlsOf } from './summary.ts
  * the markers of what it did write keep that from being repeated.
  */
 export async function publish(
-  courier: Courier,
-  work: Work,
+  courier: ForgeWriter,
+  work: RunDecision,
   conclusions: Conclusions,
   startedAt: number,
 ): Promise<Report> {
@@ -60,7 +64,7 @@ export async function publish(
 }
 
 /** Returns the ids of the findings that the forge failed to take, as opposed to refusing them. */
-async function postThreads(courier: Courier, plan: Plan): Promise<Set<string>> {
+async function postThreads(courier: ForgeWriter, plan: Plan): Promise<Set<string>> {
   let missing = plan.threads.flatMap(({ finding, draft }) => (draft ? [{ id: finding.id, draft, reason: '' }] : []));
   for (let tries = 0; tries < 2 && missing.length > 0; tries++) {
     const results = await sendDrafts(
@@ -82,7 +86,7 @@ async function postThreads(courier: Courier, plan: Plan): Promise<Set<string>> {
   return new Set(missing.map(({ id }) => id));
 }
 
-async function sendDrafts(courier: Courier, drafts: readonly ThreadDraft[]): Promise<PostResult[]> {
+async function sendDrafts(courier: ForgeWriter, drafts: readonly ThreadDraft[]): Promise<PostResult[]> {
   let results: PostResult[] = [];
   const failure = await courier.attempt(async () => {
     results = await courier.forge.postThreads(courier.situation.pullRequest, drafts);
@@ -91,7 +95,7 @@ async function sendDrafts(courier: Courier, drafts: readonly ThreadDraft[]): Pro
 }
 
 /** Returns the ids of the findings whose reply did not arrive. */
-async function postReplies(courier: Courier, replies: readonly PlannedReply[]): Promise<Set<string>> {
+async function postReplies(courier: ForgeWriter, replies: readonly PlannedReply[]): Promise<Set<string>> {
   const failed = new Set<string>();
   for (const { thread, body, finding } of replies) {
     if (!(await courier.create(body, () => courier.forge.reply(thread, body)))) {
@@ -107,7 +111,7 @@ async function postReplies(courier: Courier, replies: readonly PlannedReply[]): 
   return failed;
 }
 
-async function closeThreads(courier: Courier, findings: readonly TrackedFinding[]): Promise<TrackedFinding[]> {
+async function closeThreads(courier: ForgeWriter, findings: readonly TrackedFinding[]): Promise<TrackedFinding[]> {
   const failed = new Set<TrackedFinding>();
   for (const closing of closingsDue(findings)) {
     const failure = await courier.attempt(() => close(courier, closing));
@@ -122,7 +126,7 @@ async function closeThreads(courier: Courier, findings: readonly TrackedFinding[
   });
 }
 
-async function close(courier: Courier, { tracked, posted, as, mayResolve }: Closing): Promise<void> {
+async function close(courier: ForgeWriter, { tracked, posted, as, mayResolve }: Closing): Promise<void> {
   const { forge, desk, situation, scope } = courier;
   if (mayResolve && (await forge.resolve(posted.thread))) return;
   if (as === 'open') {
@@ -135,7 +139,7 @@ async function close(courier: Courier, { tracked, posted, as, mayResolve }: Clos
   await forge.editComment(posted.comment, `> **${banner}**\n\n${comment}`);
 }
 
-async function writeSummary(courier: Courier, { spills, body }: SummaryComments): Promise<boolean> {
+async function writeSummary(courier: ForgeWriter, { spills, body }: SummaryComments): Promise<boolean> {
   const { forge } = courier;
   const post = (text: string): Promise<boolean> => courier.create(text, () => forge.postComment(text));
   for (const spill of spills) if (!(await post(spill))) return false;
@@ -148,4 +152,77 @@ async function writeSummary(courier: Courier, { spills, body }: SummaryComments)
   if (!failure.isRefusal && (await courier.refresh()) && courier.has(body)) return true;
   courier.problems.push(failure.reason);
   return false;
+}
+
+interface Failure {
+  readonly reason: string;
+  /** The forge said no, and would say so again. */
+  readonly isRefusal: boolean;
+}
+
+/** Makes writes under the lock, turns the forge's failures into values, and keeps up with what the forge then shows. */
+export class ForgeWriter {
+  readonly problems: string[] = [];
+  readonly forge: Forge;
+  readonly scope: RunScope;
+  readonly #lock: RunLock;
+  #desk: Desk;
+
+  constructor(desk: Desk, lock: RunLock, scope: RunScope) {
+    this.#desk = desk;
+    this.#lock = lock;
+    this.forge = desk.forge;
+    this.scope = scope;
+  }
+
+  get desk(): Desk {
+    return this.#desk;
+  }
+
+  get situation(): PullRequestState {
+    return this.#desk.situation;
+  }
+
+  async attempt(request: () => Promise<unknown>): Promise<Failure | null> {
+    this.#lock.assertHeld();
+    try {
+      await request();
+      return null;
+    } catch (error) {
+      if (!(error instanceof ServiceError || error instanceof UsageError)) throw error;
+      const isPassing =
+        error instanceof HttpError ? error.isUnclear || error.status === 429 : error instanceof ServiceError;
+      return { reason: errorMessage(error), isRefusal: !isPassing };
+    }
+  }
+
+  /** False, and a problem, if the forge could not be read. */
+  async refresh(): Promise<boolean> {
+    const failure = await this.attempt(async () => {
+      const situation = await withConversation(this.situation, await this.forge.conversation());
+      this.#desk = { ...this.#desk, situation };
+    });
+    if (failure) this.problems.push(failure.reason);
+    return failure === null;
+  }
+
+  /** By its marker, as of the last reading. */
+  has(body: string): boolean {
+    const data = envelopeOf(body)?.data;
+    const { conversation, accounts } = this.situation;
+    return markedComments(conversation, accounts).some(({ envelope }) => envelope.data === data);
+  }
+
+  /** Makes a new comment at most once: after an unclear end it looks before it tries again. */
+  async create(body: string, request: () => Promise<unknown>): Promise<boolean> {
+    let failure: Failure | null = null;
+    for (let tries = 0; tries < 2; tries++) {
+      failure = await this.attempt(request);
+      if (!failure) return true;
+      if (failure.isRefusal || !(await this.refresh())) break;
+      if (this.has(body)) return true;
+    }
+    this.problems.push(failure?.reason ?? '');
+    return false;
+  }
 }

@@ -1,17 +1,20 @@
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
+import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
-import { reviewChange } from '../review/review-change.ts';
+import { reviewChange } from '../review/review.ts';
 import { selectFiles } from '../review/select-files.ts';
+import type { RaisedPoint } from '../review/session.ts';
+import { checkpointAfter, formerlyLeftOut, isWhollyReviewed, unreviewed, withUnread } from './markers/checkpoint.ts';
+import type { FindingState } from './markers/history.ts';
+import type { Checkpoint, KeptVerdict } from './markers/payloads.ts';
 import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-misses.ts';
-import { raisedPoints } from './raised-points.ts';
-import { asksForNoModel } from './situation.ts';
-import { checkpointAfter, formerlyLeftOut, isWhollyReviewed, unreviewed, withUnread } from './state/checkpoint.ts';
-import type { Checkpoint, KeptVerdict } from './state/payloads.ts';
+import { asksForNoModel, type PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
-import { isSamePatch } from './threads/changes-since.ts';
-import { type Inquiry, type Standing, stateAfter } from './threads/follow-findings.ts';
+import { isSamePatch } from './threads/changes.ts';
+import { type FindingUpdate, type Inquiry, stateAfter } from './threads/follow-up.ts';
+import { asSeen } from './threads/relocate.ts';
 
 export interface NewCodeReview {
   /** Its findings are only the new ones. */
@@ -23,15 +26,16 @@ export interface NewCodeReview {
 }
 
 /** Reviews what no earlier run has, and works out what may then be recorded as reviewed. */
-export async function reviewNewCode(inquiry: Inquiry, standings: readonly Standing[]): Promise<NewCodeReview> {
+export async function reviewNewCode(inquiry: Inquiry, standings: readonly FindingUpdate[]): Promise<NewCodeReview> {
   const { situation, work, code, log } = inquiry;
   const { files } = code.session.source.change;
   const summary = situation.history.summary?.payload;
   // A revert of a fix that no review has read would leave no trace in the increment.
-  const fixedIn = (some: readonly Standing[]): string[] => some.filter(isFixed).map(({ seen }) => seen.location.path);
-  const unrecorded = standings.filter(({ tracked, verdict }) => verdict === null && !tracked.note.fate);
+  const fixedIn = (some: readonly FindingUpdate[]): string[] =>
+    some.filter(isFixed).map(({ seen }) => seen.location.path);
+  const unrecorded = standings.filter(({ tracked, reply: verdict }) => verdict === null && !tracked.note.fate);
   const earlier = summary?.reviewed ? withUnread(summary.reviewed, fixedIn(unrecorded)) : null;
-  const behind = earlier && withUnread(earlier, fixedIn(standings.filter(({ verdict }) => verdict !== null)));
+  const behind = earlier && withUnread(earlier, fixedIn(standings.filter(({ reply: verdict }) => verdict !== null)));
   const pushed = earlier && work.hold === null ? await whatIsNew(inquiry, earlier) : null;
   const fresh = pushed && !work.isFull ? await withoutOurSuggestions(inquiry, pushed) : null;
   const increment = work.hold === null ? fresh : [];
@@ -40,7 +44,7 @@ export async function reviewNewCode(inquiry: Inquiry, standings: readonly Standi
   const raised = await raisedPoints(situation, standings, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
   const review = await reviewChange(code.session, { increment, raised, summary: summary?.overview ?? '' });
   const edits = (earlier && (await log.increment(earlier.at))) ?? [];
-  const mayBeBack = (finding: Finding, { verdict }: Standing): boolean =>
+  const mayBeBack = (finding: Finding, { reply: verdict }: FindingUpdate): boolean =>
     verdict
       ? edits.some((file) => file.path === finding.path && holdsChangedLine(file, 'new', finding))
       : Boolean(pushed?.some(({ path }) => path === finding.path || !work.isFull));
@@ -95,7 +99,7 @@ async function withoutOurSuggestions(
   return remaining.filter((file) => file !== null);
 }
 
-function isFixed(standing: Standing): boolean {
+function isFixed(standing: FindingUpdate): boolean {
   return ['fixed', 'suggestion-applied'].includes(stateAfter(standing));
 }
 
@@ -105,8 +109,8 @@ function isFixed(standing: Standing): boolean {
  */
 function withoutRepeats(
   found: readonly ReportedFinding[],
-  standings: readonly Standing[],
-  mayBeBack: (finding: Finding, fixed: Standing) => boolean,
+  standings: readonly FindingUpdate[],
+  mayBeBack: (finding: Finding, fixed: FindingUpdate) => boolean,
 ): { findings: ReportedFinding[]; repeats: DroppedFinding[] } {
   const findings: ReportedFinding[] = [];
   const repeats: DroppedFinding[] = [];
@@ -128,4 +132,50 @@ function pastCeiling(report: Report, reason: string): Report {
     (file): FileReport => (file.reason === 'no-model' ? { ...file, status: 'failed', reason: 'budget' } : file),
   );
   return { ...report, outcome: 'partial', reason, files };
+}
+
+const POINT_STATES: Record<FindingState, RaisedPoint['state']> = {
+  open: 'open',
+  'handed-over': 'open',
+  fixed: 'fixed',
+  'suggestion-applied': 'fixed',
+  outdated: 'fixed',
+  withdrawn: 'dismissed',
+  'wont-fix': 'dismissed',
+  resolved: 'dismissed',
+};
+
+/** All that must not be posted again: our findings, candidates that we rejected, and the points of people who are heard. */
+async function raisedPoints(
+  { history, conversation, settings, isHeard }: PullRequestState,
+  standings: readonly FindingUpdate[],
+  kept: readonly DroppedFinding[],
+): Promise<RaisedPoint[]> {
+  const ours = standings.map((each) =>
+    ourPoint(asSeen(each.tracked.finding, each.seen), POINT_STATES[stateAfter(each)]),
+  );
+  const rejected = kept
+    .filter(({ reason, confidence }) =>
+      reason === 'low-confidence' ? confidence < settings.minConfidence : /^(refuted|not-worth-fixing)$/.test(reason),
+    )
+    .map((finding): RaisedPoint => ({ ...ourPoint(finding, 'dismissed'), isRejected: true }));
+  const said = history.unreadable.map(({ comment, envelope }) => ({ comment, text: envelope.text }));
+  for (const { comment, finding, command, addressesUs } of history.remarks) {
+    if (finding !== null || command !== null || addressesUs || !comment.author) continue;
+    if (await isHeard(comment.author)) said.push({ comment, text: visibleText(comment.body) });
+  }
+  const theirs = conversation.threads.flatMap(({ id, anchor, comments, status }): RaisedPoint[] => {
+    const text = said.flatMap((each) => (comments.includes(each.comment) ? each.text : [])).join('\n');
+    const line = anchor?.line ?? 1;
+    const location = anchor && { path: anchor.path, side: anchor.side, startLine: line, endLine: line };
+    const state = status === 'open' ? 'open' : 'dismissed';
+    return text === '' ? [] : [{ id, by: 'person', state, location, title: '', text, quote: null }];
+  });
+  return [...ours, ...rejected, ...theirs];
+}
+
+function ourPoint(finding: Finding, state: RaisedPoint['state']): RaisedPoint {
+  const { id, path, side, startLine, endLine, title, body, quote, category, severity, sources, alsoAt } = finding;
+  const location = { path, side, startLine, endLine };
+  return { id, by: 'us', state, location, title, text: body, quote, category, severity, sources, alsoAt };
 }

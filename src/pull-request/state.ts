@@ -4,12 +4,12 @@ import { remember } from '../core/collections.ts';
 import { isNone } from '../engines/model-spec.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
+import { type Accounts, isListed, isOurAccount, isVouchedFor } from './accounts.ts';
+import { type History, readHistory } from './markers/history.ts';
 import type { PullRequestRun } from './run.ts';
-import { type Accounts, isListed, isOurAccount, isVouchedFor } from './state/accounts.ts';
-import { type History, readHistory } from './state/history.ts';
 
 /** What the forge shows of a pull request at one moment. */
-export interface Reading {
+export interface ForgeSnapshot {
   readonly pullRequest: PullRequest;
   readonly access: Access;
   readonly accounts: Accounts;
@@ -18,7 +18,7 @@ export interface Reading {
 }
 
 /** All that deciding needs. */
-export interface Situation extends Reading {
+export interface PullRequestState extends ForgeSnapshot {
   readonly settings: Settings;
   readonly words: Messages['pullRequest'];
   /** The ids of those who may command and dismiss, among the people who wait for an answer. */
@@ -31,27 +31,32 @@ export interface Situation extends Reading {
   readonly linted?: string | null;
 }
 
-export async function read(forge: Forge, access: Access, accounts: Accounts): Promise<Reading> {
+export async function readForge(forge: Forge, access: Access, accounts: Accounts): Promise<ForgeSnapshot> {
   const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
   return { pullRequest, access, accounts, conversation, history: readHistory(conversation, accounts) };
 }
 
 /** For when the repository's own settings are not needed, or cannot be had. */
-export function withoutRepository(run: PullRequestRun, reading: Reading): Situation {
+export function withoutRepository(run: PullRequestRun, reading: ForgeSnapshot): PullRequestState {
   return situationOf(run.forge, reading, operatorSettings(run.layers), null);
 }
 
 export async function withRepository(
   forge: Forge,
-  reading: Reading,
+  reading: ForgeSnapshot,
   loaded: Settings,
   rulesCommit: string,
-): Promise<Situation> {
+): Promise<PullRequestState> {
   const situation = await withConversation(situationOf(forge, reading, loaded, rulesCommit), reading.conversation);
   return { ...situation, trusted: await trustedPeople(situation) };
 }
 
-function situationOf(forge: Forge, reading: Reading, loaded: Settings, rulesCommit: string | null): Situation {
+function situationOf(
+  forge: Forge,
+  reading: ForgeSnapshot,
+  loaded: Settings,
+  rulesCommit: string | null,
+): PullRequestState {
   const { author } = reading.pullRequest;
   const settings = inAuthorsLanguage(loaded, author);
   const memberships = new Map<string, Promise<boolean | null>>();
@@ -72,7 +77,10 @@ function situationOf(forge: Forge, reading: Reading, loaded: Settings, rulesComm
  * Reads the history from a conversation, without the threads that an outsider or a bot has resolved counting as
  * settled. Where the forge will not tell who is a member, being allowed to resolve a thread shows it.
  */
-export async function withConversation(situation: Situation, conversation: Conversation): Promise<Situation> {
+export async function withConversation(
+  situation: PullRequestState,
+  conversation: Conversation,
+): Promise<PullRequestState> {
   const { accounts, isHeard } = situation;
   const atFaceValue = readHistory(conversation, accounts);
   const settling = atFaceValue.findings
@@ -91,7 +99,7 @@ export function asksForNoModel(settings: Settings): boolean {
   return settings.model.some(isNone);
 }
 
-async function trustedPeople({ history, isHeard }: Situation): Promise<Set<string>> {
+async function trustedPeople({ history, isHeard }: PullRequestState): Promise<Set<string>> {
   const waiting = history.remarks
     .filter(
       (remark) => !remark.isAnswered && (remark.finding !== null || remark.command !== null || remark.addressesUs),

@@ -1,20 +1,20 @@
-import type { Finding } from '../../core/finding.ts';
-import { shorten } from '../../core/text.ts';
-import type { Forge } from '../../forges/forge.ts';
-import { renderFindingComment } from '../../report/finding-comment.ts';
-import { link, type MarkdownTarget, oneLine, paragraphs } from '../../report/markdown.ts';
-import { sanitiseMarkdown } from '../../report/sanitise.ts';
-import type { Masker } from '../../secrets/masker.ts';
-import type { Situation } from '../situation.ts';
-import { marker, withMarker } from '../state/marker.ts';
-import type { Commits, Payload } from '../state/payloads.ts';
-import type { Verdict } from '../threads/judge.ts';
+import type { Finding } from '../core/finding.ts';
+import { shorten } from '../core/text.ts';
+import type { Forge } from '../forges/forge.ts';
+import { renderFindingComment } from '../report/finding-comment.ts';
+import { link, type MarkdownTarget, oneLine, paragraphs } from '../report/markdown.ts';
+import { sanitiseMarkdown } from '../report/sanitise.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { marker, withMarker } from './markers/marker.ts';
+import type { Commits, Payload } from './markers/payloads.ts';
+import type { PullRequestState } from './state.ts';
+import type { Reply } from './threads/judge.ts';
 
 /** What writing any comment takes. */
 export interface Desk {
   readonly forge: Forge;
   readonly masker: Masker;
-  readonly situation: Situation;
+  readonly situation: PullRequestState;
 }
 
 /** For a banner, and a link that an adapter adds. */
@@ -51,11 +51,11 @@ export function findingComment(
 /** `subject` says what the reply is to, where its place does not. */
 export function replyComment(
   { masker }: Desk,
-  verdict: Verdict,
+  verdict: Reply,
   payload: Payload<'reply'>,
   subject: { readonly label: string; readonly url: string | null } | null,
 ): string {
-  const reply = sanitiseMarkdown(shorten(masker.mask(verdict.reply), MAX_REPLY_LENGTH)).trimEnd();
+  const reply = sanitiseMarkdown(shorten(masker.mask(verdict.text), MAX_REPLY_LENGTH)).trimEnd();
   const heading = subject && `> ${link(oneLine(subject.label), subject.url)}`;
   return withMarker(masker.redactMarkdown(paragraphs([heading, reply, verdict.closing])), marker('reply', payload));
 }

@@ -5,7 +5,7 @@ import { type AnswerFormat, answerFormat } from '../engines/answer-format.ts';
 import type { PromptPart } from '../engines/engine.ts';
 import type { Answer, Question } from '../engines/gateway.ts';
 import { lookupsShape } from './answers.ts';
-import { promptTokens, userPart } from './prompt-parts.ts';
+import { promptTokens, userPart } from './prompts.ts';
 import type { ReviewSession } from './session.ts';
 
 export interface OpenQuestion<T = unknown> extends Omit<Question<T>, 'format'> {
@@ -19,7 +19,7 @@ export interface FinalAnswer<T> extends Answer<T> {
   readonly ranOutOfLookups: boolean;
 }
 
-type Turn<T> = { readonly lookups: readonly Lookup[] } | { readonly answer: T };
+type Round<T> = { readonly lookups: readonly Lookup[] } | { readonly answer: T };
 
 const MAX_RESULT_TOKENS = 12_000;
 /** With less room than this, results would be too short to help. */
@@ -82,7 +82,7 @@ export async function firstQuestion<T>(
   session: ReviewSession,
   question: OpenQuestion<T>,
   reader: z.ZodType<T>,
-): Promise<Question<Turn<T>>> {
+): Promise<Question<Round<T>>> {
   const { task, phase, sample, model, shape } = question;
   const offer = await lookupOffer(session);
   const [system, ...rest] = question.parts;
@@ -93,7 +93,7 @@ export async function firstQuestion<T>(
   const asking = z.object({ lookups: lookupsShape.nullish() });
   const final = finalFormat(question, reader);
   const open = answerFormat(z.object({ lookups: lookupsShape, ...shape.shape }), asking);
-  const parse = (json: unknown): Turn<T> => {
+  const parse = (json: unknown): Round<T> => {
     const { lookups } = open.parse(json);
     return lookups?.length ? { lookups } : final.parse(json);
   };
@@ -110,11 +110,11 @@ export async function lookupOffer({ context, settings }: ReviewSession): Promise
   });
 }
 
-function finalFormat<T>({ shape, flaw }: OpenQuestion<T>, reader: z.ZodType<T>): AnswerFormat<Turn<T>> {
+function finalFormat<T>({ shape, flaw }: OpenQuestion<T>, reader: z.ZodType<T>): AnswerFormat<Round<T>> {
   const { schema, parse } = answerFormat(shape, reader);
   return {
     schema,
-    parse(json): Turn<T> {
+    parse(json): Round<T> {
       if (onlyAsks(json, shape)) throw new Error(LAST_ROUND);
       return { answer: parse(json) };
     },

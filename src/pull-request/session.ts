@@ -11,15 +11,14 @@ import type { OpenChange } from '../core/snapshot.ts';
 import { NO_MODEL } from '../engines/model-spec.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import { openPullRequestRepository, type PullRequestRepository } from '../git/pull-request-repository.ts';
-import { openSession } from '../review/open-session.ts';
-import type { ReviewSession } from '../review/session.ts';
+import { openReview, type ReviewSession } from '../review/session.ts';
+import { commentsInOrder, isListed, isVouchedFor } from './accounts.ts';
+import type { Commits } from './markers/payloads.ts';
 import type { PullRequestRun } from './run.ts';
-import { asksForNoModel, type Reading, type Situation, withRepository } from './situation.ts';
-import { commentsInOrder, isListed, isVouchedFor } from './state/accounts.ts';
-import type { Commits } from './state/payloads.ts';
+import { asksForNoModel, type ForgeSnapshot, type PullRequestState, withRepository } from './state.ts';
 
 export interface Workspace {
-  readonly situation: Situation;
+  readonly situation: PullRequestState;
   /** Fetches the change and connects the models, which a run with nothing to do never needs. */
   openCode(): Promise<Code>;
   usage(): Usage;
@@ -39,7 +38,7 @@ export class ChangeRefusedError extends UsageError {}
 /** No model can be connected. Thrown before anything is written, so a job without secrets can go on with the checks. */
 export class NoModelError extends UsageError {}
 
-export async function openWorkspace(run: PullRequestRun, reading: Reading): Promise<Workspace> {
+export async function openWorkspace(run: PullRequestRun, reading: ForgeSnapshot): Promise<Workspace> {
   const { forge, layers, masker, network, preview } = run;
   const scope = run;
   const { pullRequest } = reading;
@@ -50,7 +49,7 @@ export async function openWorkspace(run: PullRequestRun, reading: Reading): Prom
   const opened: Array<{ close(): Promise<void> }> = [repository];
   let connected: ReviewSession | undefined;
 
-  async function openCode({ settings }: Situation): Promise<Code> {
+  async function openCode({ settings }: PullRequestState): Promise<Code> {
     const source = await repository
       .openChange(pullRequest, settings.ignore, settings.encodings)
       .catch((error: unknown) => {
@@ -59,7 +58,7 @@ export async function openWorkspace(run: PullRequestRun, reading: Reading): Prom
     opened.push(source);
     const closesLinks = (await leadsElsewhere(source, settings)) && !(await isInsiders(forge, pullRequest, settings));
     const parts = { masker, network, scope, forgeRemote: remote, cacheAnswers: false, preview };
-    const session = await openSession({
+    const session = await openReview({
       ...parts,
       ...(closesLinks ? confined(source, settings) : { source, settings }),
     }).catch((error: unknown) => {
@@ -120,7 +119,7 @@ async function isInsiders(forge: Forge, { author, isFork }: PullRequest, setting
 }
 
 /** Whoever wrote a nickname in a list would otherwise never learn why it has no effect. */
-function warnOfNicknames({ conversation, pullRequest, settings }: Situation, scope: RunScope): void {
+function warnOfNicknames({ conversation, pullRequest, settings }: PullRequestState, scope: RunScope): void {
   const authors = commentsInOrder(conversation).map(({ author }) => author);
   const people = new Map([pullRequest.author, ...authors].flatMap((user) => (user ? [[user.id, user]] : [])));
   for (const user of people.values()) {

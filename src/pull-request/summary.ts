@@ -1,18 +1,18 @@
-import type { Report } from '../../core/report.ts';
-import type { Conversation } from '../../forges/forge.ts';
-import { renderSummary, type SummaryState } from '../../report/summary-comment.ts';
-import type { Conclusions } from '../conclude.ts';
-import { fingerprint, revisionOf, type Work } from '../decide.ts';
-import { fitSummary } from '../state/fit.ts';
-import { isOpen, type TrackedFinding } from '../state/history.ts';
-import { marker, withMarker } from '../state/marker.ts';
-import type { HeldFinding, Ledger, Totals } from '../state/payloads.ts';
-import { isPastSpendCeiling, NO_TOTALS, sumUsage } from '../state/totals.ts';
+import type { Report } from '../core/report.ts';
+import type { Conversation } from '../forges/forge.ts';
+import { renderSummary, type SummaryState } from '../report/summary-comment.ts';
 import { type Desk, targetFor } from './comments.ts';
+import type { Conclusions } from './conclude.ts';
+import { fingerprint, type RunDecision, revisionOf } from './decide.ts';
+import { fitSummary } from './markers/fit.ts';
+import { isOpen, type TrackedFinding } from './markers/history.ts';
+import { marker, withMarker } from './markers/marker.ts';
+import type { HeldFinding, Ledger, Totals } from './markers/payloads.ts';
+import { isPastSpendCeiling, NO_TOTALS, sumUsage } from './spending.ts';
 
 /** A run as its summary tells it. */
 export interface Account {
-  readonly work: Work;
+  readonly work: RunDecision;
   readonly conclusions: Conclusions;
   /** With every open finding. */
   readonly report: Report;
@@ -77,7 +77,7 @@ function asHeld({ finding, raisedAt, awaitsThread }: TrackedFinding): HeldFindin
 
 function ledgerOf({ findings, conclusions }: Account, earlier: Ledger): Ledger {
   const unanswered = [...conclusions.standings, ...conclusions.responses]
-    .filter(({ verdict, failure }) => verdict === null && failure === null)
+    .filter(({ reply, failure }) => reply === null && failure === null)
     .flatMap(({ remarks }) => remarks.map(({ comment }) => comment.id));
   return {
     findings: findings.filter(({ posted }) => !posted).map(asHeld),

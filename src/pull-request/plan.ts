@@ -1,18 +1,18 @@
-import type { Finding } from '../../core/finding.ts';
-import { bareFinding, type ReportedFinding } from '../../core/report.ts';
-import type { Thread, ThreadDraft } from '../../forges/forge.ts';
-import { compareFindings } from '../../review/merge.ts';
-import type { Conclusions } from '../conclude.ts';
-import type { Situation } from '../situation.ts';
-import { storable } from '../state/fit.ts';
-import { isOpen, isWaiting } from '../state/history.ts';
-import type { Commits, Note, ReplyOutcome } from '../state/payloads.ts';
-import type { Response } from '../threads/answer-requests.ts';
-import { knownLinesOf } from '../threads/changes-since.ts';
-import { type Standing, stateAfter } from '../threads/follow-findings.ts';
-import { asSeen } from '../threads/relocate.ts';
+import type { Finding } from '../core/finding.ts';
+import { bareFinding, type ReportedFinding } from '../core/report.ts';
+import type { Thread, ThreadDraft } from '../forges/forge.ts';
+import { compareFindings } from '../review/merge.ts';
 import { type Desk, findingComment, replyComment } from './comments.ts';
+import type { Conclusions } from './conclude.ts';
+import { storable } from './markers/fit.ts';
+import { isOpen, isWaiting } from './markers/history.ts';
+import type { Commits, Note, ReplyOutcome } from './markers/payloads.ts';
 import { place } from './placement.ts';
+import type { PullRequestState } from './state.ts';
+import type { RequestReply } from './threads/answer-requests.ts';
+import { knownLinesOf } from './threads/changes.ts';
+import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
+import { asSeen } from './threads/relocate.ts';
 
 export interface PlannedThread {
   readonly finding: Finding;
@@ -47,7 +47,7 @@ export function planWrites(desk: Desk, conclusions: Conclusions): Plan {
   };
 }
 
-export function postsResolved({ settings, access }: Situation): boolean {
+export function postsResolved({ settings, access }: PullRequestState): boolean {
   return settings.resolveOnPost === 'auto' ? access.threadsBlockMerge === true : settings.resolveOnPost === 'always';
 }
 
@@ -104,7 +104,11 @@ function whyListedOnly({ unposted, threadId }: ReportedFinding, threads: readonl
   return theirs && { unposted, raisedIn: { threadId: theirs.id, wasResolved: theirs.status !== 'open' } };
 }
 
-function replyToFinding(desk: Desk, { tracked, verdict, remarks }: Standing, { head }: Commits): PlannedReply | null {
+function replyToFinding(
+  desk: Desk,
+  { tracked, reply: verdict, remarks }: FindingUpdate,
+  { head }: Commits,
+): PlannedReply | null {
   const { history, words } = desk.situation;
   const { id, title } = tracked.finding;
   // A person may have resolved it while the model was thinking.
@@ -119,7 +123,7 @@ function replyToFinding(desk: Desk, { tracked, verdict, remarks }: Standing, { h
   return { thread, body: replyComment(desk, verdict, payload, subject), finding: id, outcome };
 }
 
-function replyToRequest(desk: Desk, { remarks, verdict }: Response, { head }: Commits): PlannedReply | null {
+function replyToRequest(desk: Desk, { remarks, reply: verdict }: RequestReply, { head }: Commits): PlannedReply | null {
   const last = remarks.at(-1);
   if (!verdict || !last) return null;
   const { outcome } = verdict;

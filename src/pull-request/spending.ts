@@ -1,8 +1,8 @@
-import type { Settings } from '../../config/settings.ts';
-import { sumBy } from '../../core/collections.ts';
-import { NO_USAGE, type TokenUsage, type Usage } from '../../core/report.ts';
-import { assumedPricing, flatPricing } from '../../engines/pricing.ts';
-import type { Totals } from './payloads.ts';
+import type { Settings } from '../config/settings.ts';
+import { sumBy } from '../core/collections.ts';
+import { NO_USAGE, type TokenUsage, type Usage } from '../core/report.ts';
+import { assumedPricing, flatPricing } from '../engines/pricing.ts';
+import type { Totals } from './markers/payloads.ts';
 
 export const NO_TOTALS: Totals = { runs: 0, reviewMs: 0, firstReviewAt: null, byModel: {} };
 

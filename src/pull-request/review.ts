@@ -1,24 +1,55 @@
 import { isDeepStrictEqual } from 'node:util';
+import { operatorSettings } from '../config/resolve.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { Report, Usage } from '../core/report.ts';
 import type { Conversation } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
 import { shortCommit } from '../i18n/format.ts';
+import { markedComments } from './accounts.ts';
+import { ForgeWriter, publish } from './apply.ts';
 import { type Conclusions, conclude, concludeFailure, withProblems } from './conclude.ts';
-import { decide, type Work } from './decide.ts';
-import type { RunLock } from './lock.ts';
-import { publish } from './publish/apply.ts';
-import { Courier } from './publish/courier.ts';
-import { describePlan } from './publish/describe-plan.ts';
+import { decide, type RunDecision } from './decide.ts';
+import { describePlan } from './dry-run.ts';
+import { LOCK_TIMING, lockTimingFor, RunLock } from './lock.ts';
+import { envelopeOf } from './markers/marker.ts';
 import { idleReport, unpublishedReport } from './reports.ts';
-import { CannotCommentError, isReadOnly, type PullRequestRun } from './run.ts';
-import { type Reading, read, type Situation, withConversation, withoutRepository } from './situation.ts';
-import { markedComments } from './state/accounts.ts';
-import { envelopeOf } from './state/marker.ts';
-import { sumUsage } from './state/totals.ts';
-import { ChangeRefusedError, openWorkspace, type Workspace } from './workspace.ts';
+import { CannotCommentError, isReadOnly, OutdatedError, type PullRequestRun } from './run.ts';
+import { ChangeRefusedError, openWorkspace, type Workspace } from './session.ts';
+import { sumUsage } from './spending.ts';
+import { type ForgeSnapshot, type PullRequestState, readForge, withConversation, withoutRepository } from './state.ts';
 
-export type Turn =
+/** Brings a pull request up to date: reviews what is new, follows its threads, answers, and edits the summary. */
+export async function reviewPullRequest(run: PullRequestRun): Promise<Report> {
+  const { forge } = run;
+  const scope = run;
+  const { botAccounts, lockTimeout } = operatorSettings(run.layers);
+  scope.progress({ kind: 'step', text: 'Reading the pull request' });
+  const access = await forge.access();
+  if (access.cannotComment !== null && !isReadOnly(run)) throw new CannotCommentError(access.cannotComment);
+
+  const accounts = { self: access.self, botAccounts };
+  const lock = new RunLock(forge, accounts, scope, lockTimingFor(access.capabilities, run.lockTiming ?? LOCK_TIMING));
+  const deadline = performance.now() + lockTimeout * 1000;
+  const outdated: Usage[] = [];
+  try {
+    for (;;) {
+      scope.signal.throwIfAborted();
+      const turn = await takeTurn({ run, lock, outdated }, await readForge(forge, access, accounts));
+      if (turn.kind === 'done') return turn.report;
+      if (turn.kind === 'outdated' && run.stopsWhenOutdated)
+        throw new OutdatedError('The pull request changed meanwhile.');
+      if (turn.kind === 'outdated') outdated.push(turn.usage);
+      if (turn.kind === 'locked') {
+        scope.progress({ kind: 'step', text: 'Waiting for another run on this pull request' });
+        if (!(await lock.waitForOthers(deadline))) return turn.ifTimedOut;
+      }
+    }
+  } finally {
+    await lock.release();
+  }
+}
+
+type Turn =
   | { readonly kind: 'done'; readonly report: Report }
   | { readonly kind: 'locked'; readonly ifTimedOut: Report }
   /** Something was written just before we got the lock. */
@@ -26,7 +57,7 @@ export type Turn =
   /** The head moved, or the lock was lost, while the models were at work. */
   | { readonly kind: 'outdated'; readonly usage: Usage };
 
-export interface Visit {
+interface Visit {
   readonly run: PullRequestRun;
   readonly lock: RunLock;
   /** What each earlier turn of this run spent in vain. */
@@ -36,7 +67,7 @@ export interface Visit {
 const MAX_REVIEWS = 3;
 
 /** One pass over the pull request as it was read. */
-export async function takeTurn(visit: Visit, reading: Reading): Promise<Turn> {
+async function takeTurn(visit: Visit, reading: ForgeSnapshot): Promise<Turn> {
   const { run } = visit;
   if (reading.pullRequest.state !== 'open')
     return rest(visit, await withConversation(withoutRepository(run, reading), reading.conversation), null);
@@ -87,14 +118,18 @@ async function workOn(visit: Visit, workspace: Workspace): Promise<Turn> {
   return report ? { kind: 'done', report } : { kind: 'outdated', usage: workspace.usage() };
 }
 
-async function rest({ run, lock, outdated }: Visit, situation: Situation, workspace: Workspace | null): Promise<Turn> {
+async function rest(
+  { run, lock, outdated }: Visit,
+  situation: PullRequestState,
+  workspace: Workspace | null,
+): Promise<Turn> {
   if (!isReadOnly(run)) await lock.removeDead(situation.conversation);
   const report = await idleReport(situation, decide(situation, run.full), workspace);
   return { kind: 'done', report: { ...report, usage: sumUsage(...outdated), ...(run.dryRun ? { plan: [] } : {}) } };
 }
 
 /** Null once the lock is ours and what we decided on still stands. */
-async function takeLock({ run, lock, outdated }: Visit, situation: Situation): Promise<Turn | null> {
+async function takeLock({ run, lock, outdated }: Visit, situation: PullRequestState): Promise<Turn | null> {
   const obstacle = await run.forge.probeWrite?.();
   if (obstacle) throw new CannotCommentError(obstacle);
   const { conversation, pullRequest, words } = situation;
@@ -121,17 +156,17 @@ function contentOf({ threads }: Conversation): string[] {
 /** Reads once more, just before posting. Null if the work has to be done again. */
 async function publishIfCurrent(
   { run, lock, outdated }: Visit,
-  before: Situation,
-  work: Work,
+  before: PullRequestState,
+  work: RunDecision,
   conclusions: Conclusions,
   startedAt: number,
 ): Promise<Report | null> {
   run.signal.throwIfAborted();
   const unposted = (reason: string): Report => withProblems(unpublishedReport(conclusions), [run.masker.mask(reason)]);
-  let reading: Reading;
-  let situation: Situation;
+  let reading: ForgeSnapshot;
+  let situation: PullRequestState;
   try {
-    reading = await read(run.forge, before.access, before.accounts);
+    reading = await readForge(run.forge, before.access, before.accounts);
     situation = await withConversation(before, reading.conversation);
   } catch (error) {
     if (error instanceof ServiceError || error instanceof UsageError) return unposted(error.message);
@@ -140,7 +175,7 @@ async function publishIfCurrent(
 
   const { pullRequest: today, conversation } = reading;
   const { pullRequest, words } = situation;
-  const courier = new Courier({ ...run, situation }, lock, run);
+  const courier = new ForgeWriter({ ...run, situation }, lock, run);
   const isHeld = lock.isHeldIn(conversation);
   const isCurrent =
     today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
@@ -152,13 +187,13 @@ async function publishIfCurrent(
 }
 
 /** A run that failed must not look like one that found nothing, so the summary says so where it can. */
-async function showFailure(visit: Visit, situation: Situation, failure: Conclusions): Promise<Report> {
+async function showFailure(visit: Visit, situation: PullRequestState, failure: Conclusions): Promise<Report> {
   const { run, lock } = visit;
   const work = decide(situation, run.full);
   if (isReadOnly(run) || work.isIdle) return unpublishedReport(failure);
   try {
     if ((await takeLock(visit, situation)) !== null) return unpublishedReport(failure);
-    const courier = new Courier({ ...run, situation }, lock, run);
+    const courier = new ForgeWriter({ ...run, situation }, lock, run);
     const isReady = (await courier.refresh()) && lock.isHeldIn(courier.situation.conversation);
     return isReady ? await publish(courier, work, failure, performance.now()) : unpublishedReport(failure);
   } catch (error) {

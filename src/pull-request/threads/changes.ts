@@ -1,12 +1,12 @@
 import type { FileView } from '../../context/file-view.ts';
+import { MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import type { ChangedFile, DiffLine, Hunk } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
-import { linesOf } from '../../core/finding.ts';
+import { comparable, linesOf } from '../../core/finding.ts';
 import { sha256 } from '../../core/text.ts';
-import type { TrackedFinding } from '../state/history.ts';
-import type { Commits, KnownLines } from '../state/payloads.ts';
-import type { Code } from '../workspace.ts';
-import { occurrences } from './find-lines.ts';
+import type { TrackedFinding } from '../markers/history.ts';
+import type { Commits, KnownLines } from '../markers/payloads.ts';
+import type { Code } from '../session.ts';
 
 /** What the author changed between an earlier patch and today's; never what came from upstream. */
 export interface Changes {
@@ -108,4 +108,26 @@ function takenBack(path: string, hunk: Hunk): FileView {
     encoding: 'utf-8',
     isLossy: false,
   };
+}
+
+/** The numbers of the lines at which `block` starts. */
+export function occurrences(
+  block: readonly string[],
+  lines: readonly string[],
+  normalise: (line: string) => string = comparable,
+): number[] {
+  if (block.length === 0) return [];
+  const wanted = block.map(normalise);
+  const given = lines.map(normalise);
+  // Of a very long line, a finding quotes only a part.
+  const isLong = (index: number): boolean => block.length === 1 && (lines[index]?.length ?? 0) > MAX_QUOTED_LINE;
+  const standsAt = (index: number, line: string): boolean =>
+    given[index] === line || (isLong(index) && line !== '' && Boolean(given[index]?.includes(line.replace(/…$/, ''))));
+  return given.flatMap((_, start) =>
+    wanted.every((line, offset) => standsAt(start + offset, line)) ? [start + 1] : [],
+  );
+}
+
+export function nearest(lines: readonly number[], expected: number): number | null {
+  return lines.toSorted((a, b) => Math.abs(a - expected) - Math.abs(b - expected))[0] ?? null;
 }

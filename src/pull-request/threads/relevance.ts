@@ -2,18 +2,18 @@ import { posix } from 'node:path';
 import type { FileView } from '../../context/file-view.ts';
 import { type Hunk, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
 import type { Finding } from '../../core/finding.ts';
-import { type Changes, editedLines } from './changes-since.ts';
+import { type Changes, editedLines } from './changes.ts';
 
 /**
  * How a changed hunk bears on a finding. `own`: it is at the finding's lines or in the same function. `related`: it
  * is in a file that the finding names, or it names, or is inside, a function that the finding calls or sits in.
  */
-type Bearing = 'own' | 'related' | 'none';
+type Relevance = 'own' | 'related' | 'none';
 
 export interface WeighedHunk {
   readonly view: FileView;
   readonly hunk: Hunk;
-  readonly bearing: Bearing;
+  readonly relevance: Relevance;
 }
 
 const NEIGHBOURING_LINES = 2;
@@ -28,7 +28,7 @@ const EVERYWHERE = new Set(
   length size string number error require import`.split(/\s+/),
 );
 
-/** `finding` has today's place, and `lines` are those of its file. Ordered by bearing. */
+/** `finding` has today's place, and `lines` are those of its file. Ordered by relevance. */
 export function weighChanges(finding: Finding, lines: readonly string[], changes: Changes): WeighedHunk[] {
   const enclosing = enclosingFunction(lines, finding.startLine);
   const reach = {
@@ -38,7 +38,7 @@ export function weighChanges(finding: Finding, lines: readonly string[], changes
   const { defined, functions } = namesIn(finding);
   const mentioned = new Set([...defined, ...(enclosing ? [enclosing.name] : [])]);
 
-  const bearingOf = ({ file, newLines }: FileView, hunk: Hunk): Bearing => {
+  const relevanceOf = ({ file, newLines }: FileView, hunk: Hunk): Relevance => {
     const places = editedPlaces(hunk);
     const isOwnFile = file.path === finding.path;
     if (isOwnFile && (finding.side === 'old' || places.some((place) => overlaps(place, reach)))) return 'own';
@@ -54,9 +54,9 @@ export function weighChanges(finding: Finding, lines: readonly string[], changes
     return callsIt ? 'related' : 'none';
   };
   const weighed = changes.views.flatMap((view) =>
-    view.file.hunks.map((hunk) => ({ view, hunk, bearing: bearingOf(view, hunk) })),
+    view.file.hunks.map((hunk) => ({ view, hunk, relevance: relevanceOf(view, hunk) })),
   );
-  return ['own', 'related', 'none'].flatMap((bearing) => weighed.filter((each) => each.bearing === bearing));
+  return ['own', 'related', 'none'].flatMap((relevance) => weighed.filter((each) => each.relevance === relevance));
 }
 
 /** The first line of each run of edits, and its last, in today's numbers. */

@@ -5,7 +5,7 @@ import { COMMIT_ID } from '../../git/names.ts';
 
 // Version 1 of what markers hold. It lives on in pull requests for ever: only add fields, each with a default.
 
-const FATES = ['fixed', 'suggestion-applied', 'withdrawn', 'wont-fix', 'handed-over'] as const;
+const RESOLUTIONS = ['fixed', 'suggestion-applied', 'withdrawn', 'wont-fix', 'handed-over'] as const;
 export const CAUSES = [
   'deliberate-design',
   'existing-code-overlooked',
@@ -64,7 +64,7 @@ const replyPayload = z.object({
   finding: z.string().nullable(),
   /** The ids of the comments that it answers. */
   answers: z.array(z.string()),
-  outcome: z.enum([...FATES, 'still-open', 'incomplete', 'answered', 'reviewed', 'paused', 'resumed']),
+  outcome: z.enum([...RESOLUTIONS, 'still-open', 'incomplete', 'answered', 'reviewed', 'paused', 'resumed']),
   cause: z.enum(CAUSES).nullable().default(null),
   outdated,
   head: commitId,
@@ -74,7 +74,7 @@ const replyPayload = z.object({
 const heldFinding = z.object({ finding, at: commits, retry: z.boolean().default(false) });
 
 /** Where a finding was when we last looked, and whether its lines had been edited by then. */
-const sighting = z.object({
+const lastSeen = z.object({
   at: commits,
   location,
   edited: z.boolean(),
@@ -86,9 +86,9 @@ const sighting = z.object({
 /** What we know of a finding beyond what its thread says. */
 const note = z.object({
   id: z.string(),
-  seen: sighting.optional(),
+  seen: lastSeen.optional(),
   /** Settled without a reply. */
-  fate: z.enum(FATES).optional(),
+  fate: z.enum(RESOLUTIONS).optional(),
   cause: z.enum(CAUSES).optional(),
   outdated,
   /** The forge resolved its thread when the suggestion was applied, which mended only one of its places. */
@@ -97,7 +97,7 @@ const note = z.object({
   /** Where a person made the point first. Resolving that thread before we spoke settled nothing of ours. */
   raisedIn: z.object({ threadId: z.string(), wasResolved: z.boolean() }).optional(),
   /** The state in which we last resolved or marked its thread; if a person reopens it, we leave it. */
-  closedAs: z.enum(['open', ...FATES]).optional(),
+  closedAs: z.enum(['open', ...RESOLUTIONS]).optional(),
 });
 
 const ledger = z.object({
@@ -167,21 +167,21 @@ export const PAYLOADS = {
 export type MarkerKind = keyof typeof PAYLOADS;
 export type Payload<Kind extends MarkerKind> = z.output<(typeof PAYLOADS)[Kind]>;
 
-export type Fate = (typeof FATES)[number];
+export type Resolution = (typeof RESOLUTIONS)[number];
 export type Cause = (typeof CAUSES)[number];
 export type Commits = z.output<typeof commits>;
 export type KnownLines = z.output<typeof knownLines>;
 export type HeldFinding = z.output<typeof heldFinding>;
 export type Note = z.output<typeof note>;
-export type Sighting = z.output<typeof sighting>;
+export type LastSeen = z.output<typeof lastSeen>;
 export type Ledger = z.output<typeof ledger>;
 export type Checkpoint = z.output<typeof checkpoint>;
 export type KeptVerdict = z.output<typeof verdict>;
 export type Totals = z.output<typeof totals>;
 export type ReplyOutcome = Payload<'reply'>['outcome'];
 
-export function isFate(outcome: string): outcome is Fate {
-  return FATES.some((fate) => fate === outcome);
+export function isResolution(outcome: string): outcome is Resolution {
+  return RESOLUTIONS.some((fate) => fate === outcome);
 }
 
 export function isKeptReason(reason: string): reason is KeptVerdict['reason'] {
