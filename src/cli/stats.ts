@@ -3,7 +3,7 @@ import { gatherStats } from '../app/gather-stats.ts';
 import { readLayers, readOptions } from '../config/load.ts';
 import { UsageError } from '../core/errors.ts';
 import { problemLines } from '../stats/data-gaps.ts';
-import { formatStats, type StatsFormat } from '../stats/format-stats.ts';
+import { formatStats, type StatsFormat } from '../stats/formats/format-stats.ts';
 import { type CommandInput, STATS_PERIOD_OPTIONS, STATS_REPORT_OPTIONS } from './options.ts';
 import { openOutput } from './output.ts';
 import { type CommandScope, EXIT } from './run-command.ts';

@@ -20,7 +20,7 @@ import { recordedModels, recordInto, replayFrom, startRecording } from './record
 import { Results } from './results.ts';
 import { type CaseRun, type Evaluation, runCase } from './run-case.ts';
 
-export interface EvalOptions {
+interface EvalOptions {
   readonly cases?: string;
   readonly case?: readonly string[];
   readonly against?: readonly string[];

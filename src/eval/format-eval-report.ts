@@ -1,68 +1,25 @@
-import stringWidth from 'fast-string-width';
-import { wrapAnsi } from 'fast-wrap-ansi';
-import picocolors from 'picocolors';
 import { plural } from '../i18n/format.ts';
-import { sanitiseInline } from '../report/sanitise.ts';
-import { logSafeJson, terminalSafe } from '../report/terminal-text.ts';
+import type { Section, Table } from '../render/document.ts';
+import { markdownSection } from '../render/markdown.ts';
+import { terminalDocument, terminalSection } from '../render/terminal.ts';
+import { createScreen } from '../report/terminal/screen.ts';
+import { logSafeJson } from '../report/terminal-text.ts';
 import type { ConfigurationReport, EvalReport, Score } from './eval-report.ts';
 
 export const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;
-
-interface Style {
-  readonly colour: boolean;
-  readonly columns: number;
-}
-
-export function formatEvalReport(report: EvalReport, format: (typeof EVAL_FORMATS)[number], style: Style): string {
-  if (format === 'json') return `${logSafeJson(report).trimEnd()}\n`;
-  const sections = reportSections(report);
-  const blocks = sections.flatMap((section) => (format === 'markdown' ? markdown(section) : terminal(section, style)));
-  return `${blocks.filter(Boolean).join('\n\n')}\n`;
-}
-
-function markdown({ heading, table = [], items = [], notes = [] }: Section): string[] {
-  const [header, ...rows] = table.map((row) => row.map(sanitiseInline));
-  const lines = header ? [header, header.map(() => '---'), ...rows] : [];
-  return [
-    `## ${sanitiseInline(heading)}`,
-    lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
-    items.map(({ label, text }) => `- **${sanitiseInline(label)}**: ${sanitiseInline(text)}`).join('\n'),
-    ...notes.map(sanitiseInline),
-  ];
-}
-
-function terminal({ heading, table = [], items = [], notes = [] }: Section, { colour, columns }: Style): string[] {
-  const { bold, dim } = picocolors.createColors(colour);
-  const line = (text: string): string => terminalSafe(text.replace(/\s+/g, ' '));
-  // Wrapping can bring a CI runner's command to the start of a line, so it comes first.
-  const wrapped = (text: string, indent: string): string =>
-    terminalSafe(wrapAnsi(line(text), Math.max(20, columns - indent.length), { hard: true })).replace(/^/gm, indent);
-  const rows = table.map((row) => row.map(line));
-  const width = (column: number): number => Math.max(...rows.map((row) => stringWidth(row[column] ?? '')));
-  const aligned = rows.map((row) =>
-    row
-      .map((cell, column) => cell + ' '.repeat(width(column) - stringWidth(cell)))
-      .join('   ')
-      .trimEnd(),
-  );
-  return [
-    bold(line(heading)),
-    aligned.map((row, index) => `  ${index === 0 ? bold(row) : row}`).join('\n'),
-    items.map(({ label, text }) => `${wrapped(label, '  ')}\n${dim(wrapped(text, '    '))}`).join('\n'),
-    notes.map((note) => wrapped(note, '  ')).join('\n'),
-  ];
-}
-
-/** Plain text, which each format escapes in its own way. */
-interface Section {
-  readonly heading: string;
-  /** The first row names the columns. */
-  readonly table?: ReadonlyArray<readonly string[]>;
-  readonly items?: ReadonlyArray<{ readonly label: string; readonly text: string }>;
-  readonly notes?: readonly string[];
-}
-
 const UNKNOWN = 'n/a';
+
+export function formatEvalReport(
+  report: EvalReport,
+  format: (typeof EVAL_FORMATS)[number],
+  style: { readonly colour: boolean; readonly columns: number },
+): string {
+  if (format === 'json') return logSafeJson(report);
+  const sections = reportSections(report);
+  if (format === 'markdown') return `${sections.map((section) => markdownSection(section)).join('\n\n')}\n`;
+  const screen = createScreen(style, 'en');
+  return terminalDocument(sections.map((section) => terminalSection(section, screen)));
+}
 
 function reportSections(report: EvalReport): Section[] {
   const { configurations } = report;
@@ -74,14 +31,13 @@ function reportSections(report: EvalReport): Section[] {
   ];
 }
 
-function figures({ configurations, cases, replayed }: EvalReport): string[][] {
+function figures({ configurations, cases, replayed }: EvalReport): Table {
   const row = (label: string, cell: (each: ConfigurationReport) => string | number | undefined): string[] => [
     label,
     ...configurations.map((each) => String(cell(each) ?? UNKNOWN)),
   ];
   const scored: typeof row = (label, cell) => row(label, (each) => (each.scoredCases > 0 ? cell(each) : undefined));
-  return [
-    row('', ({ name }) => name),
+  const rows = [
     row('Models', ({ models }) => models.join(', ')),
     row('Depth', ({ depth }) => depth),
     row('Cases scored', ({ scoredCases }) => `${scoredCases} of ${cases}`),
@@ -103,6 +59,7 @@ function figures({ configurations, cases, replayed }: EvalReport): string[][] {
     scored('Median cost a case', ({ medianCostUsd }) => dollars(medianCostUsd)),
     scored('Median time a case', ({ medianSeconds }) => (replayed ? undefined : `${medianSeconds?.toFixed(1)} s`)),
   ];
+  return { header: row('', ({ name }) => name), rows };
 }
 
 function notes({ outcome, judge, reused, replayed, configurations }: EvalReport): string[] {
@@ -123,9 +80,9 @@ function notes({ outcome, judge, reused, replayed, configurations }: EvalReport)
 function cuts({ name, cuts: rows, defects, minConfidence, cleanCases }: ConfigurationReport): Section {
   return {
     heading: `The confidence cut: ${name}`,
-    table: [
-      ['Cut', 'Known defects', 'Serious', 'Comments', 'Precision', 'Unwanted on clean'],
-      ...rows.map((row) => [
+    table: {
+      header: ['Cut', 'Known defects', 'Serious', 'Comments', 'Precision', 'Unwanted on clean'],
+      rows: rows.map((row) => [
         `${row.minConfidence}${row.minConfidence === minConfidence ? ' (set)' : ''}`,
         share(row.defectsFound, defects),
         String(row.seriousFound),
@@ -133,7 +90,7 @@ function cuts({ name, cuts: rows, defects, minConfidence, cleanCases }: Configur
         precision(row),
         cleanCases > 0 ? String(row.unwantedOnClean) : UNKNOWN,
       ]),
-    ],
+    },
   };
 }
 
@@ -171,7 +128,7 @@ function precision({ worthFixing, comments }: Score): string {
   return share(worthFixing, comments);
 }
 
-/** Rounded down, so that 89.6% does not pass for 90%. */
+/** A count with its percentage, which is rounded down so that 89.6% does not pass for 90%. */
 function share(part: number, whole: number): string {
   return whole === 0 ? UNKNOWN : `${part} of ${whole} (${Math.floor((100 * part) / whole)}%)`;
 }

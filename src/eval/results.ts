@@ -9,7 +9,7 @@ import { readJson, writeJson } from './files.ts';
 /** Settings that cannot change a finished review, and so are no part of its key. */
 const INERT_SETTINGS = new Set(['timeout', 'concurrency', 'cache', 'cacheDir', 'cacheSizeMb', 'trace', 'caFile']);
 
-export interface ResultSlot<T> {
+interface ResultSlot<T> {
   /** A relative path that makes the file easy to find. */
   readonly name: string;
   /** All that the result depends on. */

@@ -8,14 +8,14 @@ import type { Tone } from './stylesheet.ts';
 export interface Series {
   readonly name: string;
   readonly tone: Tone;
-  /** One for each label. Null is unknown, and is never drawn as zero. */
+  /** A value for each label. Null is unknown, and is never drawn as zero. */
   readonly values: ReadonlyArray<number | null>;
   /** The interval around each value, which a line chart shades. */
   readonly band?: ReadonlyArray<readonly [low: number, high: number] | null>;
 }
 
 export interface Chart {
-  /** For screen readers. */
+  /** The chart's name, for screen readers. */
   readonly title: string;
   readonly labels: readonly string[];
   readonly series: readonly Series[];
@@ -25,18 +25,18 @@ export interface Chart {
 }
 
 const GRID_STEPS = 4;
-/** As many as fit on a phone. */
+/** The number of axis labels that fit on a phone. */
 const MAX_LABELS = 5;
 const COLUMN_SHARE = 0.7;
-const WIDEST_COLUMN = 12;
+const MAX_COLUMN_WIDTH = 12;
 
-/** The series are stacked. A column with nothing known shows a question mark. */
+/** Draws the series as stacked columns. A column with nothing known shows a question mark. */
 export function columnChart(chart: Chart): Html {
   const { labels, series } = chart;
   const stack = (index: number, count: number): number =>
     series.slice(0, count).reduce((sum, { values }) => sum + (values[index] ?? 0), 0);
   const top = chart.max ?? roundTop(labels.map((_, index) => stack(index, series.length)));
-  const width = Math.min((100 / labels.length) * COLUMN_SHARE, WIDEST_COLUMN);
+  const width = Math.min((100 / labels.length) * COLUMN_SHARE, MAX_COLUMN_WIDTH);
   const columns = labels.map((_, index) => {
     const x = across(index, chart);
     if (series.every(({ values }) => values[index] === null)) {
@@ -79,17 +79,12 @@ export function lineChart(chart: Chart): Html {
   );
 }
 
-/** A value with no known neighbour has no area to shade, and is the least certain of all. */
+/** The interval of a value with no known neighbour, drawn as a bar since it has no area to shade. */
 function whisker(chart: Chart, { values, band, tone }: Series, index: number, top: number): Html | '' {
   const range = band?.[index];
   if (!range || (values[index - 1] ?? values[index + 1] ?? null) !== null) return '';
   const x = across(index, chart);
   return html`<line class="whisker ${tone}" x1="${x}%" x2="${x}%" y1="${down(range[0], top)}%" y2="${down(range[1], top)}%"/>`;
-}
-
-/** A bar for a table's cell. `share` is from 0 to 1. */
-export function meter(share: number, tone: Tone): Html {
-  return html`<svg class="meter ${tone}" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="fill" width="${round(share * 100)}%" height="100%" rx="3"/></svg>`;
 }
 
 function frame({ title, labels, series, format = compact }: Chart, top: number, marks: Html): Html {
@@ -126,7 +121,7 @@ function knownRuns(values: ReadonlyArray<number | null>): number[][] {
   return runs.filter((run) => run.length > 1);
 }
 
-/** So that every grid line has a round value, and a whole one where the data are counts. */
+/** The top of the scale, chosen so that every grid line has a round value, and a whole one for counts. */
 function roundTop(values: readonly number[]): number {
   const least = Math.max(...values, values.every(Number.isInteger) ? GRID_STEPS : 0) / GRID_STEPS;
   const magnitude = 10 ** Math.floor(Math.log10(least));

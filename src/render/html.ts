@@ -1,21 +1,22 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
 import { printable } from '../report/safe-code.ts';
+import type { Cell, Mark, Section, Table } from './document.ts';
 import { UNKNOWN } from './numbers.ts';
 import { STYLESHEET, type Tone } from './stylesheet.ts';
 
-/** Made by hono's `html` template, which escapes every string put into it. */
+/** Markup made by hono's `html` template, which escapes every string put into it. */
 export type Html = ReturnType<typeof html>;
 
 interface Page {
   readonly title: string;
   readonly body: Html;
-  /** More rules of our own, never outside text. */
+  /** More CSS rules. They are not escaped, so never pass outside text. */
   readonly css?: string;
   readonly head?: Html;
 }
 
-/** No script and nothing from outside. It also forbids `style` attributes, so use classes. */
+/** A policy that allows no script and nothing from outside. It also forbids `style` attributes, so use classes. */
 export function contentSecurityPolicy(css = ''): string {
   const hash = createHash('sha256')
     .update(STYLESHEET + css)
@@ -46,7 +47,7 @@ export interface Tile {
   readonly value: string;
   readonly note?: string;
   readonly tone?: Tone;
-  readonly mark?: Parameters<typeof tag>[0];
+  readonly mark?: Mark;
 }
 
 interface Column {
@@ -60,12 +61,12 @@ export const BAR: Column = { heading: '', kind: 'bar' };
 export function tiles(items: readonly Tile[]): Html {
   const each = items.map(
     ({ label, value, note, tone, mark }) =>
-      html`<div class="tile ${value === UNKNOWN ? 'muted' : tone}"><dt>${label}${mark && html` ${tag(mark)}`}</dt><dd class="value">${value}</dd><dd class="note">${note}</dd></div>`,
+      html`<div class="tile ${value === UNKNOWN ? 'muted' : tone}"><dt>${marked(label, mark)}</dt><dd class="value">${value}</dd><dd class="note">${note}</dd></div>`,
   );
   return html`<dl class="tiles">${each}</dl>\n`;
 }
 
-export function section(title: string | Html, lead: string, content?: Html): Html {
+export function section(title: string | Html, lead: string | undefined, content?: Html): Html {
   return html`<section class="part"><header><h2>${title}</h2><p class="note">${lead}</p></header>${content}</section>\n`;
 }
 
@@ -73,7 +74,7 @@ export function card(title: string | Html, content: Html, note?: string): Html {
   return html`<section class="card"><div><h3>${title}</h3>${note && html`<p class="note">${note}</p>`}</div>${content}</section>\n`;
 }
 
-/** Side by side where there is room. */
+/** Puts cards side by side where there is room. */
 export function grid(cards: readonly Html[]): Html {
   return html`<div class="grid">${cards}</div>\n`;
 }
@@ -87,7 +88,7 @@ export function numberColumns(...headings: readonly string[]): Column[] {
   return headings.map((heading) => ({ heading, kind: 'number' }));
 }
 
-/** Scrolls sideways by itself on a narrow screen. */
+/** A table that scrolls sideways by itself on a narrow screen. */
 export function table(columns: readonly Column[], rows: ReadonlyArray<ReadonlyArray<string | Html>>): Html {
   const align = (index: number): string => columns[index]?.kind ?? '';
   const head = columns.map(({ heading }, index) => html`<th scope="col" class="${align(index)}">${heading}</th>`);
@@ -97,23 +98,59 @@ export function table(columns: readonly Column[], rows: ReadonlyArray<ReadonlyAr
   return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 
-/** Plain text unless the address is a web address. */
+/** A figure with its interval beside it, and what it rests on beneath it. */
+export function figure(value: string, basis: string | Html = '', range = ''): Html {
+  const shown = value === UNKNOWN ? html`<span class="unknown">${value}</span>` : html`<b>${value}</b>`;
+  return html`${shown}${range && html` <span class="range">${range}</span>`}${basis && html`<span class="note">${basis}</span>`}`;
+}
+
+/** A bar for a table's cell. `share` is from 0 to 1. */
+export function meter(share: number, tone: Tone): Html {
+  const width = Math.round(share * 10_000) / 100;
+  return html`<svg class="meter ${tone}" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="fill" width="${width}%" height="100%" rx="3"/></svg>`;
+}
+
+/** A heading or label, with a tag for its mark if it has one. */
+export function marked(text: string, mark: Mark | undefined): Html {
+  return html`${text}${mark && html` <span class="tag">${mark}</span>`}`;
+}
+
+/** A link with text that others wrote. It is plain text unless the address is a web address. */
 export function webLink(text: string, url: string | null | undefined): Html {
   return url && /^https?:\/\//i.test(url) ? html`<a href="${url}" rel="noreferrer">${theirs(text)}</a>` : theirs(text);
 }
 
-/** A figure with what it rests on beneath it. */
-export function figure(value: string, basis = ''): Html {
-  const shown = value === UNKNOWN ? html`<span class="unknown">${value}</span>` : html`<b>${value}</b>`;
-  return html`${shown}${basis && html`<span class="note">${basis}</span>`}`;
-}
-
-/** Marks a figure that was not counted. */
-export function tag(kind: 'estimate' | 'model-labelled'): Html {
-  return html`<span class="tag">${kind}</span>`;
-}
-
-/** For text that others wrote: nothing in it is invisible, and its direction does not spill onto its neighbours. */
+/** Shows text that others wrote, so that nothing in it is invisible and its direction does not spill onto its neighbours. */
 export function theirs(text: string): Html {
   return html`<bdi>${printable(text)}</bdi>`;
+}
+
+/** A section of the document model as a card. Its lead is left to the part of the page that holds the card. */
+export function sectionCard(section: Section): Html {
+  return card(marked(section.heading, section.mark), sectionContent(section));
+}
+
+/** The table and the notes of a section. */
+export function sectionContent({ table, notes = [] }: Section): Html {
+  const paragraphs = notes.filter(Boolean).map((note) => html`<p class="note">${printable(note)}</p>`);
+  return html`${table && sectionTable(table)}${paragraphs}`;
+}
+
+function sectionTable({ header: [heading = '', ...headings], rows, bars }: Table): Html {
+  const cells = rows.map(([name = '', ...figures], index) => {
+    const bar = bars?.[index];
+    return [nameCell(name), ...(bar ? [meter(bar.share, bar.tone)] : []), ...figures.map(figureCell)];
+  });
+  return table([{ heading }, ...(bars ? [BAR] : []), ...numberColumns(...headings)], cells);
+}
+
+function nameCell(cell: string | Cell): string | Html {
+  if (typeof cell === 'string') return printable(cell);
+  return html`${webLink(cell.text, cell.url)}${cell.note && html`<span class="note">${cell.note}</span>`}`;
+}
+
+function figureCell(cell: string | Cell): string | Html {
+  if (typeof cell === 'string') return cell;
+  const { text, range, note, detail } = cell;
+  return figure(text, detail ? html`${note}<span class="wide">; ${detail}</span>` : note, range);
 }

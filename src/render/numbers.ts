@@ -1,5 +1,7 @@
 import { formatCount, formatUsd } from '../i18n/format.ts';
 
+// Figures in English, for statistics and the dashboard. Null reads as unknown, never as zero.
+
 export const UNKNOWN = 'unknown';
 
 export function count(value: number | null): string {
@@ -18,7 +20,7 @@ export function usd(value: number | null): string {
   return value === null ? UNKNOWN : formatUsd(value);
 }
 
-/** Rounding never makes a share look like none or all. */
+/** A share as a whole percentage. Rounding never makes it look like none or all. */
 export function percent(share: number | null): string {
   if (share === null) return UNKNOWN;
   const whole = Math.round(share * 100);

@@ -124,8 +124,13 @@ function list(node: List): string {
 }
 
 function table(node: Table): string {
-  const [head = [], ...body] = node.children.map((row) => row.children.map((cell) => safeProse(cell.children, 'line')));
-  return [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  return pipeTable(node.children.map((row) => row.children.map((cell) => safeProse(cell.children, 'line'))));
+}
+
+/** A Markdown table of cells that are already sanitised. The first row is its header. */
+export function pipeTable([head = [], ...body]: readonly string[][], alignsRight = (_column: number) => false): string {
+  const rule = head.map((_, column) => (alignsRight(column) ? '---:' : '---'));
+  return [head, rule, ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
 function safeProse(nodes: readonly PhrasingContent[], context: TextContext): string {

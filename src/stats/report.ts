@@ -14,7 +14,7 @@ export interface ReportedPeriod {
   readonly until: string;
 }
 
-export interface ProjectFigures {
+interface ProjectFigures {
   /** The same name as in the records' `project`. */
   readonly name: string;
   readonly url: string;

@@ -10,7 +10,7 @@ import { isWithin, type Period } from './period.ts';
 import { type Project, type ReadPullRequest, readProject } from './read-project.ts';
 import { findingComments, type PullRequestRecord, toRecord } from './record.ts';
 
-export interface ScanOptions {
+interface ScanOptions {
   readonly period: Period;
   readonly baseline: Period | null;
   /** Whether to keep the text of unclear threads, for a model to label. */

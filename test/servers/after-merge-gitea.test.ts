@@ -95,7 +95,7 @@ test('`stats` finds later fixes and reverts after each way that Gitea merges', a
     withDefect: { of: 0 },
   });
   const terminal = (await stats()).stdout;
-  expect(terminal).toMatch(/Defects after merge \(an estimate\)[\s\S]*Reverts +0 +1\n *Fix commits +1 +1\n/);
+  expect(terminal).toMatch(/Defects after merge \(estimate\)[\s\S]*Reverts +0 +1\n *Fix commits +1 +1\n/);
   expect(terminal).toContain('within 30 days of the merge');
 
   const without = JSON.parse((await stats('--format', 'json', '--no-after-merge')).stdout);

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { statsPage } from '../../src/stats/html/report-page.ts';
+import { statsPage } from '../../src/stats/formats/html-page.ts';
 import type { StatsReport } from '../../src/stats/report.ts';
 import { madeUpHistory, record, reportOf, thread, usage } from '../stats/made-up-history.ts';
 import { scratchFolder } from '../support/scratch.ts';

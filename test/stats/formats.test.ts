@@ -1,10 +1,9 @@
 import MarkdownIt from 'markdown-it';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { statsCsv } from '../../src/stats/csv.ts';
 import type { Problem } from '../../src/stats/data-gaps.ts';
-import { statsMarkdown } from '../../src/stats/text/markdown.ts';
-import { statsTerminal } from '../../src/stats/text/terminal.ts';
+import { statsCsv } from '../../src/stats/formats/csv.ts';
+import { statsMarkdown, statsTerminal } from '../../src/stats/formats/text.ts';
 import { record, reportOf, thread, usage } from './made-up-history.ts';
 
 const LONG_MODEL = 'bedrock:arn:aws:bedrock:eu-west-1:000000000000:application-inference-profile/reviews';
@@ -28,8 +27,14 @@ test.each([80, 120])('long and wide names fit in %i columns, and nothing of them
 
 test('an unknown cost is a lower bound, never a total', () => {
   const report = reportOf([record(), record({ usage: { other: usage(null) } })]);
-  expect(terminal(report)).toMatch(/All +at least \$0\.25 +unknown +unknown/);
+  expect(terminal(report)).toMatch(/Total +unknown +unknown +unknown\n.* at least \$0\.25 /);
   expect(statsCsv(report, 'figures')).toContain('total,cost.costUsd,\r\n');
+});
+
+test('where no merge was traced, reverts are unknown and not zero', () => {
+  const report = reportOf([record({ state: 'merged', afterMerge: { isWindowOver: true, defects: [] } })]);
+  expect(terminal(report)).toMatch(/Reverts +0 +unknown\n/);
+  expect(statsMarkdown(report)).toContain('| Reverts | 0 | unknown |');
 });
 
 test('what could not be read is named in every format, and a failed report shows no figure', () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { statsPage } from '../../src/stats/html/report-page.ts';
+import { statsPage } from '../../src/stats/formats/html-page.ts';
 import type { StatsReport } from '../../src/stats/report.ts';
 import { record, reportOf, thread, usage } from './made-up-history.ts';
 

@@ -1,8 +1,7 @@
 import { html } from 'hono/html';
 import { type Html, section } from '../../render/html.ts';
 import { computeFigures } from '../../stats/figures.ts';
-import { atAGlance, inDetail } from '../../stats/html/sections/statistics.ts';
-import { termsSection } from '../../stats/html/sections/terms.ts';
+import { atAGlance, inDetail, termsSection } from '../../stats/formats/html-sections.ts';
 import { listRecords } from '../storage/records.ts';
 import { listRuns, totalRuns } from '../storage/run-list.ts';
 import { href } from './address.ts';

@@ -1,8 +1,7 @@
 import { html } from 'hono/html';
 import { shorten } from '../../core/text.ts';
 import { formatUsd, plural } from '../../i18n/format.ts';
-import { meter } from '../../render/charts.ts';
-import { card, type Html, table, theirs, tiles, webLink } from '../../render/html.ts';
+import { card, type Html, meter, table, theirs, tiles, webLink } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import { SEPARATOR } from '../../report/digest.ts';
 import { capsOf } from '../options.ts';

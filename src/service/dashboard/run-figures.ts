@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
-import { columnChart, meter } from '../../render/charts.ts';
-import { BAR, card, figure, grid, type Html, numberColumns, table } from '../../render/html.ts';
+import { columnChart } from '../../render/charts.ts';
+import { BAR, card, figure, grid, type Html, meter, numberColumns, table } from '../../render/html.ts';
 import { count, UNKNOWN, usd } from '../../render/numbers.ts';
-import { stepLabel } from '../../stats/html/sections/trends.ts';
+import { stepLabel } from '../../stats/formats/trend-charts.ts';
 import { sum } from '../../stats/measures.ts';
 import { isWithin, type Period, splitPeriod } from '../../stats/period.ts';
 import { RUN_OUTCOMES, type RunTotal } from '../storage/run-list.ts';

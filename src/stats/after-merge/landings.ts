@@ -11,7 +11,7 @@ export interface Landing {
   readonly ids: readonly string[];
 }
 
-export interface Untraced {
+interface Untraced {
   readonly change: MergedChange;
   readonly reason: string;
 }

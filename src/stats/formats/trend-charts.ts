@@ -1,10 +1,10 @@
 import { html } from 'hono/html';
-import { columnChart, lineChart, type Series } from '../../../render/charts.ts';
-import { card, type Html } from '../../../render/html.ts';
-import { compact, decimal, percent } from '../../../render/numbers.ts';
-import type { Figures, TrendPoint } from '../../figures.ts';
-import type { Rate } from '../../measures.ts';
-import type { TimeStep } from '../../period.ts';
+import { columnChart, lineChart, type Series } from '../../render/charts.ts';
+import { card, type Html } from '../../render/html.ts';
+import { compact, decimal, percent } from '../../render/numbers.ts';
+import type { Figures, TrendPoint } from '../figures.ts';
+import type { Rate } from '../measures.ts';
+import type { TimeStep } from '../period.ts';
 
 type Trend = Figures['trend'];
 type Compared = TrendPoint['meanHumanComments'];
@@ -15,7 +15,7 @@ const TIME_UNITS = [
   ['d', 86_400],
   ['h', 3600],
 ] as const;
-/** A unit is used once the scale is this many of it long. */
+/** A time unit is used once the longest value is this many of it. */
 const MIN_UNITS = 3;
 
 export function stepLabel(since: Date | string, step: TimeStep): string {

@@ -1,10 +1,10 @@
 import { stringify } from 'csv-stringify/sync';
-import { singleLine } from '../report/terminal/screen.ts';
-import { spendingOf } from './figures.ts';
-import { countOf } from './measures.ts';
-import { isActedOn } from './outcomes.ts';
-import { THREAD_FATES } from './record.ts';
-import type { StatsReport } from './report.ts';
+import { singleLine } from '../../report/terminal/screen.ts';
+import { spendingOf } from '../figures.ts';
+import { countOf } from '../measures.ts';
+import { isActedOn } from '../outcomes.ts';
+import { THREAD_FATES } from '../record.ts';
+import type { StatsReport } from '../report.ts';
 
 export const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 export type CsvRows = (typeof CSV_ROWS)[number];

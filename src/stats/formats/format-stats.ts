@@ -1,9 +1,8 @@
-import { logSafeJson } from '../report/terminal-text.ts';
+import { logSafeJson } from '../../report/terminal-text.ts';
+import type { StatsReport } from '../report.ts';
 import { type CsvRows, statsCsv } from './csv.ts';
-import { statsPage } from './html/report-page.ts';
-import type { StatsReport } from './report.ts';
-import { statsMarkdown } from './text/markdown.ts';
-import { statsTerminal, type TerminalStyle } from './text/terminal.ts';
+import { statsPage } from './html-page.ts';
+import { statsMarkdown, statsTerminal, type TerminalStyle } from './text.ts';
 
 export const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
 export type StatsFormat = (typeof STATS_FORMATS)[number];

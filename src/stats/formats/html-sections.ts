@@ -1,0 +1,150 @@
+import { html } from 'hono/html';
+import { plural } from '../../i18n/format.ts';
+import { card, grid, type Html, section, sectionCard, sectionContent, type Tile, tiles } from '../../render/html.ts';
+import { count, duration, percent, usd } from '../../render/numbers.ts';
+import type { CostFigures, Figures, Spending } from '../figures.ts';
+import type { Rate } from '../measures.ts';
+import {
+  atLeast,
+  causesTable,
+  costTable,
+  fatesTable,
+  interval,
+  paceTable,
+  rateTables,
+  sample,
+  tokens,
+} from './tables.ts';
+import { commentsTrend, costTrends, mergeTimeTrend, ratesTrend, volumeTrend } from './trend-charts.ts';
+
+// The statistics that both the HTML report and the service's dashboard show.
+
+const TERMS: ReadonlyArray<readonly [term: string, meaning: string]> = [
+  ['Thread', 'One finding, posted on the lines that it is about.'],
+  ['Verdict', "The thread was fixed, had its suggestion applied, was withdrawn as wrong, or was marked won't fix."],
+  ['Acted on, accepted', 'Fixed or suggestion applied, as a share of all threads. Threads without a verdict lower it.'],
+  [
+    'False positives',
+    'Withdrawn as wrong, as a share of threads with a verdict. Threads without a verdict cannot lower it.',
+  ],
+  ['95% interval', "The range of true rates that fits a sample of this size, by Wilson's method."],
+  ['Unknown', 'There is no sample, no price or no record. It is never counted as zero.'],
+];
+
+export function atAGlance(figures: Figures): Html {
+  return html`${headline(figures)}${grid([ratesTrend(figures.trend), volumeTrend(figures.trend)])}`;
+}
+
+export function inDetail(figures: Figures): Html {
+  return html`${findingsSection(figures)}${costSection(figures)}${paceSection(figures)}`;
+}
+
+export function termsSection(): Html {
+  const terms = TERMS.map(([term, meaning]) => html`<div><dt>${term}</dt><dd>${meaning}</dd></div>`);
+  const lead = 'A pull request counts, with all that followed, on the day it was opened, in UTC.';
+  return section('How to read this', lead, html`<dl class="terms">${terms}</dl>`);
+}
+
+function headline({ pullRequests, outcomes, cost, speed }: Figures): Html {
+  const { opened, reviewed, attempted, summaryOnlyFindings } = pullRequests;
+  return tiles([
+    {
+      label: 'Reviewed',
+      value: count(reviewed),
+      note: lines(
+        `of ${plural(opened, 'pull request')}`,
+        attempted > 0 && `${count(attempted)} tried without a review`,
+      ),
+    },
+    {
+      label: 'Threads raised',
+      value: count(outcomes.threads),
+      note: lines(
+        `${count(outcomes.noVerdict.count)} without a verdict`,
+        summaryOnlyFindings > 0 && `${plural(summaryOnlyFindings, 'finding')} had no thread`,
+      ),
+    },
+    { ...rateTile('Acted on', outcomes.actedOn, 'threads'), tone: 'good' },
+    { ...rateTile('False positives', outcomes.falsePositive, 'with a verdict'), tone: 'bad' },
+    costTile(cost),
+    {
+      label: 'Time to first review',
+      value: duration(speed.secondsToFirstReview.median),
+      note: `median of ${count(speed.secondsToFirstReview.sample)}`,
+    },
+  ]);
+}
+
+function rateTile(label: string, rate: Rate, among: string): Tile {
+  const note = rate.of > 0 ? `${sample(rate)} ${among}\n95% interval ${interval(rate)}` : 'no sample';
+  return { label, value: percent(rate.value), note };
+}
+
+/** The cost tile also has the tokens, which are known even where the price is not. */
+function costTile(cost: Spending): Tile {
+  const { costPerPullRequestUsd, costUsd, tokensPerPullRequest } = cost;
+  return {
+    label: 'Cost per pull request',
+    value: usd(costPerPullRequestUsd),
+    note: lines(
+      tokens(tokensPerPullRequest),
+      costUsd === null ? atLeast(cost) && `${atLeast(cost)} in all` : `${usd(costUsd)} in all`,
+    ),
+  };
+}
+
+function lines(...each: ReadonlyArray<string | false>): string {
+  return each.filter(Boolean).join('\n');
+}
+
+function findingsSection({ outcomes }: Figures): Html {
+  const title = 'Were the findings right?';
+  if (outcomes.threads === 0) return section(title, 'No thread was raised in this period.');
+  const lead = 'Beside each rate is its 95% interval. A thread without a verdict is never counted as good.';
+  return section(
+    title,
+    lead,
+    grid([fatesTable(outcomes), causesTable(outcomes), ...rateTables(outcomes)].map(sectionCard)),
+  );
+}
+
+function costSection({ cost, speed, trend }: Figures): Html {
+  const title = 'What did it cost?';
+  if (cost.forecast === null) return section(title, 'No review ran in this period.');
+  const { median, p90, sample } = speed.reviewSeconds;
+  const totals = tiles([
+    { label: 'In the period', value: usd(cost.costUsd), note: atLeast(cost) || totalTokens(cost) },
+    forecastTile(cost.forecast),
+    {
+      label: 'Per accepted finding',
+      value: usd(cost.costPerAcceptedFindingUsd),
+      note: tokens(cost.tokensPerAcceptedFinding),
+    },
+    {
+      label: 'Review time per pull request',
+      value: duration(median),
+      note: sample > 0 ? `median of ${count(sample)}\n90% within ${duration(p90)}` : '',
+    },
+  ]);
+  const byModel = costTable(cost);
+  return section(
+    title,
+    byModel.lead,
+    html`${totals}${grid([costTrends(trend)])}${cost.byModel.length > 0 && sectionCard(byModel)}`,
+  );
+}
+
+function forecastTile({ costUsd, tokens: monthly, fromDays }: NonNullable<CostFigures['forecast']>): Tile {
+  const note = `${tokens(monthly)}\nat the pace of ${plural(fromDays, 'day')}`;
+  return { label: 'Monthly forecast', mark: 'estimate', value: usd(costUsd), note };
+}
+
+function totalTokens({ inputTokens, outputTokens, tokensPerPullRequest }: Spending): string {
+  return `${tokensPerPullRequest === null ? 'at least ' : ''}${tokens(inputTokens + outputTokens)}`;
+}
+
+function paceSection(figures: Figures): Html {
+  const pace = paceTable(figures);
+  const trends = grid([mergeTimeTrend(figures.trend), commentsTrend(figures.trend)]);
+  return section(pace.heading, pace.lead, html`${card('Side by side', sectionContent(pace))}${trends}`);
+}
