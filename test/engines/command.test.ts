@@ -1,6 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { createReadStream, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { controlLongTimers, HOUR } from '../support/clock.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { FORMAT, GOOD, open, saying } from './harness.ts';
 
@@ -79,10 +81,19 @@ test("a program's answers are never cached", async () => {
 });
 
 test('at the deadline a program is killed with its children', async () => {
-  const { ask, read } = await openScript('(while :; do echo >> $OUT/alive; sleep 0.01; done) & wait', { timeout: 2 });
-  await expect(ask()).rejects.toMatchObject({ failure: 'deadline' });
-  const length = read('alive').length;
-  await expect(vi.waitUntil(() => read('alive').length > length, { timeout: 100 })).rejects.toThrow();
+  const passTime = controlLongTimers();
+  const script = '(echo started; sleep 300; echo survived) > $OUT/pipe & wait';
+  const { ask, cwd } = await openScript(script, { timeout: 10 * HOUR });
+  execFileSync('mkfifo', [join(cwd, 'pipe')]);
+  const stopped = expect(ask()).rejects.toMatchObject({ failure: 'deadline' });
+  // The pipe ends only when the child and the grandchild, which both hold it open, are gone.
+  let written = '';
+  for await (const chunk of createReadStream(join(cwd, 'pipe'))) {
+    written += chunk;
+    passTime(10 * HOUR);
+  }
+  expect(written).toBe('started\n');
+  await stopped;
 });
 
 test.each([

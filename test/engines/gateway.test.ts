@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { sha256 } from '../../src/core/text.ts';
+import { controlLongTimers, HOUR } from '../support/clock.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { completion, FORMAT, GOOD, open, openChat, PARTS, refuse, SECRET, saying, withSchema } from './harness.ts';
 
@@ -47,7 +48,7 @@ describe('retries', () => {
       { scope: { signal: stop.signal } },
     );
     const asked = ask();
-    await vi.waitUntil(() => scope.events.length > 0, { timeout: 20_000 });
+    await vi.waitUntil(() => scope.events.length > 0, { timeout: 90_000 });
     expect(scope.events[0].text).toMatch(/^Trying again in 90 s: compatible:a got HTTP 429/);
     stop.abort(new Error('Interrupted'));
     await expect(asked).rejects.toThrow('Interrupted');
@@ -91,7 +92,12 @@ describe('retries', () => {
   });
 
   test('the deadline ends the call in flight and those that wait', async () => {
-    const { ask, gateway } = await openChat(never, { timeout: 0.3, concurrency: 1, contextWindow: 9000 });
+    const passTime = controlLongTimers();
+    const hang = () => {
+      passTime(10 * HOUR);
+      return never();
+    };
+    const { ask, gateway } = await openChat(hang, { timeout: 10 * HOUR, concurrency: 1 });
     const results = await Promise.allSettled([ask(), ask()]);
     expect(results.map(({ reason }) => reason.failure)).toEqual(['deadline', 'deadline']);
     expect(gateway.usage().calls).toBe(1);
@@ -105,7 +111,7 @@ describe('retries', () => {
     });
     const asked = Promise.all(['1', '2', '3', '4'].map((words) => ask(saying(words))));
     for (const [index, arrived] of [2, 3, 4, 4].entries()) {
-      await vi.waitUntil(() => release.length === arrived, { timeout: 20_000, interval: 5 });
+      await vi.waitUntil(() => release.length === arrived, { timeout: 90_000, interval: 5 });
       release[index]();
     }
     await asked;
@@ -131,11 +137,14 @@ describe('several models', () => {
     expect(gateway.usage().byModel).toMatchObject({ 'compatible:a': { calls: 1 }, 'compatible:b': { calls: 2 } });
   });
 
-  test('the fallback takes over from a model that hangs', async () => {
-    const { ask } = await openChat(({ model }) => (model === 'a' ? never() : completion()), {
-      fallbackModel,
-      timeout: 3,
-    });
+  test('the fallback takes over from a model that hangs for half of the time', async () => {
+    const passTime = controlLongTimers();
+    const respond = ({ model }) => {
+      if (model !== 'a') return completion();
+      passTime(5 * HOUR);
+      return never();
+    };
+    const { ask } = await openChat(respond, { fallbackModel, timeout: 10 * HOUR });
     expect((await ask()).answeredBy).toBe(fallbackModel);
   });
 

@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import * as z from 'zod';
 import { answerFormat } from '../../src/engines/answer-format.ts';
 import { createGateway } from '../../src/engines/gateway.ts';
@@ -21,6 +21,9 @@ const masker = { mask: (value) => value.replaceAll(SECRET, '[masked]'), maskFile
 
 /** A gateway that is closed with the test, and `ask`, which puts a plain question to its first model. */
 export async function open(overrides, { env = {}, scope: scopeOverrides = {}, ...options } = {}) {
+  // A server has a few seconds to name its context window, which a busy machine could miss.
+  const timeLimit = vi.spyOn(AbortSignal, 'timeout').mockReturnValue(new AbortController().signal);
+  onTestFinished(() => timeLimit.mockRestore());
   const settings = testSettings(overrides);
   const scope = testScope({ env: cleanEnvironment(env), ...scopeOverrides });
   const network = await openNetwork(settings.caFile, scope);

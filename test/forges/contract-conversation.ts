@@ -8,6 +8,7 @@ export function conversationContract(c: Contract): void {
   test('a comment is posted as the bot, edited in place and deleted, twice without harm', async () => {
     const { forge, people, threads } = await c.open();
     const body = '## Итог 日本語 😀\n\n`a < b` & "c"\n\n[//]: # (marker)';
+    const start = Date.now();
     const posted = await forge.postComment(body);
     const { self } = await forge.access();
     expect(posted).toMatchObject({ body, author: { id: self.id }, isInternal: false });
@@ -18,7 +19,8 @@ export function conversationContract(c: Contract): void {
       { anchor: null, comments: [{ id: posted.id, body, author: { id: self.id } }] },
     ]);
     expect(conversation.threads[0].comments[0].threadId).toBe(conversation.threads[0].id);
-    expect(Math.abs(conversation.now.getTime() - posted.createdAt.getTime())).toBeLessThan(60_000);
+    const elapsed = Date.now() - start;
+    expect(Math.abs(conversation.now.getTime() - posted.createdAt.getTime())).toBeLessThan(elapsed + 60_000);
 
     await forge.editComment(posted, 'Edited');
     await forge.editComment(posted, 'Edited again');

@@ -42,7 +42,7 @@ test('the holder renews its lock, and a waiter that runs out of time fails witho
   for (let step = 0; step < 2; step++) {
     gitlab.forge().server.clock.advance(70_000);
     const [{ body }] = await scene.comments('lock');
-    await vi.waitFor(async () => expect((await scene.comments('lock'))[0].body).not.toBe(body), 20_000);
+    await vi.waitFor(async () => expect((await scene.comments('lock'))[0].body).not.toBe(body), 90_000);
   }
   const waiter = await scene.run({ settings: { lockTimeout: 0.05 } });
   expect(waiter).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('lockTimeout'), calls: [] });

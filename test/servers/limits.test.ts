@@ -94,14 +94,39 @@ test('a file that exhausts the parser costs only its own syntax check', async ()
   expect(JSON.parse(stdout).findings.map((finding) => finding.path)).toEqual(Object.keys(broken));
 });
 
-test('many files that are slow to parse get a share of the time limit, and the report says so', async () => {
+test('a file that is slow to parse does not fail the review', async () => {
   const slow = 'a ? ( { <\n'.repeat(40_000);
+  const { path } = repositoryWithChange({ 'a.js': `one();\n${slow}` }, { 'a.js': `two();\n${slow}` });
+  const model = await startScriptedModel();
+  onTestFinished(model.close);
+  const { code, stdout } = await review([], { cwd: path, env: model.env });
+  expect([code, JSON.parse(stdout).outcome]).toEqual([0, 'complete']);
+});
+
+test('many files that are slow to parse get a share of the time limit, and the report says so', async () => {
+  // Each parse moves the command's clock on by ten minutes, however fast the processor is.
+  const slowParser = fileOf(`
+    const Module = require('node:module');
+    const [load, now] = [Module._load, performance.now.bind(performance)];
+    let parses = 0;
+    performance.now = () => now() + parses * 600_000;
+    Module._load = (name, ...rest) => {
+      const loaded = load(name, ...rest);
+      if (name !== 'web-tree-sitter') return loaded;
+      const { parse } = loaded.Parser.prototype;
+      loaded.Parser.prototype.parse = function (...args) {
+        parses++;
+        return parse.apply(this, args);
+      };
+      return loaded;
+    };`);
   const files = (first: string) =>
-    Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`${index}.js`, `${first}();\n${slow}`]));
+    Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`${index}.js`, `${first}();\n`]));
   const { path } = repositoryWithChange(files('one'), files('two'));
   const model = await startScriptedModel();
   onTestFinished(model.close);
-  expect(JSON.parse((await review(['--timeout', '50'], { cwd: path, env: model.env })).stdout).notices).toEqual([
+  const env = { ...model.env, NODE_OPTIONS: `--require=${slowParser}` };
+  expect(JSON.parse((await review(['--timeout', '36000'], { cwd: path, env })).stdout).notices).toEqual([
     { kind: 'check-stopped', detail: 'check:syntax' },
     { kind: 'parsing-stopped', detail: '' },
   ]);

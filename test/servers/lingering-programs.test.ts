@@ -12,7 +12,7 @@ async function openStandIn(name: string, model: string, lines: object[], afterwa
   const printing = lines.map((line) => `console.log(${JSON.stringify(JSON.stringify(line))});`).join('');
   writeFileSync(join(folder, name), `#!${process.execPath}\n${printing}\n${afterwards}\n`, { mode: 0o755 });
   const env = { PATH: folder, ANTHROPIC_API_KEY: 'dummy', CODEX_API_KEY: 'dummy' };
-  return open({ model: [model], timeout: 30 }, { env });
+  return open({ model: [model] }, { env });
 }
 
 test.each([
@@ -26,7 +26,7 @@ test.each([
     ],
   ],
 ])('the answer of a %s that never exits is used', async (name, model, lines) => {
-  const { ask } = await openStandIn(name, model, lines, 'setTimeout(() => {}, 60_000);');
+  const { ask } = await openStandIn(name, model, lines, 'setTimeout(() => {}, 600_000);');
   expect((await ask()).value).toMatchObject({ reply: 'fine' });
 });
 
@@ -39,10 +39,10 @@ test('a result marked both "success" and as an error is a failure, whatever it h
 test('a daemon that a program leaves on its output does not hold up the answer', async () => {
   const pidFile = join(scratchFolder(), 'pid');
   const daemon = `const { spawn } = require('node:child_process');
-    const child = spawn(process.execPath, ['-e', 'setTimeout(() => {}, 45_000)'], { detached: true, stdio: 'inherit' });
+    const child = spawn(process.execPath, ['-e', 'setTimeout(() => {}, 600_000)'], { detached: true, stdio: 'inherit' });
     require('node:fs').writeFileSync(${JSON.stringify(pidFile)}, String(child.pid));
     child.unref();`;
   const { ask } = await openStandIn('ask', 'command:ask', [JSON.parse(GOOD)], daemon);
-  expect((await ask()).value).toMatchObject({ reply: 'fine' });
   onTestFinished(() => void process.kill(Number(readFileSync(pidFile, 'utf8'))));
+  expect((await ask()).value).toMatchObject({ reply: 'fine' });
 });

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { childEnvironment } from '../../src/process/run-process.ts';
@@ -14,5 +15,6 @@ export function setup(project) {
   project.provide('scratchRoot', scratchRoot);
   // For tests that install packages: how npm reaches its registry, and nothing else of the environment.
   project.provide('installEnvironment', childEnvironment(process.env, ['npm_config_registry', 'NPM_CONFIG_REGISTRY']));
-  return () => rmSync(scratchRoot, { recursive: true, force: true });
+  // Removal can take long. If it blocked, Vitest would miss the last worker's exit and warn that it had timed out.
+  return () => rm(scratchRoot, { recursive: true, force: true });
 }

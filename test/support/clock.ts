@@ -1,0 +1,27 @@
+import { onTestFinished, vi } from 'vitest';
+
+/** An hour in seconds, as settings count time. */
+export const HOUR = 3600;
+
+/**
+ * Lets a test choose when a time limit of an hour or more runs out, while shorter timers keep to the real clock. The
+ * result fires every such timer that was set for up to that many seconds.
+ */
+export function controlLongTimers(): (seconds: number) => void {
+  const spy = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => spy.mockRestore());
+  return (seconds) => {
+    const due = spy.mock.calls.filter(([, ms]) => ms >= HOUR * 1000 && ms <= seconds * 1000);
+    for (const [fire] of due.toSorted(([, a], [, b]) => a - b)) fire();
+  };
+}
+
+/** Fakes all timers for synchronous work only, so that no timer left by another test file can end up among them. */
+export function withFakeTimers(work: () => void): void {
+  vi.useFakeTimers();
+  try {
+    work();
+  } finally {
+    vi.useRealTimers();
+  }
+}
