@@ -11,36 +11,28 @@ import { type Excerpt, excerptsOf } from './excerpts.ts';
 import { type FileView, sideOf, viewOf } from './file-view.ts';
 import { describeRoots, importStatements } from './imported-roots.ts';
 import { type Lookup, lookUp } from './look-ups.ts';
-import { relatedCode } from './related/related-code.ts';
-import type { Guideline } from './rules/guidelines.ts';
-import type { Lesson } from './rules/lessons.ts';
-import { teamRules } from './rules/team-rules.ts';
+import { type RelatedCode, relatedCode } from './related/related-code.ts';
+import { type TeamRules, teamRules } from './rules/team-rules.ts';
 import { fileOpener, type SourceFile } from './source-file.ts';
 import { cellsAround, widen } from './widen.ts';
 
 /** Everything a model may read for one change. All of it is masked and obeys `neverSend` and the context level. */
-export interface CodeContext {
-  /** False when `neverSend` names its path or its old one; such a file has no excerpts. */
+export interface CodeContext extends RelatedCode, TeamRules {
+  /** Whether `neverSend` names neither the file's path nor its old one. A file that it names has no excerpts. */
   maySend(file: ChangedFile): boolean;
   view(file: ChangedFile): Promise<FileView>;
   /** True when the parse that `repo` context needs anyway shows the new side to have no syntax error. */
   parsesCleanly(file: ChangedFile): Promise<boolean>;
   /** Every changed line of the file, at the context level; more than one excerpt only if `maxTokens` demands it. */
   excerpts(view: FileView, maxTokens: number): Promise<Excerpt[]>;
-  /** Call with all the views before `related`, so that the shards share one search. */
-  prepare(views: readonly FileView[]): Promise<void>;
-  /** What these changes depend on and what depends on them, best first, wrapped as data; may be empty. */
-  related(views: readonly FileView[], maxTokens: number): Promise<string>;
+  /** Whether the context level is `repo` and the files after the change are available. */
   readonly canLookUp: boolean;
   /** The links, submodules and imported packages that look-ups can read, wrapped as data; may be empty. */
   describeRoots(): Promise<string>;
-  /** The results, wrapped as data. A bad look-up gets an explanation in its place. */
+  /** The results of look-ups, wrapped as data. A bad look-up gets an explanation in its place. */
   lookUp(lookups: readonly Lookup[], maxTokens: number): Promise<string>;
   /** A file's lines after the change; null if it is missing or may not be sent. */
   lines(path: string): Promise<readonly string[] | null>;
-  /** Each one that applies to any of the paths, once. */
-  guidelines(paths: readonly string[]): Promise<Guideline[]>;
-  lessons(paths: readonly string[]): Promise<Lesson[]>;
   notices(): readonly Notice[];
 }
 
@@ -66,8 +58,9 @@ export function createCodeContext(
   const views = new Map<ChangedFile, Promise<FileView>>();
   const view = (file: ChangedFile): Promise<FileView> =>
     remember(views, file, () => viewOf(file, settings, masker, open));
+  const changedAt = (path: string): ChangedFile | undefined => changed.find((file) => file.path === path);
   const changeTo = async (path: string): Promise<FileView | null> => {
-    const file = changed.find((candidate) => candidate.path === path);
+    const file = changedAt(path);
     return file ? view(file) : null;
   };
   const shownRanges = new Map<FileView, Promise<LineRange[]>>();
@@ -94,7 +87,7 @@ export function createCodeContext(
     async excerpts(view, maxTokens): Promise<Excerpt[]> {
       if (!maySend(view.file)) return [];
       if (view.leavesOutChanges) notify({ kind: 'blobs-left-out', detail: view.file.path });
-      // Verifying asks once for each finding.
+      // Cached, since the verifier asks once for each finding.
       const bySize = remember(excerpts, view, () => new Map());
       return remember(bySize, maxTokens, async () => excerptsOf(view, await shownIn(view), maxTokens));
     },
@@ -112,7 +105,7 @@ export function createCodeContext(
     },
     async lines(path): Promise<readonly string[] | null> {
       if (settings.context === 'diff') return null;
-      const file = changed.find((candidate) => candidate.path === path);
+      const file = changedAt(path);
       if (file) return file.kind === 'text' && file.new ? (await view(file)).newLines : null;
       const inside = canLookUp ? pathInside(path) : null;
       const [found] = inside ? await (await codebase.treeOf(inside)).read([inside]) : [];

@@ -5,14 +5,18 @@ import { isText } from '../core/file-content.ts';
 import { once } from '../core/once.ts';
 import type { Notice } from '../core/report.ts';
 import type { CodeRoot, OpenChange, SearchQuery, SearchResult, Snapshot } from '../core/snapshot.ts';
+import { isUnder } from '../git/names.ts';
 import type { OpenFile, SourceFile } from './source-file.ts';
 
-/** The repository after the change, or a root beside it. Its paths start with its mount, and none is `neverSend`. */
-export interface Tree {
-  /** Empty for the repository. */
+/**
+ * The repository after the change, or a link, submodule or package beside it. Its paths start with its mount, and none
+ * matches `neverSend`.
+ */
+export interface GuardedTree {
+  /** The prefix of its paths; empty for the repository. */
   readonly mount: string;
   readonly kind: CodeRoot['kind'] | 'repository';
-  /** Binary files are left out, like missing ones. */
+  /** Reads text files. Binary ones are left out, like missing ones. */
   read(paths: readonly string[]): Promise<SourceFile[]>;
   paths(): Promise<readonly string[]>;
   /** What the wanted symbolic links point to, as written. Only guidelines follow them. */
@@ -20,15 +24,16 @@ export interface Tree {
   search(query: SearchQuery): Promise<SearchResult>;
 }
 
-/** The only way from a model's request to a file. */
+/** All the trees that a model may read. Every file that it asks for is read through these guards. */
 export interface Codebase {
-  readonly repository: Tree;
-  roots(): Promise<readonly Tree[]>;
-  treeOf(path: string): Promise<Tree>;
+  readonly repository: GuardedTree;
+  roots(): Promise<readonly GuardedTree[]>;
+  treeOf(path: string): Promise<GuardedTree>;
   attributes: OpenChange['attributes'];
 }
 
-interface Access {
+/** What a guarded tree needs in order to refuse, decode and open a file. */
+interface FileAccess {
   readonly open: OpenFile;
   isClosed(path: string): boolean;
   encodingOf(path: string): string;
@@ -42,47 +47,39 @@ const UNAVAILABLE: Snapshot = {
   search: async () => ({ hits: [], truncated: false, partial: true }),
 };
 
-export function openCodebase(source: OpenChange, links: readonly CodeRoot[], access: Access): Codebase {
+export function openCodebase(source: OpenChange, links: readonly CodeRoot[], access: FileAccess): Codebase {
   const repository = guardSnapshot(source.head, access);
   const roots = once(async () =>
     [...links, ...(await source.roots())]
       .filter((root) => !access.isClosed(root.mount))
-      .map((root) =>
-        guardedTree(
-          root.mount,
-          root.kind,
-          once(() => openRoot(root, access)),
-          access,
-        ),
-      ),
+      .map((root) => guardedTree(root, () => openRoot(root, access), access)),
   );
   return {
     repository,
     roots,
     attributes: (paths) => source.attributes(paths),
-    async treeOf(path): Promise<Tree> {
-      const holders = (await roots()).filter((root) => isWithin(path, root.mount));
+    async treeOf(path): Promise<GuardedTree> {
+      const holders = (await roots()).filter((root) => isUnder(root.mount, path));
       return holders.sort((a, b) => b.mount.length - a.mount.length)[0] ?? repository;
     },
   };
 }
 
-export function guardSnapshot(snapshot: Snapshot | null, access: Access): Tree {
-  return guardedTree('', 'repository', async () => snapshot ?? UNAVAILABLE, access);
+export function guardSnapshot(snapshot: Snapshot | null, access: FileAccess): GuardedTree {
+  return guardedTree({ mount: '', kind: 'repository' }, async () => snapshot ?? UNAVAILABLE, access);
 }
 
-/** The one spelling of a path that `neverSend` is held against: empty for the root, null if it leads outside. */
+/**
+ * Normalises a path to the one spelling that `neverSend` is matched against: empty for the root, null if it leads
+ * outside.
+ */
 export function pathInside(path: string): string | null {
   const normal = posix.normalize(path.replaceAll('\\', '/')).replace(/^\.(\/|$)|\/+$/g, '');
   return /^(\/|\.\.(\/|$)|[A-Za-z]:\/)|\0/.test(normal) ? null : normal;
 }
 
-export function isWithin(path: string, folder: string): boolean {
-  return folder === '' || path === folder || path.startsWith(`${folder}/`);
-}
-
-/** A root that cannot be fetched costs context, not the review. */
-async function openRoot(root: CodeRoot, access: Access): Promise<Snapshot> {
+/** A root that cannot be fetched becomes an empty one with a notice, so that the review goes on. */
+async function openRoot(root: CodeRoot, access: FileAccess): Promise<Snapshot> {
   try {
     return await root.open();
   } catch (error) {
@@ -92,7 +89,12 @@ async function openRoot(root: CodeRoot, access: Access): Promise<Snapshot> {
   }
 }
 
-function guardedTree(mount: string, kind: Tree['kind'], snapshot: () => Promise<Snapshot>, access: Access): Tree {
+function guardedTree(
+  { mount, kind }: Pick<GuardedTree, 'mount' | 'kind'>,
+  open: () => Promise<Snapshot>,
+  access: FileAccess,
+): GuardedTree {
+  const snapshot = once(open);
   const prefix = mount && `${mount}/`;
   const inner = (path: string): string => path.slice(prefix.length);
   // A pattern such as `config/keys` holds inside every root too.

@@ -15,14 +15,14 @@ export interface Excerpt {
   /** The lines shown, on each side. */
   readonly newRanges: readonly LineRange[];
   readonly oldRanges: readonly LineRange[];
-  /** Which characters it holds of all that is shown of the file, however that is cut into parts. */
+  /** Its offsets within all that is shown of the file. They do not depend on how that is cut into parts. */
   readonly span: { readonly start: number; readonly end: number };
 }
 
 const LABEL = 'changed file';
 /** Room for a gap mark, a line's number and the marks of a cut. */
 const LINE_OVERHEAD_TOKENS = 24;
-/** A piece of a long line starts by repeating this share of the last, so that no statement is only seen in halves. */
+/** How much each piece of a long line repeats of the one before, so that no statement is only seen in halves. */
 const OVERLAP = { share: 0.1, maxCharacters: 300 };
 
 const CUT_MARKS = { before: '[rest of the line]', after: '[the line goes on]' };
@@ -47,14 +47,16 @@ export function excerptsOf(view: FileView, shown: readonly LineRange[], maxToken
   });
 }
 
-/** Of the parts that one long line was cut into, the one with the quote. Excerpts of other lines are all kept. */
+/**
+ * The one excerpt that holds the quote, where a long line was cut into several. If none holds it whole, all are kept.
+ */
 export function partsWith(excerpts: readonly Excerpt[], quote: string): readonly Excerpt[] {
   const wanted = quote.split('\n').map((line) => line.slice(0, OVERLAP.maxCharacters).trim());
   const holder = excerpts.find(({ text }) => wanted.every((line) => text.includes(line)));
   return holder ? [holder] : excerpts;
 }
 
-/** A model may copy the marks at the ends of a long line's part. */
+/** Removes the marks at the ends of a long line's piece, which a model may copy into its quote. */
 export function withoutCutMarks(quote: string): string {
   return quote.replace(CUT_MARKS.before, '').replace(CUT_MARKS.after, '');
 }
@@ -78,7 +80,7 @@ export function shownChanges(view: FileView): Array<{ line: DiffLine; place: num
   });
 }
 
-/** Without the lines that are left out, and empty if only those changed. */
+/** A hunk's lines without those that are left out; none for a notebook's hunk in which no code changed. */
 function shownOf(hunk: Hunk, { isNotebook }: FileView): DiffLine[] {
   const lines = hunk.lines.filter(({ text }) => text !== LEFT_OUT_LINE);
   const codeOn = (side: Side): string =>
@@ -152,7 +154,7 @@ function isNext(previous: DiffLine | undefined, line: DiffLine): boolean {
   return sides.every(([before, after]) => !before || !after || after === before + 1);
 }
 
-/** A changed line that would not fit an excerpt by itself goes on in the next; an unchanged one is cut. */
+/** A line, in pieces that each fit an excerpt. A changed line goes on in the next piece; an unchanged one is cut. */
 function piecesOf(line: DiffLine, room: number): Array<{ text: string; start: number; end: number }> {
   const { length } = line.text;
   const whole = formatLine(line, line.kind === 'context' ? MAX_UNCHANGED_CHARACTERS : Number.POSITIVE_INFINITY);
@@ -195,7 +197,7 @@ function split(rows: readonly Row[], room: number): Row[][] {
   return [...parts, part];
 }
 
-/** In the second half: between hunks if possible, else at a blank line, else at the end. */
+/** Where to end a full part: in its second half, between hunks if possible, else at a blank line, else at the end. */
 function bestBreak(part: readonly Row[]): number {
   const breaks = [
     part.findLastIndex((row) => row.followsGap),

@@ -11,7 +11,7 @@ import { type OpenFile, type ShownLines, type SourceFile, shownLines } from './s
 export interface FileView {
   /** The text in its hunks is decoded and masked too. */
   readonly file: ChangedFile;
-  /** Null when the side does not exist or only its hunks are at hand. */
+  /** All the lines of a side; null when it does not exist or only its hunks are available. */
   readonly oldLines: readonly string[] | null;
   readonly newLines: readonly string[] | null;
   /** A `TextDecoder` name. */
@@ -21,7 +21,7 @@ export interface FileView {
   /** The change adds or removes a blob, or a notebook's outputs or attachments. */
   readonly leavesOutChanges?: boolean;
   readonly isNotebook?: boolean;
-  /** Only of a notebook: the same lines as models read them, with its cells as plain code. */
+  /** For a notebook, the same view as models read it, with its cells as plain code. */
   readonly code?: FileView;
 }
 
@@ -31,7 +31,10 @@ interface ShownSide extends ShownLines {
   indexOf(line: DiffLine): number;
 }
 
-/** Null when that side does not exist, is not text or is not at hand. */
+/** Which of the two spellings in `ShownLines`. */
+type TextForm = 'lines' | 'code';
+
+/** One side of a changed file; null when it does not exist, is not text or is not available. */
 export function sideOf(file: ChangedFile, side: Side, open: OpenFile): SourceFile | null {
   const bytes = file.kind === 'text' ? file[side]?.bytes : null;
   return bytes ? open(pathOn(file, side), bytes) : null;
@@ -55,17 +58,17 @@ export async function viewOf(
     return shown === undefined || whole === undefined ? null : { shown, full: whole };
   };
   const edits = showEdits(file.hunks, formsOf);
-  const lacksSomething = (line: DiffLine): boolean => {
+  const hidesContent = (line: DiffLine): boolean => {
     const { outputs, indexOf } = sideWith(line);
     const { shown = '', full = '' } = formsOf(line) ?? {};
     const text = edits.get(line) ?? shown;
     return Boolean(outputs?.has(indexOf(line))) || (hasBlob(text) && text.trimEnd() !== full.trimEnd());
   };
   const leavesOutChanges = file.hunks.some(({ lines }) =>
-    lines.some((line) => line.kind !== 'context' && lacksSomething(line)),
+    lines.some((line) => line.kind !== 'context' && hidesContent(line)),
   );
   const isNotebook = Boolean(sides.old.outputs ?? sides.new.outputs);
-  const viewAs = (form: Form): FileView => {
+  const viewAs = (form: TextForm): FileView => {
     const texts = { old: withEdits(sides.old, 'old', form, edits), new: withEdits(sides.new, 'new', form, edits) };
     // Git decided which lines changed before masking, so a replaced secret is still a removed and an added line.
     const shown = (line: DiffLine): DiffLine => {
@@ -84,9 +87,12 @@ export async function viewOf(
   return isNotebook ? { ...viewAs('lines'), code: viewAs('code') } : viewAs('lines');
 }
 
-type Form = 'lines' | 'code';
-
-function withEdits(shown: ShownSide, side: Side, form: Form, edits: ReadonlyMap<DiffLine, string>): readonly string[] {
+function withEdits(
+  shown: ShownSide,
+  side: Side,
+  form: TextForm,
+  edits: ReadonlyMap<DiffLine, string>,
+): readonly string[] {
   if (edits.size === 0) return shown[form];
   const lines = [...shown[form]];
   for (const [line, text] of edits) {
@@ -111,15 +117,15 @@ async function shownSide(file: ChangedFile, side: Side, masker: Masker, open: Op
   return { ...shown, isWhole: false, indexOf: (line) => indexes.get(line) ?? -1 };
 }
 
-/** A line of code as it is shown when its side is seen alone, and with its blobs. Both are masked. */
+/** A masked line in two forms: `shown` without its blobs, and `full` with them. */
 interface LineForms {
   readonly shown: string;
   readonly full: string;
 }
 
 /**
- * The lines of the hunks that show more once both sides are compared, since an edit inside a blob is someone's work.
- * `formsOf` is null for a line that is no code, such as a notebook's output.
+ * New text for the changed lines whose blob was edited, so that the edit is shown although the blob is not. `formsOf`
+ * is null for a line that is no code, such as a notebook's output.
  */
 function showEdits(hunks: readonly Hunk[], formsOf: (line: DiffLine) => LineForms | null): Map<DiffLine, string> {
   const result = new Map<DiffLine, string>();
@@ -156,7 +162,10 @@ function showEdits(hunks: readonly Hunk[], formsOf: (line: DiffLine) => LineForm
   return result;
 }
 
-/** When a wrapped blob is moved or indented, all its rows change, and an edit is among the few that are new. */
+/**
+ * The rows without their blobs, but with the few that are new: when a wrapped blob is moved or indented, all its rows
+ * change, and an edit is among those few.
+ */
 function shownRows(rows: readonly string[], known: ReadonlySet<string>, editsAt: ReturnType<typeof editsIn>): string[] {
   const shown = withoutBlobs(rows, editsAt);
   const isWrapped = (index: number): boolean => shown[index] === LEFT_OUT_LINE || shown[index + 1] === LEFT_OUT_LINE;

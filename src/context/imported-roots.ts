@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { Tree } from './codebase.ts';
+import { ancestry } from '../git/names.ts';
+import type { GuardedTree } from './codebase.ts';
 import { formatPath } from './numbered-lines.ts';
-import { ancestry } from './search.ts';
 import type { SourceFile } from './source-file.ts';
 import { textOf } from './words.ts';
 
@@ -18,13 +18,16 @@ export async function importStatements(files: readonly SourceFile[]): Promise<st
 }
 
 /** The roots whose package any of these import statements names. */
-export function importedRoots(roots: readonly Tree[], statements: readonly string[]): Tree[] {
+export function importedRoots(roots: readonly GuardedTree[], statements: readonly string[]): GuardedTree[] {
   const modules = new Set(statements.flatMap(modulesNamed));
   return roots.filter((root) => modules.has(normalise(packageName(root))));
 }
 
 /** Like `importedRoots`, and also the imported packages inside a root that holds many, each as a tree of its own. */
-export async function importedPackages(roots: readonly Tree[], statements: readonly string[]): Promise<Tree[]> {
+export async function importedPackages(
+  roots: readonly GuardedTree[],
+  statements: readonly string[],
+): Promise<GuardedTree[]> {
   const modules = new Set(statements.flatMap(modulesNamed));
   const packages = roots
     .filter((root) => holdsManyPackages(root) && modules.size > 0)
@@ -36,15 +39,15 @@ export async function importedPackages(roots: readonly Tree[], statements: reado
       // `github.com/acme/std` rather than all of `github.com`.
       const deepest = named.filter((place) => !named.some((other) => other.startsWith(`${place}/`)));
       return deepest.map(
-        (under): Tree => ({ ...root, mount: under, search: (query) => root.search({ ...query, under }) }),
+        (under): GuardedTree => ({ ...root, mount: under, search: (query) => root.search({ ...query, under }) }),
       );
     });
   return [...importedRoots(roots, statements), ...(await Promise.all(packages)).flat()];
 }
 
-/** For a prompt. Of the installed packages, only those that the change imports are named. */
-export function describeRoots(roots: readonly Tree[], statements: readonly string[]): string {
-  const ofKind = (kind: Tree['kind']): Tree[] => roots.filter((root) => root.kind === kind);
+/** Lists the roots for a prompt. Of the installed packages, only those that the change imports are named. */
+export function describeRoots(roots: readonly GuardedTree[], statements: readonly string[]): string {
+  const ofKind = (kind: GuardedTree['kind']): GuardedTree[] => roots.filter((root) => root.kind === kind);
   const groups = {
     'Linked repositories': ofKind('link'),
     Submodules: ofKind('submodule'),
@@ -61,17 +64,20 @@ export function describeRoots(roots: readonly Tree[], statements: readonly strin
     .join('\n');
 }
 
-function holdsManyPackages({ kind, mount }: Tree): boolean {
+function holdsManyPackages({ kind, mount }: GuardedTree): boolean {
   return kind === 'dependency' && /(^|\/)(vendor|site-packages)$/.test(mount);
 }
 
-function packageName({ kind, mount }: Tree): string {
+function packageName({ kind, mount }: GuardedTree): string {
   if (kind === 'link') return mount.slice(1);
   if (kind === 'submodule') return posix.basename(mount);
   return mount.replace(/^(.*\/)?node_modules\//, '');
 }
 
-/** `@acme/std/text` may name the package `@acme/std`, or a link called `acme` or `std`. */
+/**
+ * Every module that an import may name: `@acme/std/text` may mean the package `@acme/std`, or a link called `acme` or
+ * `std`.
+ */
 function modulesNamed(statement: string): string[] {
   const paths = statement.replaceAll('\\', '/').match(/[\w@][\w@./-]*/g) ?? [];
   return paths

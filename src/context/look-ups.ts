@@ -1,17 +1,19 @@
 import { posix } from 'node:path';
 import { LEFT_OUT_LINE } from '../core/blobs.ts';
 import { contains, type LineRange } from '../core/change.ts';
-import { groupBy, remember } from '../core/collections.ts';
+import { groupBy, remember, shareRoom } from '../core/collections.ts';
 import { asData, estimateTokens } from '../core/text.ts';
-import { type Codebase, isWithin, pathInside, type Tree } from './codebase.ts';
+import { isUnder } from '../git/names.ts';
+import { type Codebase, type GuardedTree, pathInside } from './codebase.ts';
 import { linesToShow } from './excerpts.ts';
 import type { FileView } from './file-view.ts';
 import { importedPackages, importStatements } from './imported-roots.ts';
 import { formatLine, formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
-import { type Definitions, findDefinitions, findOccurrences, type Occurrences, type Site } from './search.ts';
+import { type DefinitionSite, type Definitions, findDefinitions, findOccurrences, type Occurrences } from './search.ts';
 import type { SourceFile } from './source-file.ts';
 import { hasWord, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.ts';
 
+/** Something that a model asks to see, as it stands in its answer. */
 export interface Lookup {
   readonly kind: 'read' | 'search' | 'definition' | 'list';
   readonly path?: string | null;
@@ -20,7 +22,28 @@ export interface Lookup {
   readonly endLine?: number | null;
 }
 
-const SERVERS: Record<Lookup['kind'], Serve> = {
+/** A look-up whose path is known to lie inside a tree. */
+interface CheckedLookup extends Lookup {
+  /** The normalised path; empty for the whole repository. */
+  readonly path: string;
+  readonly query: string;
+  readonly tree: GuardedTree;
+}
+
+interface LookupContext {
+  readonly codebase: Codebase;
+  readonly changedPaths: readonly string[];
+  changedFiles(): readonly SourceFile[];
+  /** The change to a file; null for one that is unchanged or withheld. */
+  changeTo(path: string): Promise<FileView | null>;
+}
+
+/** Each look-up's lines of text. */
+type Answers = Map<CheckedLookup, string[]>;
+type Handler = (requests: readonly CheckedLookup[], context: LookupContext) => Promise<Answers>;
+
+/** A handler answers all the look-ups of its kind together, so that they share one search or read. */
+const HANDLERS: Record<Lookup['kind'], Handler> = {
   read: serveReads,
   list: serveLists,
   search: serveSearches,
@@ -31,25 +54,22 @@ const LABEL = 'look-up results';
 const MAX_QUERY_CHARACTERS = 200;
 const CUT = '[cut: no room for the rest; ask for less at a time]';
 
-export async function lookUp(
-  lookups: readonly Lookup[],
-  maxTokens: number,
-  surroundings: LookupContext,
-): Promise<string> {
+/** Answers a model's look-ups within `maxTokens`, each under its own title. */
+export async function lookUp(lookups: readonly Lookup[], maxTokens: number, context: LookupContext): Promise<string> {
   const distinct = [...new Map(lookups.map((lookup) => [titleOf(lookup), lookup]))];
   const checked = await Promise.all(
-    distinct.map(async ([title, lookup]) => ({ title, request: await check(lookup, surroundings.codebase) })),
+    distinct.map(async ([title, lookup]) => ({ title, request: await check(lookup, context.codebase) })),
   );
   const requests = checked.flatMap(({ request }) => (typeof request === 'string' ? [] : [request]));
   const served = await Promise.all(
-    groupBy(requests, ({ kind }) => kind).map((group) => SERVERS[group[0].kind](group, surroundings)),
+    groupBy(requests, ({ kind }) => kind).map((group) => HANDLERS[group[0].kind](group, context)),
   );
   const answers = new Map(served.flatMap((answered) => [...answered]));
-  const sections = checked.map(({ title, request }) => [
+  const results = checked.map(({ title, request }) => [
     title,
     ...(typeof request === 'string' ? [request] : (answers.get(request) ?? [])),
   ]);
-  return asData(LABEL, share(sections, maxTokens - estimateTokens(asData(LABEL, ''))).join('\n\n'));
+  return asData(LABEL, fit(results, maxTokens - estimateTokens(asData(LABEL, ''))).join('\n\n'));
 }
 
 function titleOf({ kind, path, query, startLine, endLine }: Lookup): string {
@@ -58,7 +78,7 @@ function titleOf({ kind, path, query, startLine, endLine }: Lookup): string {
   return `## ${kind} ${quoted.slice(0, 2 * MAX_QUERY_CHARACTERS)}${lines}`.trimEnd();
 }
 
-/** The request, or why it cannot be served. */
+/** The checked look-up, or the reason why it cannot be served. */
 async function check(lookup: Lookup, codebase: Codebase): Promise<CheckedLookup | string> {
   const path = pathInside(lookup.path ?? '');
   const query = lookup.query?.trim() ?? '';
@@ -73,21 +93,13 @@ async function check(lookup: Lookup, codebase: Codebase): Promise<CheckedLookup 
   return { ...lookup, path, query, tree: await codebase.treeOf(path) };
 }
 
-/** Each section gets an equal share, and what the short ones leave goes to the long ones. */
-function share(sections: readonly string[][], maxTokens: number): string[] {
+function fit(results: readonly string[][], maxTokens: number): string[] {
   const cost = (rows: readonly string[]): number => estimateTokens(`${rows.join('\n')}\n\n`);
-  const fitted = new Map<readonly string[], string[]>();
-  let left = maxTokens;
-  for (const rows of sections.toSorted((a, b) => cost(a) - cost(b))) {
-    const room = left / (sections.length - fitted.size);
-    const kept = cost(rows) <= room ? rows : [...firstRows(rows, room - cost([CUT])), CUT];
-    fitted.set(rows, kept);
-    left -= cost(kept);
-  }
-  return sections.map((rows) => fitted.get(rows)?.join('\n') ?? '');
+  const fitted = shareRoom(results, maxTokens, cost, (rows, room) => [...firstRows(rows, room - cost([CUT])), CUT]);
+  return results.map((rows) => fitted.get(rows)?.join('\n') ?? '');
 }
 
-/** Always the title. */
+/** As many rows as fit, and always the first, which is the title. */
 function firstRows(rows: readonly string[], maxTokens: number): string[] {
   let used = 0;
   return rows.filter((row, index) => {
@@ -96,34 +108,12 @@ function firstRows(rows: readonly string[], maxTokens: number): string[] {
   });
 }
 
-/** A look-up whose path is known to lie inside a tree. */
-interface CheckedLookup extends Lookup {
-  /** Empty for the whole repository. */
-  readonly path: string;
-  readonly query: string;
-  readonly tree: Tree;
-}
-
-interface LookupContext {
-  readonly codebase: Codebase;
-  readonly changedPaths: readonly string[];
-  changedFiles(): readonly SourceFile[];
-  /** Null for a file that the change leaves alone, or that is withheld. */
-  changeTo(path: string): Promise<FileView | null>;
-}
-
-/** Answers all the requests of one kind together, each with its lines of text. */
-type Serve = (requests: readonly CheckedLookup[], surroundings: LookupContext) => Promise<Map<CheckedLookup, string[]>>;
-
 const MAX_READ_LINES = 400;
 const MAX_READ_LINE_CHARACTERS = 2000;
 const MAX_SIMILAR_PATHS = 5;
 
-async function serveReads(
-  requests: readonly CheckedLookup[],
-  { changeTo }: LookupContext,
-): Promise<Map<CheckedLookup, string[]>> {
-  const answers = new Map<CheckedLookup, string[]>();
+async function serveReads(requests: readonly CheckedLookup[], { changeTo }: LookupContext): Promise<Answers> {
+  const answers: Answers = new Map();
   for (const group of groupBy(requests, (request) => request.tree)) {
     const files = await group[0].tree.read(group.map((request) => request.path));
     for (const request of group) {
@@ -131,13 +121,13 @@ async function serveReads(
       const change = view?.code ?? view;
       const file = files.find(({ path }) => path === request.path);
       const lines = change?.file.status === 'deleted' ? change.oldLines : (change?.newLines ?? (await file?.lines()));
-      answers.set(request, lines ? slice(lines, change, request) : await explainMissing(request));
+      answers.set(request, lines ? readRange(lines, change, request) : await explainMissing(request));
     }
   }
   return answers;
 }
 
-function slice(lines: readonly string[], change: FileView | null, request: CheckedLookup): string[] {
+function readRange(lines: readonly string[], change: FileView | null, request: CheckedLookup): string[] {
   const startLine = Math.max(1, Math.trunc(request.startLine ?? 1));
   const wantedEnd = request.endLine && request.endLine >= startLine ? Math.trunc(request.endLine) : lines.length;
   let endLine = startLine - 1;
@@ -152,7 +142,7 @@ function slice(lines: readonly string[], change: FileView | null, request: Check
   return [size, ...rows, ...more];
 }
 
-/** With what the change removed there, which another shard or a verifier sees nowhere else. */
+/** A range of a changed file with its removed lines, which another shard or a verifier sees nowhere else. */
 function asDiff(change: FileView, range: LineRange): string[] {
   let place = 1;
   return linesToShow(change, [range]).flatMap((line) => {
@@ -173,40 +163,38 @@ async function explainMissing({ tree, path }: CheckedLookup): Promise<string[]> 
   return ['Cannot be read: it is missing, binary, too large or withheld from the review.', ...hint];
 }
 
-const MAX_ENTRIES = 200;
+const MAX_LISTED_ENTRIES = 200;
 
-async function serveLists(
-  requests: readonly CheckedLookup[],
-  { codebase }: LookupContext,
-): Promise<Map<CheckedLookup, string[]>> {
+async function serveLists(requests: readonly CheckedLookup[], { codebase }: LookupContext): Promise<Answers> {
   const mounts = (await codebase.roots()).map((root) => `${root.mount}/`);
-  const answers = new Map<CheckedLookup, string[]>();
+  const answers: Answers = new Map();
   for (const request of requests) {
     const prefix = request.path && `${request.path}/`;
     const beneath = [...(await request.tree.paths()), ...mounts].filter(
       (path) => path.startsWith(prefix) && path !== prefix,
     );
     const entries = [...new Set(beneath.map((path) => path.slice(prefix.length).replace(/\/.*/s, '/')))].sort();
-    const more = entries.length > MAX_ENTRIES ? [`[cut: ${entries.length - MAX_ENTRIES} more entries]`] : [];
-    const rows = [...entries.slice(0, MAX_ENTRIES).map(formatPath), ...more];
+    const more =
+      entries.length > MAX_LISTED_ENTRIES ? [`[cut: ${entries.length - MAX_LISTED_ENTRIES} more entries]`] : [];
+    const rows = [...entries.slice(0, MAX_LISTED_ENTRIES).map(formatPath), ...more];
     answers.set(request, rows.length > 0 ? rows : ['Not a folder that can be listed.']);
   }
   return answers;
 }
 
 const MAX_MATCHES = 40;
-const MAX_MATCHES_IN_A_FILE = 10;
-const MAX_MATCHES_IN_A_NOISY_FILE = 2;
+const MAX_MATCHES_PER_FILE = 10;
+const MAX_MATCHES_PER_NOISY_FILE = 2;
 const MAX_MATCH_CHARACTERS = 200;
-const RETRIES = 2;
+const SEARCH_RETRIES = 2;
 
 /** With no path, a search covers the repository and its links; other roots must be named. */
 async function serveSearches(
   requests: readonly CheckedLookup[],
   { codebase, changedPaths }: LookupContext,
-): Promise<Map<CheckedLookup, string[]>> {
+): Promise<Answers> {
   const links = (await codebase.roots()).filter((root) => root.kind === 'link');
-  const answers = new Map<CheckedLookup, string[]>();
+  const answers: Answers = new Map();
   for (const group of groupBy(requests, (request) => request.path)) {
     const [{ tree: named, path: under }] = group;
     const search = {
@@ -214,9 +202,9 @@ async function serveSearches(
       wholeWord: false,
       under,
       origins: changedPaths,
-      retries: RETRIES,
+      retries: SEARCH_RETRIES,
     };
-    const trees: Tree[] = under ? [named] : [named, ...links];
+    const trees: GuardedTree[] = under ? [named] : [named, ...links];
     const results = await Promise.all(trees.map((tree) => findOccurrences(codebase, { ...search, tree })));
     for (const request of group) {
       const found = results.flatMap((result) => result.get(request.query) ?? []);
@@ -241,7 +229,7 @@ async function formatOccurrences(found: readonly Occurrences[], whenNone: string
       isCut = true;
       break;
     }
-    const quota = isNoise ? MAX_MATCHES_IN_A_NOISY_FILE : MAX_MATCHES_IN_A_FILE;
+    const quota = isNoise ? MAX_MATCHES_PER_NOISY_FILE : MAX_MATCHES_PER_FILE;
     const shown = numbers.slice(0, file.path === onlyFile ? room : Math.min(room, quota));
     const more = numbers.length > shown.length ? ` (the first ${shown.length} of ${numbers.length} matches)` : '';
     const text = await file.lines();
@@ -266,69 +254,66 @@ const MAX_DEFINITIONS_NAMED = 10;
 const MAX_DEFINITION_LINES = 150;
 const MAX_ROOTS = 12;
 
-const WEIGHTS = { inNamedPath: 16, inItsRoot: 8, inItsModule: 4, inChangedFile: 2, inAnyImportedModule: 1 };
+const SITE_WEIGHTS = { inNamedPath: 16, inItsRoot: 8, inItsModule: 4, inChangedFile: 2, inAnyImportedModule: 1 };
 
-interface Question {
+interface DefinitionQuery {
   readonly request: CheckedLookup;
   readonly name: string;
   /** The changed files' imports that mention the name or what stands before it. */
   readonly imports: readonly string[];
-  readonly importedFrom: readonly Tree[];
-  readonly results: Map<Tree, Definitions>;
+  readonly importedFrom: readonly GuardedTree[];
+  readonly results: Map<GuardedTree, Definitions>;
 }
 
 /**
- * Looks in the repository, its links and the packages that the name is imported from; failing that, in submodules and
- * the other packages that the changed files import. A `path` is a hint, as it may be where the name is only used.
+ * Looks for definitions in the repository, its links and the packages that the name is imported from; failing that, in
+ * submodules and the other packages that the changed files import. A `path` is a hint, as it may be where the name is
+ * only used.
  */
-async function serveDefinitions(
-  requests: readonly CheckedLookup[],
-  surroundings: LookupContext,
-): Promise<Map<CheckedLookup, string[]>> {
-  const { codebase, changedPaths } = surroundings;
+async function serveDefinitions(requests: readonly CheckedLookup[], context: LookupContext): Promise<Answers> {
+  const { codebase, changedPaths } = context;
   const roots = await codebase.roots();
-  const statements = await importStatements(surroundings.changedFiles());
-  const questions = await Promise.all(requests.map((request) => questionOf(request, roots, statements)));
+  const statements = await importStatements(context.changedFiles());
+  const queries = await Promise.all(requests.map((request) => definitionQuery(request, roots, statements)));
 
   const links = roots.filter((root) => root.kind === 'link');
-  await ask(questions, surroundings, ({ request: { tree }, importedFrom }) =>
+  await searchTrees(queries, context, ({ request: { tree }, importedFrom }) =>
     tree.mount ? [tree] : [tree, ...links, ...importedFrom],
   );
-  const unanswered = questions.filter(({ results }) => [...results.values()].every(({ sites }) => sites.length === 0));
+  const unanswered = queries.filter(({ results }) => [...results.values()].every(({ sites }) => sites.length === 0));
   if (unanswered.length > 0) {
     const others = [
       ...roots.filter((root) => root.kind === 'submodule'),
       ...(await importedPackages(roots, statements)),
     ];
-    await ask(unanswered, surroundings, () => others.slice(0, MAX_ROOTS));
+    await searchTrees(unanswered, context, () => others.slice(0, MAX_ROOTS));
   }
 
-  const answers = new Map<CheckedLookup, string[]>();
-  for (const question of questions)
-    answers.set(question.request, await formatAnswer(question, rankSites(question, changedPaths, statements)));
+  const answers: Answers = new Map();
+  for (const query of queries)
+    answers.set(query.request, await formatDefinitions(query, rankSites(query, changedPaths, statements)));
   return answers;
 }
 
-async function questionOf(
+async function definitionQuery(
   request: CheckedLookup,
-  roots: readonly Tree[],
+  roots: readonly GuardedTree[],
   statements: readonly string[],
-): Promise<Question> {
+): Promise<DefinitionQuery> {
   const words = wordsIn(request.query.replace(/(?<=\w)[(<].*/s, ''));
   const imports = statements.filter((statement) => words.some((word) => hasWord(statement, word)));
   const importedFrom = (await importedPackages(roots, imports)).slice(0, MAX_ROOTS);
   return { request, name: words.at(-1) ?? request.query, imports, importedFrom, results: new Map() };
 }
 
-async function ask(
-  questions: readonly Question[],
+async function searchTrees(
+  queries: readonly DefinitionQuery[],
   { codebase, changedPaths }: LookupContext,
-  treesFor: (question: Question) => readonly Tree[],
+  treesFor: (query: DefinitionQuery) => readonly GuardedTree[],
 ): Promise<void> {
-  const byTree = new Map<Tree, Question[]>();
-  for (const question of questions) {
-    for (const tree of treesFor(question))
-      if (!question.results.has(tree)) remember(byTree, tree, () => []).push(question);
+  const byTree = new Map<GuardedTree, DefinitionQuery[]>();
+  for (const query of queries) {
+    for (const tree of treesFor(query)) if (!query.results.has(tree)) remember(byTree, tree, () => []).push(query);
   }
   for (const [tree, asked] of byTree) {
     const origins = [...changedPaths, ...asked.flatMap(({ request }) => request.path || [])];
@@ -340,8 +325,8 @@ async function ask(
   }
 }
 
-async function formatAnswer(question: Question, sites: readonly Site[]): Promise<string[]> {
-  const occurrences = [...question.results.values()].map((definitions) => definitions.occurrences);
+async function formatDefinitions(query: DefinitionQuery, sites: readonly DefinitionSite[]): Promise<string[]> {
+  const occurrences = [...query.results.values()].map((definitions) => definitions.occurrences);
   if (sites.length === 0) {
     return [
       'No definition was recognised. Where the name occurs:',
@@ -363,18 +348,18 @@ async function formatAnswer(question: Question, sites: readonly Site[]): Promise
 }
 
 function rankSites(
-  { request, imports, importedFrom, results }: Question,
+  { request, imports, importedFrom, results }: DefinitionQuery,
   changedPaths: readonly string[],
   statements: readonly string[],
-): Site[] {
+): DefinitionSite[] {
   const imported = moduleKeysIn(statements.join('\n'));
   const modules = moduleKeysIn([request.query, ...imports].join('\n'));
-  const score = (path: string, tree: Tree): number =>
-    WEIGHTS.inNamedPath * Number(request.path !== '' && isWithin(path, request.path)) +
-    WEIGHTS.inItsRoot * Number(importedFrom.includes(tree)) +
-    WEIGHTS.inAnyImportedModule * Number(imported.has(moduleKey(moduleName(path)))) +
-    WEIGHTS.inItsModule * Number(modules.has(moduleKey(moduleName(path)))) +
-    WEIGHTS.inChangedFile * Number(changedPaths.includes(path));
+  const score = (path: string, tree: GuardedTree): number =>
+    SITE_WEIGHTS.inNamedPath * Number(request.path !== '' && isUnder(request.path, path)) +
+    SITE_WEIGHTS.inItsRoot * Number(importedFrom.includes(tree)) +
+    SITE_WEIGHTS.inAnyImportedModule * Number(imported.has(moduleKey(moduleName(path)))) +
+    SITE_WEIGHTS.inItsModule * Number(modules.has(moduleKey(moduleName(path)))) +
+    SITE_WEIGHTS.inChangedFile * Number(changedPaths.includes(path));
   const scored = [...results]
     .flatMap(([tree, { sites }]) => sites.map((site) => ({ site, score: score(site.file.path, tree) })))
     .sort((a, b) => b.score - a.score);

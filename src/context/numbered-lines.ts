@@ -6,10 +6,13 @@ import { clip, lineNumbersIn, mergeRanges } from './ranges.ts';
 /** Stands for lines that are left out. */
 export const GAP = '...';
 
-/** Past this, a line that did not change is data or minified code. */
+/** An unchanged line is cut at this length, past which it is data or minified code. */
 export const MAX_UNCHANGED_CHARACTERS = 500;
 
-/** `12 +added`, `12  unchanged` or `old 12 -removed`: the code follows the sign, exactly as it is in the file. */
+/**
+ * Formats a line as `12 +added`, `12  unchanged` or `old 12 -removed`. The code follows the sign exactly as in the
+ * file.
+ */
 export function formatLine({ kind, text, oldLine, newLine }: DiffLine, maxCharacters: number): string {
   const gutter = kind === 'removed' ? `old ${oldLine} -` : `${newLine} ${kind === 'added' ? '+' : ' '}`;
   // A notebook's cell, or a file with old Mac line ends, can be one line to git. Each of its lines gets that number.
@@ -45,7 +48,7 @@ export function matchingLine(text: string, newLine: number, term: string, maxCha
   return `${newLine}  ${cut}${cutLine(rest, maxCharacters)}`;
 }
 
-/** A path with a line break in it could pose as lines of code. */
+/** Quotes a path that holds a line break, which could otherwise pose as lines of code. */
 export function formatPath(path: string): string {
   return /[\p{Cc}\u2028\u2029]/u.test(path) ? JSON.stringify(path) : path;
 }

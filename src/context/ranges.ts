@@ -17,7 +17,7 @@ export function lineNumbersIn(range: LineRange): number[] {
   return Array.from({ length: Math.max(0, lengthOf(range)) }, (_, index) => range.startLine + index);
 }
 
-/** Those that overlap `range`, of ranges that are in order and apart, as `mergeRanges` leaves them. */
+/** The ranges that overlap `range`. They must be sorted and disjoint, as `mergeRanges` leaves them. */
 export function overlapping<Range extends LineRange>(sorted: readonly Range[], range: LineRange): Range[] {
   return sorted.slice(
     firstIndexWhere(sorted, ({ endLine }) => endLine >= range.startLine),
@@ -29,7 +29,7 @@ export function holdsLine(sorted: readonly LineRange[], line: number): boolean {
   return overlapping(sorted, around(line, 0)).length > 0;
 }
 
-/** Sorted and without empty ones; ranges with at most `maxGap` lines between them become one. */
+/** Sorts ranges, drops empty ones, and joins those with at most `maxGap` lines between them. */
 export function mergeRanges(ranges: readonly LineRange[], maxGap = 0): LineRange[] {
   const merged: Array<{ startLine: number; endLine: number }> = [];
   for (const { startLine, endLine } of ranges.toSorted((a, b) => a.startLine - b.startLine)) {

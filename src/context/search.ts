@@ -1,47 +1,56 @@
-import { posix } from 'node:path';
 import type { LineRange } from '../core/change.ts';
 import { firstIndexWhere } from '../core/collections.ts';
 import { hasMinifiedName, isDocumentPath, isLockFile, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
+import { ancestry } from '../git/names.ts';
 import { languageOf } from '../syntax/languages.ts';
-import type { Codebase, Tree } from './codebase.ts';
+import type { Codebase, GuardedTree } from './codebase.ts';
 import type { SourceFile } from './source-file.ts';
 import { hasWord } from './words.ts';
 
-/** Hits are only places, and cheap; a low limit would be used up by the first lock file. */
+/** The limit on hits is high, since a hit is only a path, and the first lock file would use up a low one. */
 const MAX_HITS = 50_000;
 const MAX_FILES_RANKED = 2000;
 const MAX_FILES_READ = 150;
+/** A term with this many lines needs no second search, since a look-up would show no more. */
+const PLENTY_OF_LINES = 40;
+const MAX_FILES_PARSED = 8;
+const MAX_LINE_CHARACTERS = 300;
+const MAX_GUESSED_LINES = 60;
+
+const DEFINING_WORD =
+  /\b(class|const|def|define|defp|enum|fn|fun|func|function|interface|let|message|module|object|proc|procedure|protocol|record|struct|sub|table|trait|type|typedef|val|var)\b[\s*]+([\w.<>]+\.)?$/i;
+const GENERATED = /(^|\/)(dist|generated|third_party)\/|(\.bundle\.js|\.snap|\.svg|\.pb\.\w+|_pb2\.py)$/;
 
 interface Occurrence {
   readonly term: string;
   readonly file: SourceFile;
   readonly isNoise: boolean;
-  /** The numbers of the lines that hold the term once the file is masked; so no search can confirm a guessed secret. */
+  /** The numbers of the lines that hold the term after masking, so that no search can confirm a guessed secret. */
   lines(): Promise<number[]>;
   /** The lines that hold it before masking: to choose which files to look at, never to show. */
   readonly unmaskedLines: readonly string[];
 }
 
 export interface Occurrences {
-  /** Best first. */
+  /** The files that hold the term, best first. */
   readonly files: readonly Occurrence[];
-  /** There are more than were read. */
+  /** More files hold the term than were read. */
   readonly isCut: boolean;
   readonly isPartial: boolean;
 }
 
 interface Search {
-  readonly tree: Tree;
+  readonly tree: GuardedTree;
   readonly terms: readonly string[];
   readonly wholeWord: boolean;
   readonly under?: string;
-  /** Files near these come first. */
+  /** Paths whose neighbours are ranked first. */
   readonly origins: readonly string[];
   /** How often to search again for terms that commoner ones crowded out. */
   readonly retries: number;
 }
 
-/** One search and one read for all the terms. */
+/** Finds the files that hold each term, with one search and one read for all the terms. */
 export async function findOccurrences(codebase: Codebase, search: Search): Promise<Map<string, Occurrences>> {
   const { tree, wholeWord, under, origins, retries } = search;
   const terms = [...new Set(search.terms)];
@@ -88,7 +97,7 @@ function linesWith(term: string, text: string, lineEnds: readonly number[]): num
 
 async function noiseAmong(
   paths: readonly string[],
-  tree: Tree,
+  tree: GuardedTree,
   codebase: Codebase,
 ): Promise<(path: string) => boolean> {
   // An installed package is all generated or vendored, and `dist` is often all there is.
@@ -97,9 +106,6 @@ async function noiseAmong(
   const attributes = await codebase.attributes(paths);
   return (path) => (attributes.has(path) ? attributes.get(path) !== 'source' : isNoise(path));
 }
-
-/** With this many lines, a term has more than a look-up would show. */
-const PLENTY_OF_LINES = 40;
 
 async function rareTerms(found: ReadonlyMap<string, Occurrences>): Promise<string[]> {
   const rare: string[] = [];
@@ -111,20 +117,13 @@ async function rareTerms(found: ReadonlyMap<string, Occurrences>): Promise<strin
   return rare;
 }
 
-const MAX_FILES_PARSED = 8;
-const MAX_LINE_CHARACTERS = 300;
-const MAX_GUESSED_LINES = 60;
-
-const DEFINING_WORD =
-  /\b(class|const|def|define|defp|enum|fn|fun|func|function|interface|let|message|module|object|proc|procedure|protocol|record|struct|sub|table|trait|type|typedef|val|var)\b[\s*]+([\w.<>]+\.)?$/i;
-
-export interface Site {
+export interface DefinitionSite {
   readonly file: SourceFile;
   readonly range: LineRange;
 }
 
 export interface Definitions {
-  readonly sites: readonly Site[];
+  readonly sites: readonly DefinitionSite[];
   /** Everywhere the name occurs, for when no definition is recognised. */
   readonly occurrences: Occurrences;
 }
@@ -170,14 +169,14 @@ export function definitionLikeness(line: string, name: string): number {
   return /^[\s}]*$/.test(before) ? 1 : 0;
 }
 
-async function sitesAmong(occurrences: readonly Occurrence[], name: string): Promise<Site[]> {
+async function sitesAmong(occurrences: readonly Occurrence[], name: string): Promise<DefinitionSite[]> {
   const likely = occurrences
     .map((occurrence) => ({
       occurrence,
       likeness: Math.max(...occurrence.unmaskedLines.map((line) => definitionLikeness(line, name))),
     }))
     .sort((a, b) => Number(a.occurrence.isNoise) - Number(b.occurrence.isNoise) || b.likeness - a.likeness);
-  const sites: Site[] = [];
+  const sites: DefinitionSite[] = [];
   for (const { occurrence } of likely.slice(0, MAX_FILES_PARSED)) {
     if (occurrence.isNoise && sites.length > 0) break;
     sites.push(...(await sitesIn(occurrence, name)));
@@ -185,7 +184,7 @@ async function sitesAmong(occurrences: readonly Occurrence[], name: string): Pro
   return sites;
 }
 
-async function sitesIn(occurrence: Occurrence, name: string): Promise<Site[]> {
+async function sitesIn(occurrence: Occurrence, name: string): Promise<DefinitionSite[]> {
   const { file } = occurrence;
   const outline = await file.outline();
   if (outline) return outline.definitions.filter(({ names }) => names.includes(name)).map((range) => ({ file, range }));
@@ -198,7 +197,9 @@ async function sitesIn(occurrence: Occurrence, name: string): Promise<Site[]> {
     .map((line) => ({ file, range: indentedBlock(lines, line) }));
 }
 
-/** Without a grammar: the line, what is indented beneath it, and the line that closes that. */
+/**
+ * A definition's range in a file with no grammar: its line, what is indented beneath it, and the line that closes that.
+ */
 function indentedBlock(lines: readonly string[], startLine: number): LineRange {
   const depth = (lines[startLine - 1] ?? '').search(/\S/);
   const following = lines.slice(startLine, startLine + MAX_GUESSED_LINES);
@@ -207,14 +208,12 @@ function indentedBlock(lines: readonly string[], startLine: number): LineRange {
   return { startLine, endLine: startLine + end + Number(/^\s*([}\]]|end\b)/.test(following[end] ?? '')) };
 }
 
-const GENERATED = /(^|\/)(dist|generated|third_party)\/|(\.bundle\.js|\.snap|\.svg|\.pb\.\w+|_pb2\.py)$/;
-
-/** Generated, minified, vendored or a lock file, by its name alone. */
+/** Whether a path's name shows it to be generated, minified, vendored or a lock file. */
 export function isNoise(path: string): boolean {
   return isLockFile(path) || hasMinifiedName(path) || isVendoredPath(path) || GENERATED.test(path);
 }
 
-/** Source before tests, prose and noise; within each, the nearer to any of `origins` the earlier. */
+/** Ranks source before tests, prose and noise, and within each, the paths nearest to any of `origins` first. */
 export function rankPaths(paths: Iterable<string>, origins: readonly string[], isNoisy = isNoise): string[] {
   const near = new Set(origins.flatMap(ancestry));
   const ranked = [...paths].map((path) => {
@@ -225,10 +224,4 @@ export function rankPaths(paths: Iterable<string>, origins: readonly string[], i
   });
   ranked.sort((a, b) => a.tier - b.tier || b.shared - a.shared || a.away - b.away || (a.path < b.path ? -1 : 1));
   return ranked.map(({ path }) => path);
-}
-
-/** The path itself and each folder above it, without the root. */
-export function ancestry(path: string): string[] {
-  const parent = posix.dirname(path);
-  return parent === '.' || parent === path ? [path] : [...ancestry(parent), path];
 }

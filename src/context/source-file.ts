@@ -14,21 +14,23 @@ import { moduleKeysIn } from './words.ts';
 /** One version of a text file. It is masked and parsed when first needed, and only once. */
 export interface SourceFile {
   readonly path: string;
-  /** To choose which files are worth masking; never to show. */
+  /** The text before masking: only to choose which files are worth masking, never to show. */
   unmaskedText(): string;
-  /** Its words as names of modules; unmasked, so never to show. */
+  /** The file's words as module keys. They are unmasked, so never show them. */
   moduleKeys(): Promise<ReadonlySet<string>>;
   shown(): Promise<ShownLines>;
-  /** As models read them. */
+  /** The masked lines, as models read them. */
   lines(): Promise<readonly string[]>;
   outline(): Promise<Outline | null>;
-  /** False also when the outline cannot tell, as when masking changed the text. */
+  /** Whether the file is known to have no syntax error. The outline cannot tell if masking changed the text. */
   parsesCleanly(): Promise<boolean>;
 }
 
 export type OpenFile = (path: string, bytes: Uint8Array) => SourceFile;
 
-/** The same path and content give the same `SourceFile`, whether they come from the diff or from a look-up. */
+/**
+ * Opens files so that the same path and content give the same `SourceFile`, whether from the diff or from a look-up.
+ */
 export function fileOpener(
   settings: Settings,
   masker: Masker,
@@ -66,13 +68,13 @@ export function fileOpener(
 
 /** A text as it may leave the machine: masked, without blobs or a notebook's outputs, and with the same line numbers. */
 export interface ShownLines {
-  /** As the file spells them, which is how findings quote them. */
+  /** The lines as the file spells them, which is how findings quote them. */
   readonly lines: readonly string[];
-  /** As models read them. Only a notebook's differ: its cells lose their JSON quoting. */
+  /** The lines as models read them. Only a notebook's differ: its cells lose their JSON quoting. */
   readonly code: readonly string[];
   /** The code with its blobs, for comparing two versions. A notebook has none on the lines outside its cells' source. */
   readonly full: ReadonlyArray<string | undefined>;
-  /** Only of a notebook: the lines that hold outputs or attachments, from 0. */
+  /** For a notebook, the indexes of the lines that hold outputs or attachments. */
   readonly outputs?: ReadonlySet<number>;
 }
 
@@ -102,12 +104,12 @@ async function shownNotebook(path: string, raw: readonly string[], masker: Maske
     full[index] = rows.slice(next, next + count).join(INNER_BREAK);
     next += count;
     code[index] = masked;
-    lines[index] = spelt(raw[index] ?? '', texts, masked === plain ? null : masked);
+    lines[index] = asInFile(raw[index] ?? '', texts, masked === plain ? null : masked);
   }
   return { lines, code, full, outputs: notebook.outputs };
 }
 
-/** As Jupytext, Spyder and VS Code mark a cell in a script. */
+/** The line that starts a cell, as Jupytext, Spyder and VS Code write it in a script. */
 function cellMark({ cellTypes }: Notebook, cell: number): string {
   const type = cellTypes[cell];
   return type === 'markdown' || type === 'raw' ? `# %% [${type}]` : '# %%';
@@ -120,7 +122,7 @@ export function isPlainSource(line: string, [text, ...others]: readonly CellText
 }
 
 /** A line of source in the file's own spelling. `masked` is its code, if masking changed that. */
-function spelt(line: string, texts: readonly CellText[], masked: string | null): string {
+function asInFile(line: string, texts: readonly CellText[], masked: string | null): string {
   const [first] = texts;
   if (masked === LEFT_OUT_LINE || !first) return LEFT_OUT_LINE;
   const string = (ending: string): string =>

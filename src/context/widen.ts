@@ -13,8 +13,8 @@ const MAX_WHOLE_FUNCTION = 120;
 const MAX_WHOLE_OTHER = 25;
 const MARGIN_IN_LONG_FUNCTION = 15;
 const USE_DISTANCE = 150;
-const MAX_USES_A_NAME = 5;
-const MAX_USES_AN_EDIT = 10;
+const MAX_USES_PER_NAME = 5;
+const MAX_USES_PER_EDIT = 10;
 const MARGIN_WITHOUT_GRAMMAR = 6;
 const CELL_LINES = { before: 120, after: 40 };
 const MAX_COMMENT_LINES = 20;
@@ -22,7 +22,7 @@ const MAX_HEADING_LINES = 20;
 const MAX_IMPORT_LINES = 6;
 const WARNING_DISTANCE = 20;
 const MAX_WARNING_LINES = 6;
-/** Showing so few lines costs no more than marking the gap. */
+/** A gap of up to this many lines is shown, which costs no more than marking it. */
 const MAX_BRIDGED_GAP = 2;
 
 const WARNING =
@@ -54,7 +54,7 @@ export function widen(view: FileView, lines: readonly string[], outline: Outline
   );
 }
 
-/** For a notebook: the lines of cells near a change. Cells share their variables, so the reach is long. */
+/** The lines of a notebook's cells near a change. Cells share their variables, so the reach is long. */
 export function cellsAround(code: FileView): LineRange[] {
   const written = (code.newLines ?? []).flatMap((text, index) => (text === LEFT_OUT_LINE ? [] : [index + 1]));
   const near = shownChanges(code).map(({ place }) => {
@@ -67,7 +67,10 @@ export function cellsAround(code: FileView): LineRange[] {
   return mergeRanges(near);
 }
 
-/** Runs of added lines; a plain removal is the empty range between its neighbours, which overlaps what holds both. */
+/**
+ * The edits of a file, as runs of added lines. A plain removal is the empty range between its neighbours, which
+ * overlaps any range that holds both.
+ */
 export function editsOf({ file }: FileView): LineRange[] {
   return file.hunks.flatMap((hunk) => {
     const edits: LineRange[] = [];
@@ -83,7 +86,7 @@ export function editsOf({ file }: FileView): LineRange[] {
   });
 }
 
-/** The doc comment, as far as it is short, and the signature. */
+/** A definition's doc comment and signature, each cut to a limit. */
 export function introOf({ startLine, heading }: Definition): LineRange[] {
   return [
     { startLine, endLine: Math.min(heading.startLine - 1, startLine + MAX_COMMENT_LINES - 1) },
@@ -116,10 +119,12 @@ function otherUses(edit: LineRange, { heading, endLine }: Definition, namesOn: N
   for (const line of lineNumbersIn(reach).filter((number) => !contains(edit, number))) {
     for (const name of namesOn(line)) uses.get(name)?.push(line);
   }
-  const rare = [...uses.values()].filter(({ length }) => length <= MAX_USES_A_NAME).sort((a, b) => a.length - b.length);
+  const rare = [...uses.values()]
+    .filter(({ length }) => length <= MAX_USES_PER_NAME)
+    .sort((a, b) => a.length - b.length);
   return rare
     .flat()
-    .slice(0, MAX_USES_AN_EDIT)
+    .slice(0, MAX_USES_PER_EDIT)
     .map((line) => around(line, 0));
 }
 
@@ -128,14 +133,16 @@ function warningsNear(edits: readonly LineRange[], lines: readonly string[]): Li
     .flatMap(lineNumbersIn)
     .filter((line) => WARNING.test(lines[line - 1]?.slice(0, MAX_WARNING_LENGTH) ?? ''))
     .map((startLine) => {
-      // To the end of the comment, and the line that it is about.
+      // The range runs to the end of the comment, and takes in the line that it is about.
       let endLine = startLine;
       while (endLine - startLine < MAX_WARNING_LINES && isComment(lines[endLine - 1] ?? '')) endLine += 1;
       return { startLine, endLine };
     });
 }
 
-/** Without its import, a project's own `parseInt` reads as the standard one. */
+/**
+ * The imports of the names on added lines. Without its import, a project's own `parseInt` reads as the standard one.
+ */
 function importsUsed({ file }: FileView, lines: readonly string[], imports: readonly LineRange[]): LineRange[] {
   const used = namesUsed(changedLines(file, 'new').map((line) => line.text));
   const isUsed = (text: string): boolean => wordsIn(text).some((word) => used.has(word));

@@ -39,12 +39,12 @@ export function hasWord(text: string, word: string): boolean {
   return false;
 }
 
-/** A name of several words, such as `parseHeader`, seldom means two things in one project; `parse` often does. */
+/** Whether a name has several words. `parseHeader` seldom means two things in one project; `parse` often does. */
 export function isDistinctive(name: string): boolean {
   return name.length >= 6 && /[a-z0-9][A-Z]|[^_]_[^_]/.test(name);
 }
 
-/** `order-line`, `order_line` and `OrderLine` name one module. */
+/** The key by which module names are compared: `order-line`, `order_line` and `OrderLine` name one module. */
 export function moduleKey(name: string): string {
   return name.toLowerCase().replace(/[-_]/g, '');
 }

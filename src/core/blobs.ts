@@ -8,11 +8,14 @@ export const LEFT_OUT_LINE = '[left-out]';
 /** Shown for a NUL, which programs and databases refuse in text. */
 export const VISIBLE_NUL = '\u2400';
 
-/** A longer line would drown a finding in a comment, and overflow the prompt that verifies it. */
+/**
+ * The longest line that is quoted. A longer one would swamp a comment, and overflow the prompt that verifies the
+ * finding.
+ */
 export const MAX_QUOTED_LINE = 4000;
 
 const MIN_ENCODED_CHARACTERS = 256;
-/** Below these, reading costs too little to risk passing over what someone wrote. */
+/** Shorter data or minified code is shown: it costs too little to risk hiding what someone wrote. */
 const MIN_DATA_CHARACTERS = 1000;
 export const MIN_MINIFIED_CHARACTERS = 5000;
 /** People do keep long lists of rates, columns and permissions on one line, though not this long. */
@@ -38,12 +41,13 @@ const PACKED_BLOCK = /\)\{|;\}|\}[;)]|=>\S|\);\w|\}[.#@a-z]/g;
 const MIN_PACKED_SHARE = 0.001;
 const BYTE_LIST = /^(?:0x[\da-f]{2}, ?){8,32}$/i;
 
-/** Characters of a line, or lines of a file: from `start` up to but without `end`. */
+/** Characters of a line, or lines of a file: from `start` up to but not including `end`. */
 interface Span {
   readonly start: number;
   readonly end: number;
 }
 
+/** A stretch of text that nobody wrote by hand, and that models are not shown. It is no git blob. */
 interface Blob extends Span {
   readonly kind: 'data' | 'minified code';
 }
@@ -82,7 +86,7 @@ function marked(line: string, blobs: readonly Blob[]): string {
   return shown + line.slice(copied);
 }
 
-/** What is left of the spans without the holes. Both are in order. */
+/** What is left of the spans after the holes are taken out. Both lists must be sorted. */
 export function without<Part extends Span>(spans: readonly Part[], holes: readonly Span[]): Part[] {
   let next = 0;
   return spans.flatMap((span) => {
@@ -127,7 +131,10 @@ export function runsOf(values: readonly number[]): Span[] {
   return runs;
 }
 
-/** Some minifiers break their output every 500 characters. Rows of data look alike, but hold no functions. */
+/**
+ * Whether a line is from a minifier that breaks its output every 500 characters. Rows of data look alike, but hold no
+ * functions.
+ */
 function isWrappedMinified(line: string): boolean {
   const isShort = line.length < MIN_MINIFIED_CHARACTERS && !line.includes('\r');
   return (
@@ -156,7 +163,10 @@ function joined(blobs: readonly Blob[]): Blob[] {
   return result;
 }
 
-/** Raw bytes, from the first that is no text to the last. Code with a few of them in its strings is not that dense. */
+/**
+ * The raw bytes in a line, from the first that is no text to the last. Code with a few of them in its strings is not
+ * that dense.
+ */
 function payloadIn(line: string): Blob | null {
   if (!line.includes('\uFFFD') || (line.match(CONTROLS)?.length ?? 0) < MIN_CONTROLS_IN_PAYLOAD) return null;
   const odd = line.replace(CONTROLS, '\uFFFD');
@@ -193,7 +203,10 @@ function dataIn(line: string): Span[] {
   ];
 }
 
-/** Base64 or base64url, of which two fifths are capitals. Names, paths and sums have far fewer, or far more signs. */
+/**
+ * Whether a text is base64 or base64url, of which two fifths are capitals. Names, paths and sums have far fewer, or far
+ * more signs.
+ */
 function isBase64(text: string): boolean {
   const isLong = text.length > MIN_LIST_CHARACTERS.other;
   return share(text, /[A-Z]|\/(?=\/)/g) >= 0.25 && share(text, isLong ? /[+=]/g : /[+=_-]/g) < 0.06;
@@ -213,7 +226,10 @@ function picturesIn(line: string): Span[] {
   return spans;
 }
 
-/** All but both ends, which show what the line is, and any stretch that is spaced as people write code. */
+/**
+ * The parts of a minified line to hide: all but its ends, which show what it is, and any stretch that is spaced as
+ * people write.
+ */
 function minifiedIn(line: string): Blob[] {
   const kept = [0, ...Array.from(line.matchAll(SPACED_CODE), ({ index }) => index), line.length];
   return without<Blob>(
@@ -222,7 +238,10 @@ function minifiedIn(line: string): Blob[] {
   );
 }
 
-/** A minifier's code, or a list too long for anyone to keep. A query or a policy without spaces is neither. */
+/**
+ * Whether a line is a minifier's code, or a list too long for anyone to maintain. A query or a policy without spaces is
+ * neither.
+ */
 export function isMachineMade(line: string, minCharacters: number): boolean {
   return (
     isMinified(line, minCharacters) &&
@@ -230,7 +249,10 @@ export function isMachineMade(line: string, minCharacters: number): boolean {
   );
 }
 
-/** Long, dense with punctuation, and with none of the spaces that people put after it. Prose and markup are neither. */
+/**
+ * Whether a line is long, dense with punctuation, and without the spaces that people put after it. Prose and markup are
+ * not.
+ */
 export function isMinified(line: string, minCharacters: number): boolean {
   if (line.length < minCharacters) return false;
   const punctuation = share(line, /[,;{]/g);
@@ -241,12 +263,15 @@ function share(text: string, pattern: RegExp): number {
   return (text.match(pattern)?.length ?? 0) / text.length;
 }
 
-/** Shown on either side of an edit. */
+/** How many characters are shown on either side of an edit inside a blob. */
 const CONTEXT_CHARACTERS = 120;
 /** How far from its own place among the long lines a line's other version is looked for. */
 const MAX_LINES_APART = 8;
 const END_CHARACTERS = 100;
-/** Comparing takes the square of the words that differ, so their number may grow with the root of the length. */
+/**
+ * The limit on differing words. Comparing takes the square of their number, so the limit grows with the root of the
+ * length.
+ */
 const DIFFERING_WORDS = { perRoot: 4, max: 2000 };
 /** A word ends at a sign, or at `0` or `A`, so that hex and base64 fall into the same words after an insertion. */
 const WORD = /[^\W0A]{0,64}./gs;
@@ -315,7 +340,10 @@ function sharedEnds(a: string, b: string): SharedEnds {
   return { head, tail };
 }
 
-/** In order. Where the other line has more, the span is empty. Lines that differ all over have one difference. */
+/**
+ * Where a line differs from the other, in order. Where the other has more, the span is empty. Lines that differ all
+ * over have one difference.
+ */
 function differences(line: string, other: string, { head, tail }: SharedEnds): Span[] {
   const wordsOf = (text: string): string[] => text.slice(head, text.length - tail).match(WORD) ?? [];
   const maxEditLength = Math.min(DIFFERING_WORDS.max, Math.ceil(DIFFERING_WORDS.perRoot * Math.sqrt(line.length)));

@@ -10,13 +10,13 @@ export interface LineRange {
 
 export interface DiffLine {
   readonly kind: 'added' | 'removed' | 'context';
-  /** Without its line ending. */
+  /** The line's text, without its line ending. */
   readonly text: string;
   readonly oldLine: number | null;
   readonly newLine: number | null;
 }
 
-/** Numbered as in git's `@@` header: a side with no lines starts at the line before the hunk. */
+/** A hunk, numbered as in git's `@@` header: a side with no lines starts at the line before it. */
 export interface Hunk {
   readonly oldStart: number;
   readonly oldCount: number;
@@ -27,10 +27,10 @@ export interface Hunk {
 
 export interface FileVersion {
   readonly mode: string;
-  /** Null in a patch that names none. */
+  /** Git's id of the content; null in a patch that names none. */
   readonly blobId: string | null;
   readonly size: number | null;
-  /** Null past the size limit, for a submodule, and in a patch whose files are not at hand. */
+  /** The content; null past the size limit, for a submodule, and in a patch whose files are not available. */
   readonly bytes: Uint8Array | null;
   /** The first bytes of a file past the size limit, which tell what kind of file it is. */
   readonly beginning?: Uint8Array;
@@ -49,7 +49,10 @@ export interface ChangedFile {
   readonly isGuess?: boolean;
   readonly old: FileVersion | null;
   readonly new: FileVersion | null;
-  /** With three lines of context, as the forges cut them. A file that is too large may have them for the checks alone. */
+  /**
+   * The hunks, with three lines of context as on the forges. A file that is too large may have them for the checks
+   * alone.
+   */
   readonly hunks: readonly Hunk[];
 }
 
@@ -76,7 +79,7 @@ export function countChangedLines(file: ChangedFile): number {
   return changedLines(file, 'new').length + changedLines(file, 'old').length;
 }
 
-/** For a side with no lines, `endLine` is one less than `startLine`. */
+/** The lines that a hunk covers on one side. For a side with none, `endLine` is one less than `startLine`. */
 export function hunkRange(hunk: Hunk, side: Side): LineRange {
   const [start, count] = side === 'new' ? [hunk.newStart, hunk.newCount] : [hunk.oldStart, hunk.oldCount];
   const startLine = count === 0 ? start + 1 : start;

@@ -1,10 +1,11 @@
+/** The cached value for a key, computed on first use. */
 export function remember<Key, Value>(known: Map<Key, Value>, key: Key, compute: () => Value): Value {
   const value = known.get(key) ?? compute();
   known.set(key, value);
   return value;
 }
 
-/** In the order of first appearance. Node 20 has no `Map.groupBy`. */
+/** Groups items by key, in the order of first appearance. Node 20 has no `Map.groupBy`. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Array<[Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();
   for (const item of items) {
@@ -31,7 +32,25 @@ export function thoseThatFit<Item>(items: readonly Item[], room: number, sizeOf:
   });
 }
 
-/** A binary search, for items of which those that hold come last. Their number if none holds. */
+/** Fits items into `room` by equal shares, of which what the small ones leave goes to the large ones. */
+export function shareRoom<Item>(
+  items: readonly Item[],
+  room: number,
+  sizeOf: (item: Item) => number,
+  cutTo: (item: Item, size: number) => Item,
+): Map<Item, Item> {
+  const fitted = new Map<Item, Item>();
+  let left = room;
+  for (const item of items.toSorted((a, b) => sizeOf(a) - sizeOf(b))) {
+    const share = Math.floor(left / (items.length - fitted.size));
+    const kept = sizeOf(item) <= share ? item : cutTo(item, share);
+    fitted.set(item, kept);
+    left -= sizeOf(kept);
+  }
+  return fitted;
+}
+
+/** A binary search for the first item that passes a test which all later ones pass too; the length if none does. */
 export function firstIndexWhere<Item>(items: readonly Item[], holds: (item: Item) => boolean): number {
   let [low, high] = [0, items.length];
   while (low < high) {

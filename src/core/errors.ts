@@ -3,7 +3,7 @@ export class UsageError extends Error {
   override readonly name = 'UsageError';
 }
 
-/** Git, a forge or a model let us down (exit code 3). The message is one line that names which. */
+/** A failure of git, a forge or a model (exit code 3). The message is one line that names which. */
 export class ServiceError extends Error {
   override readonly name: string = 'ServiceError';
 }

@@ -22,7 +22,7 @@ export function isText(path: string, bytes: Uint8Array, declaredEncoding: string
   return odd <= sample.length * MAX_CONTROL_SHARE[isCleanSource ? 'inCleanSource' : 'otherwise'];
 }
 
-/** UTF-32 is three quarters NULs. More than that is padding. */
+/** The largest share of NULs in text: UTF-32 is three quarters NULs, and more than that is padding. */
 const MAX_NUL_SHARE = 0.76;
 const MIN_ASCII_SHARE = 0.3;
 
@@ -57,7 +57,10 @@ export function beginningOf(file: ChangedFile, side: Side): string {
     : '';
 }
 
-/** Each pattern is the whole of a file, so that code which handles such files is not taken for one. */
+/**
+ * The pointer files of large-file tools. Each pattern is a whole file, so that code which handles them is not taken for
+ * one.
+ */
 const POINTERS: Readonly<Record<string, RegExp>> = {
   'Git LFS':
     /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\n(?:ext-\S+ \S+\n)*oid sha256:[\da-f]{64}\nsize \d+$/,
@@ -76,7 +79,10 @@ export function isPointer(file: ChangedFile, side: Side = file.new ? 'new' : 'ol
   return Object.values(POINTERS).some((pattern) => pattern.test(text));
 }
 
-/** A video in MPEG's transport stream, which shares `.ts` with TypeScript: packets of 188 bytes with a fixed first one. */
+/**
+ * Whether a file is an MPEG transport stream, which shares `.ts` with TypeScript: packets of 188 bytes that each start
+ * with 0x47.
+ */
 export function isTransportStream(file: ChangedFile): boolean {
   const bytes = file.new?.bytes ?? file.new?.beginning;
   return [0, 188, 376].every((at) => bytes?.[at] === 0x47);
@@ -103,11 +109,14 @@ const HEADERS = [
 /** Any other generator says that it made this very file: in so many words, or in a headline that has no subject. */
 const LEAD_IN =
   /^(?:(?:warning|note|notice|important|attention|caution|(?:please )?do not (?:edit|modify)(?: this file)?(?: manually| by hand)?)\W+){1,3}/i;
-const CLAIM =
+const SAYS_THIS_FILE =
   /^(?:(?:this|the following) (?:source |header )?(?:file|code|class|module|header|script)(?: is| was| has been)?(?: an?)? |this is (?:an? |code )?)(?:auto(?:matically)?[ -]?|machine[ -]|code[ -])?generated(?:$|[.!,:;]| (?:by|from|with|using|via|automatically|on|at|and|file|code)\b| [-(])/i;
 const HEADLINE =
   /^(?:(?:file|code) )?(?:auto(?:matically)?[ -]?|machine[ -])?generated(?: file| code)?(?: automatically)?(?:$|[.!,:;]| (?:by|from|with|using|via)\b(?! (?:the|an?|our|your|each|its) [a-z]+(?:[ ,;]|\.?$|\. ))| -| DO NOT\b)/i;
-/** It also warns against editing the file as a whole. "Do not change the order" is a person's advice. */
+/**
+ * The warning that goes with such a statement, against editing the file as a whole. "Do not change the order" is a
+ * person's advice.
+ */
 const WARNING =
   /(?:^|[^\w\s] ?|\b(?:please|so|and|you) )(?:do not|don't|never|should not|must not)(?: manually| directly| hand-?)? ?(?:edit|modify|change|make (?:any |direct |manual )?changes(?: to| in)?)(?: or \w+)?(?: (?:(?:the contents of )?this|the) (?:file|class|code)| it)?(?: manually| directly| by hand)?(?:$|[.!,;:)]| [^\w\s]| (?:as|because|instead)\b)/i;
 const OTHER_WARNINGS = [
@@ -136,13 +145,13 @@ const BLOCK_COMMENTS = [
 /** What may stand above a file's first comment. */
 const PROLOGUE = /^(?:$|<\?(?:php|xml)\b[^;]*$|---$|['"]use \w+['"];?$|package [\w.]+;?$|@echo off$)/i;
 const MAX_LINE_CHARACTERS = 300;
-/** A claim and its warning stand together. */
+/** How far the warning may stand from the statement that a file is generated. */
 const MAX_LINES_APART = 6;
 
 interface CommentLine {
-  /** Without the comment's signs and decoration. */
+  /** The line's text, without the comment's markers and decoration. */
   readonly words: string;
-  /** Indented as an example, in quotation marks, or a comment inside a comment. */
+  /** The line is indented as an example, in quotation marks, or a comment inside a comment. */
   readonly isQuoted: boolean;
 }
 
@@ -158,8 +167,10 @@ export function saysGenerated(path: string, beginning: string): boolean {
     if (KEPT_BY_HAND.some((pattern) => pattern.test(near.join(' ')))) return false;
     if (HEADERS.some((header) => header.test(words))) return true;
     const statement = words.replace(LEAD_IN, '');
-    const claims = CLAIM.test(statement.replace(/^it (?:is|was)/i, statement === words ? '$&' : 'this is'));
-    return (claims || HEADLINE.test(statement)) && warns(near);
+    const saysThisFile = SAYS_THIS_FILE.test(
+      statement.replace(/^it (?:is|was)/i, statement === words ? '$&' : 'this is'),
+    );
+    return (saysThisFile || HEADLINE.test(statement)) && warns(near);
   });
 }
 
@@ -185,7 +196,10 @@ function warns(lines: readonly string[]): boolean {
   return [WARNING, ...OTHER_WARNINGS].some((warning) => warning.test(text));
 }
 
-/** In Markdown `#` starts a heading, so only HTML's comments count, and those of the front matter. */
+/**
+ * The comment lines at the top of a file. In Markdown `#` starts a heading, so only HTML comments and the front
+ * matter's count.
+ */
 function leadingComments(text: string, isMarkdown: boolean): CommentLine[] {
   const comments: CommentLine[] = [];
   const blocks = isMarkdown ? BLOCK_COMMENTS.slice(0, 1) : BLOCK_COMMENTS;

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-/** All of a stream, or null as soon as it is longer than that. A pipe has no size to ask for beforehand. */
+/** Reads a whole stream, or gives null as soon as it passes `maxBytes`. A pipe has no size to ask for beforehand. */
 export async function readAtMost(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer | null> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -16,11 +16,14 @@ export async function readAtMost(stream: AsyncIterable<Uint8Array>, maxBytes: nu
 
 interface WriteOptions {
   readonly mode?: number;
-  /** Given the finished copy before it takes the file's place. */
+  /** Called with the finished copy before it takes the file's place. */
   readonly prepare?: (copy: string) => Promise<void>;
 }
 
-/** Through a copy, so that a full disk or a crash leaves the old file or the new one, and never a part. */
+/**
+ * Writes a file atomically, through a copy, so that a full disk or a crash leaves the old file or the new one, never a
+ * part.
+ */
 export async function writeWhole(
   path: string,
   content: string | Uint8Array,

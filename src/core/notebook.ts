@@ -5,9 +5,12 @@ import { parseJson } from './text.ts';
 
 /** The part of a cell's source that one line of a Jupyter notebook holds. */
 export interface CellText {
-  /** Cells are counted from 0. */
+  /** The cell's index, from 0. */
   readonly cell: number;
-  /** Decoded, with its line ending if it has one. Jupyter writes one line of code to a string; other tools, a cell. */
+  /**
+   * The decoded text, with its line ending if it has one. Jupyter writes one line of code to a string; other tools, a
+   * whole cell.
+   */
   readonly text: string;
   /** Where its JSON string stands in the line. */
   readonly start: number;
@@ -15,7 +18,10 @@ export interface CellText {
 }
 
 export interface Notebook {
-  /** By the line of the file, from 0. All other lines are outputs, attachments, metadata or punctuation. */
+  /**
+   * The cells' source, by the index of the file's line. All other lines are outputs, attachments, metadata or
+   * punctuation.
+   */
   readonly sources: ReadonlyMap<number, readonly CellText[]>;
   /** The line at which each cell starts: that of its type or its source, whichever is first. */
   readonly openings: ReadonlyMap<number, number>;
@@ -25,7 +31,7 @@ export interface Notebook {
   readonly unclear: ReadonlySet<number>;
   /** `code`, `markdown` or `raw`, by cell, where known. */
   readonly cellTypes: readonly (string | undefined)[];
-  /** That of a file in the kernel's language, such as `.py`. */
+  /** The extension of a file in the kernel's language, such as `.py`. */
   readonly extension: string;
   readonly isValid: boolean;
 }
@@ -33,7 +39,7 @@ export interface Notebook {
 const CELLS = z.array(z.object({ cell_type: z.string().optional().catch(undefined) }));
 const NOTEBOOK = z.object({
   cells: CELLS.optional(),
-  /** Format 3. */
+  /** Format 3 keeps its cells in worksheets. */
   worksheets: z.array(z.object({ cells: CELLS })).optional(),
   metadata: z
     .object({ language_info: z.object({ file_extension: z.string().regex(/^\.\w+$/) }) })
@@ -53,7 +59,7 @@ export function startsLikeNotebook(text: string): boolean {
   return /^\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:/.test(text);
 }
 
-/** By its name, or under any other name by its content, which a merge may have broken. */
+/** Whether a file is a notebook: by its name, or else by its content, which a merge may have broken. */
 export function isNotebook(path: string, text: string): boolean {
   if (isNotebookPath(path)) return true;
   if (!startsLikeNotebook(text) || !/"nbformat"\s*:\s*\d/.test(text) || !text.includes('"cell_type"')) return false;
@@ -73,16 +79,22 @@ export function readNotebook(fileLines: readonly string[]): Notebook {
   };
 }
 
-/** Pictures are most of a notebook's bytes, and neither parsing nor searching them tells anything. */
+/**
+ * Empties a picture's string. Pictures are most of a notebook's bytes, and neither parsing nor searching them tells
+ * anything.
+ */
 function withoutPicture(line: string): string {
   const key = line.length > MIN_PICTURE_CHARACTERS ? PICTURE_KEY.exec(line)?.[0] : undefined;
   return key ? `${key}""${line.slice(endOfString(line, key.length))}` : line;
 }
 
-type Places = Pick<Notebook, 'sources' | 'openings' | 'outputs' | 'unclear'>;
+type CellLines = Pick<Notebook, 'sources' | 'openings' | 'outputs' | 'unclear'>;
 
-/** Walks valid JSON. A parser that keeps positions would build a tree of the outputs, which can be 50 MB. */
-function byStructure(lines: readonly string[]): Places {
+/**
+ * Finds the cells by walking valid JSON. A parser that keeps positions would build a tree of the outputs, which can be
+ * 50 MB.
+ */
+function byStructure(lines: readonly string[]): CellLines {
   const sources = new Map<number, CellText[]>();
   const openings = new Map<number, number>();
   const outputs = new Set<number>();
@@ -134,7 +146,7 @@ function endOfString(line: string, start: number): number {
   return line.length;
 }
 
-/** Where a cell's keys stand and where the lines of its source do. Outputs and attachments lie deeper. */
+/** The indentation of a cell's keys, and of the lines of its source. Outputs and attachments lie deeper. */
 interface Layout {
   readonly keys: number;
   readonly lines: number;
@@ -151,8 +163,8 @@ const CELL_KEY = {
 const OUTPUT_KEY = /^\s*"(?:output_type|text|traceback|name|data)":/;
 const BARE_STRING = /^\s*"(?![^"]*":).*",?\s*$/;
 
-/** Tells source by its depth, in a part of a notebook or one that a merge has broken. */
-function byLayout(lines: readonly string[]): Places {
+/** Finds the cells by their indentation, in a part of a notebook or in one that a merge has broken. */
+function byLayout(lines: readonly string[]): CellLines {
   const sources = new Map<number, CellText[]>();
   const openings = new Map<number, number>();
   const indents = lines.map((line) => line.length - line.trimStart().length);
@@ -204,7 +216,7 @@ function layoutOf(lines: readonly string[], indents: readonly number[]): Layout 
   );
 }
 
-/** What parts lines of code that share one line of their file. */
+/** Separates lines of code that share one line of their file. */
 export const INNER_BREAK = '\r';
 
 /** The code that one line of the file holds. Where it holds several cells, a `# %%` line parts them. */

@@ -1,4 +1,4 @@
-/** Remembers the first success, so that a failed read is tried again by the next caller. */
+/** Caches a read's first success. A failed read is tried again by the next caller. */
 export function once<T>(read: () => Promise<T>): () => Promise<T> {
   let result: Promise<T> | null = null;
   return () => {

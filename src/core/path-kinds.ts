@@ -23,7 +23,9 @@ export function hasMinifiedName(path: string): boolean {
   return /[.-]min\.([cm]?js|css)$|\.([cm]?js|css)\.map$/.test(path);
 }
 
-/** Only the top-level `vendor`: deeper ones are as often the project's own code. */
+/**
+ * Whether a path is in `node_modules` or the top-level `vendor`. A deeper `vendor` is as often the project's own code.
+ */
 export function isVendoredPath(path: string): boolean {
   return /^vendor\/|(^|\/)node_modules\//.test(path);
 }
@@ -38,12 +40,15 @@ export function isDocumentPath(path: string): boolean {
   return /\.(md|mdx|rst|adoc)$/i.test(path) || /(^|\/)docs?\/.*\.txt$/.test(path);
 }
 
-/** With the copies that editors and merges leave, which a patch may show too little of to tell by content. */
+/**
+ * Whether a path names a notebook, or a copy that an editor or a merge left, which a patch may show too little of to
+ * tell by content.
+ */
 export function isNotebookPath(path: string): boolean {
   return /\.ipynb(?:\.(?:orig|bak|backup|old|save|tmp|\d+)|~)*$/i.test(path);
 }
 
-/** A notebook is mostly plots, which are never sent. */
+/** A notebook may be this many times larger than other files, since it is mostly plots, which are never sent. */
 const NOTEBOOK_SIZE_FACTOR = 50;
 
 /** The size past which a changed file is too large to review. */
@@ -73,17 +78,17 @@ const SOURCE_NAME = new RegExp(
   'i',
 );
 
-/** Code or settings, by its name. It tells whether a file that is no text should have been. */
+/** Whether a path names code or settings, so that a file there which is no text should have been. */
 export function hasSourceName(path: string): boolean {
   return SOURCE_NAME.test(path);
 }
 
-/** Formats that are never binary, and hold settings or prose as often as a tool's output. */
+/** Whether a path names a format that is never binary, and holds settings or prose as often as a tool's output. */
 export function hasTextName(path: string): boolean {
   return /\.(?:txt|json[c5]?|xml|xslt?|xsd|mdx?|rst)$|(?:^|\/)\.env(?:\.[\w.]+)?$/i.test(path);
 }
 
-/** Text that is data, prose or a tool's output, so that passing over a huge one leaves no code unread. */
+/** Whether a path names data, prose or a tool's output, so that skipping a huge one leaves no code unread. */
 export function hasDataName(path: string): boolean {
   return /\.(?:[ct]sv|psv|(?:nd|geo|topo)?json[lc5]?|xml|txt|log|out|svg|map|snap|golden|har|pot?|xli?ff?|resx|md|rst|rtf|eml|e?ps|patch|diff|obj|stl|ply|gltf|dae|dxf|gpx|kml|osm|ttl|nt|rdf|owl|arff|fa(?:st[aq])?|vcf|sam|gff3?|dic|vocab|pem|crt|hex|unity|prefab|asset|anim|drawio|excalidraw)$/i.test(
     path,

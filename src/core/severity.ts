@@ -1,4 +1,4 @@
-/** Most serious first. */
+/** The severities, most serious first. */
 export const SEVERITIES = ['critical', 'major', 'minor', 'info'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 

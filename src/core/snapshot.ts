@@ -12,7 +12,7 @@ export interface SearchQuery {
 }
 
 export interface SearchResult {
-  /** Places only: text reaches a model through the masked view of the whole file. */
+  /** The positions of the hits. Their text reaches a model only through the masked view of the whole file. */
   readonly hits: ReadonlyArray<{ readonly path: string; readonly line: number }>;
   /** More lines matched than `maxHits`. */
   readonly truncated: boolean;
@@ -22,9 +22,11 @@ export interface SearchResult {
 
 /** A read-only tree of files. Paths are relative, with `/`, and nothing outside the tree can be named. */
 export interface Snapshot {
-  /** One batch. Paths that are missing, not regular files or past the size limit are left out. */
+  /** Reads files in one batch. Paths that are missing, not regular files or past the size limit are left out. */
   read(paths: readonly string[]): Promise<Map<string, Uint8Array>>;
-  /** For settings, which must not be passed over: ignored files count, and what cannot be read is null. */
+  /**
+   * Reads settings files, which must not be skipped silently: ignored files count, and one that cannot be read is null.
+   */
   readAtRoot(isWanted: (name: string) => boolean, maxBytes: number): Promise<Map<string, Uint8Array | null>>;
   paths(): Promise<readonly string[]>;
   /** What the wanted symbolic links point to, as written. Nothing is followed. */
@@ -37,7 +39,7 @@ export interface CodeRoot {
   /** The prefix of its paths: `@name` for a link, else where it lies in the checkout, such as `node_modules/qs`. */
   readonly mount: string;
   readonly kind: 'link' | 'submodule' | 'dependency';
-  /** Fetches on first use. */
+  /** Opens the root, which may fetch it on first use. */
   open(): Promise<Snapshot>;
 }
 
@@ -51,7 +53,7 @@ export interface OpenChange {
   readonly head: Snapshot | null;
   /** Where settings and guidelines come from: a pull request's target branch, or the work tree of a local review. */
   readonly rules: Snapshot | null;
-  /** From the same place as `rules`. */
+  /** What `.gitattributes` says of the paths, read from the same place as `rules`. */
   attributes(paths: readonly string[]): Promise<Map<string, PathAttribute>>;
   /** Submodules and installed dependencies. */
   roots(): Promise<readonly CodeRoot[]>;

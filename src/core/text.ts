@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ChangedFile } from './change.ts';
 
-/** A byte-order mark is dropped. */
+/** Decodes bytes, dropping a byte-order mark. */
 export function decodeText(bytes: Uint8Array, encoding = 'utf-8'): string {
   return new TextDecoder(encoding).decode(bytes);
 }
@@ -44,7 +44,7 @@ export function sha256(...parts: ReadonlyArray<string | Uint8Array>): string {
   return hash.digest('hex');
 }
 
-/** Code runs near 3.9 bytes a token and Japanese near 5, so this errs on the high side without a tokenizer. */
+/** Code has about 3.9 bytes a token and Japanese about 5, so estimates err on the high side without a tokenizer. */
 const BYTES_PER_TOKEN = 3.3;
 
 export function estimateTokens(text: string): number {
@@ -60,7 +60,7 @@ export function asData(label: string, text: string): string {
   return `<${tag} is=${JSON.stringify(label)}>\n${text}\n</${tag}>`;
 }
 
-/** At most `length` UTF-16 units, the ellipsis included, and never half a character. */
+/** Cuts a text to at most `length` UTF-16 units, the ellipsis included, and never in the middle of a character. */
 export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, Math.max(length - 1, 0)).replace(/[\ud800-\udbff]$/, '')}…`;
 }
@@ -91,7 +91,7 @@ export function jsonEscape(unit: string): string {
   return `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Undefined for text that is not JSON. */
+/** Parses JSON, or gives undefined for text that is not JSON. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

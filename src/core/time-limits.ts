@@ -30,7 +30,7 @@ export function timeAllowance(timeoutSeconds: number, signal: AbortSignal): Time
   let leftMs = Math.max(timeoutSeconds * SHARE_OF_TIMEOUT, MIN_SECONDS) * 1000;
   return (work) =>
     inTurn(async () => {
-      // Signals, lock renewals and the service's other jobs are heard between steps.
+      // Yielding between steps lets signals, lock renewals and the service's other jobs run.
       await setImmediate();
       if (leftMs <= 0 || signal.aborted) return null;
       const start = performance.now();

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, sep } from 'node:path';
+import { isAbsolute, posix, relative, sep } from 'node:path';
 
 /** Whole, in a SHA-1 or a SHA-256 repository. */
 export const COMMIT_ID = /^[0-9a-f]{40}(?:[0-9a-f]{24})?$/;
@@ -33,6 +33,12 @@ export function isUnder(place: string | undefined, path: string): boolean {
 /** `a/b/c` lies in `''`, `a/` and `a/b/`. */
 export function foldersAbove(path: string): string[] {
   return ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index + 1))];
+}
+
+/** The path itself and each folder above it, without the root. */
+export function ancestry(path: string): string[] {
+  const parent = posix.dirname(path);
+  return parent === '.' || parent === path ? [path] : [...ancestry(parent), path];
 }
 
 const MAX_PATHS_LISTED = 50;

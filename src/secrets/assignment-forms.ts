@@ -10,7 +10,7 @@ import {
 } from './secret-values.ts';
 import { isFamiliar } from './vocabulary.ts';
 
-export interface Assignment {
+interface Assignment {
   readonly key: LocatedKey;
   readonly value: string;
   readonly syntax: ValueSyntax;

@@ -1,11 +1,12 @@
 import type { Node } from 'web-tree-sitter';
 import type { LineRange } from '../core/change.ts';
+import { remember } from '../core/collections.ts';
 import { type Language, languageOf } from './languages.ts';
 import { readTree } from './parser.ts';
 
-/** Its range starts at the comments and attributes above it. */
+/** A function, type or value in a file. Its range starts at the comments and attributes above it. */
 export interface Definition extends LineRange {
-  /** None for a callback; two for `exports.a = function b() {}`. */
+  /** Its names: none for a callback, and two for `exports.a = function b() {}`. */
   readonly names: readonly string[];
   readonly kind: 'function' | 'type' | 'value';
   /** The lines before the body. */
@@ -20,7 +21,7 @@ interface Call {
 }
 
 export interface Outline {
-  /** Outer ones come before those inside them. */
+  /** The definitions, outer ones before those inside them. */
   readonly definitions: readonly Definition[];
   readonly calls: readonly Call[];
   readonly imports: readonly LineRange[];
@@ -50,16 +51,23 @@ const NAME = /^[#@$]*([\p{L}_][\p{L}\p{N}_$]*)[?!]?$/u;
 const PREAMBLES = ['comment', 'line_comment', 'block_comment', 'attribute_item', 'decorator'];
 const MAX_SIGNATURE_CHARACTERS = 1000;
 
-/** Null when the file has no grammar or takes too long to parse. */
+/** A file's definitions, calls and imports; null when it has no grammar or takes too long to parse. */
 export async function outlineOf(path: string, text: string): Promise<Outline | null> {
   const language = languageOf(path);
   return language ? readTree(path, text, (root, isLate) => readOutline(root, text, language, isLate)) : null;
 }
 
+export function definitionsByName(definitions: readonly Definition[]): Map<string, Definition[]> {
+  const byName = new Map<string, Definition[]>();
+  for (const definition of definitions)
+    for (const name of definition.names) remember(byName, name, () => []).push(definition);
+  return byName;
+}
+
 function readOutline(root: Node, text: string, language: Language, isLate: () => boolean): Outline | null {
   const { functions, types, values, calls, imports = [], importCalls = [] } = language;
   const found = { definitions: [] as Definition[], calls: [] as Call[], imports: [] as LineRange[] };
-  // By the line after it, where a run of comments starts. Asking a node for its siblings takes linear time.
+  // Where each run of comments starts, by the line after it. Asking a node for its siblings would take linear time.
   const preambles = new Map<number, number>();
   let functionEnd = 0;
   for (const node of root.descendantsOfType([...functions, ...types, ...values, ...calls, ...imports, ...PREAMBLES])) {

@@ -7,7 +7,7 @@ import { grammarOf } from './languages.ts';
 /** A megabyte of ordinary code takes under half a second; error recovery on hostile text can take minutes. */
 const MAX_PARSE_MS = 2000;
 
-// Slow to load, so it is kept for the process, as imports are. It holds nothing of a run.
+// The runtime is slow to load, so it is kept for the process, as imports are. It holds nothing of a run.
 let shared: ParserRuntime | undefined;
 
 type Reader<Result> = (root: Node, isLate: () => boolean) => Result;
@@ -20,7 +20,7 @@ export async function readTree<Result>(path: string, text: string, read: Reader<
   const runtime = shared;
   const loading = runtime.parserFor(grammar);
   const parser = await loading.catch((error: unknown) => (runtime === shared ? Promise.reject(error) : null));
-  // Another file may have used the runtime up meanwhile.
+  // Another file may have exhausted the runtime's memory meanwhile.
   if (!parser || runtime !== shared) return readTree(path, text, read);
   try {
     return parseAndRead(parser, text, read);
@@ -47,14 +47,17 @@ function parseAndRead<Result>(parser: Parser, text: string, read: Reader<Result>
   }
 }
 
-/** Counts processor time, so that a busy machine gives the same result; the wall clock is only cheaper to read. */
+/**
+ * Gives a test of whether time is up. It counts processor time, so that a busy machine gives the same result, and reads
+ * the wall clock first only because that is cheaper.
+ */
 function startClock(): () => boolean {
   const [wall, processor] = [performance.now(), process.cpuUsage()];
   return () => performance.now() - wall > MAX_PARSE_MS && process.cpuUsage(processor).user / 1000 > MAX_PARSE_MS;
 }
 
 /**
- * Where the parser had to recover, in order; null when the file has no grammar or takes too long to parse.
+ * The lines where the parser had to recover, in order; null when the file has no grammar or takes too long to parse.
  * Grammars know no macros and lag behind their languages, so compare with the errors that the file had before.
  */
 export function findSyntaxErrors(path: string, text: string): Promise<Array<{ line: number }> | null> {
@@ -78,7 +81,9 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 
 const PAGES_PER_MIB = 16;
 const INITIAL_MIB = 32;
-/** Some 20 KB of `a<a<a<…` would take gigabytes, in a step that no clock interrupts. */
+/**
+ * The limit on the parser's memory. Some 20 KB of `a<a<a<…` would take gigabytes, in a step that no clock interrupts.
+ */
 const MAX_MIB = 256;
 
 /** One instance of tree-sitter, with its memory and its grammars. */

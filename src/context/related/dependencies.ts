@@ -3,12 +3,13 @@ import { changedLines, type LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
 import { isTestPath } from '../../core/path-kinds.ts';
 import { languageOf } from '../../syntax/languages.ts';
-import type { Definition } from '../../syntax/outline.ts';
+import { type Definition, definitionsByName } from '../../syntax/outline.ts';
 import type { Codebase } from '../codebase.ts';
+import { type FileView, sideOf } from '../file-view.ts';
 import { importedRoots, importStatements } from '../imported-roots.ts';
 import { holdsLine } from '../ranges.ts';
 import { definitionLikeness, findDefinitions, isNoise, rankPaths } from '../search.ts';
-import type { SourceFile } from '../source-file.ts';
+import type { OpenFile, SourceFile } from '../source-file.ts';
 import { introOf } from '../widen.ts';
 import {
   folderName,
@@ -20,24 +21,30 @@ import {
   namesUsed,
   wordsIn,
 } from '../words.ts';
-import type { ChangedSides } from './dependents.ts';
 import { type Snippet, WEIGHTS } from './snippets.ts';
 
+/** A definition up to this long is sent whole; of a longer one, only the doc comment and the signature. */
+const MAX_WHOLE_LINES = 35;
+/** A name that one file defines more often than this is too ambiguous to show. */
+const MAX_OVERLOADS = 3;
+const MAX_NEIGHBOURS = 30;
 const CONSTANT = /^[A-Z][A-Z\d_]{2,}$/;
 
-/** The names that one changed file needs to have explained, and the files that it can take them from. */
-interface Needs {
+/** The names whose definitions one changed file needs, with their weights, and the files that may define them. */
+interface NeededNames {
   readonly file: SourceFile;
   readonly weights: ReadonlyMap<string, number>;
   readonly imports: readonly string[];
   readonly neighbours: readonly string[];
 }
 
-export async function needsOf(
-  { view, after: file }: ChangedSides,
+export async function neededNames(
+  view: FileView,
+  open: OpenFile,
   shown: readonly LineRange[],
   findNeighbours: FindNeighbours,
-): Promise<Needs | null> {
+): Promise<NeededNames | null> {
+  const file = sideOf(view.file, 'new', open);
   const outline = await file?.outline();
   if (!file || !outline) return null;
   const added = changedLines(view.file, 'new');
@@ -55,20 +62,12 @@ export async function needsOf(
   return { file, weights, imports, neighbours: findNeighbours(file.path, imports, named.join(' ')) };
 }
 
-/** Of a longer definition, only the doc comment and the signature are sent unasked. */
-const MAX_WHOLE_LINES = 35;
-/** A name that one file defines more often than this says too little. */
-const MAX_OVERLOADS = 3;
-
 /** The definitions of the needed names: in the file itself, else in a neighbour, else in a library that it imports. */
-export async function dependenciesOf(needs: Needs, codebase: Codebase): Promise<Snippet[]> {
+export async function dependenciesOf(needs: NeededNames, codebase: Codebase): Promise<Snippet[]> {
   const snippets: Snippet[] = [];
   const unresolved = new Map(needs.weights);
   const resolveIn = async (file: SourceFile, names: readonly string[]): Promise<void> => {
-    const definitions = names.length > 0 ? ((await file.outline())?.definitions ?? []) : [];
-    const byName = new Map<string, Definition[]>();
-    for (const definition of definitions)
-      for (const name of definition.names) remember(byName, name, () => []).push(definition);
+    const byName = definitionsByName(names.length > 0 ? ((await file.outline())?.definitions ?? []) : []);
     for (const name of names) {
       const found = byName.get(name) ?? [];
       const score = unresolved.get(name) ?? 0;
@@ -95,8 +94,11 @@ export async function dependenciesOf(needs: Needs, codebase: Codebase): Promise<
   return snippets;
 }
 
-/** A common name such as `get` needs an import or a qualifier that ties it to the other file. */
-async function originTest(needs: Needs): Promise<(path: string) => (name: string) => boolean> {
+/**
+ * Gives a test of whether a name may come from a file. A common one such as `get` needs an import or a qualifier that
+ * says so.
+ */
+async function originTest(needs: NeededNames): Promise<(path: string) => (name: string) => boolean> {
   const qualified = new Set((await needs.file.lines()).join('\n').match(/\b\w+(\.|::)\w+/g));
   const modulesByName = new Map<string, Set<string>>();
   const isPackaged = languageOf(needs.file.path)?.folderIsPackage === true;
@@ -113,11 +115,11 @@ async function originTest(needs: Needs): Promise<(path: string) => (name: string
   };
 }
 
-function importsNaming(name: string, { imports }: Needs): string[] {
+function importsNaming(name: string, { imports }: NeededNames): string[] {
   return imports.filter((statement) => hasWord(statement, name));
 }
 
-/** A cheap look at the text, so that few neighbours are masked and parsed. */
+/** The names that a file's raw text seems to define. This is cheap, so that few neighbours are masked and parsed. */
 function seemDefinedIn(file: SourceFile, names: readonly string[]): string[] {
   const text = names.length > 0 ? file.unmaskedText() : '';
   const present = names.filter((name) => hasWord(text, name));
@@ -130,8 +132,6 @@ function snippetOf(file: SourceFile, definition: Definition, name: string, score
   const body = endLine - heading.startLine < MAX_WHOLE_LINES ? [{ startLine: heading.startLine, endLine }] : [];
   return { file, line: heading.startLine, ranges: [...introOf(definition), ...body], reason: `defines ${name}`, score };
 }
-
-const MAX_NEIGHBOURS = 30;
 
 /** The files from which a file probably takes its names. `mentions` is code that may name a module with no import. */
 type FindNeighbours = (path: string, imports: readonly string[], mentions: string) => string[];

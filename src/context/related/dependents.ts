@@ -1,54 +1,50 @@
 import { posix } from 'node:path';
 import { changedLines, contains, type LineRange } from '../../core/change.ts';
-import { remember } from '../../core/collections.ts';
 import { isTestPath } from '../../core/path-kinds.ts';
 import { languageOf } from '../../syntax/languages.ts';
-import type { Definition, Outline } from '../../syntax/outline.ts';
-import type { FileView } from '../file-view.ts';
+import { type Definition, definitionsByName, type Outline } from '../../syntax/outline.ts';
+import { type FileView, sideOf } from '../file-view.ts';
 import { around, clip, mergeRanges, overlapping } from '../ranges.ts';
-import type { SourceFile } from '../source-file.ts';
+import type { OpenFile, SourceFile } from '../source-file.ts';
 import { editsOf } from '../widen.ts';
 import { folderName, hasWord, isComment, isDistinctive, moduleKey, moduleName, withoutProse } from '../words.ts';
 import { FACTORS, type IsShown, MIN_SCORE, type Snippet, WEIGHTS } from './snippets.ts';
 
-export interface ChangedSides {
-  readonly view: FileView;
-  readonly before: SourceFile | null;
-  readonly after: SourceFile | null;
-}
-
 /** Something that other code may depend on, and that the change alters. */
 export interface ChangedSymbol {
   readonly name: string;
-  /** The changed file. */
+  /** The path of the changed file. */
   readonly path: string;
   /** The classes around it. */
   readonly owners: readonly string[];
   readonly kind: Definition['kind'];
   readonly change: 'removed' | 'signature' | 'body';
-  /** Known only in its own file. */
+  /** The symbol is visible only in its own file. */
   readonly isLocal: boolean;
   readonly weight: number;
 }
 
-const MAX_SYMBOLS_A_FILE = 200;
-/** Telling them apart takes time in proportion to their number squared. */
+const MAX_SYMBOLS_PER_FILE = 200;
+/** More definitions of one name are not told apart, since that takes time in proportion to their number squared. */
 const MAX_NAMESAKES = 50;
+const MAX_FILES_PER_SYMBOL = 8;
+const USE_MARGIN = 3;
+
+const REASONS = { removed: 'which the change removes', signature: 'whose signature changes', body: 'which changes' };
 const CONSTRUCTOR = /^(constructor|__init__|initialize|__construct)$/;
 
-export async function changedSymbols({ view, before, after }: ChangedSides): Promise<ChangedSymbol[]> {
-  const old = (await before?.outline())?.definitions ?? [];
-  const current = view.file.status === 'deleted' ? [] : (await after?.outline())?.definitions;
+/** The definitions of a file that the change removes or alters. */
+export async function changedSymbols(view: FileView, open: OpenFile): Promise<ChangedSymbol[]> {
+  const old = (await sideOf(view.file, 'old', open)?.outline())?.definitions ?? [];
+  const current = view.file.status === 'deleted' ? [] : (await sideOf(view.file, 'new', open)?.outline())?.definitions;
   if (!current) return [];
-  const byName = new Map<string, Definition[]>();
-  for (const definition of current)
-    for (const name of definition.names) remember(byName, name, () => []).push(definition);
+  const byName = definitionsByName(current);
   const removals = mergeRanges(changedLines(view.file, 'old').map((line) => around(line.oldLine ?? 0, 0)));
   const edits = editsOf(view);
 
   const symbols = new Map<string, ChangedSymbol>();
   for (const definition of old) {
-    if (symbols.size >= MAX_SYMBOLS_A_FILE) break;
+    if (symbols.size >= MAX_SYMBOLS_PER_FILE) break;
     for (const name of definition.names) {
       const isEdited = (successors: readonly Definition[]): boolean =>
         touches(removals, definition) || successors.some((successor) => touches(edits, successor));
@@ -56,14 +52,17 @@ export async function changedSymbols({ view, before, after }: ChangedSides): Pro
       if (!isEdited(namesakes)) continue;
       const successors = successorsOf(definition, old, namesakes, current);
       const change = isEdited(successors) ? changeOf(definition, successors) : null;
-      const symbol = change && describe(name, definition, change, old, view.file.path);
+      const symbol = change && symbolOf(name, definition, change, old, view.file.path);
       if (symbol && symbol.weight > (symbols.get(symbol.name)?.weight ?? 0)) symbols.set(symbol.name, symbol);
     }
   }
   return [...symbols.values()];
 }
 
-/** Every class has its own `constructor` or `close`. With none left in its class, it may have moved to another. */
+/**
+ * What a definition became: those of its name in the same class, since every class has its own `constructor` or
+ * `close`. With none left there, it may have moved to another.
+ */
 function successorsOf(
   definition: Definition,
   old: readonly Definition[],
@@ -86,7 +85,7 @@ function ownersOf(definition: Definition, all: readonly Definition[]): string[] 
   return enclosing(definition, all).flatMap(({ kind, names }) => (kind === 'function' ? [] : names));
 }
 
-/** An edit of the doc comment alone changes nothing for callers. */
+/** Whether an edit lies in the definition below its doc comment, which changes nothing for callers. */
 function touches(edits: readonly LineRange[], { heading, endLine }: Definition): boolean {
   return overlapping(edits, { startLine: heading.startLine, endLine }).length > 0;
 }
@@ -94,11 +93,11 @@ function touches(edits: readonly LineRange[], { heading, endLine }: Definition):
 function changeOf(old: Definition, successors: readonly Definition[]): ChangedSymbol['change'] | null {
   if (successors.length === 0) return 'removed';
   if (old.kind === 'function' && successors.every(({ signature }) => signature !== old.signature)) return 'signature';
-  // A class changes whenever a method does, and the method says more.
+  // A class changes whenever a method does, so only the method counts.
   return old.kind === 'type' ? null : 'body';
 }
 
-function describe(
+function symbolOf(
   name: string,
   definition: Definition,
   change: ChangedSymbol['change'],
@@ -118,11 +117,6 @@ function describe(
   return { ...symbol, name: moduleName(path).replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()) };
 }
 
-const MAX_FILES_A_SYMBOL = 8;
-const USE_MARGIN = 3;
-
-const REASONS = { removed: 'which the change removes', signature: 'whose signature changes', body: 'which changes' };
-
 /** The places that use a changed symbol, among files that hold its name. */
 export async function dependentsOf(
   symbol: ChangedSymbol,
@@ -131,7 +125,7 @@ export async function dependentsOf(
 ): Promise<Snippet[]> {
   const reason = `uses ${symbol.name}, ${REASONS[symbol.change]}`;
   const snippets: Snippet[] = [];
-  let filesLeft = MAX_FILES_A_SYMBOL;
+  let filesLeft = MAX_FILES_PER_SYMBOL;
   for (const file of files) {
     const nextScore = (): number =>
       symbol.weight * FACTORS.repeat ** snippets.length * (isTestPath(file.path) ? FACTORS.inTest : 1);
@@ -152,7 +146,7 @@ export async function dependentsOf(
   return snippets;
 }
 
-/** Its calls; failing those, the lines that name it, as when it is passed along. */
+/** The lines that call a symbol; failing those, the lines that name it, as when it is passed along. */
 function usesIn(
   lines: readonly string[],
   outline: Outline,
@@ -175,7 +169,10 @@ function usesIn(
   );
 }
 
-/** Names are matched as text, so a common one counts only where the file also names its module or class. */
+/**
+ * Whether a file may mean this symbol. Names are matched as text, so a common one counts only where the file also names
+ * its module or class.
+ */
 async function canReferTo(file: SourceFile, { name, path, owners }: ChangedSymbol): Promise<boolean> {
   const language = languageOf(file.path);
   if (language !== languageOf(path)) return false;

@@ -1,40 +1,45 @@
 import type { LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';
-import type { CodeContext } from '../code-context.ts';
 import type { Codebase } from '../codebase.ts';
 import { type FileView, sideOf } from '../file-view.ts';
 import { holdsLine } from '../ranges.ts';
 import { findOccurrences } from '../search.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';
 import { isDistinctive } from '../words.ts';
-import { dependenciesOf, needsOf, neighbourFinder } from './dependencies.ts';
-import { type ChangedSides, type ChangedSymbol, changedSymbols, dependentsOf } from './dependents.ts';
+import { dependenciesOf, neededNames, neighbourFinder } from './dependencies.ts';
+import { type ChangedSymbol, changedSymbols, dependentsOf } from './dependents.ts';
 import { type IsShown, pack, type Snippet } from './snippets.ts';
 
-/** A search costs about names times files: this allows 25 names on the Linux kernel. */
+/** Code outside the excerpts that a model is shown without asking. */
+export interface RelatedCode {
+  /**
+   * Searches once for the changed names of all the views. Call it before `related`, so that the shards share the
+   * search.
+   */
+  prepare(views: readonly FileView[]): Promise<void>;
+  /** What these changes depend on and what depends on them, best first, wrapped as data; may be empty. */
+  related(views: readonly FileView[], maxTokens: number): Promise<string>;
+}
+
+/** A search's budget, in names times files. This allows 25 names on the Linux kernel. */
 const SEARCH_EFFORT = 2_000_000;
-const NAMES_A_SEARCH = { least: 10, most: 300 };
+const NAMES_PER_SEARCH = { min: 10, max: 300 };
 const MIN_NAME_LENGTH = 3;
 
 export function relatedCode(
   codebase: Codebase,
   open: OpenFile,
   shownIn: (view: FileView) => Promise<LineRange[]>,
-): Pick<CodeContext, 'prepare' | 'related'> {
+): RelatedCode {
   const symbolsByView = new Map<FileView, Promise<ChangedSymbol[]>>();
   const snippetsByView = new Map<FileView, Promise<Snippet[]>>();
   const filesByName = new Map<string, Promise<SourceFile[]>>();
   const finder = once(async () => neighbourFinder(await codebase.repository.paths()));
-  const sidesOf = (view: FileView): ChangedSides => ({
-    view,
-    before: sideOf(view.file, 'old', open),
-    after: sideOf(view.file, 'new', open),
-  });
   const symbolsOf = (view: FileView): Promise<ChangedSymbol[]> =>
-    remember(symbolsByView, view, () => changedSymbols(sidesOf(view)));
+    remember(symbolsByView, view, () => changedSymbols(view, open));
 
-  /** One search for the names that none has covered yet. */
+  /** Starts one search for the names that no earlier search covered. */
   async function prepare(views: readonly FileView[]): Promise<void> {
     const names = namesToSearch((await Promise.all(views.map(symbolsOf))).flat());
     const fresh = names.filter((name) => !filesByName.has(name));
@@ -58,7 +63,7 @@ export function relatedCode(
 
   async function dependencies(views: readonly FileView[]): Promise<Snippet[]> {
     const all = await Promise.all(
-      views.map(async (view) => needsOf(sidesOf(view), await shownIn(view), await finder())),
+      views.map(async (view) => neededNames(view, open, await shownIn(view), await finder())),
     );
     const needs = all.filter((need) => need !== null);
     // One batch, from which each file then takes its own neighbours.
@@ -71,7 +76,7 @@ export function relatedCode(
     const isShown: IsShown = (path, line) => holdsLine(shown.get(path) ?? [], line);
     const find = async (): Promise<Snippet[]> =>
       (await Promise.all([dependents(views, isShown), dependencies(views)])).flat();
-    // A large file fills many shards by itself, and each of them asks.
+    // A large file fills many shards by itself, so its snippets are cached for all of them.
     const [only, other] = views;
     return pack(await (only && !other ? remember(snippetsByView, only, find) : find()), isShown, maxTokens);
   }
@@ -79,7 +84,7 @@ export function relatedCode(
   return { prepare, related };
 }
 
-/** The most telling first. */
+/** The names worth searching for, the weightiest and most distinctive first. */
 function namesToSearch(symbols: readonly ChangedSymbol[]): string[] {
   const ranked = symbols
     .filter(({ name, isLocal }) => !isLocal && name.length >= MIN_NAME_LENGTH)
@@ -93,8 +98,8 @@ async function filesHolding(
   codebase: Codebase,
 ): Promise<Map<string, SourceFile[]>> {
   const tree = codebase.repository;
-  const affordable = Math.max(NAMES_A_SEARCH.least, SEARCH_EFFORT / (await tree.paths()).length);
-  const terms = names.slice(0, Math.min(NAMES_A_SEARCH.most, affordable));
+  const affordable = Math.max(NAMES_PER_SEARCH.min, SEARCH_EFFORT / (await tree.paths()).length);
+  const terms = names.slice(0, Math.min(NAMES_PER_SEARCH.max, affordable));
   const origins = views.map(({ file }) => file.path);
   const found = await findOccurrences(codebase, { tree, terms, wholeWord: true, origins, retries: 1 });
   return new Map(

@@ -10,7 +10,7 @@ export interface Snippet {
   /** The line that matters; when it is already shown, the snippet adds nothing. */
   readonly line: number;
   readonly ranges: readonly LineRange[];
-  /** For the model, such as "calls `total`, whose signature changed". */
+  /** Why it is shown, for the model: "uses total, whose signature changes". */
   readonly reason: string;
   readonly score: number;
 }
@@ -30,7 +30,7 @@ export const WEIGHTS = {
 };
 
 export const FACTORS = {
-  /** For each earlier use of the same name, so that one popular function does not take all the room. */
+  /** Applies once for each earlier use of the same name, so that one popular function does not take all the room. */
   repeat: 0.7,
   inTest: 0.4,
 };

@@ -13,20 +13,20 @@ import { descendants, frontMatterOf, parseMarkdown, sourceOf } from './rules-syn
 export interface Guideline {
   /** The file it is written in. */
   readonly path: string;
-  /** Masked. */
+  /** The masked text. */
   readonly text: string;
-  /** For a model: the folder or globs it covers. */
+  /** The folder or globs that it covers, in words for a model. */
   readonly scope: string;
   /** False for text from the settings, which has no line to link to. */
   readonly isWholeFile: boolean;
   appliesTo(path: string): boolean;
 }
 
-/** As many hops as Claude Code follows. */
+/** How deep imports are followed, which is as deep as Claude Code follows them. */
 const MAX_IMPORT_DEPTH = 5;
-const MAX_IMPORTS_A_FILE = 100;
+const MAX_IMPORTS_PER_FILE = 100;
 
-interface Scope {
+interface PathScope {
   readonly name: string;
   appliesTo(path: string): boolean;
 }
@@ -36,19 +36,19 @@ export interface RankedGuideline extends Guideline {
 }
 
 /** A file where some tool looks for guidelines, and the folder that it holds for. */
-interface Place {
+interface GuidelineLocation {
   readonly name: string;
   readonly folder: string;
   readonly source: GuidelineSource;
 }
 
 /** A text, with the place that led to it and the paths that it covers from there. */
-interface Entry extends RulesFile, Place {
-  readonly scope: Scope;
+interface ScopedText extends RulesFile, GuidelineLocation {
+  readonly scope: PathScope;
 }
 
-/** `folder` is empty or ends with a slash. */
-export function scopeOf(folder: string, globs: readonly string[], isAnchored = false): Scope {
+/** The paths that globs cover from a folder, which is empty or ends with a slash. */
+export function scopeOf(folder: string, globs: readonly string[], isAnchored = false): PathScope {
   const matches = pathMatcher(globs, { isAnchored });
   const isEverything = globs.includes('**') && !globs.some(isExclusion);
   return {
@@ -71,18 +71,18 @@ export function guidelineFinder(
     });
     return { places: places.sort(bySpecificity), broken };
   });
-  const entriesByName = new Map<string, Promise<Entry[]>>();
-  const importsByEntry = new Map<Entry, Promise<Entry[]>>();
+  const entriesByName = new Map<string, Promise<ScopedText[]>>();
+  const importsByEntry = new Map<ScopedText, Promise<ScopedText[]>>();
 
-  async function entriesAt(place: Place, file: RulesFile | null | undefined): Promise<Entry[]> {
+  async function entriesAt(place: GuidelineLocation, file: RulesFile | null | undefined): Promise<ScopedText[]> {
     const entries = file && (await entriesIn(place, file));
     if (entries === null || file?.text.includes('\uFFFD')) noteUnreadable(place.name);
     return entries ?? [];
   }
 
-  async function importedBy(entry: Entry): Promise<Entry[]> {
+  async function importedBy(entry: ScopedText): Promise<ScopedText[]> {
     const all = await importsOf(entry.text, [posix.dirname(entry.path), posix.dirname(entry.name), entry.folder]);
-    const imports = all.toSorted((a, b) => Number(b.isDocument) - Number(a.isDocument)).slice(0, MAX_IMPORTS_A_FILE);
+    const imports = all.toSorted((a, b) => Number(b.isDocument) - Number(a.isDocument)).slice(0, MAX_IMPORTS_PER_FILE);
     if (all.length > imports.length) notify({ kind: 'guidelines-cut', detail: entry.path });
     const files = await reader.read(imports.flatMap(({ candidates }) => candidates));
     return imports.flatMap(({ written, candidates, isDocument }) => {
@@ -105,10 +105,10 @@ export function guidelineFinder(
       near.map((place) => remember(entriesByName, place.name, () => entriesAt(place, files.get(place.name)))),
     );
 
-    const reached = new Map<string, Entry>();
+    const reached = new Map<string, ScopedText>();
     let entries = found.flat().filter(({ scope }) => paths.some(scope.appliesTo));
     for (let depth = 0; entries.length > 0; depth += 1) {
-      const imported: Entry[] = [];
+      const imported: ScopedText[] = [];
       for (const entry of entries) {
         const key = [entry.path, entry.scope.name, entry.source.isList && entry.text].join('\0');
         if (reached.has(key)) continue;
@@ -121,11 +121,11 @@ export function guidelineFinder(
       }
       entries = imported;
     }
-    return merged([...reached.values()]);
+    return mergeCopies([...reached.values()]);
   };
 }
 
-function bySpecificity(a: Place, b: Place): number {
+function bySpecificity(a: GuidelineLocation, b: GuidelineLocation): number {
   return (
     b.folder.split('/').length - a.folder.split('/').length ||
     Number(a.folder > b.folder) - Number(a.folder < b.folder) ||
@@ -135,7 +135,7 @@ function bySpecificity(a: Place, b: Place): number {
 }
 
 /** What a file says for which paths, by its tool's rules; null if that cannot be made out. */
-async function entriesIn(place: Place, file: RulesFile): Promise<Entry[] | null> {
+async function entriesIn(place: GuidelineLocation, file: RulesFile): Promise<ScopedText[] | null> {
   const { source, folder } = place;
   const parts = source.isList
     ? (await import('./guideline-lists.ts')).listedGuidelines(file.text)
@@ -153,7 +153,10 @@ async function entriesIn(place: Place, file: RulesFile): Promise<Entry[] | null>
   }
 }
 
-/** For other tools an exclusion holds wherever it stands, and exclusions alone mean all other files. */
+/**
+ * Orders globs for our matcher. For other tools an exclusion holds wherever it stands, and exclusions alone mean all
+ * other files.
+ */
 function exclusionsLast(globs: readonly string[]): string[] {
   const included = globs
     .filter((glob) => !isExclusion(glob))
@@ -166,8 +169,10 @@ function isExclusion(glob: string): boolean {
   return glob.startsWith('!');
 }
 
-/** Teams copy one rule for each of their tools, changing only the front matter. */
-function merged(entries: readonly Entry[]): RankedGuideline[] {
+/**
+ * Merges guidelines with the same body: teams copy one rule for each of their tools, changing only the front matter.
+ */
+function mergeCopies(entries: readonly ScopedText[]): RankedGuideline[] {
   return groupBy(entries, bodyOf)
     .filter(([first]) => bodyOf(first) !== '')
     .map((copies) => {
@@ -184,27 +189,27 @@ function merged(entries: readonly Entry[]): RankedGuideline[] {
     });
 }
 
-function bodyOf({ text }: Entry): string {
+function bodyOf({ text }: ScopedText): string {
   return frontMatterOf(text).body.trim();
 }
 
-/** `@docs/style.md`, or Kiro's `#[[file:docs/style.md]]`. */
+/** An import: `@docs/style.md`, or Kiro's `#[[file:docs/style.md]]`. */
 const IMPORT = /(?<![\w@./\\-])@((?:\\ |[^\s,;)"'])+)|#\[\[file:([^\]\n]+)\]\]/g;
 /** Cursor's editor saves a mention of a file as `[style.md](mdc:docs/style.md)`. */
 const CURSOR_LINK = 'mdc:';
-/** Japanese puts no space after a file's name. */
+/** A document's name at the start of a mention, since Japanese puts no space after a file's name. */
 const DOCUMENT = /^.*?\.(?:mdc?|mdx|markdown|txt)(?![\w/-]|\.\w)/i;
 
-interface Import {
+interface GuidelineImport {
   readonly written: string;
   /** The paths inside the repository that it may mean, the likeliest first. */
   readonly candidates: readonly string[];
-  /** Otherwise it may as well be a person or a package, and is not missed. */
+  /** It names a document. Any other mention may be a person or a package, so no notice says that it is missing. */
   readonly isDocument: boolean;
 }
 
 /** The files that a guideline names outside code. Tools differ on where they start from, so each folder is tried. */
-async function importsOf(text: string, folders: readonly string[]): Promise<Import[]> {
+async function importsOf(text: string, folders: readonly string[]): Promise<GuidelineImport[]> {
   if (!text.match(IMPORT) && !text.includes(CURSOR_LINK)) return [];
   const targets = descendants(await parseMarkdown(text)).flatMap((node) => {
     if (node.type === 'link' && node.url.startsWith(CURSOR_LINK)) return [node.url.slice(CURSOR_LINK.length)];

@@ -9,8 +9,8 @@ export interface Lesson {
   appliesTo(path: string): boolean;
 }
 
-export interface WrittenLesson extends Lesson {
-  /** The links at its end: the threads that it was learnt from. */
+interface WrittenLesson extends Lesson {
+  /** The threads that it was learnt from, which are the links at its end. */
   readonly threads: readonly string[];
 }
 

@@ -18,7 +18,7 @@ export function isRulesFile(path: string): boolean {
   );
 }
 
-/** Says that the guidelines at this path were not sent whole. */
+/** The notice that the guidelines at this path were not sent whole. */
 export function cutNotice(path: string): Notice {
   return { kind: path === OPERATOR_INSTRUCTIONS ? 'context-capped' : 'guidelines-cut', detail: path };
 }
@@ -35,7 +35,7 @@ export interface GuidelineSource {
   readonly isAnchored?: boolean;
   /** A YAML file of several guidelines, each with its own globs. */
   readonly isList?: boolean;
-  /** Written for reviewers, so it is the last to be cut. */
+  /** The file is written for reviewers, so it is the last to be cut. */
   readonly isForReview?: boolean;
 }
 
@@ -70,7 +70,7 @@ function augmentGlobs(fields: FrontMatter): string[] {
   return ['manual', 'agent_requested'].includes(fields.word('type')) ? [] : ALL_FILES;
 }
 
-/** In the order in which they are sent. */
+/** Where tools keep guidelines, in the order in which they are sent. */
 export const GUIDELINE_SOURCES: readonly GuidelineSource[] = [
   { at: 'REVIEW.md', isForReview: true },
   { at: '.cursor/BUGBOT.md', isForReview: true },
@@ -113,7 +113,7 @@ export const GUIDELINE_SOURCES: readonly GuidelineSource[] = [
   { at: '.qwen/rules/', globs: pathsOrAll, isAnchored: true },
 ];
 
-/** Any of the places, in the shallowest folder: `.claude/CLAUDE.md` belongs to the root, not to `.claude/`. */
+/** Matches any of the places, in the shallowest folder: `.claude/CLAUDE.md` belongs to the root, not to `.claude/`. */
 function placePattern(places: readonly string[]): RegExp {
   const choices = places.map((at) => `${at.replaceAll('.', '\\.')}${at.endsWith('/') ? '' : '$'}`);
   return new RegExp(`(?<=^|/)(?:${choices.join('|')})`, 'i');

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { once } from '../../core/once.ts';
-import { foldersAbove } from '../../git/names.ts';
-import { pathInside, type Tree } from '../codebase.ts';
+import { ancestry } from '../../git/names.ts';
+import { type GuardedTree, pathInside } from '../codebase.ts';
 
-/** Past this many, links are taken to go round in a circle. */
+/** A chain of more symbolic links than this is taken for a loop. */
 const MAX_LINK_HOPS = 8;
 const MAX_LINKED_FOLDER_DEPTH = 3;
 /** Where git cannot make symbolic links, as on Windows, it writes the target's path into a plain file. */
@@ -12,19 +12,19 @@ const LINK_AS_TEXT = /^[\w./-]{1,300}\.\w+$/;
 export interface RulesFile {
   /** Where it really is, after symbolic links. */
   readonly path: string;
-  /** Masked. */
+  /** The masked text. */
   readonly text: string;
 }
 
 /** Reads through symbolic links, but only inside the tree, whose guard still decides what may be sent. */
 export interface RulesReader {
-  /** A name that leads to something unreadable is null, and one that does not exist is left out. */
+  /** Reads files by name. One that is unreadable is null, and one that does not exist is left out. */
   read(names: readonly string[]): Promise<Map<string, RulesFile | null>>;
   /** Every file's name, with those beneath the wanted links to folders; and the wanted links that lead nowhere. */
   list(isWantedLink: (path: string) => boolean): Promise<{ names: string[]; broken: string[] }>;
 }
 
-export function rulesReader(tree: Tree, isClosed: (path: string) => boolean): RulesReader {
+export function rulesReader(tree: GuardedTree, isClosed: (path: string) => boolean): RulesReader {
   const listed = once(async () => new Set(await tree.paths()));
 
   /** The real path of each name; null where a link leaves the repository or never ends. */
@@ -32,10 +32,10 @@ export function rulesReader(tree: Tree, isClosed: (path: string) => boolean): Ru
     const resolved = new Map<string, string | null>();
     let pending = names.map((name) => ({ name, path: name }));
     for (let hop = 0; hop <= MAX_LINK_HOPS && pending.length > 0; hop += 1) {
-      const steps = new Set(pending.flatMap(({ path }) => stepsTo(path)));
+      const steps = new Set(pending.flatMap(({ path }) => ancestry(path)));
       const links = await tree.links((path) => steps.has(path));
       pending = pending.flatMap(({ name, path }) => {
-        const link = stepsTo(path).find((step) => links.has(step));
+        const link = ancestry(path).find((step) => links.has(step));
         resolved.set(name, link === undefined ? path : null);
         const target = link === undefined ? null : targetOf(link, links.get(link) ?? '');
         return target ? [{ name, path: target + path.slice(link?.length) }] : [];
@@ -101,13 +101,6 @@ export function rulesReader(tree: Tree, isClosed: (path: string) => boolean): Ru
   }
 
   return { read, list };
-}
-
-/** `a/b` is reached by `a` and `a/b`, either of which may be a link. */
-function stepsTo(path: string): string[] {
-  return foldersAbove(`${path}/`)
-    .slice(1)
-    .map((folder) => folder.slice(0, -1));
 }
 
 /** Null for an absolute target, one outside the repository, and its root. */

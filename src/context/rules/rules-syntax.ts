@@ -17,7 +17,7 @@ const FRONT_MATTER = /^\s*---[^\S\n]*\n(?<fields>.*?)^(?:---|\.\.\.)[^\S\n]*$/ms
 
 export interface FrontMatter {
   readonly isPresent: boolean;
-  /** The text after it. */
+  /** The text after the front matter. */
   readonly body: string;
   /** A field's values, whether it is a list or one text with commas. The name may be in any letter case. */
   list(name: string): string[];
@@ -25,7 +25,9 @@ export interface FrontMatter {
   word(name: string): string;
 }
 
-/** Cursor writes `globs: *.ts,*.tsx` unquoted and people copy that, so no YAML parser reads these front matters. */
+/**
+ * Reads a front matter without a YAML parser, since Cursor writes `globs: *.ts,*.tsx` unquoted and people copy that.
+ */
 export function frontMatterOf(text: string): FrontMatter {
   const found = text.trimStart().startsWith('---') ? FRONT_MATTER.exec(text.trimStart()) : null;
   const match = found?.index === 0 ? found : null;

@@ -1,31 +1,37 @@
 import { neverSendMatcher } from '../../config/globs.ts';
 import type { Settings } from '../../config/settings.ts';
-import { sumBy, thoseThatFit } from '../../core/collections.ts';
+import { shareRoom, sumBy, thoseThatFit } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
 import type { Masker } from '../../secrets/masker.ts';
-import type { CodeContext } from '../code-context.ts';
-import type { Tree } from '../codebase.ts';
+import type { GuardedTree } from '../codebase.ts';
 import { type Guideline, guidelineFinder, type RankedGuideline, scopeOf } from './guidelines.ts';
 import { type Lesson, lacksBullets, parseLessons } from './lessons.ts';
 import { cutNotice, LESSONS_PATH, OPERATOR_INSTRUCTIONS } from './rules-files.ts';
 import { type RulesReader, rulesReader } from './rules-reader.ts';
 
+/** What the team has written down for reviewers. */
+export interface TeamRules {
+  /** Each guideline that applies to any of the paths, once. */
+  guidelines(paths: readonly string[]): Promise<Guideline[]>;
+  lessons(paths: readonly string[]): Promise<Lesson[]>;
+}
+
 const MAX_GUIDELINE_CHARACTERS = 32_000;
-/** What guidelines for coding agents keep of that, however long those for reviewers are. */
+/** The part of that which guidelines for coding agents keep, however long those for reviewers are. */
 const MIN_GENERAL_CHARACTERS = 8000;
 const MAX_LESSON_CHARACTERS = 8000;
 /** Less of a file than this is not worth its heading. */
 const MIN_USEFUL_CHARACTERS = 200;
 const CUT = '\n[cut: the rest of this file is not shown]';
 
-/** What the team has written down. Its files are repository text, so a `maxContext` below `repo` keeps them in. */
+/** Guidelines and lessons are text of the repository, so their files are not sent if `maxContext` is below `repo`. */
 export function teamRules(
-  rules: Tree,
+  rules: GuardedTree,
   settings: Settings,
   masker: Masker,
   notify: (notice: Notice) => void,
-): Pick<CodeContext, 'guidelines' | 'lessons'> {
+): TeamRules {
   const maySendFiles = settings.maxContext === 'repo';
   const noteCut = (path: string): void => notify(cutNotice(path));
   const noteHeldBack = (detail: string): void => notify({ kind: 'context-capped', detail });
@@ -67,33 +73,25 @@ function instructionsFor(paths: readonly string[], settings: Settings, masker: M
     .filter((guideline) => paths.some(guideline.appliesTo));
 }
 
-/** The operator's text has room of its own, so nothing in a repository can push it out. */
+/**
+ * Cuts guidelines to their room, so that no huge file pushes out the others. The operator's text has room of its own,
+ * which nothing in a repository can take.
+ */
 function fitGuidelines(guidelines: readonly RankedGuideline[], noteCut: (path: string) => void): Guideline[] {
   const operators = guidelines.filter(({ path }) => path === OPERATOR_INSTRUCTIONS);
   const forReview = guidelines.filter(({ path, isForReview }) => isForReview && path !== OPERATOR_INSTRUCTIONS);
   const general = guidelines.filter(({ isForReview }) => !isForReview);
   const forGeneral = Math.min(sumBy(general, lengthOf), MIN_GENERAL_CHARACTERS);
+  const share = (group: readonly Guideline[], room: number): Map<Guideline, Guideline> =>
+    shareRoom(group, room, lengthOf, (guideline, size) => ({ ...guideline, text: beginning(guideline.text, size) }));
   const first = share(forReview, MAX_GUIDELINE_CHARACTERS - forGeneral);
-  const left = MAX_GUIDELINE_CHARACTERS - sumBy([...first.values()], (text) => text.length);
+  const left = MAX_GUIDELINE_CHARACTERS - sumBy([...first.values()], lengthOf);
   const fitted = new Map([...share(operators, MAX_GUIDELINE_CHARACTERS), ...first, ...share(general, left)]);
   return guidelines.flatMap((guideline) => {
-    const text = fitted.get(guideline) ?? '';
+    const text = fitted.get(guideline)?.text ?? '';
     if (text !== guideline.text) noteCut(guideline.path);
     return text === '' ? [] : [{ ...guideline, text }];
   });
-}
-
-/** Short ones stay whole and the long ones share the rest, so that one huge file cannot push out the others. */
-function share(guidelines: readonly Guideline[], characters: number): Map<Guideline, string> {
-  const fitted = new Map<Guideline, string>();
-  let left = characters;
-  for (const guideline of guidelines.toSorted((a, b) => lengthOf(a) - lengthOf(b))) {
-    const room = Math.floor(left / (guidelines.length - fitted.size));
-    const text = guideline.text.length <= room ? guideline.text : beginning(guideline.text, room);
-    fitted.set(guideline, text);
-    left -= text.length;
-  }
-  return fitted;
 }
 
 function lengthOf({ text }: { readonly text: string }): number {
