@@ -16,9 +16,24 @@ export interface FixResult {
 
 interface FixOptions {
   encodingOf(path: string): string;
-  /** Asked only about a suggestion that can be applied. */
+  /** Asks whether to apply a suggestion. It is called only for those that can be applied. */
   confirm(finding: Fixable): Promise<boolean>;
 }
+
+interface LineEdit {
+  readonly startLine: number;
+  /** The reviewed text, which the lines must still have. */
+  readonly quote: string;
+  readonly suggestion: string;
+}
+
+/** A line's bytes, one to a character, so that those we do not replace are written back as they were read. */
+interface RawLine {
+  readonly raw: string;
+  readonly ending: string;
+}
+
+const UTF8_BOM = '\xef\xbb\xbf';
 
 export function isFixable<Item extends Finding>(finding: Item): finding is Item & Fixable {
   return finding.suggestion !== null && finding.side === 'new';
@@ -82,7 +97,7 @@ async function editedContent(path: string, edit: LineEdit, encoding: string): Pr
   return file ? replaceLines(file, edit, encoding) : 'missing';
 }
 
-/** Keeps its mode and its owner. */
+/** Replaces a file's content, keeping its mode and its owner. */
 async function replaceFile(path: string, content: Buffer): Promise<void> {
   await access(path, constants.W_OK);
   const { mode, uid, gid } = await stat(path);
@@ -95,21 +110,6 @@ async function replaceFile(path: string, content: Buffer): Promise<void> {
     },
   });
 }
-
-interface LineEdit {
-  readonly startLine: number;
-  /** What the lines must still say. */
-  readonly quote: string;
-  readonly suggestion: string;
-}
-
-/** A line's bytes, one to a character, so that those we do not replace are written back as they were read. */
-interface RawLine {
-  readonly raw: string;
-  readonly ending: string;
-}
-
-const UTF8_BOM = '\xef\xbb\xbf';
 
 /** The file after the edit, or why it cannot be made. */
 function replaceLines(file: Buffer, edit: LineEdit, declared: string): Buffer | 'changed' | 'encoding' {
@@ -126,13 +126,13 @@ function replaceLines(file: Buffer, edit: LineEdit, declared: string): Buffer | 
   return typeof edited === 'string' ? edited : toUtf16(edited);
 }
 
-/** For encodings in which ASCII, and so the end of a line, is spelt as itself. */
+/** Edits a file in an encoding that extends ASCII, where line endings can be found without decoding. */
 function replaceInBytes(file: Buffer, edit: LineEdit, encoding: string): Buffer | 'changed' | 'encoding' {
   const content = file.toString('latin1');
   const bom = content.startsWith(UTF8_BOM) ? UTF8_BOM : '';
   const lines = rawLines(content.slice(bom.length));
   const start = edit.startLine - 1;
-  const standsHere = (texts: readonly string[]): boolean =>
+  const isAtStart = (texts: readonly string[]): boolean =>
     texts.every((text, index) => {
       const line = lines[start + index];
       return line !== undefined && decodeText(Buffer.from(line.raw, 'latin1'), encoding) === text;
@@ -140,7 +140,7 @@ function replaceInBytes(file: Buffer, edit: LineEdit, encoding: string): Buffer 
   const quoted = edit.quote.split(/\r?\n/);
   const suggested = linesOf(edit.suggestion);
   // A suggestion that only adds lines leaves its quote in place, and must not be applied a second time.
-  if (!standsHere(quoted) || (suggested.length > quoted.length && standsHere(suggested))) return 'changed';
+  if (!isAtStart(quoted) || (suggested.length > quoted.length && isAtStart(suggested))) return 'changed';
 
   const takesAnyText = new TextDecoder(encoding).encoding === 'utf-8' && isUtf8(file);
   const ending = lines[start]?.ending || lines[0]?.ending || '\n';

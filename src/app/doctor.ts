@@ -20,11 +20,19 @@ import { Git } from '../git/git.ts';
 import type { Run } from '../run/run.ts';
 import { targetBranchSettings } from './review-remote.ts';
 
-const OLDEST_GIT = '2.32';
+const MIN_GIT_VERSION = '2.32';
 
 interface DoctorTarget {
   readonly url: string | undefined;
   readonly directory: string;
+}
+
+export interface Diagnosis {
+  readonly topic: string;
+  /** The result. `warning` means that it works with a caveat, or could not be checked. */
+  readonly status: 'ok' | 'warning' | 'misconfigured' | 'unreachable';
+  /** What was found and, for a failure, its fix. */
+  readonly text: string;
 }
 
 /** Checks all that a review needs, and posts nothing. */
@@ -38,8 +46,8 @@ export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Di
 async function* examineGit(run: Run): AsyncIterable<Diagnosis> {
   const answer = await Git.at(run.cwd, run.cwd, run).text(['version']);
   const version = /\d+(?:\.\d+)+/.exec(answer)?.[0] ?? answer.trim();
-  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0) {
-    throw new UsageError(`Version ${version} is too old. Install git ${OLDEST_GIT} or later.`);
+  if (version.localeCompare(MIN_GIT_VERSION, 'en', { numeric: true }) < 0) {
+    throw new UsageError(`Version ${version} is too old. Install git ${MIN_GIT_VERSION} or later.`);
   }
   yield { topic: 'Git', status: 'ok', text: `Version ${version}.` };
 }
@@ -51,67 +59,7 @@ async function* examineSettings(run: Run, directory: string): AsyncIterable<Diag
   yield { topic: 'Settings', status: 'ok', text };
 }
 
-async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
-  const { model, verifyModel, fallbackModel } = operatorSettings(run.layers);
-  const finders = chooseFinders(model, run, false);
-  if (model.some(isNone)) return yield { topic: 'Model', status: 'warning', text: 'None, so only the checks run.' };
-  if (finders.length === 0) {
-    throw new UsageError("None is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model.");
-  }
-  for (const spec of new Set([...finders, verifyModel, fallbackModel])) {
-    if (spec !== null && !isNone(spec)) yield* orFailure('Model', examineModel(run, spec), run);
-  }
-}
-
-/** Alone and past the cache, so that neither a fallback nor an old answer hides a fault. */
-async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
-  const settings = { ...operatorSettings(run.layers), model: [spec], verifyModel: null, fallbackModel: null };
-  const gateway = await createGateway(run, settings, { cacheAnswers: false });
-  try {
-    for (const model of gateway.finders) {
-      run.progress({ kind: 'step', text: `Asking ${model.name}` });
-      const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
-      await gateway.ask({
-        task: 'answer',
-        phase: 'other',
-        model,
-        parts: [{ role: 'user', text: loadPrompt('doctor') }],
-        format,
-      });
-      yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };
-    }
-  } finally {
-    await gateway.close();
-  }
-}
-
-export interface Diagnosis {
-  readonly topic: string;
-  /** `warning`: it works, or could not be checked. */
-  readonly status: 'ok' | 'warning' | 'misconfigured' | 'unreachable';
-  /** What was found and, for a failure, its fix. */
-  readonly text: string;
-}
-
-/** A failure ends its own group of checks and no other. */
-async function* orFailure(topic: string, checks: AsyncIterable<Diagnosis>, scope: RunScope): AsyncIterable<Diagnosis> {
-  try {
-    yield* checks;
-  } catch (error) {
-    scope.signal.throwIfAborted();
-    const text = errorMessage(error);
-    if (error instanceof UsageError) yield { topic, status: 'misconfigured', text };
-    else yield { topic, status: 'unreachable', text: withAdvice(text) };
-  }
-}
-
-/** Messages that know their fix give it in a sentence of its own. */
-function withAdvice(message: string): string {
-  if (/\. [A-Z]/.test(message)) return message;
-  return `${message.replace(/\.$/, '')}. Check that it is running, its address, HTTPS_PROXY and --ca-file.`;
-}
-
-/** Forges tell a token's rights for a pull request, so where only a project is known its newest one stands in. */
+/** Checks the token on a pull request, since forges tell its rights only there. A project's newest one will do. */
 async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
   run.progress({ kind: 'step', text: 'Asking the forge' });
   const address = await findAddress(run, target);
@@ -152,8 +100,7 @@ async function findAddress(
   run: Run,
   { url, directory }: DoctorTarget,
 ): Promise<(ProjectAddress & { number?: number }) | null> {
-  const { layers } = run;
-  const { forge, forgeUrl } = operatorSettings(layers);
+  const { forge, forgeUrl } = operatorSettings(run.layers);
   const configured = { kind: forge, baseUrl: forgeUrl };
   const job = await detectJob(run.env);
   if (url !== undefined) {
@@ -193,4 +140,56 @@ function aboutThreads(threadsBlockMerge: boolean | null, { resolveOnPost }: Sett
         status: 'ok',
         text: 'Open threads block merges, so ours are posted resolved, which the token must have the right to do.',
       };
+}
+
+async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
+  const { model, verifyModel, fallbackModel } = operatorSettings(run.layers);
+  const finders = chooseFinders(model, run, false);
+  if (model.some(isNone)) return yield { topic: 'Model', status: 'warning', text: 'None, so only the checks run.' };
+  if (finders.length === 0) {
+    throw new UsageError("None is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model.");
+  }
+  for (const spec of new Set([...finders, verifyModel, fallbackModel])) {
+    if (spec !== null && !isNone(spec)) yield* orFailure('Model', examineModel(run, spec), run);
+  }
+}
+
+/** Asks one model, with no fallback and no cache, so that neither hides a fault. */
+async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
+  const settings = { ...operatorSettings(run.layers), model: [spec], verifyModel: null, fallbackModel: null };
+  const gateway = await createGateway(run, settings, { cacheAnswers: false });
+  try {
+    for (const model of gateway.finders) {
+      run.progress({ kind: 'step', text: `Asking ${model.name}` });
+      const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
+      await gateway.ask({
+        task: 'answer',
+        phase: 'other',
+        model,
+        parts: [{ role: 'user', text: loadPrompt('doctor') }],
+        format,
+      });
+      yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };
+    }
+  } finally {
+    await gateway.close();
+  }
+}
+
+/** Turns an error into a diagnosis, so that it ends its own group of checks and no other. */
+async function* orFailure(topic: string, checks: AsyncIterable<Diagnosis>, scope: RunScope): AsyncIterable<Diagnosis> {
+  try {
+    yield* checks;
+  } catch (error) {
+    scope.signal.throwIfAborted();
+    const text = errorMessage(error);
+    if (error instanceof UsageError) yield { topic, status: 'misconfigured', text };
+    else yield { topic, status: 'unreachable', text: withAdvice(text) };
+  }
+}
+
+/** Adds general advice, unless the message has a second sentence, which is its own fix. */
+function withAdvice(message: string): string {
+  if (/\. [A-Z]/.test(message)) return message;
+  return `${message.replace(/\.$/, '')}. Check that it is running, its address, HTTPS_PROXY and --ca-file.`;
 }

@@ -19,14 +19,14 @@ export interface StatsRequest extends PeriodOptions {
   readonly afterMergeDays: number;
 }
 
-/** Throws for wrong usage and on abort. What could not be read is among the report's problems. */
+/** Builds the statistics. Throws for wrong usage and on abort; what could not be read is in the report's problems. */
 export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer: RunScope): Promise<StatsReport> {
   const now = new Date();
   const periods = readPeriods(request, now);
   const { classify, afterMerge, afterMergeDays: days } = request;
   return withRun(layers, outer, async (run) => {
     const projects = await openProjects(run, request.urls);
-    // A wrong model should show before a long scan, but its time limit must not run during one.
+    // The model is opened and closed here, so that a wrong one shows before a long scan and its time limit does not run.
     if (classify) await withModel(run, async () => {});
 
     const scans: ProjectScan[] = [];
@@ -51,7 +51,7 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
 }
 
 function label(run: Run, scans: readonly ProjectScan[]): Promise<ReportParts['classified']> {
-  // The first opening has already said which model was chosen.
+  // Notes are dropped, since opening the model the first time has already said which one was chosen.
   const progress: RunScope['progress'] = (event) => (event.kind === 'note' ? undefined : run.progress(event));
   return withModel({ ...run, progress }, async (gateway, model) => {
     const unclear = scans.flatMap((scan) => scan.unclear);

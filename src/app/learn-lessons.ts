@@ -44,7 +44,7 @@ export interface Learning extends DismissalScan {
   /** How many of the dismissals no earlier run has read. */
   readonly fresh: number;
   readonly added: readonly NewLesson[];
-  /** Lessons past `maxLessons`. */
+  /** How many lessons were left out for being past `maxLessons`. */
   readonly heldBack: number;
   readonly usage: Usage;
 }
@@ -52,7 +52,7 @@ export interface Learning extends DismissalScan {
 const NO_MODEL = "Lessons are written by a model. Pass --model, or set a provider's key such as ANTHROPIC_API_KEY.";
 const NO_PROPOSAL = { lessons: [], unread: [], failures: [], usage: NO_USAGE };
 
-/** Throws for wrong usage, on abort and when nothing can be read. What failed in part is among `failures`. */
+/** Turns dismissed findings into lessons. Throws for wrong usage, on abort and when nothing can be read. */
 export function learnLessons(request: LearnRequest, layers: SettingsLayers, outer: RunScope): Promise<Learning> {
   const { period } = readPeriods(request, new Date());
   return withRun(layers, outer, async (run) => {
@@ -84,7 +84,7 @@ export function learnLessons(request: LearnRequest, layers: SettingsLayers, oute
       const read = open.filter((each) => !pending.includes(each)).map(({ key }) => key);
       const passed = new Set([...memory.passed, ...read].filter((key) => !learnt.has(key)));
       for (const { key } of pending) passed.delete(key);
-      // People may have edited it during a long run.
+      // The file is read again, since people may have edited it during a long run.
       const text = await withLessons(await readLessonsFile(root), added, { learnt, passed });
       if (!request.dryRun) await writeLessonsFile(root, text);
     }

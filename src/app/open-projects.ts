@@ -7,10 +7,10 @@ import { loadForge, locateProject } from '../forges/registry.ts';
 import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
 
-/** Every forge has a pull request's page at `PROJECT/WORD/NUMBER`, one of them with `/-` before the word. */
+/** The end of a pull request's URL. Every forge has `PROJECT/WORD/NUMBER`, and GitLab puts `/-` before the word. */
 const PULL_REQUEST_PART = /(\/-)?\/[^/]+\/\d+$/;
 
-/** Each project once, in the order given. Sends nothing yet. */
+/** Connects to each project once, in the order given. No request is sent yet. */
 export async function openProjects(run: Run, urls: readonly string[]): Promise<Project[]> {
   const { layers, network } = run;
   const { forge: kind, forgeUrl: baseUrl } = operatorSettings(layers);

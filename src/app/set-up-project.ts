@@ -11,14 +11,14 @@ import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { loadForge } from '../forges/registry.ts';
 
 export interface SetUp {
-  /** One line for each file. */
+  /** What was done, one line for each file. */
   readonly done: readonly string[];
   /** What is left for the user, in order. */
   readonly steps: readonly string[];
 }
 
 export interface Answers {
-  /** Null where the user chose none, so that nothing is written over the operator's settings. */
+  /** The chosen model and language. Null where the user chose none, so that the operator's settings still apply. */
   readonly model: string | null;
   readonly language: string | null;
   /** The model that would be used without a choice, whose key the job needs. */
@@ -29,12 +29,12 @@ export interface Answers {
 const CONFIG_FILE = '.secondlook.yml';
 const HAS_JOB = /^[^#\n]*(?:secondlook"? review|secondlook:|gitlab-include\.yml|\.gitlab\/secondlook\.yml)/m;
 const INSTALL_WITHOUT_ALLOW = /npm install (?!.*--allow-).*SECONDLOOK_SOURCE/;
-/** What YAML, Groovy, a shell or a CI system's own expansion would act on between single quotes. */
-const ACTIVE = /['\\$\p{Cc}]|: | #/u;
+/** Characters that YAML, Groovy, a shell or a CI system's own expansion would act on between single quotes. */
+const UNSAFE_IN_QUOTES = /['\\$\p{Cc}]|: | #/u;
 
 /** Throws a `UsageError` unless the text can be written into any pipeline file as it is. */
 export function checkChoice(what: 'model' | 'language', text: string): void {
-  if (ACTIVE.test(text)) {
+  if (UNSAFE_IN_QUOTES.test(text)) {
     throw new UsageError(`The ${what} cannot hold ', \\, $, " #" or ": " here. Set it as a CI variable instead.`);
   }
   if (what === 'model') variablesOf(text);
@@ -61,7 +61,7 @@ export async function setUpProject(root: string, kind: ForgeKind, answers: Answe
   const variables = ['SECONDLOOK_SOURCE', ...(recipe.tokenName ? [recipe.tokenName] : []), ...choices.modelVariables];
   const { tokenHelp, tokenVariables } = await loadForge(kind);
   const tokenSteps = recipe.tokenName ? [`For ${recipe.tokenName}: ${tokenHelp}`] : [];
-  // The job's file holds these choices, but a shell does not, and there the token has its usual name.
+  // The doctor command repeats the choices, since it runs in a shell, without the job's file or its name for the token.
   const doctor = shellCommand([
     'secondlook',
     'doctor',
@@ -113,7 +113,7 @@ async function addJob(root: string, recipe: JobFile, template: string): Promise<
   return { done: [found ? `Added the job to ${name}` : `Wrote ${name}`], steps: added.notes };
 }
 
-/** Git keeps no empty folder, so the forge does not see one. */
+/** Whether a folder has a file in it. Git keeps no empty folder, so the forge does not see one. */
 function holdsFile(folder: string): boolean {
   return existsSync(folder) && readdirSync(folder, { withFileTypes: true }).some((entry) => !entry.isDirectory());
 }

@@ -4,7 +4,7 @@ import { createGateway, type Gateway } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import type { Run } from '../run/run.ts';
 
-/** For work that one model does alone. Its time limit starts here, so call this after any long scan. */
+/** Runs work that the first model does alone. The time limit starts here, so call this after any long scan. */
 export async function withFirstModel<T>(
   run: Run,
   settings: Settings,

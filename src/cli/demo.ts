@@ -11,6 +11,12 @@ import type { CommandInput } from './options.ts';
 import { reviewCommand } from './review.ts';
 import type { CommandScope } from './run-command.ts';
 
+const IDENTITY = { 'user.name': 'Secondlook demo', 'user.email': 'demo@secondlook.invalid' };
+
+/** The step that installs Secondlook: outside the clone, `npx secondlook` would run a stranger's package. */
+const INSTALL_STEP = `
+  npm install --global "./$(npm pack --silent)"    # npx finds this Secondlook only here`;
+
 export async function demoCommand(
   { args: [folder], options, settings }: CommandInput,
   scope: CommandScope,
@@ -35,29 +41,8 @@ export async function demoCommand(
   }
 }
 
-async function empty(directory: string): Promise<void> {
-  for (const name of await readdir(directory)) await rm(join(directory, name), { recursive: true });
-}
-
-/** The step that installs Secondlook: outside the clone, `npx secondlook` would run a stranger's package. */
-const INSTALL_STEP = `
-  npm install --global "./$(npm pack --silent)"    # npx finds this Secondlook only here`;
-
-function nextSteps(place: string, modelWasTyped: boolean, isRunFromClone: boolean): string {
-  return `
-The example is a bookshop whose branch adds coupons. To go on${modelWasTyped ? ', with the same --model' : ''}:${isRunFromClone ? INSTALL_STEP : ''}
-  cd ${quote(place)}
-  git diff main                  # see the change
-  secondlook review --preview    # see what a review would cost
-  secondlook review --fix        # apply the suggestions
-Then run \`secondlook review\` in a repository of your own.
-`;
-}
-
-const IDENTITY = { 'user.name': 'Secondlook demo', 'user.email': 'demo@secondlook.invalid' };
-
 /** Makes a small shop on `main` and checks out a branch that adds coupons to it, with a few defects. */
-export async function createDemoRepository(folder: string, scope: RunScope): Promise<void> {
+async function createDemoRepository(folder: string, scope: RunScope): Promise<void> {
   await mkdir(folder, { recursive: true }).catch((error: unknown) => {
     throw new UsageError(`Cannot make the demo's folder (${errorMessage(error)}). Name another.`);
   });
@@ -76,4 +61,19 @@ export async function createDemoRepository(folder: string, scope: RunScope): Pro
   await commit('main', 'Take orders');
   await git.run(['checkout', '--quiet', '-b', 'coupons']);
   await commit('branch', 'Accept coupons at checkout');
+}
+
+async function empty(directory: string): Promise<void> {
+  for (const name of await readdir(directory)) await rm(join(directory, name), { recursive: true });
+}
+
+function nextSteps(place: string, modelWasTyped: boolean, isRunFromClone: boolean): string {
+  return `
+The example is a bookshop whose branch adds coupons. To go on${modelWasTyped ? ', with the same --model' : ''}:${isRunFromClone ? INSTALL_STEP : ''}
+  cd ${quote(place)}
+  git diff main                  # see the change
+  secondlook review --preview    # see what a review would cost
+  secondlook review --fix        # apply the suggestions
+Then run \`secondlook review\` in a repository of your own.
+`;
 }

@@ -66,14 +66,14 @@ export async function fixFindings(
       encodingOf: (path) => encodingOf(settings, path),
     });
     output.write(`\n${describe(results, screen).join('\n')}\n`);
-    // Only now, so that an interrupted run still says which files it changed.
+    // An abort is thrown only now, so that an interrupted run still says which files it changed.
     scope.signal.throwIfAborted();
   } finally {
     reader?.close();
   }
 }
 
-/** A pull request's suggestions go only into a work tree that has its head, never into whichever branch is here. */
+/** Throws unless the work tree has the pull request's head, so that its suggestions never go into another branch. */
 export async function requireReviewedCommit(
   { head, findings }: Report,
   directory: string,
@@ -87,7 +87,7 @@ export async function requireReviewedCommit(
   );
 }
 
-/** Enter alone declines, and the end of the input quits. */
+/** Asks about one suggestion. Enter alone declines, and the end of the input quits. */
 async function ask(typed: AsyncIterator<string>, output: Terminal['output']): Promise<Answer> {
   for (;;) {
     output.write(QUESTION);

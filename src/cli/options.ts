@@ -21,7 +21,7 @@ export interface CommandInput {
   readonly settings: RawOptions;
 }
 
-const REPORT_FORMATS = ['terminal', 'markdown', 'json', 'sarif', 'codequality'] as const;
+export const REPORT_FORMATS = ['terminal', 'markdown', 'json', 'sarif', 'codequality'] as const;
 const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
 const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;

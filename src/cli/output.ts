@@ -3,14 +3,14 @@ import { dirname, resolve } from 'node:path';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { CommandScope } from './run-command.ts';
 
-export interface Output {
+interface Output {
   readonly style: { readonly colour: boolean; readonly columns: number };
   write(text: string): Promise<void>;
 }
 
 const COLUMNS_WHEN_PIPED = 100;
 
-/** Standard output, or a file that is known to be writable before any work is paid for. */
+/** Opens standard output or a file. A file is checked now, so that no work is paid for that cannot be saved. */
 export async function openOutput(file: string | undefined, scope: CommandScope): Promise<Output> {
   const { stdout } = process;
   const path = file === undefined || file === '-' ? null : resolve(scope.cwd, file);

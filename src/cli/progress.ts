@@ -17,10 +17,10 @@ type Clean = (text: string) => string;
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 80;
-/** How long a log may stay silent about a step that is moving. */
+/** The least time between two lines about the same step in a log. */
 const PLAIN_INTERVAL_MS = 10_000;
 const CLEAR_LINE = '\r\x1b[2K';
-/** With wrapping off, the terminal itself cuts a long line, so one erase always removes it. */
+/** Turns wrapping off: the terminal then cuts a long line itself, so one erase always removes it. */
 const WRAP_OFF = '\x1b[?7l';
 const WRAP_ON = '\x1b[?7h';
 

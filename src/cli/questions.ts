@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { UsageError } from '../core/errors.ts';
 import type { CommandScope } from './run-command.ts';
 
-/** Answers with the trimmed line that was typed. */
+/** Asks a question, and returns the trimmed line that was typed. */
 export type Ask = (question: string) => Promise<string>;
 
 /** Asks on stderr. Lines are read as the terminal hands them over, so Ctrl-C remains a signal. */

@@ -23,10 +23,11 @@ import { openOutput } from './output.ts';
 import { NoAnswerError, withQuestions } from './questions.ts';
 import { type CommandScope, EXIT } from './run-command.ts';
 
-/** The URL is an argument, so it has no flag and no variable. */
+/** All options of `review`. The URL is an argument, so it has no flag and no variable. */
 const REVIEW_OPTIONS = { url: option({ type: (t) => t.text }), ...TARGET_OPTIONS, ...RESULT_OPTIONS };
 
 const MAX_PATCH_BYTES = 100 * 1024 * 1024;
+const PLAIN = { colour: false, columns: 100 };
 
 export async function reviewCommand(input: CommandInput, scope: CommandScope): Promise<number> {
   const options = readOptions(REVIEW_OPTIONS, { ...input.options, url: input.args[0] }, scope.env);
@@ -35,7 +36,7 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
   const output = await openOutput(options.output, scope);
   const patch = options.patch === undefined ? undefined : await readPatch(options.patch, scope.cwd);
 
-  // A pull request is posted on, so its model is a deliberate choice.
+  // The local model is not offered for a pull request: a model that posts must be a deliberate choice.
   const mayOffer = !options.preview && options.url === undefined;
   const finished = await runReview(
     { ...options, patch },
@@ -49,8 +50,9 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
     return lines ? { startLine: 1, lines } : null;
   };
   await output.write(await formatReport(report, format, { ...output.style, excerpt }));
-  if (format !== 'terminal' || options.output !== undefined) tellOutcome(report, scope);
-  await showInJob(finished, { isInLog: format === 'terminal' && options.output === undefined }, scope);
+  const isInLog = format === 'terminal' && options.output === undefined;
+  if (!isInLog) logOutcome(report, scope);
+  await showInJob(finished, isInLog, scope);
   if (options.fix) {
     const { fixFindings, requireReviewedCommit } = await import('./fix.ts');
     const directory = resolve(scope.cwd, options.directory ?? '.');
@@ -76,8 +78,8 @@ async function readPatch(file: string, cwd: string): Promise<Uint8Array> {
   return bytes;
 }
 
-/** When the result goes to a file or a program, the log must still say how the run ended. */
-function tellOutcome({ outcome, reason, findings }: Report, scope: CommandScope): void {
+/** Logs how the run ended, for when the result goes to a file or a program. */
+function logOutcome({ outcome, reason, findings }: Report, scope: CommandScope): void {
   const count = plural(findings.length, 'open finding');
   const kind = isIncomplete({ outcome }) ? 'warning' : 'note';
   scope.progress({ kind, text: `Outcome: ${outcome}, ${count}${reason === null ? '' : `. ${reason}`}` });
@@ -89,7 +91,7 @@ function exitCode(report: Report, { failOn, exitZero }: OptionValues<typeof RESU
 }
 
 /** At a terminal with no model configured, asks whether to use the local one. Nothing is downloaded without a yes. */
-export async function offerLocalModel(layers: SettingsLayers, scope: CommandScope): Promise<SettingsLayers> {
+async function offerLocalModel(layers: SettingsLayers, scope: CommandScope): Promise<SettingsLayers> {
   const settings = operatorSettings(layers);
   const isPersonThere = process.stdin.isTTY && process.stderr.isTTY && !scope.env.CI;
   if (!isPersonThere || settings.model.length > 0 || hasModel(settings, scope.env)) return layers;
@@ -104,17 +106,11 @@ Use it? Otherwise only the checks run. (--model local or --model none skips this
   return /^y(es)?$/i.test(answer) ? withOverrides(layers, { model: ['local'] }) : layers;
 }
 
-const PLAIN = { colour: false, columns: 100 };
-
 /**
  * Puts on the CI job's own page what the pull request cannot show: findings that were not posted, and a failure that
  * a non-blocking job would hide. Runners read their commands from stderr too, which keeps stdout for the result.
  */
-export async function showInJob(
-  { report, unposted }: FinishedReview,
-  { isInLog }: { readonly isInLog: boolean },
-  scope: CommandScope,
-): Promise<void> {
+async function showInJob({ report, unposted }: FinishedReview, isInLog: boolean, scope: CommandScope): Promise<void> {
   const hasFailed = isIncomplete(report);
   if (unposted === undefined && !hasFailed) return;
   const page = (await detectJob(scope.env).catch(() => null))?.page;

@@ -11,7 +11,7 @@ export interface CommandScope extends RunScope {
 
 /** Runs a command's work with progress and signals wired up, and turns its end into an exit code and one line. */
 export async function runCommand(work: (scope: CommandScope) => Promise<number>): Promise<void> {
-  // Work that never settles lets Node run out of events and exit, which must not look like success.
+  // The exit code starts as a failure, because Node exits quietly when a promise never settles.
   process.exitCode = EXIT.failed;
   const [{ createProgress }, { terminalSafe }, { createMasker }] = await Promise.all([
     import('./progress.ts'),
@@ -46,7 +46,7 @@ function explain(error: unknown, env: RunScope['env']): string {
   return `${errorMessage(error).replace(/\.?\s*$/, '')}. Set SECONDLOOK_DEBUG=1 to see where this came from.`;
 }
 
-/** The first signal lets the run clean up after itself; a second one does not wait. */
+/** Aborts the run on the first signal, so that it can clean up, and exits at once on a second. */
 function abortOnSignals(): { signal: AbortSignal; exitCode(): number | undefined } {
   const controller = new AbortController();
   let exitCode: number | undefined;

@@ -25,7 +25,7 @@ interface EvalOptions {
   readonly case?: readonly string[];
   readonly against?: readonly string[];
   readonly judgeModel?: string;
-  readonly jobs?: number;
+  readonly jobs: number;
   readonly results?: string;
   readonly fresh?: boolean;
   readonly record?: string;
@@ -33,8 +33,6 @@ interface EvalOptions {
 }
 
 type Setup = Omit<Evaluation, 'oneAtATime' | 'scope'>;
-
-const DEFAULT_JOBS = 2;
 
 /** Runs `secondlook eval`. Throws for wrong usage and on abort; a case that fails is named in the report. */
 export async function evaluate(options: EvalOptions, layers: SettingsLayers, scope: RunScope): Promise<EvalReport> {
@@ -45,7 +43,7 @@ export async function evaluate(options: EvalOptions, layers: SettingsLayers, sco
   const setup = await (replay === undefined
     ? setUpLive(options, configurations, scope)
     : setUpReplay(resolve(scope.cwd, replay), configurations));
-  const runs = await runAll(cases, options.jobs ?? DEFAULT_JOBS, { ...setup, oneAtATime: pLimit(1), scope });
+  const runs = await runAll(cases, options.jobs, { ...setup, oneAtATime: pLimit(1), scope });
   return buildEvalReport(runs, { ...setup, reused: setup.results.reused, replayed: replay !== undefined });
 }
 

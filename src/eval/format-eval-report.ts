@@ -6,12 +6,11 @@ import { createScreen } from '../report/terminal/screen.ts';
 import { logSafeJson } from '../report/terminal-text.ts';
 import type { ConfigurationReport, EvalReport, Score } from './eval-report.ts';
 
-export const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;
 const UNKNOWN = 'n/a';
 
 export function formatEvalReport(
   report: EvalReport,
-  format: (typeof EVAL_FORMATS)[number],
+  format: 'terminal' | 'markdown' | 'json',
   style: { readonly colour: boolean; readonly columns: number },
 ): string {
   if (format === 'json') return logSafeJson(report);

@@ -2,8 +2,7 @@ import type { Report } from '../core/report.ts';
 import type { FormatOptions } from './terminal/terminal-report.ts';
 import { logSafeJson } from './terminal-text.ts';
 
-export const REPORT_FORMATS = ['terminal', 'markdown', 'json', 'sarif', 'codequality'] as const;
-type ReportFormat = (typeof REPORT_FORMATS)[number];
+type ReportFormat = 'terminal' | 'markdown' | 'json' | 'sarif' | 'codequality';
 
 /**
  * A report in one format, which loads on demand. The text ends with a newline and is safe for a terminal or a CI log.

@@ -6,6 +6,7 @@ import { parse } from 'yaml';
 import { repositorySchema } from '../../scripts/config-schema.ts';
 import { encodingOf, pathMatcher } from '../../src/config/globs.ts';
 import { loadSettings, readLayers } from '../../src/config/load.ts';
+import { operatorSettings, withOverrides } from '../../src/config/resolve.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
 const cwd = scratchFolder();
@@ -38,6 +39,33 @@ test("the operator's bounds hold against the repository and against a flag", asy
   const operator = 'maxContext: files\nneverSend: [keys/]\n';
   const settings = await settingsOf({ operator, file: 'context: repo', flags: { neverSend: ['*.pem'] } });
   expect(settings).toMatchObject({ context: 'files', neverSend: ['keys/', '*.pem'] });
+});
+
+test.each([
+  [{ file: 'context: repo' }, [{ kind: 'context-capped', detail: 'maxContext: files' }]],
+  [{ file: 'context: files' }, []],
+  [{ file: 'context: repo', flags: { context: 'files' } }, []],
+  [{ file: 'depth: quick' }, []],
+])('maxContext is reported only when it narrows what the repository asks for: %j', async (given, notices) => {
+  expect(await settingsOf({ operator: 'maxContext: files', ...given })).toMatchObject({ context: 'files', notices });
+});
+
+test('an override replaces values and lists, but cannot lift neverSend or pass maxContext', async () => {
+  const layers = await readLayers(
+    { depth: 'quick', ignore: 'a', neverSend: 'a', maxContext: 'diff' },
+    { env: {}, cwd },
+  );
+  const overrides = { depth: 'thorough', ignore: ['b'], neverSend: ['b'], context: 'repo' };
+  expect(operatorSettings(withOverrides(layers, overrides))).toMatchObject({
+    ...overrides,
+    neverSend: ['a', 'b'],
+    context: 'diff',
+  });
+});
+
+test('a flag gets round a wrong variable', async () => {
+  const settings = await settingsOf({ env: { SECONDLOOK_DEPTH: 'deep' }, flags: { depth: 'quick' } });
+  expect(settings.depth).toBe('quick');
 });
 
 describe("the operator's lists and the repository's", () => {

@@ -41,7 +41,7 @@ export async function evaluator() {
     model.calls.length = 0;
     const scope = testScope({ env: cleanEnvironment(env) });
     const layers = await readLayers({ depth: 'quick', ...settings }, scope);
-    const report = await evaluate({ cases: fileWith('cases.json', cases), ...options }, layers, scope);
+    const report = await evaluate({ cases: fileWith('cases.json', cases), jobs: 2, ...options }, layers, scope);
     const prompts = (task: string) => model.calls.filter((call) => call.task === task).map((call) => call.prompt);
     return { report, first: report.configurations[0], finds: prompts('find'), judged: prompts('other') };
   };

@@ -2,7 +2,8 @@ import { createRequire } from 'node:module';
 import Ajv from 'ajv';
 import addFormats from 'ajv-formats';
 import { expect, test } from 'vitest';
-import { formatReport, REPORT_FORMATS } from '../../src/report/format-report.ts';
+import { REPORT_FORMATS } from '../../src/cli/options.ts';
+import { formatReport } from '../../src/report/format-report.ts';
 import { finding, nodes, report } from './samples.ts';
 
 const PLAIN = { colour: false, columns: 80 };

@@ -3,8 +3,7 @@ import { stringify } from 'yaml';
 import { type Addition, addUnder, isObject, readYaml, valueAt } from './yaml-text.ts';
 
 /** What runs the pipelines of a project that has no .gitlab-ci.yml. */
-export const PIPELINES = ['auto-devops', 'none', 'other'] as const;
-export type Pipeline = (typeof PIPELINES)[number];
+export type Pipeline = 'auto-devops' | 'none' | 'other';
 
 export const AUTO_DEVOPS = `# Auto DevOps runs by itself only in a project without this file.
 include:

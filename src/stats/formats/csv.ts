@@ -6,8 +6,7 @@ import { isActedOn } from '../outcomes.ts';
 import { THREAD_FATES } from '../record.ts';
 import type { StatsReport } from '../report.ts';
 
-export const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
-export type CsvRows = (typeof CSV_ROWS)[number];
+export type CsvRows = 'figures' | 'pull-requests' | 'threads';
 
 /** A row by column name. A `Date` is written so that a spreadsheet reads it as one; a string stays text. */
 type Row = Readonly<Record<string, unknown>>;

@@ -4,8 +4,7 @@ import { type CsvRows, statsCsv } from './csv.ts';
 import { statsPage } from './html-page.ts';
 import { statsMarkdown, statsTerminal, type TerminalStyle } from './text.ts';
 
-export const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
-export type StatsFormat = (typeof STATS_FORMATS)[number];
+export type StatsFormat = 'terminal' | 'markdown' | 'json' | 'csv' | 'html';
 
 export async function formatStats(
   report: StatsReport,
