@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import { expect, test } from 'vitest';
+import { transformSync } from 'esbuild';
+import { describe, expect, test } from 'vitest';
 
 const ROWS = [
   ['cli'],
@@ -20,18 +21,41 @@ const ROWS = [
 const rowOf = (folder: string) => ROWS.findIndex((row) => row.includes(folder));
 const folderOf = (path: string) => path.split('/')[0];
 
-const sources = readdirSync('src', { recursive: true, encoding: 'utf8' })
-  .map((path) => path.replaceAll('\\', '/'))
-  .filter((path) => path.endsWith('.ts') && path !== 'index.ts')
-  .map((path) => ({ path, text: readFileSync(`src/${path}`, 'utf8') }));
+interface Source {
+  readonly path: string;
+  readonly text: string;
+}
+
+function codeIn(folder: string): Source[] {
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .map((path) => path.replaceAll('\\', '/'))
+    .filter((path) => /\.(ts|mjs)$/.test(path) && !path.includes('/fixtures/'))
+    .map((path) => ({ path, text: readFileSync(`${folder}/${path}`, 'utf8') }));
+}
+
+/** The project's own files that a file imports: for values, for types or through `import()`. */
+function importsOf({ path, text }: Source): string[] {
+  const specifiers = text.matchAll(/\b(?:from|import\(?)\s*'(\.[^']+\.ts)'/g);
+  return [...specifiers].map(([, target]) => posix.join(posix.dirname(path), target));
+}
+
+/** The nodes that can reach themselves along the edges. */
+function inCycles(edges: ReadonlyArray<{ from: string; to: string }>): string[] {
+  const targets = new Map(edges.map(({ from }) => [from, [] as string[]]));
+  for (const { from, to } of edges) targets.get(from).push(to);
+  return [...targets.keys()].filter((start) => {
+    const reached = new Set(targets.get(start));
+    for (const node of reached) for (const next of targets.get(node) ?? []) reached.add(next);
+    return reached.has(start);
+  });
+}
+
+const allSources = codeIn('src');
+const sources = allSources.filter(({ path }) => path !== 'index.ts');
 
 const imports = sources
-  .flatMap(({ path, text }) =>
-    [...text.matchAll(/(?:from |import\(|import )'(\.[^']+\.ts)'/g)].map(([, target]) => ({
-      path,
-      from: folderOf(path),
-      to: folderOf(posix.join(posix.dirname(path), target)),
-    })),
+  .flatMap((source) =>
+    importsOf(source).map((to) => ({ path: source.path, from: folderOf(source.path), to: folderOf(to) })),
   )
   .filter(({ from, to }) => from !== to);
 
@@ -45,11 +69,7 @@ test('no folder imports from a row above it', () => {
 });
 
 test('folders in one row form no cycle', () => {
-  const reachable = (folder: string, seen = new Set<string>()) => {
-    for (const { from, to } of imports) if (from === folder && !seen.has(to)) reachable(to, seen.add(to));
-    return seen;
-  };
-  expect(ROWS.flat().filter((folder) => reachable(folder).has(folder))).toEqual([]);
+  expect(inCycles(imports)).toEqual([]);
 });
 
 test('only forges/ and ci/ branch on a forge, and only engines/ on a provider', () => {
@@ -62,7 +82,65 @@ test('only forges/ and ci/ branch on a forge, and only engines/ on a provider', 
   expect(branching('anthropic|openai|google|bedrock|ollama|compatible|claude-code|codex', ['engines'])).toEqual([]);
 });
 
-test('only the entry points read the process environment', () => {
-  const readers = sources.filter(({ text }) => /process\.env\b/.test(text)).map(({ path }) => path);
-  expect(readers.filter((path) => folderOf(path) !== 'cli')).toEqual([]);
+describe('the process environment', () => {
+  /** Any use of `process` counts, except to take one named member other than `env`. */
+  function readsEnvironment(text: string): boolean {
+    if (!text.includes('process')) return false;
+    // esbuild tells the global from a word in a string, a comment or a local name.
+    const define = { process: 'THE_PROCESS', 'globalThis.process': 'THE_PROCESS', 'global.process': 'THE_PROCESS' };
+    const { code } = transformSync(text, { loader: 'ts', define, minifyWhitespace: true });
+    return [
+      /THE_PROCESS(?!\.(?!env\b)\w)/,
+      /(?:from|\()["`](?:node:)?process["`]/,
+      /\bprocess\b[^={]*\}=global(?:This)?\b/,
+    ].some((idiom) => idiom.test(code));
+  }
+
+  test('is read only by the entry points', () => {
+    const readers = allSources.filter(({ text }) => readsEnvironment(text)).map(({ path }) => folderOf(path));
+    expect(new Set(readers)).toEqual(new Set(['cli', 'index.ts']));
+  });
+
+  test.each([
+    'use(process.env.HOME);',
+    'const { env } = process;',
+    'const { env: { HOME } } = process;',
+    "use(process['env']);",
+    'use(process?.env);',
+    'use(process\n  .env);',
+    "use(Reflect.get(process, 'env'));",
+    'const alias = process; use(alias.env);',
+    'use(globalThis.process.env);',
+    "use(globalThis['process'].env);",
+    'use(global.process.env);',
+    'const { process: alias } = globalThis; use(alias.env);',
+    "import { env } from 'node:process'; use(env);",
+    "import process from 'node:process'; use(process.env);",
+    "import * as alias from 'process'; use(alias.env);",
+    "export { env } from 'node:process';",
+    "const { env } = await import('node:process');",
+    "const { env } = createRequire(import.meta.url)('node:process');",
+  ])('is seen to be read by %j', (text) => expect(readsEnvironment(text)).toBe(true));
+
+  test.each([
+    "use(process.platform === 'win32');",
+    '// Unlike process.env, this is passed in.\nuse(run.env);',
+    "use('this process', ['clean', 'process']);",
+    'function stop(process) { use(process.env); }',
+    "import { runProcess } from '../process/run-process.ts'; runProcess();",
+  ])('is not read by %j', (text) => expect(readsEnvironment(text)).toBe(false));
+});
+
+describe('files of over 500 lines', () => {
+  const tooLong = (files: Source[]) =>
+    files.filter(({ text }) => text.trimEnd().split('\n').length > 500).map(({ path }) => path);
+
+  test.each(['src', 'test', 'bench', 'scripts'])('%s/ has none', (folder) => {
+    expect(tooLong(codeIn(folder))).toEqual([]);
+  });
+
+  test('are found', () => {
+    const fileOf = (lines: number) => ({ path: `${lines}.ts`, text: 'work();\n'.repeat(lines) });
+    expect(tooLong([fileOf(500), fileOf(501)])).toEqual(['501.ts']);
+  });
 });
