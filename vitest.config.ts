@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
 const shared = { globalSetup: 'test/support/global-setup.ts', setupFiles: 'test/support/clean-environment.ts' };
+/** The time limits only end a test that hangs. */
+const within = (ms: number) => ({ testTimeout: ms, hookTimeout: ms });
 
 export default defineConfig({
   test: {
@@ -10,23 +12,16 @@ export default defineConfig({
       {
         test: {
           ...shared,
+          ...within(90_000),
           name: 'quick',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/servers/**'],
+          exclude: ['test/scenarios/**', 'test/servers/**'],
           isolate: false,
-          testTimeout: 90_000,
-          hookTimeout: 90_000,
         },
       },
-      {
-        test: {
-          ...shared,
-          name: 'servers',
-          include: ['test/servers/**/*.test.ts'],
-          testTimeout: 300_000,
-          hookTimeout: 300_000,
-        },
-      },
+      // Scenarios are slow, but need nothing that `npm ci` does not install, beyond git and common Unix tools.
+      { test: { ...shared, ...within(300_000), name: 'scenarios', include: ['test/scenarios/**/*.test.ts'] } },
+      { test: { ...shared, ...within(300_000), name: 'servers', include: ['test/servers/**/*.test.ts'] } },
     ],
   },
 });

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -139,3 +139,15 @@ test("the lock file names no registry, so that it installs from the user's own",
   const { packages } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
   expect(Object.keys(packages).filter((path) => 'resolved' in packages[path])).toEqual([]);
 });
+
+test.runIf(process.env.TEST_NODE_MAJOR)(
+  'the tests, and the programs that they start, run on the Node that CI names',
+  () => {
+    // Most tests start `process.execPath`; scripts and the command's first line take `node` from PATH.
+    const versions = [process.execPath, 'node'].map((node) =>
+      execFileSync(node, ['--print', 'process.versions.node'], { env: cleanEnvironment(), encoding: 'utf8' }),
+    );
+    const majors = [process.versions.node, ...versions].map((version) => version.split('.')[0]);
+    expect(majors).toEqual(Array(3).fill(process.env.TEST_NODE_MAJOR));
+  },
+);
