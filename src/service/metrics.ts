@@ -1,6 +1,6 @@
 import { Counter, type CounterConfiguration, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Sql } from './storage/database.ts';
-import { countJobs } from './storage/job-list.ts';
+import { countJobs } from './storage/jobs.ts';
 import type { RunRow } from './storage/run-list.ts';
 
 export type WebhookResult = 'queued' | 'ignored' | 'unauthenticated' | 'too-large' | 'unavailable';

@@ -3,7 +3,6 @@ import type { RunScope } from '../core/run-scope.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import type { ServeOptions } from './options.ts';
-import type { Queue } from './queue.ts';
 import type { ServedForge } from './served-forge.ts';
 import type { Database } from './storage/database.ts';
 
@@ -13,7 +12,6 @@ export interface Service {
   readonly layers: SettingsLayers;
   readonly forge: ServedForge;
   readonly database: Database;
-  readonly queue: Queue;
   readonly metrics: Metrics;
   readonly log: Log;
   /** Its signal aborts when the service begins to stop. */

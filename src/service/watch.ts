@@ -2,7 +2,7 @@ import type { ListedRevision } from '../forges/forge.ts';
 import { withRun } from '../run/run.ts';
 import { repeat } from './repeat.ts';
 import type { Service } from './service.ts';
-import { knownNumbers } from './storage/jobs.ts';
+import { knownNumbers, requestJob } from './storage/jobs.ts';
 
 /** Some changes show in no listing, such as a resolved thread, so every open pull request is read this often. */
 const FULL_LOOK_MS = 30 * 60_000;
@@ -29,15 +29,15 @@ export async function watchProjects(service: Service): Promise<void> {
   );
 }
 
-function poll({ forge, database, queue, layers, scope }: Service, project: string): Promise<void> {
+function poll({ forge, database, options, layers, scope }: Service, project: string): Promise<void> {
   const { definition, baseUrl } = forge;
   const address = { kind: definition.kind, baseUrl, project };
   const now = Date.now();
   const round = Math.floor(now / FULL_LOOK_MS);
-  function request(number: number, revision: string): Promise<void> {
+  function request(number: number, revision: string): Promise<unknown> {
     scope.signal.throwIfAborted();
     const url = definition.pullRequestUrl({ ...address, number });
-    return queue.request({ forge: baseUrl, project, number, url, head: null, revision });
+    return requestJob(database, { forge: baseUrl, project, number, url, head: null, revision }, options.debounce);
   }
 
   return withRun(layers, scope, async ({ network }) => {

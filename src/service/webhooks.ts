@@ -4,6 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { WebhookResult } from './metrics.ts';
 import { addressOn } from './served-forge.ts';
 import type { Service } from './service.ts';
+import { requestJob } from './storage/jobs.ts';
 
 const MAX_BODY_BYTES = 25 * 1024 * 1024;
 
@@ -16,7 +17,7 @@ const ANSWERS: Record<WebhookResult, readonly [ContentfulStatusCode, string]> = 
   unavailable: [503, 'The database is down, so the event was not stored. Send it again.'],
 };
 
-export function webhookRoutes({ forge, queue, metrics, log }: Service, secret: string): Hono {
+export function webhookRoutes({ forge, database, options, metrics, log }: Service, secret: string): Hono {
   const { definition, baseUrl } = forge;
 
   function answer(context: Context, result: WebhookResult): Response {
@@ -45,7 +46,7 @@ export function webhookRoutes({ forge, queue, metrics, log }: Service, secret: s
     const head = /^[0-9a-f]{7,64}$/.exec(event.head ?? '')?.[0] ?? null;
     try {
       const url = definition.pullRequestUrl(address);
-      await queue.request({ forge: baseUrl, project, number, url, head, revision: null });
+      await requestJob(database, { forge: baseUrl, project, number, url, head, revision: null }, options.debounce);
       log.debug('Queued a webhook', { project, number });
       return 'queued';
     } catch (error) {

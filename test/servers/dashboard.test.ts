@@ -1,7 +1,6 @@
 import type { BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
-import { claimJob, endJob, requestJob } from '../../src/service/storage/jobs.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
 import { saveRecord } from '../../src/service/storage/records.ts';
 import { listRuns } from '../../src/service/storage/run-list.ts';
@@ -10,7 +9,7 @@ import { book } from '../../src/service/storage/spending.ts';
 import { DAY_MS } from '../../src/stats/period.ts';
 import { dropped, finding, report } from '../report/samples.ts';
 import { eventually, FILES, findsTheBug, openBuggy, SECRET, startService, TOKEN } from '../service/harness.ts';
-import { emptyTables, LABEL, runRecord } from '../service/storage.ts';
+import { addFailedJob, emptyTables, LABEL, runRecord } from '../service/storage.ts';
 import { madeUpHistory, record, thread, usage } from '../stats/made-up-history.ts';
 import { runCli } from '../support/cli.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
@@ -61,10 +60,9 @@ async function follow(page: Page, name: string | RegExp) {
   await page.waitForLoadState();
 }
 
-async function setBack(label: typeof LABEL, title: string, setback: 'dead' | 'retrying', reason: string) {
-  const id = await requestJob(database, { ...label, head: null, revision: null }, 0);
-  const standing = { seen: null, setback, reason, attempts: 3, retryInSeconds: setback === 'dead' ? null : 480 };
-  await endJob(database, await claimJob(database, id, 60), { title, standing, lookAgainInSeconds: null });
+function setBack(label: typeof LABEL, title: string, setback: 'dead' | 'retrying', reason: string) {
+  const failure = { reason, retryCount: 2, retryLimit: setback === 'dead' ? 2 : 4, retryInSeconds: 480 };
+  return addFailedJob(database, label, failure, title);
 }
 
 async function saveMadeUpHistory() {

@@ -1,11 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { createMasker } from '../../src/secrets/masker.ts';
-import { createLog } from '../../src/service/log.ts';
-import { openQueue } from '../../src/service/queue.ts';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
-import { migrate } from '../../src/service/storage/migrations.ts';
+import { countJobs, requestJob } from '../../src/service/storage/jobs.ts';
+import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
 import { serviceBehaviour } from '../service/behaviour.ts';
 import { dashboardBehaviour } from '../service/dashboard.ts';
@@ -19,7 +17,7 @@ import {
   SECRET,
   spawnService,
 } from '../service/harness.ts';
-import { LABEL, storageBehaviour } from '../service/storage.ts';
+import { claimDue, LABEL, loadFixtures, storageBehaviour } from '../service/storage.ts';
 import { startFakeAzure } from '../support/forges/azure/fake-azure.ts';
 import { startFakeBitbucket } from '../support/forges/bitbucket/fake-bitbucket.ts';
 import { startFakeDataCenter } from '../support/forges/bitbucket-dc/fake-data-center.ts';
@@ -52,16 +50,29 @@ test.each([
   ['one forge', () => LABEL.forge],
   ['several forges', (index: number) => `${LABEL.forge}/${index % 3}`],
 ])('many services for %s can start at once on an empty database', async (_name, forgeOf) => {
-  const log = createLog('error', createMasker({}), process.stderr);
   for (let round = 0; round < 15; round++) {
     const { url } = await postgres.createDatabase();
     const databases = await Promise.all(Array.from({ length: 6 }, () => connectPostgres(url)));
-    await Promise.all(databases.map((each) => migrate(each)));
-    const queues = await Promise.all(databases.map((each, index) => openQueue(each, forgeOf(index), 0, log)));
-    await queues[0].request({ ...LABEL, forge: forgeOf(0), head: null, revision: null });
-    expect(await queues[3].take(5)).toHaveLength(1);
-    await Promise.all(queues.map((queue) => queue.close()));
+    await Promise.all(databases.map((each, index) => migrate(each, forgeOf(index))));
+    await requestJob(databases[0], { ...LABEL, forge: forgeOf(0), head: null, revision: null }, 0);
+    expect(await claimDue(databases[3], 5, forgeOf(3))).toHaveLength(1);
     await Promise.all(databases.map((each) => each.close()));
+  }
+});
+
+test('several services can upgrade a version 2 database at once, after one that lost its connection midway', async () => {
+  const { url } = await postgres.createDatabase();
+  const databases = await Promise.all(Array.from({ length: 4 }, () => connectPostgres(url)));
+  onTestFinished(() => Promise.all(databases.map((each) => each.close())));
+  const [first] = databases;
+  for (let round = 0; round < 5; round++) {
+    await loadFixtures(first, '1', '2', '2-queue');
+    const cutShort = [...MIGRATIONS, 'SELECT pg_terminate_backend(pg_backend_pid())'];
+    await expect(migrate(first, LABEL.forge, cutShort)).rejects.toThrow('terminat');
+    await Promise.all(databases.map((each) => migrate(each, LABEL.forge)));
+    expect(await countJobs(first)).toEqual({ active: 2, waiting: 4, retrying: 2, deferred: 1, dead: 1 });
+    const claimed = (await Promise.all(databases.map((each) => claimDue(each)))).flat();
+    expect(claimed.map(({ number }) => number).sort()).toEqual([11, 15, 17, 19]);
   }
 });
 
@@ -136,8 +147,8 @@ describe('secondlook serve', () => {
     await idle(service);
 
     expect(model.calls.map(({ task }) => task)).toEqual(['find', 'verify', 'follow-up', 'follow-up', 'find']);
-    const deliveries = Number(/result="queued"} (\d+)/.exec(await service.metrics())[1]);
-    expect(deliveries).toBeGreaterThan(6);
+    const deliveries = async () => Number(/result="queued"} (\d+)/.exec(await service.metrics())[1]);
+    await eventually(async () => expect(await deliveries()).toBeGreaterThan(6));
     service.child.kill('SIGTERM');
     expect(await service.done).toMatchObject({ code: 0, stderr: '' });
     expect(service.logs().filter(({ level }) => level !== 'info')).toEqual([]);
@@ -153,7 +164,8 @@ describe('secondlook serve', () => {
     await eventually(() => expect(model.calls).toHaveLength(1));
 
     model.script.find = findsTheBug;
-    services.find((service) => service.logs().some(({ run }) => run)).child.kill('SIGKILL');
+    const busy = await vi.waitUntil(() => services.find(({ logs }) => logs().some(({ run }) => run)), 60_000);
+    busy.child.kill('SIGKILL');
     await eventually(async () => expect(await outcomes()).toEqual(['complete']));
     expect(await ourComments(pullRequest)).toHaveLength(2);
   });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
-import { countJobs, listJobs, retryJob } from '../../src/service/storage/job-list.ts';
+import { countJobs, listJobs, retryJob } from '../../src/service/storage/jobs.ts';
 import { listRecords } from '../../src/service/storage/records.ts';
 import { getRun, listRuns } from '../../src/service/storage/run-list.ts';
 import { type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
@@ -16,7 +16,7 @@ import {
   startService,
   TOKEN,
 } from './harness.ts';
-import { emptyTables } from './storage.ts';
+import { claimDue, emptyTables, letPass } from './storage.ts';
 
 const refusesTheKey = () => Response.json({ error: { message: 'Invalid key' } }, { status: 401 });
 
@@ -311,6 +311,19 @@ export function serviceBehaviour(database: () => Database, { isQuick = false } =
       expect(await outcomes()).toEqual(['failed', 'skipped']);
     });
 
+    test('a job whose workers keep stopping is dead, and says so', async () => {
+      const [intake, pullRequest] = await Promise.all([start({ jobs: 0 }), openBuggy(project)]);
+      await intake.deliver(pullRequest);
+      await claimDue(database(), 1, pullRequest.address.baseUrl);
+      await letPass(database(), 86_400);
+      const { logs } = await start({ maxAttempts: 1 });
+      await eventually(() => expect(logs.map(({ msg }) => msg)).toContain('A job is dead'));
+      expect(await listJobs(database())).toMatchObject([
+        { state: 'dead', reason: expect.stringContaining('kept stopping') },
+      ]);
+      expect([await outcomes(), model.calls]).toEqual([['failed'], []]);
+    });
+
     test('a refused token is dead at once, and the log does not show it', async () => {
       const [service, pullRequest] = await Promise.all([start(), openBuggy(project)]);
       onTestFinished(forge.server.fail({ match: /./, times: 99, status: 401, body: forge.env.GITLAB_TOKEN }));
@@ -339,13 +352,12 @@ export function serviceBehaviour(database: () => Database, { isQuick = false } =
 
       expect([finds(), (await outcomes()).sort()]).toEqual([1, ['complete', 'deferred']]);
       const [deferred] = await listJobs(database());
-      const midnight = new Date().setUTCHours(24, 0, 0, 0);
-      expect(Math.abs(deferred.retryAt.getTime() - midnight)).toBeLessThan(30_000);
+      expect(deferred.retryAt.getTime()).toBe(new Date(deferred.since).setUTCHours(24, 0, 0, 0));
       const waiting = pullRequests.find(({ address }) => address.number === deferred.number);
       expect(await ourComments(waiting)).toEqual([expect.stringContaining('daily spending cap')]);
 
       await database().query(`UPDATE secondlook.spending SET at = at - interval '1 day'`);
-      await database().query('UPDATE secondlook.pull_requests SET retry_at = now() WHERE retry_at IS NOT NULL');
+      await letPass(database(), 86_400);
       await jobs();
       expect(finds()).toBe(2);
       expect((await ourComments(waiting)).join()).not.toContain('spending cap');

@@ -1,13 +1,12 @@
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
-import { countJobs } from '../../src/service/storage/job-list.ts';
-import { claimJob, endJob, requestJob } from '../../src/service/storage/jobs.ts';
+import { countJobs } from '../../src/service/storage/jobs.ts';
 import { saveRecord } from '../../src/service/storage/records.ts';
 import { saveRun } from '../../src/service/storage/runs.ts';
 import { finding, report } from '../report/samples.ts';
 import { record, thread } from '../stats/made-up-history.ts';
 import { startService, TOKEN } from './harness.ts';
-import { emptyTables, LABEL, runRecord } from './storage.ts';
+import { addFailedJob, emptyTables, LABEL, runRecord } from './storage.ts';
 
 /** The dashboard over plain HTTP, on whichever database is given. */
 export function dashboardBehaviour(database: () => Database) {
@@ -28,12 +27,7 @@ export function dashboardBehaviour(database: () => Database) {
     return { ...service, send, signIn, read: (query: string) => send(query, { authorization: `Bearer ${token}` }) };
   }
 
-  async function deadJob(number: number) {
-    const id = await requestJob(database(), { ...LABEL, number, head: null, revision: null }, 0);
-    const standing = { seen: null, setback: 'dead', reason: 'No answer.', attempts: 5, retryInSeconds: null } as const;
-    await endJob(database(), await claimJob(database(), id, 60), { title: null, standing, lookAgainInSeconds: null });
-    return id;
-  }
+  const deadJob = (number: number) => addFailedJob(database(), { ...LABEL, number });
 
   describe('access', () => {
     test('without a token there is no dashboard, and the answer says how to turn it on', async () => {
@@ -113,6 +107,9 @@ export function dashboardBehaviour(database: () => Database) {
     test('guesses at a short token are limited, which ends no session and never locks a long token', async () => {
       const [short, long] = await Promise.all([start('letmein'), start()]);
       const { cookie } = await short.signIn();
+      // The limit counts a minute's tries, so the clock stands still.
+      vi.setSystemTime(Date.now());
+      onTestFinished(() => void vi.useRealTimers());
       for (let tries = 0; tries < 10; tries++) {
         for (const { send } of [short, long]) await send('', {}, { token: `guess-${tries}` });
       }

@@ -13,49 +13,49 @@ const reviewed = (outcome, fields = {}) => ({
 });
 const OUTAGE = { kind: 'failed', reason: 'No answer', isFinal: false };
 
-function ending(result, job = {}, look = LOOK) {
-  const attempt = { job: { attempts: 0, seen: null, retry: null, toldHead: null, ...job }, look, usage: NO_USAGE };
-  return endingOf(attempt, result, POLICY, new Date());
+const NOW = new Date();
+const DUE = { retryAt: NOW };
+const NOT_DUE = { retryAt: new Date(+NOW + 1000) };
+
+function ending(result, fields = {}, look = LOOK) {
+  const job = { attempts: 0, seen: null, retryAt: null, toldHead: null, now: NOW, ...fields };
+  return endingOf({ job, look, usage: NO_USAGE }, result, POLICY);
 }
 
-test('each retry waits four times longer, until the job is dead', () => {
-  const standings = [0, 1, 2, 3, 4].map(
-    (attempts) => ending(reviewed('partial'), { attempts, retry: 'now', seen: 'now' }).standing,
+test('each retry waits four times longer, and the fifth attempt is the last', () => {
+  const failures = [0, 1, 2, 3, 4].map(
+    (attempts) => ending(reviewed('partial'), { attempts, ...DUE, seen: 'now' }).disposition,
   );
-  expect(standings.map(({ retryInSeconds }) => retryInSeconds)).toEqual([30, 120, 480, 1920, null]);
-  expect(standings[4]).toMatchObject({ setback: 'dead', attempts: 5, reason: 'Why' });
+  expect(failures.slice(0, 4).map(({ retryInSeconds }) => retryInSeconds)).toEqual([30, 120, 480, 1920]);
+  expect(failures[4]).toMatchObject({ kind: 'failed', retryCount: 4, retryLimit: 4, reason: 'Why' });
 });
 
 test("a person's change renews the attempts, and so does an event for a dead job", () => {
-  const fresh = { setback: 'retrying', attempts: 1 };
-  expect(ending(reviewed('failed'), { attempts: 4, retry: 'later', seen: 'before' }).standing).toMatchObject(fresh);
-  expect(ending(OUTAGE, { attempts: 5, seen: 'before' }, null).standing).toMatchObject(fresh);
+  const fresh = { kind: 'failed', retryCount: 0, retryLimit: 4 };
+  expect(ending(reviewed('failed'), { attempts: 4, ...NOT_DUE, seen: 'before' }).disposition).toMatchObject(fresh);
+  expect(ending(OUTAGE, { attempts: 5, seen: 'before' }, null).disposition).toMatchObject(fresh);
 });
 
 test('events during an outage of the forge use up no attempts', () => {
-  expect(ending(OUTAGE, { attempts: 1, retry: 'later' }, null).standing).toBeNull();
+  expect(ending(OUTAGE, { attempts: 1, ...NOT_DUE }, null).disposition).toEqual({ kind: 'unchanged' });
 });
 
 test('a run that used up its budget is not given another', () => {
   const files = [{ path: 'a.ts', status: 'failed', reason: 'budget' }];
-  expect(ending(reviewed('partial', { files })).standing).toMatchObject({ setback: 'dead', attempts: 1 });
-  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').pullRequest.spendCeiling });
-  expect(ending(atCeiling).standing).toMatchObject({ setback: null });
+  expect(ending(reviewed('partial', { files })).disposition).toMatchObject({ retryCount: 0, retryLimit: 0 });
+  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').spendCeiling });
+  expect(ending(atCeiling).disposition).toEqual({ kind: 'done' });
 });
 
 test('a run is not retried for a file that cannot be read, unless something else went wrong too', () => {
   const files = [{ path: 'a.sql', status: 'failed', reason: 'unreadable' }];
-  const setbackAfter = (end) =>
-    ending(reviewed('partial', { files, ...withUnreadable(end, files, 'en') })).standing.setback;
-  expect(setbackAfter({ outcome: 'complete', reason: null })).toBeNull();
-  expect(setbackAfter({ outcome: 'partial', reason: 'The model is down.' })).toBe('retrying');
+  const after = (end) => ending(reviewed('partial', { files, ...withUnreadable(end, files, 'en') })).disposition;
+  expect(after({ outcome: 'complete', reason: null })).toEqual({ kind: 'done' });
+  expect(after({ outcome: 'partial', reason: 'The model is down.' })).toMatchObject({ kind: 'failed', retryLimit: 4 });
 });
 
 test('a run that moved on to another head does not mark the first as seen', () => {
-  expect([LOOK.head, 'other'].map((head) => ending(reviewed('complete', { head })).standing.seen)).toEqual([
-    'now',
-    null,
-  ]);
+  expect([LOOK.head, 'other'].map((head) => ending(reviewed('complete', { head })).seen)).toEqual(['now', null]);
 });
 
 test('a head that the forge does not show yet is looked for once more', () => {

@@ -8,7 +8,9 @@ import { holdLease } from '../../src/service/work/hold-lease.ts';
 test('jobs that ran side by side leave nothing on the signal that outlives them, even after a collection', async () => {
   const service = { database: { query: async () => [{ events: 1 }] }, options: { takeover: 60 }, tickMs: 1000 };
   const giveUp = new AbortController();
-  const leases = [1, 2, 3].map(() => holdLease(service, { job: { events: 1 }, look: null }, giveUp.signal, console));
+  const leases = [1, 2, 3].map(() =>
+    holdLease(service, { job: { forge: '', events: 1 }, look: null }, giveUp.signal, console),
+  );
 
   await setImmediate();
   setFlagsFromString('--expose-gc');

@@ -4,7 +4,7 @@ import type { Html } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import type { Tone } from '../../render/stylesheet.ts';
 import { printable } from '../../report/safe-code.ts';
-import type { PullRequestLabel } from '../storage/label.ts';
+import type { PullRequestLabel } from '../storage/database.ts';
 import type { RunOutcome, RunRow } from '../storage/run-list.ts';
 
 export interface Label {

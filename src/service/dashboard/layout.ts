@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import { type Html, renderPage } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import type { Service } from '../service.ts';
-import type { JobState } from '../storage/job-list.ts';
+import type { JobState } from '../storage/jobs.ts';
 import { type Address, href } from './address.ts';
 import { BRAND, ICON } from './brand.ts';
 import { DASHBOARD_CSS } from './stylesheet.ts';

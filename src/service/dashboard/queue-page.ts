@@ -5,7 +5,7 @@ import { card, type Html, meter, table, theirs, tiles, webLink } from '../../ren
 import { count } from '../../render/numbers.ts';
 import { SEPARATOR } from '../../report/digest.ts';
 import { capsOf } from '../options.ts';
-import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/job-list.ts';
+import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/jobs.ts';
 import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';
 import { href } from './address.ts';
 import { prose } from './finding-blocks.ts';

@@ -6,8 +6,8 @@ import { UsageError } from '../../core/errors.ts';
 import { secretsMatch } from '../../forges/webhook.ts';
 import { contentSecurityPolicy } from '../../render/html.ts';
 import type { Service } from '../service.ts';
-import type { Sql } from '../storage/database.ts';
-import { countJobs, dismissJob, retryDeadJobs, retryJob } from '../storage/job-list.ts';
+import type { Database } from '../storage/database.ts';
+import { countJobs, dismissJob, retryDeadJobs, retryJob } from '../storage/jobs.ts';
 import { Access, type Verdict } from './access.ts';
 import { type Address, href, readAddress } from './address.ts';
 import { problemPage, signInPage } from './doorway.ts';
@@ -93,10 +93,10 @@ function viewOf(visit: Visit): Promise<View> {
   return run === undefined ? PAGES[view](visit) : runPage(visit, run);
 }
 
-async function changeQueue(sql: Sql, action: string | null, job: string): Promise<Address['done']> {
-  if (action === 'retry') return (await retryJob(sql, job)) ? 'retried' : 'nothing';
-  if (action === 'retry-dead') return (await retryDeadJobs(sql)) ? 'retried' : 'nothing';
-  if (action === 'dismiss') return (await dismissJob(sql, job)) ? 'dismissed' : 'nothing';
+async function changeQueue(database: Database, action: string | null, job: string): Promise<Address['done']> {
+  if (action === 'retry') return (await retryJob(database, job)) ? 'retried' : 'nothing';
+  if (action === 'retry-dead') return (await retryDeadJobs(database)) ? 'retried' : 'nothing';
+  if (action === 'dismiss') return (await dismissJob(database, job)) ? 'dismissed' : 'nothing';
   throw new UsageError('The form names no action that the dashboard knows.');
 }
 

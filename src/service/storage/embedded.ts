@@ -31,8 +31,6 @@ export async function openEmbedded(folder: string, watch: FolderWatch): Promise<
     return {
       ...sqlOn(held),
       transaction: async (work) => held().transaction((transaction) => work(sqlOn(() => transaction))),
-      // The folder's lock already keeps other processes out.
-      exclusively: (work) => work(),
       vacuum: async () => void (await held().exec('VACUUM')),
       close: async () => held().close().finally(unlock),
     };

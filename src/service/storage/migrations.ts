@@ -1,5 +1,6 @@
 import { UsageError } from '../../core/errors.ts';
 import type { Database } from './database.ts';
+import { createQueue, installQueue } from './jobs.ts';
 
 /** Version n is entry n. A released entry is never edited: add another. */
 export const MIGRATIONS: readonly string[] = [
@@ -87,10 +88,43 @@ export const MIGRATIONS: readonly string[] = [
   UPDATE secondlook.runs SET findings = findings +
     (SELECT count(*) FROM regexp_matches(report::text, '"reason":"(?:over-limit|reviewed-before)"', 'g'))
   WHERE report::text ~ '"reason":"(?:over-limit|reviewed-before)"';`,
+
+  `-- Jobs move from columns of pull_requests into pg-boss. Its old entries only pointed at rows that were due.
+  LOCK TABLE secondlook.pull_requests, secondlook_queue.job;
+  TRUNCATE secondlook_queue.job, secondlook_queue.archive;
+  SELECT secondlook_queue.delete_queue(name) FROM unnest(ARRAY(SELECT name FROM secondlook_queue.queue)) name;
+
+  -- The queues get new names, so that a worker of the last release that is still running cannot empty them.
+  ALTER TABLE secondlook.pull_requests ADD queue text;
+  UPDATE secondlook.pull_requests SET queue = 'jobs-' || left(encode(sha256(convert_to(forge, 'UTF8')), 'hex'), 16)
+  WHERE due_at IS NOT NULL OR lease IS NOT NULL OR setback IS NOT NULL;
+  SELECT secondlook_queue.create_queue(queue, '{"policy":"standard"}')
+  FROM secondlook.pull_requests WHERE queue IS NOT NULL GROUP BY queue;
+
+  -- A running job keeps its lease, and so is taken over when that runs out.
+  INSERT INTO secondlook_queue.job (id, name, state, data, created_on, started_on, expire_in, retry_count, retry_limit)
+  SELECT id, queue, 'active',
+    jsonb_build_object('lease', lease, 'setback', setback, 'attempts', attempts, 'reason', reason, 'retryAt', retry_at),
+    requested_at, updated_at, lease_until - updated_at, CASE WHEN retry_at IS NULL THEN 0 ELSE attempts END, attempts + 1
+  FROM secondlook.pull_requests WHERE lease IS NOT NULL;
+
+  INSERT INTO secondlook_queue.job (id, name, state, data, created_on, start_after)
+  SELECT id, queue, 'created',
+    jsonb_build_object('setback', setback, 'attempts', attempts, 'reason', reason, 'retryAt', retry_at),
+    requested_at, least(due_at, retry_at)
+  FROM secondlook.pull_requests WHERE lease IS NULL AND due_at IS NOT NULL;
+
+  INSERT INTO secondlook_queue.job (id, name, state, data, output, created_on, started_on, start_after, retry_count)
+  SELECT id, queue, CASE setback WHEN 'dead' THEN 'failed' ELSE 'retry' END::secondlook_queue.job_state, '{}',
+    jsonb_build_object('setback', setback, 'reason', reason), requested_at, updated_at, coalesce(retry_at, updated_at), attempts - 1
+  FROM secondlook.pull_requests WHERE lease IS NULL AND due_at IS NULL AND setback IS NOT NULL;
+
+  ALTER TABLE secondlook.pull_requests DROP queue, DROP requested_at, DROP due_at, DROP lease, DROP lease_until,
+    DROP setback, DROP reason, DROP attempts, DROP retry_at;`,
 ];
 
-/** All or nothing, and one process at a time. */
-export function migrate(database: Database, migrations = MIGRATIONS): Promise<void> {
+/** Brings our tables and pg-boss's up to date and makes the forge's queue: all or nothing, one process at a time. */
+export function migrate(database: Database, forge: string, migrations = MIGRATIONS): Promise<void> {
   return database.transaction(async (sql) => {
     await sql.script(`
       SELECT pg_advisory_xact_lock(hashtext('secondlook migrations'));
@@ -105,9 +139,11 @@ export function migrate(database: Database, migrations = MIGRATIONS): Promise<vo
         `The database has schema version ${applied}, and this Secondlook knows only up to ${migrations.length}. Upgrade Secondlook.`,
       );
     }
+    await installQueue(sql);
     for (const [index, statements] of migrations.slice(applied).entries()) {
       await sql.script(statements);
       await sql.query('INSERT INTO secondlook.migrations (version) VALUES ($1)', [applied + index + 1]);
     }
+    await createQueue(sql, forge);
   });
 }

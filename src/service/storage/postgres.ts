@@ -36,11 +36,6 @@ export async function connectPostgres(url: string): Promise<Database> {
   return {
     ...sqlOn(pool),
     transaction: (work) => inTransaction(pool, work),
-    exclusively: (work) =>
-      inTransaction(pool, async (sql) => {
-        await sql.query(`SELECT pg_advisory_xact_lock(hashtext('secondlook exclusive work'))`);
-        return work();
-      }),
     close: () => pool.end(),
   };
 }

@@ -1,6 +1,5 @@
 import type { Report } from '../../core/report.ts';
-import { type Sql, storable } from './database.ts';
-import { isId, LABEL_COLUMNS, type PullRequestLabel } from './label.ts';
+import { isId, LABEL_COLUMNS, type PullRequestLabel, type Sql, storable } from './database.ts';
 
 /** `cancelled`: a newer head or a shutdown ended it. `deferred`: its project was at a spending cap. */
 export const RUN_OUTCOMES = [

@@ -1,4 +1,5 @@
 import { type Sql, storable } from './database.ts';
+import { removeIdlePullRequests } from './jobs.ts';
 import type { RunDetail } from './run-list.ts';
 
 /** Safe to repeat. */
@@ -18,11 +19,7 @@ export async function removeOld(sql: Sql, retentionDays: number): Promise<void> 
   const cutOff = 'now() - make_interval(days => $1)';
   await sql.query(`DELETE FROM secondlook.runs WHERE started_at < ${cutOff}`, [retentionDays]);
   await sql.query(`DELETE FROM secondlook.records WHERE read_at < ${cutOff}`, [retentionDays]);
-  await sql.query(
-    `DELETE FROM secondlook.pull_requests
-     WHERE updated_at < ${cutOff} AND due_at IS NULL AND lease IS NULL AND retry_at IS NULL`,
-    [retentionDays],
-  );
+  await removeIdlePullRequests(sql, retentionDays);
   await sql.query(`DELETE FROM secondlook.spending WHERE at < now() - interval '32 days'`);
   await sql.query('DELETE FROM secondlook.sessions WHERE expires_at < now()');
 }

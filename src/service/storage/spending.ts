@@ -1,4 +1,5 @@
 import type { Database, Sql } from './database.ts';
+import { LEASES } from './jobs.ts';
 
 export interface Amounts {
   readonly costUsd: number;
@@ -76,7 +77,7 @@ export async function book(
 async function used(sql: Sql, { forge, project }: Spender, cap: Cap): Promise<{ spent: number; held: number }> {
   const rows = await sql.query<Amounts & { isHeld: boolean }>(
     `SELECT sum(tokens)::float8 AS tokens, sum(cost_usd) AS "costUsd",
-       run IN (SELECT lease FROM secondlook.pull_requests WHERE lease IS NOT NULL) AS "isHeld"
+       run IN (${LEASES}) AS "isHeld"
      FROM secondlook.spending
      WHERE forge = $1 AND lower(project) = lower($2) AND at >= date_trunc($3, now(), 'UTC') GROUP BY "isHeld"`,
     [forge, project, cap.period],

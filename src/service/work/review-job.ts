@@ -9,9 +9,9 @@ import type { PullRequestRecord } from '../../stats/record.ts';
 import { capsOf } from '../options.ts';
 import { pause } from '../repeat.ts';
 import type { Service } from '../service.ts';
-import type { Job } from '../storage/jobs.ts';
+import { type Job, requestJob } from '../storage/jobs.ts';
 import { type Amounts, type Cap, nextPeriod, reserve } from '../storage/spending.ts';
-import { isOutOfBudget, type Result } from './ending.ts';
+import { isOutOfBudget, isRetryDue, type Result } from './ending.ts';
 import { type Look, lookAt } from './look.ts';
 
 /** Filled in as a job goes, so that one that is cut short still tells what it read and spent. */
@@ -38,10 +38,11 @@ export async function reviewJob(service: Service, attempt: Attempt, run: Run): P
   const look = await lookAt(job, service.forge, run);
   attempt.look = look;
   if (look.project.toLowerCase() !== job.project.toLowerCase()) {
-    await service.queue.request({ ...job, project: look.project, url: look.url, head: job.toldHead, revision: null });
+    const renamed = { ...job, project: look.project, url: look.url, head: job.toldHead, revision: null };
+    await requestJob(database, renamed, options.debounce);
     return { kind: 'renamed' };
   }
-  if (look.fingerprint === job.seen && job.retry !== 'now') return { kind: 'unchanged' };
+  if (look.fingerprint === job.seen && !isRetryDue(job)) return { kind: 'unchanged' };
 
   const expiryMs = options.takeover * 1000;
   const review: Review = (more) =>

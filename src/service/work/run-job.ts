@@ -8,7 +8,7 @@ import type { PullRequestRecord } from '../../stats/record.ts';
 import { type Log, logProgress } from '../log.ts';
 import { pause } from '../repeat.ts';
 import type { Service } from '../service.ts';
-import { claimJob, endJob, type Job } from '../storage/jobs.ts';
+import { endJob, type Job, type Setback } from '../storage/jobs.ts';
 import { saveRecord } from '../storage/records.ts';
 import type { RunDetail } from '../storage/run-list.ts';
 import { saveRun } from '../storage/runs.ts';
@@ -18,10 +18,8 @@ import { holdLease, leaseSeconds } from './hold-lease.ts';
 import { readRecord } from './read-record.ts';
 import { type Attempt, reviewJob } from './review-job.ts';
 
-/** Claims the job, brings its pull request up to date, and stores what came of it. */
-export async function runJob(service: Service, id: string, giveUp: AbortSignal): Promise<void> {
-  const job = await claimJob(service.database, id, leaseSeconds(service.options));
-  if (!job) return;
+/** Brings the job's pull request up to date, and stores what came of it. */
+export async function runJob(service: Service, job: Job, giveUp: AbortSignal): Promise<void> {
   const log = service.log.with({ project: job.project, number: job.number, run: job.lease });
   if (job.isTakenOver) log.warn('Taking over from a worker that stopped without a word');
 
@@ -71,10 +69,10 @@ async function storeResult(
   log: Log,
 ): Promise<void> {
   const { database, metrics, options, tickMs } = service;
-  const ending = endingOf(attempt, result, options, new Date());
+  const ending = endingOf(attempt, result, options);
   const run = runOf(attempt, result);
   const counted = countedCost(attempt.usage, operatorSettings(service.layers));
-  const store = (): Promise<void> =>
+  const store = (): Promise<Setback> =>
     database.transaction(async (sql) => {
       if (run) {
         const spent = { tokens: run.inputTokens + run.outputTokens, costUsd: counted.costUsd };
@@ -82,15 +80,15 @@ async function storeResult(
         await saveRun(sql, run);
       }
       if (attempt.record) await saveRecord(sql, attempt.job.forge, attempt.record);
-      await endJob(sql, attempt.job, ending);
+      return endJob(sql, attempt.job, ending, options.debounce);
     });
 
   // The run's cost is known only here, so an outage of the database is waited out for as long as the lease lasts.
   const deadline = performance.now() + leaseSeconds(options) * 1000;
-  for (;;) {
+  let caused: Setback | undefined;
+  while (!caused) {
     try {
-      await store();
-      break;
+      caused = await store();
     } catch (error) {
       if (giveUp.aborted || performance.now() > deadline) throw error;
       await pause(tickMs, giveUp);
@@ -100,7 +98,8 @@ async function storeResult(
   if (!run) return log.debug('No run was needed', { why: result.kind });
   metrics.run(run);
   const { outcome, reason, findings, inputTokens, outputTokens, costUsd } = run;
-  const { setback = null, attempts, retryInSeconds } = ending.standing ?? {};
+  const { setback, attempts, retryAt } = caused;
+  const retryInSeconds = retryAt && Math.max(0, Math.round((+retryAt - +run.finishedAt) / 1000));
   const fields = { outcome, reason, findings, inputTokens, outputTokens, costUsd, attempts, retryInSeconds };
   if (setback === 'dead') log.error('A job is dead', fields);
   else log[setback === null && outcome !== 'failed' ? 'info' : 'warn']('A run ended', { ...fields, setback });
