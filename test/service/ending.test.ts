@@ -43,7 +43,7 @@ test('events during an outage of the forge use up no attempts', () => {
 test('a run that used up its budget is not given another', () => {
   const files = [{ path: 'a.ts', status: 'failed', reason: 'budget' }];
   expect(ending(reviewed('partial', { files })).disposition).toMatchObject({ retryCount: 0, retryLimit: 0 });
-  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').spendCeiling });
+  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').pullRequest.spendCeiling });
   expect(ending(atCeiling).disposition).toEqual({ kind: 'done' });
 });
 
