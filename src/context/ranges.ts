@@ -18,7 +18,7 @@ export function lineNumbersIn(range: LineRange): number[] {
 }
 
 /** The ranges that overlap `range`. They must be sorted and disjoint, as `mergeRanges` leaves them. */
-export function overlapping<Range extends LineRange>(sorted: readonly Range[], range: LineRange): Range[] {
+export function overlapping<Item extends LineRange>(sorted: readonly Item[], range: LineRange): Item[] {
   return sorted.slice(
     firstIndexWhere(sorted, ({ endLine }) => endLine >= range.startLine),
     firstIndexWhere(sorted, ({ startLine }) => startLine > range.endLine),

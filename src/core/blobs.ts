@@ -48,11 +48,11 @@ interface Span {
 }
 
 /** A stretch of text that nobody wrote by hand, and that models are not shown. It is no git blob. */
-interface Blob extends Span {
+interface BlobSpan extends Span {
   readonly kind: 'data' | 'minified code';
 }
 
-function mark(characters: number, kind: Blob['kind']): string {
+function mark(characters: number, kind: BlobSpan['kind']): string {
   return `[left-out: ${characters} characters of ${kind}]`;
 }
 
@@ -76,7 +76,7 @@ export function withoutBlobs(lines: readonly string[], keptIn?: (index: number) 
   return result;
 }
 
-function marked(line: string, blobs: readonly Blob[]): string {
+function marked(line: string, blobs: readonly BlobSpan[]): string {
   let [shown, copied] = ['', 0];
   for (const blob of blobs) {
     const [start, end] = [characterStart(line, blob.start), characterStart(line, blob.end)];
@@ -102,7 +102,7 @@ export function without<Part extends Span>(spans: readonly Part[], holes: readon
 }
 
 /** The blobs that take many lines. */
-function wrappedBlobs(lines: readonly string[]): Blob[] {
+function wrappedBlobs(lines: readonly string[]): BlobSpan[] {
   const rows = lines.map((line) => (line.length > 60 && line.length < MIN_ENCODED_CHARACTERS ? line.trim() : ''));
   const encoded = rows.map((row) => (row.startsWith('- ') ? '' : (WRAPPED.exec(row)?.[1] ?? '')));
   const isLong = ({ start, end }: Span): boolean =>
@@ -117,7 +117,7 @@ function wrappedBlobs(lines: readonly string[]): Blob[] {
   return [...[...base64, ...bytes].map(ofKind('data')), ...minified.map(ofKind('minified code'))];
 }
 
-function ofKind(kind: Blob['kind']): (span: Span) => Blob {
+function ofKind(kind: BlobSpan['kind']): (span: Span) => BlobSpan {
   return (span) => ({ ...span, kind });
 }
 
@@ -143,7 +143,7 @@ function isWrappedMinified(line: string): boolean {
 }
 
 /** The blobs within one line, in order and apart. */
-function blobsIn(line: string): Blob[] {
+function blobsIn(line: string): BlobSpan[] {
   const payload = payloadIn(line);
   if (payload || line.length < MIN_ENCODED_CHARACTERS) return payload ? [payload] : [];
   return Array.from(line.matchAll(/[^\r]+/g)).flatMap(({ 0: text, index }) => {
@@ -153,8 +153,8 @@ function blobsIn(line: string): Blob[] {
   });
 }
 
-function joined(blobs: readonly Blob[]): Blob[] {
-  const result: Blob[] = [];
+function joined(blobs: readonly BlobSpan[]): BlobSpan[] {
+  const result: BlobSpan[] = [];
   for (const blob of blobs.toSorted((a, b) => a.start - b.start)) {
     const last = result.at(-1);
     if (last && blob.start <= last.end) result[result.length - 1] = { ...last, end: Math.max(last.end, blob.end) };
@@ -167,7 +167,7 @@ function joined(blobs: readonly Blob[]): Blob[] {
  * The raw bytes in a line, from the first that is no text to the last. Code with a few of them in its strings is not
  * that dense.
  */
-function payloadIn(line: string): Blob | null {
+function payloadIn(line: string): BlobSpan | null {
   if (!line.includes('\uFFFD') || (line.match(CONTROLS)?.length ?? 0) < MIN_CONTROLS_IN_PAYLOAD) return null;
   const odd = line.replace(CONTROLS, '\uFFFD');
   const [start, end] = [odd.indexOf('\uFFFD'), odd.lastIndexOf('\uFFFD') + 1];
@@ -230,9 +230,9 @@ function picturesIn(line: string): Span[] {
  * The parts of a minified line to hide: all but its ends, which show what it is, and any stretch that is spaced as
  * people write.
  */
-function minifiedIn(line: string): Blob[] {
+function minifiedIn(line: string): BlobSpan[] {
   const kept = [0, ...Array.from(line.matchAll(SPACED_CODE), ({ index }) => index), line.length];
-  return without<Blob>(
+  return without<BlobSpan>(
     [{ start: 0, end: line.length, kind: 'minified code' }],
     kept.map((at) => ({ start: at - KEPT_CHARACTERS.ofCode, end: at + KEPT_CHARACTERS.ofCode })),
   );

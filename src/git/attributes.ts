@@ -14,7 +14,7 @@ const MEANINGS = new Map<string, PathAttribute>([
   ['gitlab-generated', 'generated'],
 ]);
 
-/** Answers from the `.gitattributes` files of `rules` alone, and asks git about each path once. */
+/** Reads attributes from the `.gitattributes` files of `rules` alone, and asks git about each path once. */
 export function attributeReader(store: ObjectStore, rules: Snapshot | null): AttributeReader {
   const known = new Map<string, PathAttribute | undefined>();
   return async (paths) => {

@@ -3,25 +3,8 @@ import { splitLines } from '../core/text.ts';
 import { type ObjectStore, SUBMODULE_MODE } from './object-store.ts';
 import type { TreeChange } from './tree-changes.ts';
 
-/**
- * Has git compare the two sides of each change. The blobs go into two flat trees under their index in the list, so
- * one process serves them all, and paths, modes and attributes play no part.
- */
-async function diffByIndex(
-  store: ObjectStore,
-  changes: readonly TreeChange[],
-  flags: readonly string[],
-): Promise<string> {
-  if (changes.length === 0) return '';
-  const listing = (side: 'old' | 'new'): string =>
-    changes
-      .map(({ [side]: entry }, index) =>
-        entry && entry.mode !== SUBMODULE_MODE ? `100644 blob ${entry.id}\t${index}\n` : '',
-      )
-      .join('');
-  const trees = await store.git.text(['mktree', '--batch'], { input: `${listing('old')}\n${listing('new')}\n` });
-  return (await store.git.run(['diff-tree', '--no-renames', ...flags, ...trees.split('\n')])).toString();
-}
+const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
+const KINDS: Readonly<Record<string, DiffLine['kind']>> = { '+': 'added', '-': 'removed', ' ': 'context' };
 
 /** Added and removed lines of each change, or null where a side is binary. */
 export async function countLines(store: ObjectStore, changes: readonly TreeChange[]): Promise<Array<number | null>> {
@@ -50,21 +33,34 @@ export async function diffHunks(
   return hunks;
 }
 
-const HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
-const KINDS: Readonly<Record<string, DiffLine['kind']>> = { '+': 'added', '-': 'removed', ' ': 'context' };
-
-interface HunkReading {
-  /** Null when the lines do not add up to what the header promises. */
-  readonly hunk: Hunk | null;
-  /** The index of the first line that is not part of the hunk. */
-  readonly end: number;
+/**
+ * Has git compare the two sides of each change. The blobs go into two flat trees under their index in the list, so
+ * one process serves them all, and paths, modes and attributes play no part.
+ */
+async function diffByIndex(
+  store: ObjectStore,
+  changes: readonly TreeChange[],
+  flags: readonly string[],
+): Promise<string> {
+  if (changes.length === 0) return '';
+  const listing = (side: 'old' | 'new'): string =>
+    changes
+      .map(({ [side]: entry }, index) =>
+        entry && entry.mode !== SUBMODULE_MODE ? `100644 blob ${entry.id}\t${index}\n` : '',
+      )
+      .join('');
+  const trees = await store.git.text(['mktree', '--batch'], { input: `${listing('old')}\n${listing('new')}\n` });
+  return (await store.git.run(['diff-tree', '--no-renames', ...flags, ...trees.split('\n')])).toString();
 }
 
-/** Reads the hunk whose `@@` header is `lines[start]`. */
-export function readHunk(lines: readonly string[], start: number): HunkReading {
-  const header = HEADER.exec(lines[start] ?? '');
+/**
+ * Reads the hunk whose `@@` header is `lines[start]`; null if its lines do not add up to that header. `end` is the
+ * index of the first line that is not part of it.
+ */
+export function readHunk(lines: readonly string[], start: number): { hunk: Hunk | null; end: number } {
+  const header = readHunkHeader(lines[start] ?? '');
   if (!header) return { hunk: null, end: start };
-  const [oldStart = 0, oldCount = 0, newStart = 0, newCount = 0] = header.slice(1).map((value) => Number(value ?? 1));
+  const { oldStart, oldCount, newStart, newCount } = header;
   const body: DiffLine[] = [];
   let [oldSeen, newSeen, end] = [0, 0, start + 1];
   for (; oldSeen < oldCount || newSeen < newCount || lines[end]?.startsWith('\\'); end++) {
@@ -78,10 +74,17 @@ export function readHunk(lines: readonly string[], start: number): HunkReading {
     if (oldSeen > oldCount || newSeen > newCount) return { hunk: null, end };
     body.push({ kind, text: line.slice(1), oldLine, newLine });
   }
-  return { hunk: { oldStart, oldCount, newStart, newCount, lines: body.map(withoutByteOrderMark) }, end };
+  return { hunk: { ...header, lines: body.map(withoutByteOrderMark) }, end };
 }
 
-/** So that a first line reads the same in a hunk as in the decoded file. */
+export function readHunkHeader(line: string): Omit<Hunk, 'lines'> | null {
+  const header = HUNK_HEADER.exec(line);
+  if (!header) return null;
+  const [oldStart = 0, oldCount = 0, newStart = 0, newCount = 0] = header.slice(1).map((value) => Number(value ?? 1));
+  return { oldStart, oldCount, newStart, newCount };
+}
+
+/** Drops a byte-order mark, so that a first line reads the same in a hunk as in the decoded file. */
 function withoutByteOrderMark(line: DiffLine): DiffLine {
   const isFirst = line.oldLine === 1 || line.newLine === 1;
   return isFirst && line.text.startsWith('\uFEFF') ? { ...line, text: line.text.slice(1) } : line;

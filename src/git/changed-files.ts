@@ -15,17 +15,20 @@ import {
   type ChangeLimits,
   findBulkPaths,
   MAX_CHANGE_BYTES,
-  refuseFlood,
   refuseTooManyFiles,
   refuseTooManyLines,
+  refuseTooManyPaths,
   tooLarge,
 } from './limits.ts';
 import { type ObjectStore, SUBMODULE_MODE, SYMLINK_MODE, type TreeEntry } from './object-store.ts';
 import { blobIds, joinRenames, type TreeChange } from './tree-changes.ts';
 
+const MIB = 1024 * 1024;
 const PROBES_AT_ONCE = 4;
-/** Of all files that are compared for the checks alone. */
-const MAX_CHECKED_BYTES = 64 * 1024 * 1024;
+/** The total size of the files that are compared for the checks alone. */
+const MAX_CHECKED_BYTES = 64 * MIB;
+/** The limit on the lines of all notebooks. Outputs are not reviewed, but each of their lines costs memory. */
+const MAX_NOTEBOOK_LINES = 2_000_000;
 
 /**
  * Reads the content and hunks of changed files. Every limit is checked before what it bounds is loaded. Bulk files for
@@ -37,17 +40,17 @@ export async function readChangedFiles(
   attributes: AttributeReader,
   limits: ChangeLimits,
 ): Promise<ChangedFile[]> {
-  refuseFlood(found.length, limits);
+  refuseTooManyPaths(found.length, limits);
   const bulk = await findBulkPaths(
     found.map(({ path }) => path),
     attributes,
     limits,
   );
-  const [own, spare] = [found.filter(({ path }) => !bulk.has(path)), found.filter(({ path }) => bulk.has(path))];
+  const [own, bulkFiles] = [found.filter(({ path }) => !bulk.has(path)), found.filter(({ path }) => bulk.has(path))];
   // A rename is still two entries here, so this is the fewest files that they can come to.
   refuseTooManyFiles(Math.max(own.filter((file) => file.old).length, own.filter((file) => file.new).length), limits);
 
-  const wanted = [...own, ...spare.slice(0, limits.maxFiles)];
+  const wanted = [...own, ...bulkFiles.slice(0, limits.maxFiles)];
   const sizes = await store.obtain(wanted.flatMap(blobIds));
   const fits = (file: TreeChange): boolean =>
     blobIds(file).every((id) => (sizes.get(id) ?? 0) <= maxBytesOf(file.path, limits.maxFileBytes));
@@ -55,7 +58,7 @@ export async function readChangedFiles(
   const oversize = joinPureMoves(wanted.filter((file) => !fits(file)));
   refuseTooManyFiles([...small, ...oversize].filter(({ path }) => !bulk.has(path)).length, limits);
 
-  const { text, binary, blobs } = await chooseWhatToLoad(store, small, { bulk, sizes, limits });
+  const { text, binary, blobs } = await chooseWhatToLoad(store, small, bulk, sizes, limits);
   const [hunks, beginnings] = await Promise.all([
     diffHunks(store, [...text.values()]),
     readBeginnings(store, oversize),
@@ -67,7 +70,7 @@ export async function readChangedFiles(
   };
   const hunksOf = await diffForChecks(store, oversize.filter(startsAsText), sizes, limits);
   for (const [index, file] of [...text.keys()].entries()) hunksOf.set(file, hunks[index] ?? []);
-  return [...small, ...oversize, ...spare.slice(limits.maxFiles)]
+  return [...small, ...oversize, ...bulkFiles.slice(limits.maxFiles)]
     .sort((a, b) => (a.path < b.path ? -1 : 1))
     .map((file) => {
       const isLoaded = text.has(file) || binary.has(file);
@@ -98,7 +101,7 @@ export async function readChangedFiles(
     });
 }
 
-/** A lock file or a bundle is often past the size limit, and may still gain a token. These have room of their own. */
+/** The hunks of files past the size limit, for the checks alone: a lock file or a bundle may still gain a token. */
 async function diffForChecks(
   store: ObjectStore,
   files: readonly TreeChange[],
@@ -112,16 +115,14 @@ async function diffForChecks(
     !isIgnored(file.path) &&
     blobIds(file).every((id) => sizeOf(id) <= maxCheckedBytesOf(file.path, limits.maxFileBytes));
   const wanted = thoseThatFit(files.filter(isWanted), MAX_CHECKED_BYTES, (file) => sumBy(blobIds(file), sizeOf));
-  const { text } = await chooseWhatToLoad(store, wanted, {
-    bulk: new Set(wanted.map(({ path }) => path)),
-    sizes,
-    limits,
-  });
+  const { text } = await chooseWhatToLoad(store, wanted, new Set(wanted.map(({ path }) => path)), sizes, limits);
   const hunks = await diffHunks(store, [...text.values()]);
   return new Map([...text.keys()].map((file, index) => [file, hunks[index] ?? []]));
 }
 
-/** Files too large to compare are still seen as renamed when their content is the same. */
+/**
+ * Joins a deletion and an addition of the same content, so that files too large to compare are still seen as renamed.
+ */
 function joinPureMoves(files: readonly TreeChange[]): TreeChange[] {
   const deleted = new Map(files.flatMap((file) => (file.old && !file.new ? [[file.old.id, file] as const] : [])));
   const moved = new Set<TreeChange>();
@@ -153,24 +154,22 @@ export function kindOfMode(mode: string | undefined): 'submodule' | 'symlink' | 
   return mode === SYMLINK_MODE ? 'symlink' : null;
 }
 
-interface Loaded {
+interface LoadedFiles {
   /** The text files to compare, each with what git is to compare: itself, or a copy that git takes for text. */
   readonly text: ReadonlyMap<TreeChange, TreeChange>;
-  /** Of those files, of binary ones, and of some for whose lines there was no room. */
+  /** The content of those files, of binary ones, and of some for whose lines there was no room. */
   readonly blobs: ReadonlyMap<string, Buffer>;
   readonly binary: ReadonlySet<TreeChange>;
 }
-
-const MIB = 1024 * 1024;
-/** Outputs are not reviewed, but each of their lines costs memory. */
-const MAX_NOTEBOOK_LINES = 2_000_000;
 
 /** Refuses a change whose own files pass the limits. Bulk files and large notebooks get the room that those leave. */
 async function chooseWhatToLoad(
   store: ObjectStore,
   files: readonly TreeChange[],
-  { bulk, sizes, limits }: { bulk: ReadonlySet<string>; sizes: ReadonlyMap<string, number>; limits: ChangeLimits },
-): Promise<Loaded> {
+  bulk: ReadonlySet<string>,
+  sizes: ReadonlyMap<string, number>,
+  limits: ChangeLimits,
+): Promise<LoadedFiles> {
   const candidates = withinBytes(files, bulk, sizes, limits);
   const counts = await countLines(store, candidates);
   const lines = new Map(candidates.map((file, index) => [file, counts[index] ?? 0]));
@@ -179,10 +178,10 @@ async function chooseWhatToLoad(
   const binaryToGit = candidates.filter((_, index) => counts[index] === null);
   const blobs = await store.read(binaryToGit.flatMap(blobIds));
   const binary = new Set(binaryToGit.filter((file) => !holdsText(file, blobs, limits)));
-  const disguised = binaryToGit.filter((file) => !binary.has(file));
-  const copies = await copyAsText(store, disguised, blobs, limits);
+  const misjudged = binaryToGit.filter((file) => !binary.has(file));
+  const copies = await copyAsText(store, misjudged, blobs, limits);
   const copyCounts = await countLines(store, [...copies.values()]);
-  for (const [index, file] of disguised.entries()) lines.set(file, copyCounts[index] ?? 0);
+  for (const [index, file] of misjudged.entries()) lines.set(file, copyCounts[index] ?? 0);
   const load = async (wanted: readonly TreeChange[]): Promise<void> => {
     for (const [id, bytes] of await store.read(wanted.flatMap(blobIds).filter((id) => !blobs.has(id))))
       blobs.set(id, bytes);
@@ -201,8 +200,8 @@ async function chooseWhatToLoad(
 
   // The smallest first, so that the checks see as many files as they can.
   const isOwn = new Set(own);
-  const spare = texts.filter((file) => !isOwn.has(file)).sort((a, b) => linesOf(a) - linesOf(b));
-  const chosen = [...own, ...thoseThatFit(spare, limits.maxChangedLines - sumBy(own, linesOf), linesOf)];
+  const bulkFiles = texts.filter((file) => !isOwn.has(file)).sort((a, b) => linesOf(a) - linesOf(b));
+  const chosen = [...own, ...thoseThatFit(bulkFiles, limits.maxChangedLines - sumBy(own, linesOf), linesOf)];
   await load(chosen);
   for (const file of chosen) if (!holdsText(file, blobs, limits)) binary.add(file);
   const text = new Map(chosen.filter((file) => !binary.has(file)).map((file) => [file, copies.get(file) ?? file]));
@@ -217,15 +216,15 @@ function withinBytes(
 ): TreeChange[] {
   const sizesOf = (file: TreeChange): number[] => [...new Set(blobIds(file))].map((id) => sizes.get(id) ?? 0);
   const bytesOf = (file: TreeChange): number => sumBy(sizesOf(file), Number);
-  const [own, spare] = [files.filter(({ path }) => !bulk.has(path)), files.filter(({ path }) => bulk.has(path))];
+  const [own, bulkFiles] = [files.filter(({ path }) => !bulk.has(path)), files.filter(({ path }) => bulk.has(path))];
   const isLarge = (file: TreeChange): boolean => sizesOf(file).some((size) => size > maxFileBytes);
   const usual = own.filter((file) => !isLarge(file));
   const bytes = sumBy(usual, bytesOf);
   if (bytes > MAX_CHANGE_BYTES) throw tooLarge(`${Math.ceil(bytes / MIB)} MiB`, `${MAX_CHANGE_BYTES / MIB} MiB`, null);
-  return [...usual, ...thoseThatFit([...own.filter(isLarge), ...spare], MAX_CHANGE_BYTES - bytes, bytesOf)];
+  return [...usual, ...thoseThatFit([...own.filter(isLarge), ...bulkFiles], MAX_CHANGE_BYTES - bytes, bytesOf)];
 }
 
-/** By the file as the change leaves it. */
+/** Whether the file is text, as the change leaves it. */
 function holdsText(file: TreeChange, blobs: ReadonlyMap<string, Buffer>, limits: ChangeLimits): boolean {
   const bytes = blobs.get(blobIds(file).at(-1) ?? '');
   return !bytes || isText(file.path, bytes, encodingOf(limits, file.path));
@@ -259,7 +258,7 @@ function countCellLines(file: TreeChange, blobs: ReadonlyMap<string, Buffer>): n
   return sumBy(blobIds(file), (id) => readNotebook(splitLines(blobs.get(id)?.toString() ?? '')).sources.size);
 }
 
-/** Each side must say so, or a change could hide a file by adding the header. */
+/** Whether a file says that it is generated. Each side must, or a change could hide a file by adding the header. */
 function isGenerated(file: TreeChange, blobs: ReadonlyMap<string, Buffer>): boolean {
   return blobIds(file).every((id) =>
     saysGenerated(file.path, decodeFile(blobs.get(id)?.subarray(0, BINARY_PROBE_BYTES) ?? Buffer.alloc(0), 'utf-8')),

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
-import { Git, gitComplaint, nulFields, terminated } from './git.ts';
+import { Git, gitErrorCause, nulFields, terminated } from './git.ts';
 import { type AlternateObjects, ObjectStore } from './object-store.ts';
 import { FETCH_FLAGS, PROTOCOLS } from './remote.ts';
 
@@ -12,11 +12,11 @@ import { FETCH_FLAGS, PROTOCOLS } from './remote.ts';
 export interface Checkout extends AlternateObjects {
   /** The top of the work tree; null in a bare repository. */
   readonly root: string | null;
-  /** For reading refs and settings. */
+  /** Git in that repository, for reading refs and settings. */
   readonly git: Git;
   readonly gitDirectory: string;
   readonly commonDirectory: string;
-  /** Keys are spelled as `git config --list` spells them. */
+  /** Its settings, with the keys spelled as `git config --list` spells them. */
   readonly config: ReadonlyMap<string, string>;
 }
 
@@ -45,7 +45,9 @@ async function readCheckout(dotGit: string, root: string | null, scope: RunScope
     git.attempt(['config', '--list', '-z']),
   ]);
   if (places.exitCode !== 0) {
-    throw new UsageError(`Git cannot read the repository in ${cwd} (${gitComplaint(places.stderr)}). Repair it first.`);
+    throw new UsageError(
+      `Git cannot read the repository in ${cwd} (${gitErrorCause(places.stderr)}). Repair it first.`,
+    );
   }
   const [gitDirectory = '', common = '', objectFormat = ''] = splitLines(places.stdout.toString());
   const commonDirectory = resolve(cwd, common);
@@ -119,7 +121,7 @@ export async function borrowStore(checkout: Checkout, scope: RunScope): Promise<
     const { exitCode, stderr } = await git.attempt(args, { input: terminated(ids, '\n') });
     if (exitCode === 0) return;
     throw new ServiceError(
-      `This partial clone lacks files, and ${remote} did not send them (${gitComplaint(stderr)}).`,
+      `This partial clone lacks files, and ${remote} did not send them (${gitErrorCause(stderr)}).`,
     );
   };
   return store;

@@ -65,7 +65,7 @@ export function asEncrypted(file: ChangedFile | TreeChange): ChangedFile {
   };
 }
 
-/** Ciphertext tells a model nothing, and the report should say why it was not read. */
+/** Marks the files that are ciphertext: it tells a model nothing, and the report should say why they were not read. */
 export function markCiphertext(files: readonly ChangedFile[]): ChangedFile[] {
   return files.map((file) => (isCiphertext((file.new ?? file.old)?.bytes) ? asEncrypted(file) : file));
 }

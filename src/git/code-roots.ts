@@ -12,24 +12,40 @@ import { borrowStore, checkoutAt, parseSetting, resolveCommit } from './checkout
 import { folderSnapshot, listFolder } from './folder-snapshot.ts';
 import { type Git, nulFields } from './git.ts';
 import { foldersAbove, isInside, isPlainPath } from './names.ts';
-import { type ObjectStore, SUBMODULE_MODE, type Tree } from './object-store.ts';
+import { type Closable, SUBMODULE_MODE, type Tree } from './object-store.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 
 export type SubmoduleFetch = (commit: string) => Promise<Snapshot>;
 
-export interface SubmoduleSources {
-  /** The checkout's work tree, where submodules may be present. */
+export interface RootSources {
+  /** The checkout's work tree, where submodules and installed packages may be present. */
   readonly root: string | null;
-  /** How to fetch one that is not, by its path; null for one that may not be fetched. */
+  /** How to fetch a submodule that is not present, by its path; null for one that may not be fetched. */
   readonly fetch: ((path: string) => Promise<SubmoduleFetch | null>) | null;
-  /** The caller closes the store. */
-  onOpen(store: ObjectStore): void;
+  /** Takes what is opened, for the caller to close. */
+  readonly opened: Closable[];
+}
+
+const SOURCE_FILE =
+  /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|java|kt|scala|cs|[ch](c|h|pp|xx)?|rs|rb|php|swift|proto)$|(^|\/)(package|composer)\.json$/;
+const INSTALL_FOLDER = /(^|\/)(vendor|node_modules|site-packages)\//;
+
+/** The submodules and installed packages that look-ups may read beside `head`. */
+export async function findCodeRoots(
+  head: TreeSnapshot,
+  change: Change,
+  sources: RootSources,
+  settings: Settings,
+  scope: RunScope,
+): Promise<CodeRoot[]> {
+  const installed = sources.root ? await findDependencies(sources.root, change, await head.entries(), settings) : [];
+  return [...(await findSubmodules(head, sources, settings, scope)), ...installed];
 }
 
 /** Each submodule of `head` that can be read, at the commit that `head` pins. */
-export async function findSubmodules(
+async function findSubmodules(
   head: TreeSnapshot,
-  sources: SubmoduleSources,
+  sources: RootSources,
   settings: Settings,
   scope: RunScope,
 ): Promise<CodeRoot[]> {
@@ -42,7 +58,7 @@ export async function findSubmodules(
       const checkout = folder === null ? null : await checkoutAt(folder, scope);
       if (checkout && (await resolveCommit(checkout.git, id))) {
         const store = await borrowStore(checkout, scope);
-        sources.onOpen(store);
+        sources.opened.push(store);
         return new TreeSnapshot(store, id, settings.maxFileBytes);
       }
       if (fetch) return fetch(id);
@@ -77,7 +93,10 @@ export async function sameOriginSubmodules(
   return urls;
 }
 
-/** A relative address starts from the project's. An SSH one on the forge's host has a twin that the token opens. */
+/**
+ * A submodule's web address. A relative one starts from the project's, and an SSH one on the forge's host becomes its
+ * HTTP equivalent, which the token can read.
+ */
 function webAddress(written: string, project: URL): URL | null {
   if (/^\.\.?\//.test(written)) return new URL(written, `${project.href.replace(/\/$/, '')}/`);
   const [, host, path] = /^(?:ssh:\/\/)?[\w.-]+@([\w.-]+)(?::\d+\/|[:/])(.+)/.exec(written) ?? [];
@@ -85,13 +104,8 @@ function webAddress(written: string, project: URL): URL | null {
   return URL.parse(address);
 }
 
-const SOURCE_FILE =
-  /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|java|kt|scala|cs|[ch](c|h|pp|xx)?|rs|rb|php|swift|proto)$|(^|\/)(package|composer)\.json$/;
-
-const INSTALL_FOLDER = /(^|\/)(vendor|node_modules|site-packages)\//;
-
 /** What is installed in the checkout at `root`, beside or above a changed file. */
-export async function findDependencies(
+async function findDependencies(
   root: string,
   change: Change,
   tracked: Tree,
@@ -114,7 +128,10 @@ export async function findDependencies(
   return (await Promise.all(roots)).flat();
 }
 
-/** A change can commit links, so one is followed only as pnpm uses them: into a `node_modules` of this checkout. */
+/**
+ * Whether a package's real path may be read. A change can commit symbolic links, so one is followed only as pnpm uses
+ * them: into a `node_modules` of this checkout.
+ */
 function mayLeadTo(root: string, mount: string, real: string): boolean {
   return (
     real === join(root, mount) || (isInside(root, real) && relative(root, real).split(sep).includes('node_modules'))

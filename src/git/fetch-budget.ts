@@ -2,13 +2,13 @@ import { extname } from 'node:path';
 import pLimit from 'p-limit';
 import { remember } from '../core/collections.ts';
 import { errorMessage } from '../core/errors.ts';
-import type { FetchContext, Mirror } from './mirror.ts';
+import type { Mirror } from './mirror.ts';
 import { foldersAbove } from './names.ts';
 import type { Tree } from './object-store.ts';
 import { folderSize } from './pack-cache.ts';
-import type { SearchAids } from './tree-snapshot.ts';
+import type { SearchFetcher } from './tree-snapshot.ts';
 
-/** Compressed, and on the high side: it sizes the first batch. */
+/** A guess at a blob's compressed size, on the high side, which sizes the first batch. */
 const GUESSED_BLOB_BYTES = 20_000;
 /** Each batch aims at this share of what is left, because sizes are unknown until they arrive. */
 const BATCH_SHARE = 0.6;
@@ -22,20 +22,18 @@ const MAX_FORGE_PATHS = 40;
 /** Fetches blobs for searching until `fetchBudgetMb` is spent. Files that are read by name do not count. */
 export class FetchBudget {
   readonly #mirror: Mirror;
-  readonly #connection: FetchContext;
   readonly #total: number;
   readonly #inTurn = pLimit(1);
   #spent = 0;
   #blobsFetched = 0;
 
-  constructor(mirror: Mirror, connection: FetchContext) {
+  constructor(mirror: Mirror) {
     this.#mirror = mirror;
-    this.#connection = connection;
-    this.#total = connection.settings.fetchBudgetMb * 1_000_000;
+    this.#total = mirror.context.settings.fetchBudgetMb * 1_000_000;
   }
 
-  /** `near`: the changed files, whose neighbours come first. */
-  aids(near: readonly string[], searchCode?: (term: string) => Promise<string[] | null>): SearchAids {
+  /** A fetcher that spends from this budget. `near` names the changed files, whose neighbours are fetched first. */
+  fetcherFor(near: readonly string[], searchCode?: (term: string) => Promise<string[] | null>): SearchFetcher {
     const asked = new Map<string, Promise<string[] | null>>();
     const ask = async (term: string): Promise<string[]> => {
       // The search is reported as partial whether or not the forge helps.
@@ -43,12 +41,12 @@ export class FetchBudget {
       return paths?.slice(0, MAX_FORGE_PATHS) ?? [];
     };
     return {
-      stock: (files) => this.#inTurn(() => this.#stock(files, near)),
+      prefetch: (files) => this.#inTurn(() => this.#prefetch(files, near)),
       suggest: async (terms) => (await Promise.all(terms.slice(0, MAX_FORGE_TERMS).map(ask))).flat(),
     };
   }
 
-  async #stock(files: Tree, near: readonly string[]): Promise<ReadonlyMap<string, number>> {
+  async #prefetch(files: Tree, near: readonly string[]): Promise<ReadonlyMap<string, number>> {
     const { store, checkout } = this.#mirror;
     // A checkout holds most of these blobs and all of history; the cache holds few of either.
     const sizesAtHand = (): Promise<Map<string, number>> =>
@@ -60,7 +58,7 @@ export class FetchBudget {
     );
     const queue = [...new Set(missing)];
     while (queue.length > 0 && this.#spent < this.#total * (1 - SLACK_SHARE)) {
-      this.#connection.scope.progress({ kind: 'step', text: 'Fetching code to search' });
+      this.#mirror.context.scope.progress({ kind: 'step', text: 'Fetching code to search' });
       const average = this.#blobsFetched === 0 ? GUESSED_BLOB_BYTES : this.#spent / this.#blobsFetched;
       const affordable = Math.ceil(((this.#total - this.#spent) * BATCH_SHARE) / Math.max(average, 1));
       await this.#fetchBatch(queue.splice(0, Math.min(affordable, MAX_BATCH_BLOBS)));
@@ -71,7 +69,7 @@ export class FetchBudget {
   /** Breaks off a download that outgrows the budget, as one holding a huge file would. */
   async #fetchBatch(ids: readonly string[]): Promise<void> {
     const { packFolder } = this.#mirror;
-    const { signal, progress } = this.#connection.scope;
+    const { signal, progress } = this.#mirror.context.scope;
     const before = await folderSize(packFolder);
     const overrun = new AbortController();
     const watch = setInterval(async () => {
@@ -92,7 +90,10 @@ export class FetchBudget {
   }
 }
 
-/** Blob ids: files of the same type as a changed file first, and among equals those that share most folders with one. */
+/**
+ * The blob ids in the order of fetching: files of the same type as a changed file first, then by the folders shared
+ * with one.
+ */
 function nearestFirst(files: ReadonlyArray<readonly [string, { id: string }]>, near: readonly string[]): string[] {
   const folders = new Set(near.flatMap(foldersAbove));
   const types = new Set(near.map((path) => extname(path)));

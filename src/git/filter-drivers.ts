@@ -3,15 +3,18 @@ import { decodeFile, parseJson, splitLines } from '../core/text.ts';
 import { isDecrypted } from './ciphertext.ts';
 
 /** A `filter` attribute's value, with what git's settings say of it. Its programs are never run. */
-export interface Driver {
+export interface FilterDriver {
   readonly name: string;
   readonly commands: string;
-  /** `suspect` speaks of secrets. `editing` is a text tool, which cannot encrypt but may put in a placeholder. */
+  /**
+   * A `suspect` filter has a name or command that mentions secrets. `editing` is a text tool, which cannot encrypt but
+   * may put in a placeholder.
+   */
   readonly kind: 'encrypting' | 'suspect' | 'lfs' | 'harmless' | 'editing' | 'unknown';
 }
 
 /** One file as git stores it and as it lies on disk. */
-export interface Pair {
+export interface StoredAndDisk {
   readonly stored: Buffer;
   readonly disk: Buffer;
   /** The size that the file had on disk when git last stored or wrote it. */
@@ -20,7 +23,10 @@ export interface Pair {
   readonly isUntouched: boolean;
 }
 
-/** `replaced`: git stores other text in place of some words, such as a placeholder for a password. */
+/**
+ * What a filter does to a file. `replaced`: git stores other text in place of some words, such as a placeholder for a
+ * password.
+ */
 export type FilterEffect = 'encrypted' | 'replaced' | 'plain';
 
 const ENCRYPTS =
@@ -30,7 +36,7 @@ const HARMLESS = /prettier|iconv|nbstrip|nbdev|nbconvert|nb-clean|jupyter|keywor
 const TEXT_TOOL =
   /^(cat|sed|[gm]?awk|e?grep|jq|yq|(un)?expand|dos2unix|unix2dos|black|ruff|prettier|gofmt|clang-format|indent)$/;
 const REDACTS = /redact|scrub|secret|passw|token|credential|api.?key/i;
-/** The folders of a program say nothing of what it does. */
+/** The folders in a program's path, which say nothing of what it does. */
 const FOLDERS = /(?<=^|[\s"'])(?:[/~.]|[A-Za-z]:)[^\s"']*[\\/]/g;
 const WORD = /[\p{L}_][\p{L}\p{N}_]*/gu;
 const OPAQUE = /ENC[[(][^\s]*|[A-Za-z0-9+/]{6,}==?(?![\w"'=])|(?<![\w+/])(?=[A-Za-z+/]{0,40}\d)[A-Za-z0-9+/]{16,}/g;
@@ -41,7 +47,7 @@ const notebook = z.object({
   cells: z.array(z.object({ cell_type: z.string(), source: z.union([z.string(), z.array(z.string())]) })),
 });
 
-export function driverNamed(name: string, config: ReadonlyMap<string, string>): Driver {
+export function driverNamed(name: string, config: ReadonlyMap<string, string>): FilterDriver {
   // Git LFS passes files through its extensions, which may encrypt.
   const extensions = [...config.keys()].filter((key) => name === 'lfs' && /^lfs\.extension\..+\.clean$/.test(key));
   const keys = [...['clean', 'smudge', 'process'].map((step) => `filter.${name}.${step}`), ...extensions];
@@ -50,7 +56,7 @@ export function driverNamed(name: string, config: ReadonlyMap<string, string>): 
   return { name, commands, kind: kindOf(name, programs) };
 }
 
-function kindOf(name: string, programs: readonly string[]): Driver['kind'] {
+function kindOf(name: string, programs: readonly string[]): FilterDriver['kind'] {
   const all = [name, ...programs].join('\n');
   if (ENCRYPTS.test(all)) return 'encrypting';
   if (SUSPECT.test(all) && !programs.every(isTextTool)) return 'suspect';
@@ -71,7 +77,7 @@ export function isDecryptingDiff(name: string, config: ReadonlyMap<string, strin
 }
 
 /** What the filter did to the file; null if an edit would explain the difference just as well. */
-export function judge(pair: Pair, driver: Driver): FilterEffect | null {
+export function filterEffect(pair: StoredAndDisk, driver: FilterDriver): FilterEffect | null {
   if (isDecrypted(pair.stored, pair.disk)) return 'encrypted';
   if (pair.stored.length === 0) return null;
   const restored = withoutExpansions(pair, driver);
@@ -95,7 +101,7 @@ export function judge(pair: Pair, driver: Driver): FilterEffect | null {
 }
 
 /** Whether all that differs is a filter's doing: keywords, white space, dropped lines, a notebook's outputs. */
-export function isUnedited(path: string, pair: Pair, driver: Driver): boolean {
+export function isUnedited(path: string, pair: StoredAndDisk, driver: FilterDriver): boolean {
   if (pair.isUntouched) return true;
   const [stored = '', disk = ''] = [pair.stored, withoutExpansions(pair, driver)].map((bytes) =>
     bytes.toString('latin1'),
@@ -116,7 +122,7 @@ function isSubsequence(part: readonly string[], whole: readonly string[]): boole
 }
 
 /** The file on disk, with `$Date: today $` and filled-in placeholders as git stores them. */
-export function withoutExpansions({ stored, disk }: Pair, { commands }: Driver): Buffer {
+export function withoutExpansions({ stored, disk }: StoredAndDisk, { commands }: FilterDriver): Buffer {
   const before = stored.toString('latin1');
   const keywords = new Map(Array.from(before.matchAll(/\$([A-Z]\w+)(?:: )?\$/g), ([form, name]) => [name, form]));
   const isRecoded = commands.includes('iconv') && disk.includes(0) && !stored.includes(0);
@@ -134,7 +140,7 @@ export function withoutExpansions({ stored, disk }: Pair, { commands }: Driver):
   return Buffer.from(lines.join('\n'), 'latin1');
 }
 
-/** Under `expand`, a line that differs only by its tabs is the stored one. */
+/** Undoes an `expand` filter: a line that differs only by its tabs becomes the stored one. */
 function tabRestorer(storedLines: ReadonlySet<string>, commands: string): (line: string) => string {
   const expand = /^expand\b(?:.*?(?:-t ?|--tabs[= ])(\d{1,2}))?/m.exec(commands);
   const indent = ' '.repeat(Number(expand?.[1] ?? 8));

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { remember, sumBy } from '../core/collections.ts';
 import type { Checkout } from './checkout.ts';
 import { CIPHERTEXT_MARKS, isCiphertext, isDecrypted, isSops } from './ciphertext.ts';
-import { type Driver, driverNamed } from './filter-drivers.ts';
+import { driverNamed, type FilterDriver } from './filter-drivers.ts';
 import { type Git, nulFields, terminated } from './git.ts';
 import type { ObjectStore } from './object-store.ts';
 
@@ -20,8 +20,8 @@ export interface IndexEntry {
 
 export interface FilteredFile {
   readonly path: string;
-  readonly driver: Driver;
-  /** Its place on disk, in bytes, since a name need not be UTF-8. */
+  readonly driver: FilterDriver;
+  /** Its path on disk, in bytes, since a name need not be UTF-8. */
   readonly location: Buffer;
   /** Null for a file that git does not track. */
   readonly entry: IndexEntry | null;
@@ -36,7 +36,7 @@ export interface FilterSources {
   readonly root: string;
   /** Git, on our copy of the index. */
   readonly git: Git;
-  /** Tracked and untracked. */
+  /** The names of the tracked and the untracked files. */
   readonly names: readonly string[];
   readonly untracked: readonly string[];
   /** Commits whose attributes count too, the change's base first. */
@@ -44,7 +44,7 @@ export interface FilterSources {
 }
 
 /** Finds the filtered file that a new one was moved or copied from. */
-type OriginalFinder = (arrival: Omit<FilteredFile, 'driver'>) => Promise<FilteredFile | undefined>;
+type OriginalFinder = (newFile: Omit<FilteredFile, 'driver'>) => Promise<FilteredFile | undefined>;
 
 const ENTRY =
   /(\d+) (\w+) \d\t([^\0]+)\0 {2}ctime: (\d+):(\d+)\n {2}mtime: (\d+):(\d+)\n.*ino: (\d+)\n.*\n {2}size: (\d+)\tflags: (\w+)\n/g;
@@ -53,24 +53,6 @@ const MAX_INDEXED_BYTES = 16 * 1024 * 1024;
 const MAX_HOLDERS = 16;
 const MIN_COPIED_SHARE = 0.8;
 
-export function pathOf(name: string): string {
-  return Buffer.from(name, 'latin1').toString();
-}
-
-export function nameOf(path: string): string {
-  return Buffer.from(path).toString('latin1');
-}
-
-export function locate(root: string, name: string): Buffer {
-  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, 'latin1')]);
-}
-
-/** Null for anything but a regular file, which is all that git filters. */
-export async function statFile(location: Buffer): Promise<BigIntStats | null> {
-  const stats = await lstat(location, { bigint: true }).catch(() => null);
-  return stats?.isFile() ? stats : null;
-}
-
 /** The files that pass through a filter, by path. So do those that were moved or copied from one. */
 export async function findFilteredFiles(sources: FilterSources): Promise<Map<string, FilteredFile>> {
   const { checkout, root, git, names } = sources;
@@ -78,7 +60,7 @@ export async function findFilteredFiles(sources: FilterSources): Promise<Map<str
   const commits = hasOwnFilter ? await Promise.all(sources.earlier.map((id) => readCommit(sources, id))) : [];
   const all = new Set([...names, ...commits.flatMap(({ ids }) => [...ids.keys()])]);
   const today = await readAttribute(attributeGit(checkout, root), 'filter', all);
-  const drivers = new Map<string, Driver>();
+  const drivers = new Map<string, FilterDriver>();
   const named = [...commits.flatMap(({ filters }) => [...filters]), ...today];
   if (named.length === 0) return new Map();
 
@@ -91,24 +73,24 @@ export async function findFilteredFiles(sources: FilterSources): Promise<Map<str
   }
   if (hasOwnFilter) {
     const originals = [...files].filter(([name, { driver }]) => !sparse.has(name) && !/lfs|harmless/.test(driver.kind));
-    const arrivals = names.filter((name) => !commits[0]?.ids.has(name) && !files.get(name)?.entry);
-    const adopt = async (candidates: readonly string[], findOriginal: OriginalFinder): Promise<string[]> => {
-      const adopted: string[] = [];
+    const newNames = names.filter((name) => !commits[0]?.ids.has(name) && !files.get(name)?.entry);
+    const inheritFilters = async (candidates: readonly string[], findOriginal: OriginalFinder): Promise<string[]> => {
+      const inherited: string[] = [];
       for (const name of candidates) {
-        const arrival = { path: pathOf(name), location: locate(root, name), entry: entries.get(name) ?? null };
-        const [original, own] = [await findOriginal(arrival), files.get(name)?.driver];
+        const newFile = { path: pathOf(name), location: locate(root, name), entry: entries.get(name) ?? null };
+        const [original, own] = [await findOriginal(newFile), files.get(name)?.driver];
         if (!original || (own && own !== original.driver && /encrypting|suspect|unknown/.test(own.kind))) continue;
-        files.set(name, { ...arrival, driver: original.driver, origin: original.entry ?? original.origin });
-        adopted.push(name);
+        files.set(name, { ...newFile, driver: original.driver, origin: original.entry ?? original.origin });
+        inherited.push(name);
       }
-      return adopted;
+      return inherited;
     };
-    if (originals.length > 0 && arrivals.length > 0) {
+    if (originals.length > 0 && newNames.length > 0) {
       const committedId = (name: string): string | undefined => commits.find(({ ids }) => ids.has(name))?.ids.get(name);
-      const moved = new Set(await adopt(arrivals, await moveFinder(originals, committedId)));
+      const moved = new Set(await inheritFilters(newNames, await moveFinder(originals, committedId)));
       const present = [...originals.map(([, file]) => file), ...[...moved].flatMap((name) => files.get(name) ?? [])];
-      await adopt(
-        arrivals.filter((name) => !moved.has(name)),
+      await inheritFilters(
+        newNames.filter((name) => !moved.has(name)),
         await copyFinder(present),
       );
     }
@@ -138,7 +120,10 @@ export async function readAttribute(
   return values;
 }
 
-/** Taking a file's attribute away does not decrypt what git has stored of it. */
+/**
+ * The blobs and filters of an earlier commit, since taking a file's attribute away does not decrypt what git has
+ * stored.
+ */
 async function readCommit(
   { store, root }: FilterSources,
   commit: string,
@@ -163,7 +148,7 @@ async function readIndex(git: Git): Promise<{ entries: Map<string, IndexEntry>; 
   return { entries, sparse };
 }
 
-/** Knows a file that is gone by its blob, inode, size or name. */
+/** Matches a new file to one that is gone, by blob, inode, size or name. */
 async function moveFinder(
   originals: ReadonlyArray<readonly [string, FilteredFile]>,
   committedId: (name: string) => string | undefined,
@@ -186,7 +171,7 @@ async function moveFinder(
   };
 }
 
-/** Knows a copy by its lines, since either file may have been edited since. */
+/** Matches a new file to its original by their shared lines, since either may have been edited since. */
 async function copyFinder(originals: readonly FilteredFile[]): Promise<OriginalFinder> {
   const holders = new Map<string, FilteredFile[]>();
   let room = MAX_INDEXED_BYTES;
@@ -210,8 +195,7 @@ async function copyFinder(originals: readonly FilteredFile[]): Promise<OriginalF
 }
 
 async function distinctLines(location: Buffer, maxBytes: number): Promise<string[]> {
-  const stats = await statFile(location);
-  const text = stats && stats.size <= maxBytes ? await readFile(location, 'latin1').catch(() => '') : '';
+  const text = (await readSmall(location, maxBytes))?.toString('latin1') ?? '';
   return [...new Set(text.split('\n').map((line) => line.trim()))].filter(Boolean);
 }
 
@@ -289,7 +273,26 @@ export async function isCiphertextOnDisk(root: string, path: string): Promise<bo
   return bytes !== null && (isCiphertext(bytes) || isSops(bytes));
 }
 
-async function readSmall(location: Buffer): Promise<Buffer | null> {
+async function readSmall(location: Buffer, maxBytes = MAX_DECRYPTED_BYTES): Promise<Buffer | null> {
   const stats = await statFile(location);
-  return stats && stats.size <= MAX_DECRYPTED_BYTES ? readFile(location).catch(() => null) : null;
+  return stats && stats.size <= maxBytes ? readFile(location).catch(() => null) : null;
+}
+
+/** Decodes a name, which holds a path's bytes as Latin-1. */
+export function pathOf(name: string): string {
+  return Buffer.from(name, 'latin1').toString();
+}
+
+export function nameOf(path: string): string {
+  return Buffer.from(path).toString('latin1');
+}
+
+export function locate(root: string, name: string): Buffer {
+  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, 'latin1')]);
+}
+
+/** The status of a regular file, which is all that git filters; null for anything else. */
+export async function statFile(location: Buffer): Promise<BigIntStats | null> {
+  const stats = await lstat(location, { bigint: true }).catch(() => null);
+  return stats?.isFile() ? stats : null;
 }

@@ -6,12 +6,12 @@ import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
 import { remember } from '../core/collections.ts';
 import {
-  type Driver,
   driverNamed,
+  type FilterDriver,
   type FilterEffect,
+  filterEffect,
   isUnedited,
-  judge,
-  type Pair,
+  type StoredAndDisk,
   withoutExpansions,
 } from './filter-drivers.ts';
 import {
@@ -32,11 +32,14 @@ import {
 import { isPlainPath } from './names.ts';
 import type { TreeChange } from './tree-changes.ts';
 
-/** `guessed`: the file is kept from models, but nothing shows that its filter encrypts. */
+/**
+ * How sure it is that a file is encrypted. `guessed`: it is kept from models, but nothing shows that its filter
+ * encrypts.
+ */
 export type Certainty = 'sure' | 'guessed';
 
 const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
-/** How many of a filter's files are compared, to judge one that cannot speak for itself. */
+/** How many of a filter's files are compared, to judge a file whose own comparison shows nothing. */
 const MAX_SAMPLES = 32;
 const FILES_AT_ONCE = 4;
 const LFS_POINTER = /^version \S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize (\d+)\n$/;
@@ -51,7 +54,7 @@ export class Filters {
   readonly touched: string[] = [];
   readonly #sources: FilterSources;
   readonly #files: Map<string, FilteredFile>;
-  readonly #verdicts = new Map<FilteredFile, Promise<FilterEffect | null>>();
+  readonly #effects = new Map<FilteredFile, Promise<FilterEffect | null>>();
   readonly #samples = new Map<string, Promise<Array<FilterEffect | null>>>();
   readonly #decrypted: Set<string>;
   /** The blobs that stand in for files on disk that were not stored. */
@@ -88,7 +91,7 @@ export class Filters {
     }
   }
 
-  /** For a file that has no filter, and was decrypted by hand. */
+  /** Marks a file as encrypted that has no filter, and was decrypted by hand. */
   addEncrypted(path: string): void {
     this.#decrypted.add(path);
   }
@@ -133,7 +136,7 @@ export class Filters {
     return bytes ? { ...change, old: { ...change.old, id: await store.write(bytes) } } : change;
   }
 
-  /** Null for a file that may be sent. A backup is as secret as its original. */
+  /** Whether a file is encrypted; null if it may be sent. A backup is as secret as its original. */
   async #certainty(path: string): Promise<Certainty | null> {
     const own = await this.#ownCertainty(path);
     if (own) return own;
@@ -149,7 +152,7 @@ export class Filters {
     if (this.#decrypted.has(path) || file?.driver.kind === 'encrypting') return 'sure';
     if (!file || file.driver.kind === 'lfs' || file.driver.kind === 'harmless') return null;
     const { driver } = file;
-    const own = await this.#verdict(file);
+    const own = await this.#effect(file);
     const others = driver.kind === 'editing' ? ['plain'] : await this.#sample(driver);
     if (own === 'encrypted' || others.includes('encrypted')) return 'sure';
     // A filter that no file shows to be harmless may encrypt.
@@ -157,25 +160,25 @@ export class Filters {
     return isCleared && driver.kind !== 'suspect' ? null : 'guessed';
   }
 
-  #verdict(file: FilteredFile): Promise<FilterEffect | null> {
-    return remember(this.#verdicts, file, () =>
+  #effect(file: FilteredFile): Promise<FilterEffect | null> {
+    return remember(this.#effects, file, () =>
       this.#limit(async () => {
         const pair = await this.#pair(file);
-        return pair && judge(pair, file.driver);
+        return pair && filterEffect(pair, file.driver);
       }),
     );
   }
 
-  #sample({ name }: Driver): Promise<Array<FilterEffect | null>> {
+  #sample({ name }: FilterDriver): Promise<Array<FilterEffect | null>> {
     return remember(this.#samples, name, () => {
       const stored = [...this.#files.values()].filter(
         (file) => file.driver.name === name && (file.entry ?? file.origin),
       );
-      return Promise.all(stored.slice(0, MAX_SAMPLES).map((file) => this.#verdict(file)));
+      return Promise.all(stored.slice(0, MAX_SAMPLES).map((file) => this.#effect(file)));
     });
   }
 
-  async #pair(file: FilteredFile): Promise<Pair | null> {
+  async #pair(file: FilteredFile): Promise<StoredAndDisk | null> {
     const entry = file.entry ?? file.origin;
     const stats = await statFile(file.location);
     if (!entry || !stats || stats.size > MAX_COMPARED_BYTES) return null;
@@ -205,7 +208,10 @@ export class Filters {
   }
 }
 
-/** Whole seconds cannot tell an edit from the write that git saw just before it. */
+/**
+ * Whether a file is as git last saw it. A time in whole seconds does not count: it cannot tell an edit from the write
+ * before it.
+ */
 function isUntouched(entry: IndexEntry, stats: BigIntStats): boolean {
   return entry.size === Number(stats.size) && entry.mtimeNs === stats.mtimeNs && entry.mtimeNs % 1_000_000_000n !== 0n;
 }

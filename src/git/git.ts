@@ -9,7 +9,7 @@ type GitConfig = Readonly<Record<string, string>>;
 interface GitSetup {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
-  /** Passed in the environment, so it shows in no command line and no file. */
+  /** Settings, passed in the environment so that they show in no command line and no file. */
   readonly config: GitConfig;
   readonly signal: AbortSignal;
   /** Whether the user's global and system settings are read. */
@@ -27,10 +27,10 @@ const TRANSPORT_VARIABLES = ['SSH_AUTH_SOCK', 'GIT_SSH', 'GIT_SSH_COMMAND', 'GIT
 const DEFAULT_PATH = '/usr/bin:/bin';
 const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
-export const NO_ROOM = /No space left on device|Disk quota exceeded|Read-only file system|Out of diskspace/i;
-/** By number, since Node has no name for a spent quota. */
+export const DISK_FULL = /No space left on device|Disk quota exceeded|Read-only file system|Out of diskspace/i;
+/** The errors of a full or read-only disk, by number, since Node has no name for a spent quota. */
 const DISK_ERRORS = [constants.errno.ENOSPC, constants.errno.EDQUOT, constants.errno.EROFS];
-export const MAKE_ROOM = 'Make room in the temporary folder, or set TMPDIR to another.';
+export const DISK_FULL_ADVICE = 'Make room in the temporary folder, or set TMPDIR to another.';
 
 /** Runs git with no hooks, prompts, network or personal settings, unless `with` grants them. */
 export class Git {
@@ -63,7 +63,7 @@ export class Git {
     return new Git({ ...this.#setup, ...more, env: { ...env, ...more.env }, config: { ...config, ...more.config } });
   }
 
-  /** For commands whose exit code is an answer. */
+  /** Runs a command whose exit code is an answer, and not a failure. */
   async attempt(args: readonly string[], options: CallOptions = {}): Promise<ProcessResult> {
     const { cwd, signal, config, userSettings } = this.#setup;
     const env = { ...this.#setup.env, ...configVariables(config), ...(userSettings ? {} : NO_USER_SETTINGS) };
@@ -75,12 +75,12 @@ export class Git {
     }
   }
 
-  /** Output that was cut at `maxOutputBytes` is returned as it is. */
+  /** Runs a command, and throws if it fails. Output that was cut at `maxOutputBytes` is returned as it is. */
   async run(args: readonly string[], options: CallOptions = {}): Promise<Buffer> {
     const { exitCode, stdout, stderr, truncated } = await this.attempt(args, options);
     if (exitCode === 0 || truncated) return stdout;
     throw new ServiceError(
-      `git ${args[0]} failed: ${gitComplaint(stderr)}${NO_ROOM.test(stderr) ? `. ${MAKE_ROOM}` : ''}`,
+      `git ${args[0]} failed: ${gitErrorCause(stderr)}${DISK_FULL.test(stderr) ? `. ${DISK_FULL_ADVICE}` : ''}`,
     );
   }
 
@@ -89,7 +89,10 @@ export class Git {
   }
 }
 
-/** A relative entry, or the one that npx and npm scripts add, would let the repository supply `git`. */
+/**
+ * The PATH without relative entries and the one that npx and npm scripts add, which would let the repository supply
+ * `git`.
+ */
 function withoutProjectFolders(path: string): string {
   const folders = path.split(delimiter).filter((folder) => isAbsolute(folder) && !/node_modules.\.bin.?$/.test(folder));
   return folders.join(delimiter) || DEFAULT_PATH;
@@ -105,16 +108,19 @@ function configVariables(config: GitConfig): Record<string, string> {
 }
 
 /** The line of git's error output that names the cause. */
-export function gitComplaint(stderr: string): string {
+export function gitErrorCause(stderr: string): string {
   const lines = stderr.trim().split(/[\r\n]+/);
   const cause = lines.find((line) => /^(fatal|error): /.test(line)) ?? lines.at(-1);
   return cause?.replace(/^(fatal|error): /, '') || 'it was stopped';
 }
 
-/** A write of ours that a full or read-only disk refused ends the run with a report. Other errors pass unchanged. */
+/**
+ * Turns the error of a full or read-only disk into a `ServiceError`, so that the run ends with a report. Other errors
+ * pass unchanged.
+ */
 export function asDiskFailure(error: unknown): unknown {
   const isDisk = error instanceof Error && 'errno' in error && DISK_ERRORS.includes(-Number(error.errno));
-  return isDisk ? new ServiceError(`Cannot write a temporary file (${error.message}). ${MAKE_ROOM}`) : error;
+  return isDisk ? new ServiceError(`Cannot write a temporary file (${error.message}). ${DISK_FULL_ADVICE}`) : error;
 }
 
 /** The fields of `-z` output. */

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { isRegularFile, type ObjectStore, type TreeEntry } from './object-store.ts';
 import { blobIds, compareTrees, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 
-interface Patch {
+interface PatchRange {
   readonly base: string;
   readonly head: string;
 }
@@ -16,8 +16,8 @@ const MERGES_AT_ONCE = 4;
  */
 export async function compareWithReplay(
   store: ObjectStore,
-  earlier: Patch,
-  today: Patch,
+  earlier: PatchRange,
+  today: PatchRange,
   maxFileBytes: number,
 ): Promise<TreeChange[]> {
   const [before, upstream, now] = await Promise.all([
@@ -26,9 +26,9 @@ export async function compareWithReplay(
     compareTrees(store, today.base, today.head),
   ]);
   const touched = new Set(before.map(({ path }) => path));
-  const isDisturbed = upstream.some(({ path }) => touched.has(path));
-  const edits = isDisturbed ? await withRenames(store, before) : before;
-  const moves = isDisturbed ? await upstreamMoves(store, upstream, touched, now) : [];
+  const upstreamOverlaps = upstream.some(({ path }) => touched.has(path));
+  const edits = upstreamOverlaps ? await withRenames(store, before) : before;
+  const moves = upstreamOverlaps ? await upstreamMoves(store, upstream, touched, now) : [];
   const upstreamOf = new Map([...upstream, ...moves].map((change) => [change.oldPath, change]));
 
   // Both trees are known only where they may differ: at the paths that either patch touches.
@@ -98,7 +98,7 @@ async function replay(
   };
 }
 
-/** Null for binary files. */
+/** The id of a three-way merge that favours upstream; null for binary files. */
 async function mergeBlobs(store: ObjectStore, ids: readonly string[]): Promise<string | null> {
   const blobs = await store.read(ids);
   const files = ids.map((id) => ({ path: store.temporaryPath(), bytes: blobs.get(id) ?? '' }));

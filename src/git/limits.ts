@@ -6,11 +6,11 @@ import type { AttributeReader } from './attributes.ts';
 
 export type ChangeLimits = Pick<Settings, 'maxFileBytes' | 'maxFiles' | 'maxChangedLines' | 'ignore' | 'encodings'>;
 
-/** Both sides of all changed files together. */
+/** The limit on the size of both sides of all changed files together. */
 export const MAX_CHANGE_BYTES = 256 * 1024 * 1024;
 
 /** Generated and vendored files do not count toward `maxFiles` until there are this many times as many files. */
-const FLOOD_FACTOR = 20;
+const BULK_FILES_FACTOR = 20;
 
 const PATCH_LINES_FACTOR = 10;
 const MIN_PATCH_LINES = 1_000_000;
@@ -23,8 +23,8 @@ export function tooLarge(size: string, limit: string, flag: string | null): Usag
   );
 }
 
-export function refuseFlood(files: number, { maxFiles }: ChangeLimits): void {
-  if (files <= maxFiles * FLOOD_FACTOR) return;
+export function refuseTooManyPaths(files: number, { maxFiles }: ChangeLimits): void {
+  if (files <= maxFiles * BULK_FILES_FACTOR) return;
   throw new UsageError(`The change has ${files} files, and the limit is ${maxFiles}. Split it, or raise --max-files.`);
 }
 
@@ -36,7 +36,10 @@ export function refuseTooManyLines(lines: number, { maxChangedLines }: ChangeLim
   if (lines > maxChangedLines) throw tooLarge(`${lines} changed lines`, String(maxChangedLines), '--max-changed-lines');
 }
 
-/** Context, headers and bulk files leave a patch far longer than its changed lines, but each line costs memory. */
+/**
+ * Refuses a patch by its length. Context, headers and bulk files make it far longer than its changed lines, but each
+ * line costs memory.
+ */
 export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: ChangeLimits): void {
   const most = Math.max(maxChangedLines * PATCH_LINES_FACTOR, MIN_PATCH_LINES);
   let lines = 0;

@@ -13,13 +13,10 @@ import { FetchBudget } from './fetch-budget.ts';
 import { folderSnapshot, listFolder } from './folder-snapshot.ts';
 import { type FetchContext, Mirror } from './mirror.ts';
 import { isGitUrl } from './names.ts';
+import { type Closable, closeAll } from './object-store.ts';
 import { addressFor, type GitRemote, type RemoteAddress } from './remote.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 import { WorkTree } from './work-tree.ts';
-
-export interface Closable {
-  close(): Promise<void>;
-}
 
 /** The repositories named by `--link`. Nothing is fetched until a root is opened, but a missing folder is refused now. */
 export function openLinks(
@@ -34,37 +31,33 @@ export function openLinks(
   if (missing) {
     throw new UsageError(`--link ${missing.name}: ${missing.location} does not exist. Name a folder or a git URL.`);
   }
-  const connection = { settings, network, scope };
+  const context = { settings, network, scope };
   const opened: Closable[] = [];
   const open = (link: Link): Promise<Snapshot> =>
     isGitUrl(link.location)
-      ? fetchSnapshot(linkAddress(link.location, forgeRemote), link.ref ?? 'HEAD', connection, opened)
-      : openFolder(link, connection, opened);
+      ? fetchSnapshot(linkAddress(link.location, forgeRemote), link.ref ?? 'HEAD', context, opened)
+      : openFolder(link, context, opened);
   return {
     roots: settings.link.map((link) => ({ mount: `@${link.name}`, kind: 'link', open: once(() => open(link)) })),
     close: () => closeAll(opened),
   };
 }
 
-export async function closeAll(opened: Closable[]): Promise<void> {
-  await Promise.all(opened.splice(0).map((each) => each.close()));
-}
-
 /** The files of another repository at a ref or commit. What must be closed later is added to `opened`. */
 export async function fetchSnapshot(
   address: RemoteAddress,
   ref: string,
-  connection: FetchContext,
+  context: FetchContext,
   opened: Closable[],
 ): Promise<Snapshot> {
-  const mirror = await Mirror.open(address, null, connection);
+  const mirror = await Mirror.open(address, null, context);
   opened.push(mirror);
   const commit = await mirror.fetchTip(ref);
-  const aids = new FetchBudget(mirror, connection).aids([]);
-  return new TreeSnapshot(mirror.store, commit, connection.settings.maxFileBytes, aids);
+  const fetcher = new FetchBudget(mirror).fetcherFor([]);
+  return new TreeSnapshot(mirror.store, commit, context.settings.maxFileBytes, fetcher);
 }
 
-/** Credentials typed into the URL move to the header, out of messages and the list of processes. */
+/** A link's address. Credentials typed into the URL move to the header, out of messages and the list of processes. */
 function linkAddress(location: string, forge: GitRemote | null): RemoteAddress {
   const url = httpOrigin(location) === null ? null : new URL(location);
   if (!url?.username && !url?.password) return addressFor(location, forge);
@@ -72,8 +65,8 @@ function linkAddress(location: string, forge: GitRemote | null): RemoteAddress {
   return { url: url.origin + url.pathname, authorization: `Basic ${credentials}` };
 }
 
-async function openFolder(link: Link, connection: FetchContext, opened: Closable[]): Promise<Snapshot> {
-  const { settings, scope } = connection;
+async function openFolder(link: Link, context: FetchContext, opened: Closable[]): Promise<Snapshot> {
+  const { settings, scope } = context;
   const folder = await realpath(resolve(scope.cwd, link.location));
   const checkout = await findCheckout(folder, scope);
   if (!checkout && link.ref !== null) {
@@ -88,7 +81,7 @@ async function openFolder(link: Link, connection: FetchContext, opened: Closable
   }
   const inRepository = async (place: string): Promise<string[] | null> => {
     const nested = place === folder ? checkout : await checkoutAt(place, scope);
-    return nested?.root ? listCheckout(nested, nested.root, place, connection, opened) : null;
+    return nested?.root ? listCheckout(nested, nested.root, place, context, opened) : null;
   };
   // A folder that its repository ignores as a whole, such as an unpacked SDK, was still named on purpose.
   const paths = (await inRepository(folder)) ?? (await listFolder(folder, inRepository));

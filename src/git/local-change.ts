@@ -16,12 +16,12 @@ import {
   requireCommit,
   resolveCommit,
 } from './checkout.ts';
-import { findDependencies, findSubmodules } from './code-roots.ts';
+import { findCodeRoots } from './code-roots.ts';
 import { asDiskFailure, type Git } from './git.ts';
-import { describeChange, type Place, readLocalFiles, type Selected } from './local-files.ts';
+import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFiles } from './local-files.ts';
 import { listPaths } from './names.ts';
-import { ObjectStore } from './object-store.ts';
-import { selectPatch } from './patch-change.ts';
+import { type Closable, closeAll, ObjectStore } from './object-store.ts';
+import { readPatchChange } from './patch-change.ts';
 import { compareTrees } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 import { WorkTree } from './work-tree.ts';
@@ -40,14 +40,20 @@ export interface LocalChange extends OpenChange {
 }
 
 /** The commits of a change. `head` is null when the change ends in the index or the work tree, on top of `tip`. */
-interface Range {
+interface CommitRange {
   readonly base: string | null;
   readonly tip: string | null;
   readonly head: string | null;
   readonly branch: string | null;
 }
 
-/** `readSettings` lets the repository say which files do not count toward the limits, and how a patch is decoded. */
+const USUAL_DEFAULT_BRANCHES = ['main', 'master', 'trunk', 'develop', 'development', 'default'];
+const MAX_COMMITS_DESCRIBED = 30;
+
+/**
+ * Opens a change in a local repository, or a patch. `readSettings` lets the repository say which files do not count
+ * toward the limits, and how a patch is decoded.
+ */
 export async function openLocalChange(
   selection: LocalSelection,
   directory: string,
@@ -59,8 +65,8 @@ export async function openLocalChange(
   if (!existsSync(folder)) throw new UsageError(`The folder ${folder} does not exist. Check the path after -C.`);
   const checkout = await findCheckout(folder, scope);
   const store = await (checkout ? borrowStore(checkout, scope) : ObjectStore.create(null, scope));
-  const borrowed: ObjectStore[] = [store];
-  const close = async (): Promise<void> => void (await Promise.all(borrowed.map((each) => each.close())));
+  const opened: Closable[] = [store];
+  const close = (): Promise<void> => closeAll(opened);
   try {
     const range = await findRange(selection, folder, checkout, store);
     // In a pre-commit hook, this names the index that is about to be committed.
@@ -72,11 +78,11 @@ export async function openLocalChange(
     const rules = workTree?.files ?? null;
     const { ignore, encodings } = (await readSettings?.(rules)) ?? settings;
     const limits = { ...settings, ignore, encodings };
-    const place = { store, workTree, attributes: attributeReader(store, rules), limits };
+    const repository = { store, workTree, attributes: attributeReader(store, rules), limits };
     const { change, tree } =
       selection.kind === 'patch'
-        ? await selectPatch(selection.bytes, place)
-        : await selectRange(range, selection.kind === 'staged', folder, place);
+        ? await readPatchChange(selection.bytes, repository)
+        : await readRangeChange(range, selection.kind === 'staged', folder, repository);
     const touched = selection.kind === 'patch' ? [] : ((await workTree?.filters())?.touched ?? []);
     if (touched.length > 0) {
       const text = `Taken as unchanged, since git stores them encrypted and their size is the same: ${listPaths(touched.toSorted())}`;
@@ -85,15 +91,13 @@ export async function openLocalChange(
     const stored = tree === null ? null : new TreeSnapshot(store, tree, settings.maxFileBytes);
     const roots = once(async () => {
       if (!stored || !checkout?.root) return [];
-      const sources = { root: checkout.root, fetch: null, onOpen: (opened: ObjectStore) => borrowed.push(opened) };
-      const submodules = await findSubmodules(stored, sources, settings, scope);
-      return [...submodules, ...(await findDependencies(checkout.root, change, await stored.entries(), settings))];
+      return findCodeRoots(stored, change, { root: checkout.root, fetch: null, opened }, settings, scope);
     });
     return {
       change,
       head: stored && (workTree?.withoutEncrypted(stored) ?? stored),
       rules,
-      attributes: place.attributes,
+      attributes: repository.attributes,
       roots,
       close,
       untracked: (await workTree?.untracked()) ?? new Set(),
@@ -110,7 +114,7 @@ async function findRange(
   folder: string,
   checkout: Checkout | null,
   { git }: ObjectStore,
-): Promise<Range> {
+): Promise<CommitRange> {
   if (!checkout) {
     if (selection.kind === 'patch') return { base: null, tip: null, head: null, branch: null };
     throw new UsageError(`${folder} is not in a git repository. Run this in one, or name a pull request or --patch.`);
@@ -129,25 +133,22 @@ async function findRange(
   return { base, tip, head: named === null ? null : tip, branch };
 }
 
-async function selectRange(
-  { base, tip, head, branch }: Range,
+async function readRangeChange(
+  { base, tip, head, branch }: CommitRange,
   isStaged: boolean,
   folder: string,
-  place: Place,
-): Promise<Selected> {
-  const { store, workTree } = place;
+  repository: LocalRepository,
+): Promise<ChangeAndTree> {
+  const { store, workTree } = repository;
   const tree = head ?? (await (isStaged ? workTree?.stagedTree() : workTree?.currentTree()));
   if (!tree) throw new UsageError(`${folder} is a bare repository. Name the change with --base and --head.`);
   const [found, messages] = await Promise.all([
     compareTrees(store, base ?? (await store.writeTree([])), tree),
     commitMessages(store.git, base, tip),
   ]);
-  const files = await readLocalFiles(found, place);
+  const files = await readLocalFiles(found, repository);
   return { change: { base, head, ...describeChange(branch ?? '', messages), files }, tree };
 }
-
-const USUAL_DEFAULTS = ['main', 'master', 'trunk', 'develop', 'development', 'default'];
-const MAX_COMMITS_DESCRIBED = 30;
 
 async function requireMergeBase(git: Git, checkout: Checkout, base: NamedCommit, head: string): Promise<string> {
   const found = base.id === head ? head : await mergeBase(git, base.id, head);
@@ -181,7 +182,7 @@ async function defaultBranchTips(checkout: Checkout, branch: string | null): Pro
   const listing = await checkout.git.text(['for-each-ref', '--format=%(refname) %(objectname) %(symref)', ...places]);
   const refs = new Map(splitLines(listing).map((line) => [line.split(' ')[0], line.split(' ').slice(1)]));
   const declared = places.flatMap((place) => refs.get(`${place}HEAD`)?.[1]?.slice(place.length) || []);
-  const candidates = [...declared, ...USUAL_DEFAULTS, checkout.config.get('init.defaultbranch')];
+  const candidates = [...declared, ...USUAL_DEFAULT_BRANCHES, checkout.config.get('init.defaultbranch')];
   const name = candidates.find((candidate) => places.some((place) => refs.has(place + candidate)));
   const isOnlyBranch = [...refs.keys()].every((ref) => places.some((place) => ref === place + branch));
   const isAlone = isOnlyBranch && checkout.shallow.length === 0;
@@ -195,7 +196,7 @@ async function defaultBranchTips(checkout: Checkout, branch: string | null): Pro
   });
 }
 
-/** Oldest first. */
+/** The messages of the change's commits, oldest first. */
 async function commitMessages(git: Git, base: string | null, head: string | null): Promise<string[]> {
   if (base === null || head === null || base === head) return [];
   const args = ['log', '-z', '--no-merges', '--reverse', `--max-count=${MAX_COMMITS_DESCRIBED}`, '--format=%B'];

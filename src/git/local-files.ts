@@ -4,12 +4,15 @@ import { splitLines } from '../core/text.ts';
 import type { AttributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { asEncrypted, isDecrypted, markCiphertext } from './ciphertext.ts';
-import { type ChangeLimits, refuseFlood } from './limits.ts';
+import { type ChangeLimits, refuseTooManyPaths } from './limits.ts';
 import { isRegularFile, type ObjectStore } from './object-store.ts';
 import { blobIds, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 import type { WorkTree } from './work-tree.ts';
 
-export interface Place {
+/**
+ * What a local change is read from. There is no work tree in a bare repository, nor for a patch outside any repository.
+ */
+export interface LocalRepository {
   readonly store: ObjectStore;
   readonly workTree: WorkTree | null;
   readonly attributes: AttributeReader;
@@ -17,7 +20,7 @@ export interface Place {
 }
 
 /** A change, and the tree that it leads to where there is one. */
-export interface Selected {
+export interface ChangeAndTree {
   readonly change: Change;
   readonly tree: string | null;
 }
@@ -27,14 +30,14 @@ const FILES_AT_ONCE = 4;
 /** The files of a local change, in which those that git stores encrypted are only named. */
 export async function readLocalFiles(
   found: readonly TreeChange[],
-  { store, workTree, attributes, limits }: Place,
+  { store, workTree, attributes, limits }: LocalRepository,
 ): Promise<ChangedFile[]> {
   if (!workTree) return markCiphertext(await readChangedFiles(store, found, attributes, limits));
-  refuseFlood(found.length, limits);
+  refuseTooManyPaths(found.length, limits);
   const filters = await workTree.filters();
   const regular = found.filter((file) => [file.old, file.new].some((side) => side && isRegularFile(side)));
   const encrypted = await filters.encrypted(regular.map(({ path }) => path));
-  // What git has stored is never the plain text of a secret, so a guess closes only the file on disk.
+  // What git has stored is never the plain text of a secret, so a guess withholds only the file on disk.
   for (const { path, new: entry } of regular) {
     if (encrypted.get(path) === 'guessed' && entry && !filters.isStandIn(entry.id)) encrypted.delete(path);
   }
@@ -57,7 +60,7 @@ export async function readLocalFiles(
   return [...markCiphertext(read), ...named].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-/** A lone message speaks for the change, as on the forges; several are listed under `name`. */
+/** A change's title and description. A single message gives both, as on the forges; several are listed under `name`. */
 export function describeChange(name: string, messages: readonly string[]): { title: string; description: string } {
   if (messages.length !== 1) return { title: name, description: messages.join('\n\n') };
   const [title = '', ...body] = splitLines(messages.join(''));

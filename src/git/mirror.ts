@@ -20,7 +20,7 @@ export interface FetchContext {
 }
 
 /** A ref that names commits in use, perhaps in a fork. */
-interface Source {
+interface RefSource {
   readonly address: RemoteAddress;
   readonly ref: string;
 }
@@ -28,7 +28,7 @@ interface Source {
 /** Steps for fetching more history. The last is git's own number for all of it. */
 export const DEPTHS = [16, 128, 1024, 2 ** 31 - 1];
 
-/** Every fetch adds a pack, and git slows down with their number. */
+/** More packs than this are merged into one: every fetch adds a pack, and git slows down with their number. */
 const MAX_PACKS = 32;
 
 /** A temporary folder with less room may be a small RAM disk. */
@@ -37,12 +37,12 @@ const MIN_TEMPORARY_BYTES = 1_000_000_000;
 /** As much of a remote repository as this run needs, on top of a checkout's objects or of the cache. */
 export class Mirror {
   readonly store: ObjectStore;
+  readonly context: FetchContext;
   readonly packFolder: string;
   readonly checkout: Checkout | null;
-  /** Where to turn for blobs that the server will not send by id. */
-  readonly sources: Source[] = [];
+  /** The refs to fetch whole when the server will not send blobs by id. */
+  readonly sources: RefSource[] = [];
   readonly #address: RemoteAddress;
-  readonly #connection: FetchContext;
   readonly #cache: PackCache | null;
   /** Fetches share the `shallow` file, so they take turns. */
   readonly #inTurn = pLimit(1);
@@ -56,7 +56,7 @@ export class Mirror {
     store: ObjectStore,
     address: RemoteAddress,
     source: Checkout | PackCache | null,
-    connection: FetchContext,
+    context: FetchContext,
   ) {
     this.store = store;
     this.packFolder = join(store.path, 'objects/pack');
@@ -64,14 +64,14 @@ export class Mirror {
     this.#cache = source instanceof PackCache ? source : null;
     this.#isHashKnown = this.checkout !== null;
     this.#address = address;
-    this.#connection = connection;
+    this.context = context;
     store.fetchBlobs = (ids) => this.fetchBlobs(ids);
   }
 
-  static async open(address: RemoteAddress, checkout: Checkout | null, connection: FetchContext): Promise<Mirror> {
-    const cache = checkout ? null : await usableCache(address.url, connection);
-    const store = await createStore(checkout, cache, connection.scope);
-    const mirror = new Mirror(store, address, checkout ?? cache, connection);
+  static async open(address: RemoteAddress, checkout: Checkout | null, context: FetchContext): Promise<Mirror> {
+    const cache = checkout ? null : await usableCache(address.url, context);
+    const store = await createStore(checkout, cache, context.scope);
+    const mirror = new Mirror(store, address, checkout ?? cache, context);
     await mirror.#restore().catch(async (error: unknown) => {
       await mirror.close();
       throw asDiskFailure(error);
@@ -115,7 +115,7 @@ export class Mirror {
     return missing.length === 0 || ((await this.fetchHistory(missing, this.#tipDepth())) && this.hasCommits(missing));
   }
 
-  /** False if the server lacks one of the refs or ids, or will not send it. */
+  /** Fetches commits without their blobs. False if the server lacks one of the refs or ids, or will not send it. */
   async fetchHistory(names: readonly string[], depth: number | null, address = this.#address): Promise<boolean> {
     const wants = names.map((name) => `+${name}:${this.#newRef()}`);
     return this.#isServed(this.#fetch({ wants, depth, blobless: true, negotiate: true }, address));
@@ -141,7 +141,7 @@ export class Mirror {
       if (!this.#cache || this.#used.size === 0) return;
       await this.#compact();
       await this.#cache.save(this.packFolder, [...this.#used]);
-    }).catch((error: unknown) => warnOfCache(error, this.#connection.scope));
+    }).catch((error: unknown) => warnOfCache(error, this.context.scope));
     await this.#cache?.release();
     await this.store.close();
   }
@@ -162,7 +162,7 @@ export class Mirror {
   }
 
   #fetch(request: FetchRequest, address: RemoteAddress): Promise<void> {
-    const { network, scope } = this.#connection;
+    const { network, scope } = this.context;
     return this.#inTurn(async () => {
       // A fetch that was broken off for the budget's sake leaves its lock behind.
       await rm(join(this.store.path, 'shallow.lock'), { force: true });
@@ -180,7 +180,9 @@ export class Mirror {
     });
   }
 
-  /** What the cache had under the other hash is of a project that was once at this address. */
+  /**
+   * Switches between SHA-1 and SHA-256, and drops what the cache had, which is of an earlier project at this address.
+   */
   async #switchHash(): Promise<void> {
     for (const name of ['objects/pack', 'refs/held', 'shallow']) {
       await rm(join(this.store.path, name), { recursive: true, force: true });
@@ -202,7 +204,7 @@ export class Mirror {
   async #compact(): Promise<void> {
     const old = await packFiles(this.packFolder);
     const indexes = old.filter((name) => name.endsWith('.idx'));
-    if (indexes.length <= MAX_PACKS || this.#connection.scope.signal.aborted) return;
+    if (indexes.length <= MAX_PACKS || this.context.scope.signal.aborted) return;
     const input = terminated((await this.store.allSizes()).keys(), '\n');
     const id = await this.store.git.text(['pack-objects', '--quiet', '--window=0', join(this.packFolder, 'pack')], {
       input,
@@ -216,8 +218,8 @@ export class Mirror {
 /** A run writes to the temporary folder, so that a cache disk may fill up or fail at any moment without harm to it. */
 async function createStore(checkout: Checkout | null, cache: PackCache | null, scope: RunScope): Promise<ObjectStore> {
   if (!cache) return ObjectStore.create(checkout, scope);
-  const isCramped = (await freeBytes(tmpdir())) < Math.min(MIN_TEMPORARY_BYTES, await freeBytes(cache.runs));
-  const [first, second] = isCramped ? [cache.runs, tmpdir()] : [tmpdir(), cache.runs];
+  const isTemporarySmall = (await freeBytes(tmpdir())) < Math.min(MIN_TEMPORARY_BYTES, await freeBytes(cache.runs));
+  const [first, second] = isTemporarySmall ? [cache.runs, tmpdir()] : [tmpdir(), cache.runs];
   return ObjectStore.create(null, scope, first).catch(() => ObjectStore.create(null, scope, second));
 }
 

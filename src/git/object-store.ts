@@ -6,7 +6,7 @@ import { errorMessage, ServiceError } from '../core/errors.ts';
 import { writeWhole } from '../core/file-io.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
-import { Git, MAKE_ROOM, terminated } from './git.ts';
+import { DISK_FULL_ADVICE, Git, terminated } from './git.ts';
 
 export interface TreeEntry {
   readonly mode: string;
@@ -53,19 +53,19 @@ export class ObjectStore {
     this.git = Git.at(path, path, scope).with({ config: { 'core.attributesFile': '/dev/null' } });
   }
 
-  static async create(lender: AlternateObjects | null, scope: RunScope, parent = tmpdir()): Promise<ObjectStore> {
+  static async create(alternate: AlternateObjects | null, scope: RunScope, parent = tmpdir()): Promise<ObjectStore> {
     let store: ObjectStore | undefined;
     try {
       store = new ObjectStore(await mkdtemp(resolve(parent, STORE_PREFIX)), scope);
-      await store.#initialise(lender);
+      await store.#initialise(alternate);
       return store;
     } catch (error) {
       await store?.close();
-      throw new ServiceError(`Cannot write to ${parent} (${errorMessage(error)}). ${MAKE_ROOM}`);
+      throw new ServiceError(`Cannot write to ${parent} (${errorMessage(error)}). ${DISK_FULL_ADVICE}`);
     }
   }
 
-  async #initialise(lender: AlternateObjects | null): Promise<void> {
+  async #initialise(alternate: AlternateObjects | null): Promise<void> {
     for (const folder of ['objects/info', 'objects/pack', 'refs', 'info']) {
       await mkdir(join(this.path, folder), { recursive: true });
     }
@@ -73,11 +73,11 @@ export class ObjectStore {
       HEAD: 'ref: refs/heads/none\n',
       // Outranks every .gitattributes, so that no change can pass off a text file as binary.
       'info/attributes': '* !diff\n',
-      'objects/info/alternates': lender ? `${lender.objects}\n` : '',
-      ...(lender?.shallow.length ? { shallow: terminated(lender.shallow, '\n') } : {}),
+      'objects/info/alternates': alternate ? `${alternate.objects}\n` : '',
+      ...(alternate?.shallow.length ? { shallow: terminated(alternate.shallow, '\n') } : {}),
     };
     for (const [name, text] of Object.entries(files)) await writeFile(join(this.path, name), text);
-    await this.setIdLength(lender?.objectFormat === 'sha256' ? SHA256_LENGTH : SHA1_LENGTH);
+    await this.setIdLength(alternate?.objectFormat === 'sha256' ? SHA256_LENGTH : SHA1_LENGTH);
   }
 
   get nullId(): string {
@@ -103,7 +103,7 @@ export class ObjectStore {
     return input === '' ? new Map() : this.#listSizes([], input);
   }
 
-  /** Quicker than `sizes` when most of the objects asked for would be missing. */
+  /** The sizes of all objects. It is quicker than `sizes` when most of those asked for would be missing. */
   allSizes(): Promise<Map<string, number>> {
     return this.#listSizes(['--batch-all-objects', '--unordered'], '');
   }
@@ -129,7 +129,7 @@ export class ObjectStore {
     return sizes;
   }
 
-  /** The blobs must be at hand. */
+  /** Reads blobs, which must be in the store already. */
   async read(ids: Iterable<string>): Promise<Map<string, Buffer>> {
     const blobs = new Map<string, Buffer>();
     const input = terminated(new Set(ids), '\n');
@@ -149,7 +149,7 @@ export class ObjectStore {
     return this.git.text(['hash-object', '-w', '--no-filters', '--stdin'], { input: bytes });
   }
 
-  /** The ids of the blobs, in order. */
+  /** Stores many blobs in one process, and returns their ids in order. */
   async writeAll(blobs: readonly Uint8Array[]): Promise<string[]> {
     const commands = blobs.flatMap((bytes) => [
       Buffer.from(`blob\nmark :1\ndata ${bytes.length}\n`),
@@ -193,4 +193,12 @@ export class ObjectStore {
   close(): Promise<void> {
     return rm(this.path, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+export interface Closable {
+  close(): Promise<void>;
+}
+
+export async function closeAll(opened: Closable[]): Promise<void> {
+  await Promise.all(opened.splice(0).map((each) => each.close()));
 }

@@ -32,7 +32,7 @@ const TIPS_FILE = 'tips';
  * killed run leaves nothing half-done, and eviction cannot take objects from a run that is using them.
  */
 export class PackCache {
-  /** For what a run keeps on the same file system as the packs. */
+  /** The folder for what a run keeps on the same file system as the packs. */
   readonly runs: string;
   readonly #projects: string;
   readonly #project: string;
@@ -86,7 +86,7 @@ export class PackCache {
     }
   }
 
-  /** By the cheapest way that leaves the file in `folder` even if its project is evicted. */
+  /** Puts a pack's file into `folder`, by the cheapest way that keeps it there even if its project is evicted. */
   async #borrow(file: string, folder: string): Promise<void> {
     const [pinned, own] = [join(this.#pinned, basename(file)), join(folder, basename(file))];
     await link(file, own)
@@ -98,7 +98,7 @@ export class PackCache {
       .catch(() => copyFile(file, own));
   }
 
-  /** All or nothing, since a pack may lean on the trees of an earlier one. */
+  /** Brings in the newest generation, all or nothing, since a pack may depend on the trees of an earlier one. */
   async #linkNewest(
     into: string,
     bring: (file: string) => Promise<void>,
@@ -123,14 +123,14 @@ export class PackCache {
   async #tidy(): Promise<void> {
     const projects = await Promise.all((await children(this.#projects)).map(children));
     const newestFirst = projects.flatMap((generations) => generations.slice(-1)).sort((a, b) => age(a) - age(b));
-    const doomed = projects.flatMap((generations) => generations.slice(0, -1));
+    const evicted = projects.flatMap((generations) => generations.slice(0, -1));
     let total = 0;
     for (const generation of newestFirst) {
       const size = await folderSize(generation);
-      if (total + size > this.#maxBytes) doomed.push(generation);
+      if (total + size > this.#maxBytes) evicted.push(generation);
       else total += size;
     }
-    await Promise.all(doomed.map((folder) => this.#discard(folder)));
+    await Promise.all(evicted.map((folder) => this.#discard(folder)));
     const stores = (await children(tmpdir())).filter((folder) => basename(folder).startsWith(STORE_PREFIX));
     for (const run of [...(await children(this.runs)), ...stores]) {
       const changed = (await lstat(run).catch(() => null))?.mtimeMs ?? Date.now();
@@ -139,7 +139,7 @@ export class PackCache {
     }
   }
 
-  /** The rename makes it vanish at once, and fails if another run got there first. */
+  /** Removes a generation. The rename makes it vanish at once, and fails if another run got there first. */
   async #discard(folder: string): Promise<void> {
     const trash = join(this.runs, randomUUID());
     await rename(folder, trash).catch(() => {});
@@ -160,14 +160,17 @@ export async function folderSize(folder: string): Promise<number> {
   return files.reduce((sum, file) => sum + (file?.size ?? 0), 0);
 }
 
-/** Git writes a pack's index last, so a pack without one is unfinished. */
+/** The files of the finished packs. Git writes a pack's index last, so a pack without one is unfinished. */
 export async function packFiles(folder: string): Promise<string[]> {
   const names = await readdir(folder);
   const finished = new Set(names.flatMap((name) => /^(pack-\w+)\.idx$/.exec(name)?.[1] ?? []));
   return names.filter((name) => finished.has(/^(.+)\.(pack|idx|promisor)$/.exec(name)?.[1] ?? ''));
 }
 
-/** The folder may be on another file system, and some mounted volumes have no hard links. */
+/**
+ * Links a file into a folder, or copies it: the folder may be on another file system, and some volumes have no hard
+ * links.
+ */
 function linkOrCopy(file: string, folder: string): Promise<void> {
   return link(file, join(folder, basename(file))).catch(() => copyFile(file, join(folder, basename(file))));
 }

@@ -1,6 +1,7 @@
 import type { ChangedFile, FileVersion } from '../core/change.ts';
 import { UsageError } from '../core/errors.ts';
 import { hasByteOrderMark } from '../core/text.ts';
+import { readHunkHeader } from './blob-diff.ts';
 import { kindOfMode, statusOf } from './changed-files.ts';
 
 /** Where a hunk lies in the patch and what it comes to, so that limits can be checked before any is loaded. */
@@ -11,7 +12,7 @@ interface HunkSpan {
   readonly changedLines: number;
   readonly oldBytes: number;
   readonly newBytes: number;
-  /** As from `git diff -U0`. A hunk that is the whole file has no context either, and does not count. */
+  /** The hunk has no context lines, as from `git diff -U0`. A hunk that is the whole file does not count. */
   readonly lacksContext: boolean;
 }
 
@@ -20,7 +21,7 @@ export interface FileDiff extends Omit<ChangedFile, 'hunks'> {
 }
 
 export interface ParsedPatch {
-  /** In order. A series of mails may name a file more than once. */
+  /** The diffs, in order. A series of mails may name a file more than once. */
   readonly files: readonly FileDiff[];
   /** The subject and body of each `git format-patch` mail. */
   readonly messages: readonly string[];
@@ -39,9 +40,13 @@ interface FileHeader {
   readonly fields: Map<string, string>;
 }
 
-const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 const GIT_FIELD =
   /^((?:old|new|deleted file|new file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.*)/;
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
+const ESCAPES: Readonly<Record<string, string>> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
+/** The first line of a `git format-patch` mail. */
+const MAIL_START = /^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001$/;
+const [LF, CR] = [10, 13];
 
 /** Reads unified diffs, git diffs and mails. Text around the diffs is passed over. */
 export function parsePatch(lines: PatchLines): ParsedPatch {
@@ -53,7 +58,7 @@ export function parsePatch(lines: PatchLines): ParsedPatch {
   for (let at = 0; at < lines.length; ) {
     const start = readHeader(lines, at);
     if (!start) {
-      if (MAIL_START.test(lines.opening(at, 120))) messages.push(readMessage(lines, at + 1));
+      if (MAIL_START.test(lines.prefix(at, 120))) messages.push(readMessage(lines, at + 1));
       refuseStrayLine(lines, at++);
       continue;
     }
@@ -65,7 +70,7 @@ export function parsePatch(lines: PatchLines): ParsedPatch {
     if (file.oldPath !== file.path) lastBlobs.delete(file.oldPath);
     lastBlobs.set(file.path, to);
     const spans: HunkSpan[] = [];
-    for (at = start.end; lines.opening(at, 2) === '@@'; ) {
+    for (at = start.end; lines.prefix(at, 2) === '@@'; ) {
       const span = measureHunk(lines, at);
       spans.push(span);
       at = span.end;
@@ -78,16 +83,27 @@ export function parsePatch(lines: PatchLines): ParsedPatch {
   return { files, messages, prefixed, seriesBreaksAt };
 }
 
+/**
+ * Refuses a series whose diffs do not follow from each other: without the files, they would fold into lines that never
+ * existed.
+ */
+export function refuseBrokenSeries({ seriesBreaksAt }: ParsedPatch): void {
+  if (seriesBreaksAt === null) return;
+  throw new UsageError(
+    `The diff at line ${seriesBreaksAt} of the patch does not follow from the earlier one of its file. Give each commit once and oldest first, as git format-patch does.`,
+  );
+}
+
 function measureHunk(lines: PatchLines, start: number): HunkSpan {
   const broken = (at: number): UsageError =>
     damaged(at, `the hunk at line ${start + 1} ${at < lines.length ? 'is damaged' : 'is cut off'}`);
-  const header = HUNK_HEADER.exec(lines.opening(start, 100));
+  const header = readHunkHeader(lines.prefix(start, 100));
   if (!header) throw broken(start);
-  const [oldStart = 0, oldCount = 0, newStart = 0, newCount = 0] = header.slice(1).map((value) => Number(value ?? 1));
+  const { oldStart, oldCount, newStart, newCount } = header;
   let [oldLeft, newLeft, oldBytes, newBytes, changedLines, end] = [oldCount, newCount, 0, 0, 0, start + 1];
-  for (; oldLeft > 0 || newLeft > 0 || lines.opening(end, 1) === '\\'; end++) {
+  for (; oldLeft > 0 || newLeft > 0 || lines.prefix(end, 1) === '\\'; end++) {
     // Editors and mail programs strip the lone space of an empty context line.
-    const sign = lines.opening(end, 1) || ' ';
+    const sign = lines.prefix(end, 1) || ' ';
     if (sign === '\\') continue;
     if (end >= lines.length || !' +-'.includes(sign)) throw broken(end);
     if (sign !== '+') [oldLeft, oldBytes] = [oldLeft - 1, oldBytes + lines.size(end)];
@@ -112,16 +128,8 @@ function measureHunk(lines: PatchLines, start: number): HunkSpan {
 function readMessage(lines: PatchLines, start: number): string {
   const isPast = (line: string): boolean => /^(---$|diff --git )/.test(line) || MAIL_START.test(line);
   let end = start;
-  while (end < lines.length && !isPast(lines.opening(end, 120))) end++;
+  while (end < lines.length && !isPast(lines.prefix(end, 120))) end++;
   return mailMessage(lines.slice(start, end).join('\n'));
-}
-
-/** Without the files, such diffs would be folded into lines that never existed. */
-export function refuseBrokenSeries({ seriesBreaksAt }: ParsedPatch): void {
-  if (seriesBreaksAt === null) return;
-  throw new UsageError(
-    `The diff at line ${seriesBreaksAt} of the patch does not follow from the earlier one of its file. Give each commit once and oldest first, as git format-patch does.`,
-  );
 }
 
 function readHeader(lines: PatchLines, start: number): { header: FileHeader; end: number; needsHunks: boolean } | null {
@@ -159,7 +167,7 @@ function readHeader(lines: PatchLines, start: number): { header: FileHeader; end
   return { header, end: header.isBinary ? end + 1 : end, needsHunks };
 }
 
-/** For an added or deleted file, where one of the names may be `/dev/null`. */
+/** Whether the names of an added or deleted file have prefixes, where one of them may be `/dev/null`. */
 function isLonePrefixed(oldName: string, newName: string): boolean {
   return hasPrefixes(oldName, newName) || oldName.startsWith('a/') || newName.startsWith('b/');
 }
@@ -183,7 +191,7 @@ function describeFile({ oldName, newName, prefixed, isBinary, fields }: FileHead
   return { ...sides, status: statusOf(sides), kind };
 }
 
-/** Passing over one of these would leave changes unreviewed without a word. */
+/** Refuses a line outside any diff that shows changes which would otherwise go unreviewed without a word. */
 function refuseStrayLine(lines: PatchLines, at: number): void {
   const line = lines.at(at) ?? '';
   if (/^diff --(cc|combined) /.test(line)) {
@@ -210,9 +218,6 @@ function notAPatch(text: Buffer): UsageError {
   if (text.includes('\x1b[')) return new UsageError('The patch has colour codes. Make it with git diff --no-color.');
   return new UsageError('The patch holds no unified diff. Make it with git diff, git format-patch or diff -u.');
 }
-
-const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
-const ESCAPES: Readonly<Record<string, string>> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
 
 /** Undoes git's C-style quoting, in which a byte may be written in octal. */
 function unquote(name: string): string {
@@ -248,9 +253,6 @@ function hasPrefixes(oldName: string, newName: string): boolean {
   return oldFolder !== undefined && newFolder !== undefined && oldFolder !== newFolder;
 }
 
-/** The first line of a `git format-patch` mail. */
-const MAIL_START = /^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001$/;
-
 /** The subject and body of a mail, given its text from the headers up to the diff. */
 function mailMessage(mail: string): string {
   const [headers = '', ...body] = mail.split('\n\n');
@@ -264,8 +266,6 @@ function decodeMailWords(subject: string): string {
     return Buffer.from(bytes, 'latin1').toString();
   });
 }
-
-const [LF, CR] = [10, 13];
 
 /** A patch's lines, kept as bytes. A string for each would take several times the patch's size. */
 export class PatchLines {
@@ -288,18 +288,18 @@ export class PatchLines {
     const lines = new PatchLines(bytes.at(-1) === LF ? bytes : Buffer.concat([bytes, Buffer.of(LF)]));
     for (let at = 0; at < lines.length; at++) {
       const isCrlf = lines.bytes[lines.#start(at + 1) - 2] === CR;
-      if (isCrlf && /^(diff --git |\+\+\+ )/.test(lines.opening(at, 11))) return lines.#withoutCarriageReturns();
+      if (isCrlf && /^(diff --git |\+\+\+ )/.test(lines.prefix(at, 11))) return lines.#withoutCarriageReturns();
     }
     return lines;
   }
 
-  /** Without its line ending. */
+  /** A line, without its line ending. */
   at(index: number, encoding: BufferEncoding = 'utf8'): string | undefined {
     return index < this.length ? this.bytes.toString(encoding, this.#start(index), this.#end(index)) : undefined;
   }
 
   /** The first characters of a line, which may be very long. */
-  opening(index: number, length: number): string {
+  prefix(index: number, length: number): string {
     if (index >= this.length) return '';
     return this.bytes.toString('latin1', this.#start(index), Math.min(this.#start(index) + length, this.#end(index)));
   }
@@ -317,7 +317,7 @@ export class PatchLines {
     const file = Buffer.alloc(this.#start(end) - this.#start(start));
     let size = 0;
     for (let at = start; at < end; at++) {
-      if (this.opening(at, 1) === '\\') size = Math.max(size - 1, 0);
+      if (this.prefix(at, 1) === '\\') size = Math.max(size - 1, 0);
       else size += this.bytes.copy(file, size, this.#start(at) + 1, this.#start(at + 1));
     }
     return file.subarray(0, size);

@@ -9,38 +9,38 @@ import {
   type ChangeLimits,
   findBulkPaths,
   MAX_CHANGE_BYTES,
-  refuseFlood,
   refuseLongPatch,
   refuseTooManyFiles,
   refuseTooManyLines,
+  refuseTooManyPaths,
   tooLarge,
 } from './limits.ts';
-import { describeChange, type Place, readLocalFiles, type Selected } from './local-files.ts';
+import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFiles } from './local-files.ts';
 import { isPlainPath } from './names.ts';
 import type { ObjectStore } from './object-store.ts';
 import { type FileDiff, type ParsedPatch, PatchLines, parsePatch, refuseBrokenSeries } from './parse-patch.ts';
 import { compareTrees, joinRenames, type TreeChange } from './tree-changes.ts';
 
-/** Enough for the functions that `git diff -W` shows. */
+/** How much context is kept round an edit: enough for the functions that `git diff -W` shows. */
 const MAX_CONTEXT_LINES = 100;
 
-/** With whole files where the patch fits the work tree, and else from its hunks alone. */
-export async function selectPatch(bytes: Uint8Array, place: Place): Promise<Selected> {
-  const { store, workTree, limits } = place;
+/** Reads the change that a patch makes: with whole files where it fits the work tree, and else from its hunks alone. */
+export async function readPatchChange(bytes: Uint8Array, repository: LocalRepository): Promise<ChangeAndTree> {
+  const { store, workTree, limits } = repository;
   if (bytes.length > MAX_CHANGE_BYTES) throw tooLarge(`${bytes.length} bytes`, String(MAX_CHANGE_BYTES), null);
   refuseLongPatch(bytes, limits);
   const lines = PatchLines.of(bytes);
   const parsed = parsePatch(lines);
-  refuseFlood(parsed.files.length, limits);
+  refuseTooManyPaths(parsed.files.length, limits);
   const about = { base: null, head: null, ...describeChange('', parsed.messages) };
-  const diffs = await withoutEncrypted(parsed.files, place);
+  const diffs = await withoutEncrypted(parsed.files, repository);
   const trees =
-    workTree && (await placePatch(store, await workTree.currentTree(), lines.bytes, { ...parsed, files: diffs }));
+    workTree && (await applyPatch(store, await workTree.currentTree(), lines.bytes, { ...parsed, files: diffs }));
   if (!trees) {
     refuseBrokenSeries(parsed);
-    return { change: { ...about, files: await readFromHunks(diffs, lines, place) }, tree: null };
+    return { change: { ...about, files: await readFromHunks(diffs, lines, repository) }, tree: null };
   }
-  const whole = await readLocalFiles(await compareTrees(store, trees.from, trees.to), place);
+  const whole = await readLocalFiles(await compareTrees(store, trees.from, trees.to), repository);
   const applied = new Set(whole.map(({ path }) => path));
   const rest = squashSeries(diffs.map(({ spans, ...file }) => ({ ...file, hunks: [] }))).filter(
     ({ kind, path }) => (kind === 'binary' || kind === 'encrypted') && !applied.has(path),
@@ -48,8 +48,13 @@ export async function selectPatch(bytes: Uint8Array, place: Place): Promise<Sele
   return { change: { ...about, files: [...whole, ...rest] }, tree: trees.to };
 }
 
-/** A file that the patch renames stays closed under its new name. */
-async function withoutEncrypted(diffs: readonly FileDiff[], { workTree }: Place): Promise<readonly FileDiff[]> {
+/**
+ * Drops the hunks of the files that git stores encrypted. One that the patch renames stays withheld under its new name.
+ */
+async function withoutEncrypted(
+  diffs: readonly FileDiff[],
+  { workTree }: LocalRepository,
+): Promise<readonly FileDiff[]> {
   if (!workTree) return diffs;
   const closed = await workTree.encryptedInPatch([...new Set(diffs.flatMap(({ path, oldPath }) => [path, oldPath]))]);
   for (const { path, oldPath } of diffs) {
@@ -65,9 +70,13 @@ async function withoutEncrypted(diffs: readonly FileDiff[], { workTree }: Place)
   );
 }
 
-/** Every limit is checked before the hunks that it bounds are loaded. */
-async function readFromHunks(all: readonly FileDiff[], lines: PatchLines, place: Place): Promise<ChangedFile[]> {
-  const { attributes, limits } = place;
+/** Reads the changed files from the hunks alone. Every limit is checked before the hunks that it bounds are loaded. */
+async function readFromHunks(
+  all: readonly FileDiff[],
+  lines: PatchLines,
+  repository: LocalRepository,
+): Promise<ChangedFile[]> {
+  const { attributes, limits } = repository;
   const sized = all.map((diff) => withinSize(diff, limits));
   const mentions = groupBy(
     sized.flatMap(({ path, oldPath }) => [...new Set([path, oldPath])]),
@@ -75,7 +84,7 @@ async function readFromHunks(all: readonly FileDiff[], lines: PatchLines, place:
   );
   const repeated = new Set(mentions.flatMap(([path, again]) => (again ? [path] : [])));
   const isAlone = ({ path, oldPath }: FileDiff): boolean => !repeated.has(path) && !repeated.has(oldPath);
-  const renamed = await renamesInPatch(sized.filter(isAlone), lines, place);
+  const renamed = await renamesInPatch(sized.filter(isAlone), lines, repository);
   const joined = new Set(renamed.flatMap(({ path, oldPath }) => [path, oldPath]));
   const diffs = sized.filter(({ path }) => !joined.has(path));
 
@@ -109,7 +118,7 @@ async function readFromHunks(all: readonly FileDiff[], lines: PatchLines, place:
   return files;
 }
 
-/** The whole file is not at hand, but it is no smaller than what the hunks show of either side. */
+/** Marks a diff as too large by what its hunks show of either side, since the whole file is no smaller than that. */
 function withinSize(diff: FileDiff, { maxFileBytes }: ChangeLimits): FileDiff {
   const sizes = [sumBy(diff.spans, ({ oldBytes }) => oldBytes), sumBy(diff.spans, ({ newBytes }) => newBytes)];
   return Math.max(...sizes) <= maxBytesOf(diff.path, maxFileBytes) ? diff : asTooLarge(diff);
@@ -119,11 +128,14 @@ function asTooLarge(diff: FileDiff): FileDiff {
   return diff.spans.length === 0 ? diff : { ...diff, kind: 'too-large', spans: [] };
 }
 
-/** Past its rename limit, or when it is not git, the program that made the patch wrote a deletion and an addition. */
+/**
+ * Finds the renames that a patch has as a deletion and an addition, as git writes past its rename limit, and other
+ * programs always.
+ */
 async function renamesInPatch(
   diffs: readonly FileDiff[],
   lines: PatchLines,
-  { store, attributes, limits }: Place,
+  { store, attributes, limits }: LocalRepository,
 ): Promise<ChangedFile[]> {
   const whole = diffs.flatMap(({ spans: [span, more], ...file }) =>
     span && !more && file.kind === 'text' && !(file.old && file.new) ? [{ ...file, span }] : [],
@@ -158,7 +170,7 @@ function load({ spans, ...file }: FileDiff, lines: PatchLines, encoding: string 
  * The trees before and after a patch that is already part of `tree` or applies to it; null if it does neither.
  * Binary and encrypted files are left as they are.
  */
-async function placePatch(
+async function applyPatch(
   store: ObjectStore,
   tree: string,
   patch: Uint8Array,
@@ -184,9 +196,9 @@ async function placePatch(
 }
 
 /** A line that a hunk shows, or a run of unchanged lines that none does. */
-type Cell = Pick<DiffLine, 'kind' | 'text'> | { readonly kind: 'gap'; readonly length: number };
+type Segment = Pick<DiffLine, 'kind' | 'text'> | { readonly kind: 'gap'; readonly length: number };
 
-/** One such diff leaves a file's lines unknown for the whole series. */
+/** The kinds of diff that leave a file's lines unknown for the whole series. */
 const UNREAD_KINDS = ['encrypted', 'binary', 'too-large'] as const;
 
 /** Folds successive patches to one file into one, as if the series had been squashed. */
@@ -201,16 +213,18 @@ function squashSeries(patches: readonly ChangedFile[]): ChangedFile[] {
   return [...files.values()];
 }
 
-/** A patch made with `-U9999` shows whole files, and would cost as much as if every line of them were new. */
+/**
+ * Cuts long context. A patch made with `-U9999` shows whole files, and would cost as much as if every line were new.
+ */
 function trimContext(file: ChangedFile, maxLines: number): ChangedFile {
   if (file.hunks.every(({ lines }) => lines.length <= maxLines)) return file;
-  const cells = toCells(file);
-  const isNear = cells.map(() => false);
-  for (const [at, { kind }] of cells.entries()) {
+  const segments = toSegments(file);
+  const isNear = segments.map(() => false);
+  for (const [at, { kind }] of segments.entries()) {
     if (kind === 'added' || kind === 'removed') isNear.fill(true, Math.max(at - maxLines, 0), at + maxLines + 1);
   }
-  const trimmed = cells.map(
-    (cell, at): Cell => (cell.kind === 'gap' || isNear[at] ? cell : { kind: 'gap', length: 1 }),
+  const trimmed = segments.map(
+    (segment, at): Segment => (segment.kind === 'gap' || isNear[at] ? segment : { kind: 'gap', length: 1 }),
   );
   return { ...file, hunks: toHunks(trimmed) };
 }
@@ -223,7 +237,7 @@ function squash(earlier: ChangedFile, later: ChangedFile): ChangedFile {
     new: later.new,
   };
   const unread = UNREAD_KINDS.find((kind) => kind === earlier.kind || kind === later.kind);
-  const hunks = unread ? [] : toHunks(compose(toCells(earlier), toCells(later)));
+  const hunks = unread ? [] : toHunks(compose(toSegments(earlier), toSegments(later)));
   return {
     ...sides,
     kind: unread ?? later.kind,
@@ -233,52 +247,52 @@ function squash(earlier: ChangedFile, later: ChangedFile): ChangedFile {
   };
 }
 
-function toCells({ hunks }: ChangedFile): Cell[] {
+function toSegments({ hunks }: ChangedFile): Segment[] {
   let lastLine = 0;
-  const cells = hunks.flatMap((hunk): Cell[] => {
+  const segments = hunks.flatMap((hunk): Segment[] => {
     const { startLine, endLine } = hunkRange(hunk, 'old');
     const length = startLine - 1 - lastLine;
     lastLine = endLine;
     return length > 0 ? [{ kind: 'gap', length }, ...hunk.lines] : [...hunk.lines];
   });
-  return [...cells, { kind: 'gap', length: Number.POSITIVE_INFINITY }];
+  return [...segments, { kind: 'gap', length: Number.POSITIVE_INFINITY }];
 }
 
 /** Walks the new side of `earlier` and the old side of `later` together: they are the same file. */
-function compose(earlier: readonly Cell[], later: readonly Cell[]): Cell[] {
+function compose(earlier: readonly Segment[], later: readonly Segment[]): Segment[] {
   const [firsts, seconds] = [earlier.toReversed(), later.toReversed()];
-  const cells: Cell[] = [];
+  const segments: Segment[] = [];
   for (let [a, b] = [firsts.at(-1), seconds.at(-1)]; a && b; [a, b] = [firsts.at(-1), seconds.at(-1)]) {
-    if (a.kind === 'removed') cells.push(...firsts.splice(-1));
-    else if (b.kind === 'added') cells.push(...seconds.splice(-1));
+    if (a.kind === 'removed') segments.push(...firsts.splice(-1));
+    else if (b.kind === 'added') segments.push(...seconds.splice(-1));
     else {
       const length = Math.min(lengthOf(a), lengthOf(b));
       consume(firsts, length);
       consume(seconds, length);
-      if (b.kind === 'gap') cells.push(a.kind === 'gap' ? { kind: 'gap', length } : a);
-      else if (a.kind !== 'added') cells.push(b);
-      else if (b.kind === 'context') cells.push(a);
+      if (b.kind === 'gap') segments.push(a.kind === 'gap' ? { kind: 'gap', length } : a);
+      else if (a.kind !== 'added') segments.push(b);
+      else if (b.kind === 'context') segments.push(a);
     }
   }
-  return cells;
+  return segments;
 }
 
-function lengthOf(cell: Cell): number {
-  return cell.kind === 'gap' ? cell.length : 1;
+function lengthOf(segment: Segment): number {
+  return segment.kind === 'gap' ? segment.length : 1;
 }
 
-function consume(stack: Cell[], length: number): void {
-  const cell = stack.pop();
-  if (cell && lengthOf(cell) > length) stack.push({ kind: 'gap', length: lengthOf(cell) - length });
+function consume(stack: Segment[], length: number): void {
+  const segment = stack.pop();
+  if (segment && lengthOf(segment) > length) stack.push({ kind: 'gap', length: lengthOf(segment) - length });
 }
 
-function toHunks(cells: readonly Cell[]): Hunk[] {
+function toHunks(segments: readonly Segment[]): Hunk[] {
   const hunks: Hunk[] = [];
   let lines: DiffLine[] = [];
   let [oldLine, newLine] = [0, 0];
-  for (const cell of cells) {
-    if (cell.kind !== 'gap') {
-      const { kind, text } = cell;
+  for (const segment of segments) {
+    if (segment.kind !== 'gap') {
+      const { kind, text } = segment;
       lines.push({
         kind,
         text,
@@ -292,8 +306,8 @@ function toHunks(cells: readonly Cell[]): Hunk[] {
     const [oldStart, newStart] = [oldLine - Math.max(oldCount - 1, 0), newLine - Math.max(newCount - 1, 0)];
     if (lines.some(({ kind }) => kind !== 'context')) hunks.push({ oldStart, oldCount, newStart, newCount, lines });
     lines = [];
-    oldLine += cell.length;
-    newLine += cell.length;
+    oldLine += segment.length;
+    newLine += segment.length;
   }
   return hunks;
 }

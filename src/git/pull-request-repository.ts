@@ -10,18 +10,13 @@ import { attributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { type Checkout, findCheckout, mergeBase, readShallow, remoteUrls } from './checkout.ts';
 import { markCiphertext } from './ciphertext.ts';
-import {
-  findDependencies,
-  findSubmodules,
-  type SubmoduleFetch,
-  type SubmoduleSources,
-  sameOriginSubmodules,
-} from './code-roots.ts';
+import { findCodeRoots, type RootSources, type SubmoduleFetch, sameOriginSubmodules } from './code-roots.ts';
 import { FetchBudget } from './fetch-budget.ts';
 import { compareWithReplay } from './increment.ts';
 import type { ChangeLimits } from './limits.ts';
-import { type Closable, closeAll, fetchSnapshot } from './links.ts';
+import { fetchSnapshot } from './links.ts';
 import { DEPTHS, Mirror } from './mirror.ts';
+import { type Closable, closeAll } from './object-store.ts';
 import { addressFor, type GitRemote } from './remote.ts';
 import { compareTrees } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
@@ -75,37 +70,35 @@ export async function openPullRequestRepository(
   scope: RunScope,
 ): Promise<PullRequestRepository> {
   const { remote } = where;
-  const connection = { settings, network, scope };
+  const context = { settings, network, scope };
   const checkout = await projectCheckout(where, scope);
-  const mirror = await Mirror.open(remote, checkout, connection);
+  const mirror = await Mirror.open(remote, checkout, context);
   const { store } = mirror;
   const opened: Closable[] = [mirror];
   const targetRef = `refs/heads/${where.targetBranch}`;
   const history = new PullRequestHistory(mirror, remote, targetRef);
-  const budget = new FetchBudget(mirror, connection);
+  const budget = new FetchBudget(mirror);
   let limits: ChangeLimits = settings;
 
   const target = once(async () => {
     const commit = await mirror.fetchTip(targetRef);
-    const files = new TreeSnapshot(store, commit, settings.maxFileBytes, budget.aids([]));
+    const files = new TreeSnapshot(store, commit, settings.maxFileBytes, budget.fetcherFor([]));
     return { commit, files, attributes: attributeReader(store, files) };
   });
 
   async function findRoots(head: TreeSnapshot, rules: Snapshot, change: Change): Promise<CodeRoot[]> {
-    // From the target branch: a pull request's own list could aim the token at any repository that it opens.
+    // Submodule addresses come from the target branch: a pull request's own could aim the token at any repository that
+    // it can read.
     const urls = once(() => sameOriginSubmodules(store.git, rules, remote.url));
-    const sources: SubmoduleSources = {
+    const sources: RootSources = {
       root: checkout?.root ?? null,
-      onOpen: (borrowed) => opened.push(borrowed),
+      opened,
       async fetch(path): Promise<SubmoduleFetch | null> {
         const url = (await urls()).get(path);
-        return url ? (commit) => fetchSnapshot(addressFor(url, remote), commit, connection, opened) : null;
+        return url ? (commit) => fetchSnapshot(addressFor(url, remote), commit, context, opened) : null;
       },
     };
-    const installed = checkout?.root
-      ? await findDependencies(checkout.root, change, await head.entries(), settings)
-      : [];
-    return [...(await findSubmodules(head, sources, settings, scope)), ...installed];
+    return findCodeRoots(head, change, sources, settings, scope);
   }
 
   return {
@@ -122,11 +115,11 @@ export async function openPullRequestRepository(
       const found = await compareTrees(store, base, head);
       const files = markCiphertext(await readChangedFiles(store, found, attributes, limits));
       const change = { base, head, title, description, files };
-      const aids = budget.aids(
+      const fetcher = budget.fetcherFor(
         files.map(({ path }) => path),
         where.searchCode,
       );
-      const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, aids);
+      const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, fetcher);
       const roots = once(() => findRoots(snapshot, rules, change));
       return { change, head: snapshot, rules, attributes, roots, close: async () => {} };
     },
@@ -158,7 +151,7 @@ async function projectCheckout(
   return isOurs && hasAllTrees ? checkout : null;
 }
 
-/** Owner and name only, because a runner may clone by SSH or from an internal host. */
+/** A project's owner and name, without the host, because a runner may clone by SSH or from an internal host. */
 function projectName(url: string): string {
   const parts = url
     .toLowerCase()
@@ -170,7 +163,9 @@ function projectName(url: string): string {
     .join('/');
 }
 
-/** In a history full of merges some side branch is always cut off, so from here on a base is taken as found. */
+/**
+ * From this depth on, a merge base is taken as found: in a history full of merges, some side branch is always cut off.
+ */
 const TRUSTED_DEPTH = 1024;
 
 /** Gets a pull request's commits by id where the server allows it, and otherwise through its refs. */
@@ -209,7 +204,9 @@ class PullRequestHistory {
     await this.#mirror.fetchHistory([ref], depth, addressFor(url, this.#remote));
   }
 
-  /** Where history is cut off between the two commits, the true merge base may be hidden behind the cut. */
+  /**
+   * The merge base, or null if history is cut off between the two commits, since the true one may lie behind the cut.
+   */
   async #certainMergeBase(head: string, target: string, depth: number): Promise<string | null> {
     const { git, path } = this.#mirror.store;
     const base = await mergeBase(git, head, target);

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { httpOrigin, type Network } from '../http/network.ts';
-import { type Git, gitComplaint, MAKE_ROOM, NO_ROOM, terminated } from './git.ts';
+import { DISK_FULL, DISK_FULL_ADVICE, type Git, gitErrorCause, terminated } from './git.ts';
 import type { ObjectStore } from './object-store.ts';
 
 export interface GitRemote {
@@ -20,7 +20,7 @@ export type RemoteAddress = Pick<GitRemote, 'url' | 'authorization'>;
 export interface FetchRequest {
   /** Refspecs or object ids. */
   readonly wants: readonly string[];
-  /** Null: all history that is not at hand. */
+  /** How many commits deep to fetch; null for all the history that is missing. */
   readonly depth: number | null;
   /** Whether to leave out the blobs that are not asked for by id. */
   readonly blobless: boolean;
@@ -58,7 +58,7 @@ const ADVICE: ReadonlyArray<readonly [RegExp, string]> = [
   [/resolve|connect|proxy/i, 'Check the address, the network and HTTPS_PROXY.'],
 ];
 
-/** The token is for the forge's own origin and no other. */
+/** The address of a URL, with the forge's token only if it is on the forge's own origin. */
 export function addressFor(url: string, forge: RemoteAddress | null): RemoteAddress {
   const origin = httpOrigin(url);
   return {
@@ -83,8 +83,8 @@ export async function fetchInto(
     const config = { 'remote.origin.url': url };
     const { exitCode, stderr } = await git.with({ config }).attempt([...args, 'origin'], { input });
     if (exitCode === 0) return;
-    const failure = `Cannot fetch from ${address.url} (${gitComplaint(stderr)}).`;
-    if (NO_ROOM.test(stderr)) throw new ServiceError(`${failure} ${MAKE_ROOM}`);
+    const failure = `Cannot fetch from ${address.url} (${gitErrorCause(stderr)}).`;
+    if (DISK_FULL.test(stderr)) throw new ServiceError(`${failure} ${DISK_FULL_ADVICE}`);
     if (OTHER_HASH.test(stderr)) throw new OtherHashError(`${failure} Check that it is the same project.`);
     if (NOT_ON_SERVER.test(stderr)) throw new NotOnServerError(`${failure} Check that it still exists.`);
     const delay = RETRY_DELAYS_MS[attempt];
@@ -129,6 +129,6 @@ async function connectedGit(
       'http.followRedirects': 'false',
     }),
   };
-  // Without a token of ours, the user's own credential helper or SSH set-up may open the door.
+  // Without a token of ours, the user's own credential helper or SSH set-up may give access.
   return store.git.with({ env, config, userSettings: !hasToken, signal: request.signal ?? scope.signal });
 }

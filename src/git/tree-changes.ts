@@ -14,7 +14,7 @@ export interface TreeChange {
 
 const RAW_DIFF = ['diff-tree', '-r', '-z', '--raw', '--no-renames'];
 
-/** Needs no blobs, so renames show as a deletion and an addition. */
+/** The files that differ between two trees. It needs no blobs, so a rename shows as a deletion and an addition. */
 export async function compareTrees(store: ObjectStore, from: string, to: string): Promise<TreeChange[]> {
   const fields = nulFields(await store.git.run([...RAW_DIFF, from, to]));
   const changes: TreeChange[] = [];
@@ -22,7 +22,7 @@ export async function compareTrees(store: ObjectStore, from: string, to: string)
   return changes;
 }
 
-/** The same for many pairs of commits, in one process. */
+/** Compares many pairs of commits, in one process. */
 export async function compareCommits(
   store: ObjectStore,
   pairs: ReadonlyArray<{ readonly from: string; readonly to: string }>,
@@ -85,9 +85,9 @@ type TreeFile = readonly [path: string, entry: TreeEntry];
 /** Git compares every deleted file with every added one, and by default gives up past this many of each. */
 const RENAME_LIMIT = 1000;
 const GROUP_SIZE = 16;
-const MAX_LINES_A_FILE = 128;
+const MAX_LINES_PER_FILE = 128;
 /** A line or name that more deleted files share says little about any of them. */
-const MAX_FILES_A_FEATURE = 16;
+const MAX_FILES_PER_FEATURE = 16;
 const MAX_BATCH_BYTES = 32 * 1024 * 1024;
 const MAX_COMPARED_BYTES = 16 * 1024 * 1024;
 const RENAME = /R\d+\0([^\0]+)\0([^\0]+)\0/g;
@@ -130,7 +130,10 @@ async function compareAll(
   return Array.from(output.matchAll(RENAME), ([, from = '', to = '']) => [to, from]);
 }
 
-/** Two processes for all. Each group is a pair of flat trees, whose files are named by their place in the list. */
+/**
+ * Has git judge the pairs in groups, with two processes in all. Each group is two flat trees, whose files are named by
+ * their index.
+ */
 async function compareInGroups(
   store: ObjectStore,
   pairs: ReadonlyArray<[TreeFile, TreeFile]>,
@@ -163,17 +166,17 @@ async function likelyPairs(
   for await (const [file, features] of readFeatures(store, olds)) {
     for (const feature of features) {
       const files = remember(holders, feature, () => []);
-      if (files.length <= MAX_FILES_A_FEATURE) files.push(file);
+      if (files.length <= MAX_FILES_PER_FEATURE) files.push(file);
     }
   }
   const candidates: Array<{ from: TreeFile; to: TreeFile; score: number }> = [];
   for await (const [to, features] of readFeatures(store, news)) {
     const scores = new Map<TreeFile, number>();
     for (const files of features.map((feature) => holders.get(feature) ?? [])) {
-      if (files.length > MAX_FILES_A_FEATURE) continue;
+      if (files.length > MAX_FILES_PER_FEATURE) continue;
       for (const from of files) scores.set(from, (scores.get(from) ?? 0) + 1 / files.length);
     }
-    const best = [...scores].sort((a, b) => b[1] - a[1]).slice(0, MAX_FILES_A_FEATURE);
+    const best = [...scores].sort((a, b) => b[1] - a[1]).slice(0, MAX_FILES_PER_FEATURE);
     candidates.push(...best.map(([from, score]) => ({ from, to, score })));
   }
   const [freeOlds, freeNews] = [new Set(olds), new Set(news)];
@@ -213,7 +216,10 @@ async function* readFeatures(store: ObjectStore, files: readonly TreeFile[]): As
   }
 }
 
-/** A multiplying hash, without white space. Keeping the smallest picks the same lines from both versions of a long file. */
+/**
+ * The hashes of a file's lines, ignoring white space. Keeping the smallest picks the same lines from both versions of a
+ * long file.
+ */
 function lineHashes(bytes: Uint8Array): number[] {
   const hashes = new Set<number>();
   let hash = 0;
@@ -226,6 +232,6 @@ function lineHashes(bytes: Uint8Array): number[] {
   return [
     ...Uint32Array.from(hashes.add(hash >>> 2))
       .sort()
-      .subarray(0, MAX_LINES_A_FILE),
+      .subarray(0, MAX_LINES_PER_FILE),
   ];
 }

@@ -2,14 +2,14 @@ import { remember } from '../core/collections.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { SearchQuery, SearchResult, Snapshot } from '../core/snapshot.ts';
 import { decodeText } from '../core/text.ts';
-import { type Git, gitComplaint, nulFields, terminated } from './git.ts';
+import { type Git, gitErrorCause, nulFields, terminated } from './git.ts';
 import { isPlainPath, isUnder } from './names.ts';
 import { isRegularFile, type ObjectStore, SYMLINK_MODE, type Tree, type TreeEntry } from './object-store.ts';
 
 /** How a search gets at files that a partial clone lacks. */
-export interface SearchAids {
+export interface SearchFetcher {
   /** Fetches what it can afford of the files, and returns the sizes of the blobs now at hand. */
-  stock(files: Tree): Promise<ReadonlyMap<string, number>>;
+  prefetch(files: Tree): Promise<ReadonlyMap<string, number>>;
   /** Paths that the forge's own index has for these terms. */
   suggest?(terms: readonly string[]): Promise<string[]>;
 }
@@ -24,18 +24,18 @@ export class TreeSnapshot implements Snapshot {
   readonly #treeish: string;
   readonly #store: ObjectStore;
   readonly #maxFileBytes: number;
-  readonly #aids: SearchAids | undefined;
+  readonly #fetcher: SearchFetcher | undefined;
   readonly #searchable = new Map<string, Promise<{ git: Git; partial: boolean }>>();
   #entries: Promise<Tree> | undefined;
 
-  constructor(store: ObjectStore, treeish: string, maxFileBytes: number, aids?: SearchAids) {
+  constructor(store: ObjectStore, treeish: string, maxFileBytes: number, fetcher?: SearchFetcher) {
     this.#treeish = treeish;
     this.#store = store;
     this.#maxFileBytes = maxFileBytes;
-    this.#aids = aids;
+    this.#fetcher = fetcher;
   }
 
-  /** Links and submodules included. */
+  /** Every entry of the tree, symbolic links and submodules included. */
   entries(): Promise<Tree> {
     this.#entries ??= this.#store.listTree(this.#treeish);
     return this.#entries;
@@ -109,7 +109,7 @@ export class TreeSnapshot implements Snapshot {
     const files = entries.filter(
       ([path, entry]) => isRegularFile(entry) && isUnder(under, path) && !NOT_TEXT.test(path),
     );
-    const sizes = await (this.#aids?.stock(new Map(files)) ?? this.#store.sizes(files.map(([, { id }]) => id)));
+    const sizes = await (this.#fetcher?.prefetch(new Map(files)) ?? this.#store.sizes(files.map(([, { id }]) => id)));
     return { git: await this.#index(files, sizes), partial: files.some(([, { id }]) => !sizes.has(id)) };
   }
 
@@ -119,9 +119,9 @@ export class TreeSnapshot implements Snapshot {
     );
   }
 
-  /** The forge indexes another commit, so its answers are only candidates, which we search ourselves. */
+  /** Searches the files that the forge suggests. It indexes another commit, so its answers are only candidates. */
   async #searchSuggested(query: SearchQuery): Promise<Array<Omit<SearchResult, 'partial'>>> {
-    const paths = (await this.#aids?.suggest?.(query.terms)) ?? [];
+    const paths = (await this.#fetcher?.suggest?.(query.terms)) ?? [];
     const files = await this.#files(paths.filter((path) => isUnder(query.under, path) && !NOT_TEXT.test(path)));
     if (files.size === 0) return [];
     const sizes = await this.#store.obtain([...files.values()].map(({ id }) => id));
@@ -137,7 +137,7 @@ async function grep(git: Git, query: SearchQuery): Promise<Omit<SearchResult, 'p
     { input: terminated(query.terms, '\n'), maxOutputBytes: MAX_GREP_OUTPUT_BYTES },
   );
   if (exitCode !== 0 && exitCode !== 1 && !truncated)
-    throw new ServiceError(`git grep failed: ${gitComplaint(stderr)}`);
+    throw new ServiceError(`git grep failed: ${gitErrorCause(stderr)}`);
   if (query.pathsOnly) return { hits: nulFields(stdout).map((path) => ({ path, line: 0 })), truncated };
   const hits: Array<{ path: string; line: number }> = [];
   for (const [, path = '', number] of stdout.toString().matchAll(/([^\0]+)\0(\d+)\0[^\n]*\n/gy)) {

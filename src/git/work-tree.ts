@@ -15,8 +15,8 @@ import { isDecryptingDiff } from './filter-drivers.ts';
 import { attributeGit, locate, nameOf, pathOf, readAttribute } from './filtered-files.ts';
 import { type Certainty, Filters } from './filters.ts';
 import { folderSnapshot } from './folder-snapshot.ts';
-import { type Git, gitComplaint, nulFields, terminated } from './git.ts';
-import { refuseFlood } from './limits.ts';
+import { type Git, gitErrorCause, nulFields, terminated } from './git.ts';
+import { refuseTooManyPaths } from './limits.ts';
 import { foldersAbove, isPlainPath } from './names.ts';
 import type { ObjectStore } from './object-store.ts';
 
@@ -26,7 +26,7 @@ const FILES_AT_ONCE = 8;
 
 interface WorkTreeOptions {
   readonly indexFile?: string;
-  /** The commits that the files are compared with, the oldest first. What they store encrypted stays closed. */
+  /** The commits that the files are compared with, the oldest first. What they store encrypted stays withheld. */
   readonly earlier: readonly string[];
 }
 
@@ -40,7 +40,10 @@ export class WorkTree {
   readonly #root: string;
   readonly #settings: Settings;
   readonly #git: () => Promise<Git>;
-  /** Each name follows a letter and a space, and `?` marks an untracked one. Latin-1 carries any bytes unchanged. */
+  /**
+   * Git's list of files, in Latin-1, which carries any bytes unchanged. Each name follows a letter and a space, and `?`
+   * marks an untracked one.
+   */
   readonly #listing = once(async () => {
     const args = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
     return nulFields(await (await this.#git()).run(args), 'latin1');
@@ -124,7 +127,7 @@ export class WorkTree {
     await this.filters();
     const { exitCode, stdout, stderr } = await (await this.#git()).attempt(['write-tree', '--missing-ok']);
     if (exitCode === 0) return stdout.toString().trim();
-    if (!stderr.includes('unmerged')) throw new ServiceError(`git write-tree failed: ${gitComplaint(stderr)}`);
+    if (!stderr.includes('unmerged')) throw new ServiceError(`git write-tree failed: ${gitErrorCause(stderr)}`);
     throw new UsageError('The index has unresolved conflicts. Resolve them and run git add, or leave out --staged.');
   }
 
@@ -137,7 +140,7 @@ export class WorkTree {
     ]);
     // A trailing slash marks another repository in this one.
     const names = [...new Set(nulFields(listing, 'latin1'))].filter((name) => !name.endsWith('/'));
-    refuseFlood(names.length, this.#settings);
+    refuseTooManyPaths(names.length, this.#settings);
     const ordinary: string[] = [];
     const special: string[] = [];
     const entries = await pLimit(FILES_AT_ONCE).map(names, (name) => this.#specialEntry(name, filters));

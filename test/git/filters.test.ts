@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { runReview } from '../../src/app/run-review.ts';
 import { readLayers } from '../../src/config/load.ts';
 import { isCiphertext } from '../../src/git/ciphertext.ts';
-import { driverNamed, isUnedited, judge } from '../../src/git/filter-drivers.ts';
+import { driverNamed, filterEffect, isUnedited } from '../../src/git/filter-drivers.ts';
 import { openLinks } from '../../src/git/links.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { type Files, repositoryWithChange, TestRepository } from '../support/repository.ts';
@@ -266,7 +266,7 @@ describe('a harmless filter neither hides an edit nor pretends one', () => {
     ['all encrypted', pair('c2VjcmV0IHdvcmQ=\n', 'secret word, edited', 11), 'encrypted'],
     ['rewritten, or encrypted to the same size', pair('one\n', 'two\n'), null],
   ])('an unknown filter, %s', (_, sides, verdict) => {
-    expect(judge(sides, driver('./filter'))).toBe(verdict);
+    expect(filterEffect(sides, driver('./filter'))).toBe(verdict);
   });
 });
 
