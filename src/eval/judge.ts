@@ -93,7 +93,9 @@ export async function judgeClaims(
   return { verdicts: Object.fromEntries(verdicts.flat()), spend: spent() };
 }
 
-/** Validates an answer. One that skips a comment or invents a number fails, so the gateway asks again with the reason. */
+/**
+ * Validates an answer. One that skips a comment or invents a number fails, so the gateway asks again with the reason.
+ */
 function answerReader(claimCount: number, defectCount: number): z.ZodType<AnswerItem[]> {
   return answerShape.transform(({ judgements }, context) => {
     const complain = (message: string): [] => {

@@ -113,7 +113,10 @@ export async function dismissalsIn(
   return Promise.all(dismissed.map(toDismissal));
 }
 
-/** Tests whether a user speaks for the team. A lesson outlives its pull request, so an outside author counts only once it is merged. */
+/**
+ * Tests whether a user speaks for the team. A lesson outlives its pull request, so an outside author counts only once
+ * it is merged.
+ */
 function teamTest({ forge, pullRequest }: ReadPullRequest, settings: Settings): (user: User) => Promise<boolean> {
   const known = new Map<string, Promise<boolean>>();
   async function test(user: User): Promise<boolean> {
@@ -125,7 +128,9 @@ function teamTest({ forge, pullRequest }: ReadPullRequest, settings: Settings): 
   return (user) => remember(known, user.id, () => test(user));
 }
 
-/** Whether the team's comments caused the dismissal. One that came after we had already withdrawn the finding did not. */
+/**
+ * Whether the team's comments caused the dismissal. One that came after we had already withdrawn the finding did not.
+ */
 function isSettledBy(trusted: readonly Comment[], { replies, state }: TrackedFinding): boolean {
   const last = replies.findIndex(({ payload }) => payload.outcome === state);
   // With no such reply, a person set the thread's status.
@@ -134,7 +139,9 @@ function isSettledBy(trusted: readonly Comment[], { replies, state }: TrackedFin
   return trusted.some(({ id }) => answered.includes(id));
 }
 
-/** The finding and its thread, for the prompt. Each comment is wrapped alone, so that nobody can forge another's words. */
+/**
+ * The finding and its thread, for the prompt. Each comment is wrapped alone, so that nobody can forge another's words.
+ */
 function materialOf(
   { finding, seen, state, replies }: TrackedFinding,
   trusted: readonly Comment[],

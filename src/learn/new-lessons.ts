@@ -25,7 +25,10 @@ const MAX_STARS = 4;
 const PLAIN_GLOB = /^[\p{L}\p{N}_.*?/@+$()[\]{}, -]{1,200}$/u;
 const SPECIAL_IN_A_GLOB = /[^\p{L}\p{M}\p{N}_./@+$() -]| $/gu;
 
-/** Joins drafts with the same words into one lesson, unless the file has it already. Those with most threads come first. */
+/**
+ * Joins drafts with the same words into one lesson, unless the file has it already. Those with most threads come
+ * first.
+ */
 export function gatherLessons(drafts: readonly LessonDraft[], existing: readonly KnownLesson[]): NewLesson[] {
   const isSaid = (draft: LessonDraft): boolean =>
     existing.some((lesson) => words(lesson) === words(draft) && pathMatcher(lesson.paths)(draft.dismissal.path));

@@ -120,7 +120,10 @@ export function webLink(text: string, url: string | null | undefined): Html {
   return url && /^https?:\/\//i.test(url) ? html`<a href="${url}" rel="noreferrer">${theirs(text)}</a>` : theirs(text);
 }
 
-/** Shows text that others wrote, so that nothing in it is invisible and its direction does not spill onto its neighbours. */
+/**
+ * Shows text that others wrote, so that nothing in it is invisible and its direction does not spill onto its
+ * neighbours.
+ */
 export function theirs(text: string): Html {
   return html`<bdi>${printable(text)}</bdi>`;
 }

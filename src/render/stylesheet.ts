@@ -1,4 +1,6 @@
-/** The colours, as classes that set `--tone`. `good`, `bad` and `warn` stay apart for people who confuse red and green. */
+/**
+ * The colours, as classes that set `--tone`. `good`, `bad` and `warn` stay apart for people who confuse red and green.
+ */
 const TONES = ['accent', 'good', 'good-soft', 'bad', 'warn', 'violet', 'muted', 'faint'] as const;
 export type Tone = (typeof TONES)[number];
 

@@ -36,7 +36,10 @@ export function terminalSection(section: Section, screen: Screen): string[] {
   ];
 }
 
-/** Names on the left and figures on the right. To fit, notes move below their cells, then the header and the names wrap. */
+/**
+ * Names on the left and figures on the right. To fit, notes move below their cells, then the header and the names
+ * wrap.
+ */
 function terminalTable(table: Table, screen: Screen): string[] {
   const { dim, green, red } = screen.colours;
   const room = screen.columns - INDENT.length;

@@ -189,7 +189,10 @@ function shareOf(record: PullRequestRecord, model: string): PullRequestRecord[] 
   return usage ? [{ ...record, usage: { [model]: usage }, threads }] : [];
 }
 
-/** Scales the spending to a month. Days before the first review are left out: they would make a new installation look cheap. */
+/**
+ * Scales the spending to a month. Days before the first review are left out: they would make a new installation look
+ * cheap.
+ */
 function forecast(records: readonly PullRequestRecord[], total: Spending, { until }: Period): CostFigures['forecast'] {
   const starts = records.filter(({ review }) => review !== 'none').map(({ createdAt }) => Date.parse(createdAt));
   if (starts.length === 0) return null;

@@ -53,7 +53,9 @@ export function recordedCause({ fate, cause }: ThreadRecord): Cause | null {
   return fate === 'withdrawn' && cause !== 'other' ? cause : null;
 }
 
-/** The rates of some threads. One with no verdict lowers the acted-on rate, and cannot lower the false-positive rate. */
+/**
+ * The rates of some threads. One with no verdict lowers the acted-on rate, and cannot lower the false-positive rate.
+ */
 export function outcomesOf(threads: readonly ThreadRecord[]): Outcomes {
   const judged = countOf(threads, hasVerdict);
   const withdrawn = countOf(threads, ({ fate }) => fate === 'withdrawn');

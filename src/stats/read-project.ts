@@ -26,7 +26,9 @@ type ReadResult<T> =
   | { readonly number: number; readonly failure: string; readonly isWrongUsage?: boolean };
 
 const READ_AT_ONCE = 6;
-/** After this many failures in a row the forge is down or the rate limit spent, and asking on would only prolong that. */
+/**
+ * After this many failures in a row the forge is down or the rate limit spent, and asking on would only prolong that.
+ */
 const MAX_FAILURES_IN_A_ROW = 12;
 
 /**
@@ -80,7 +82,10 @@ async function listNumbers({ name, forge }: Project, periods: readonly Period[],
   return [...numbers];
 }
 
-/** Finds the token's account once. It is asked for by pull request, since one forge names it only where it has commented. */
+/**
+ * Finds the token's account once. It is asked for by pull request, since one forge names it only where it has
+ * commented.
+ */
 function selfFinder(): (forge: Forge) => Promise<User> {
   let known: User | null = null;
   return async (forge) => {

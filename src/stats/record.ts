@@ -140,7 +140,10 @@ function reviewOf({ summary, findings, unreadable }: History): PullRequestRecord
   return summary ? 'attempted' : 'none';
 }
 
-/** The summary's totals. Null when they miss a run, as after a crash or a deletion: a thread is then older than they are. */
+/**
+ * The summary's totals. Null when they miss a run, as after a crash or a deletion: a thread is then older than they
+ * are.
+ */
 function wholeTotals(history: History): Totals | null {
   if (!history.summary?.payload) return null;
   const { comment, payload } = history.summary;

@@ -35,7 +35,9 @@ interface Scanned {
   readonly unclear: readonly UnclearThread[];
 }
 
-/** Reads a project's pull requests into records. Throws only on abort: whatever cannot be read is among the problems. */
+/**
+ * Reads a project's pull requests into records. Throws only on abort: whatever cannot be read is among the problems.
+ */
 export async function scanProject(project: Project, options: ScanOptions, run: Run): Promise<ProjectScan> {
   const { period, baseline } = options;
   const problem = (kind: Problem['kind'], number: number | null, message: string, isFailure = true): Problem => {

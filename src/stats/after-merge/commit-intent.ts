@@ -51,7 +51,10 @@ export function readIntent(commit: Commit, merged: readonly Commit[]): Intent {
   return { kind: isFix(subject) || isFixBranch || isAllFixes ? 'fix' : null, subject, reverts };
 }
 
-/** Whether a commit reverts this pull request. The most exact name counts: titles recur, and a number may be another project's. */
+/**
+ * Whether a commit reverts this pull request. The most exact name counts: titles recur, and a number may be another
+ * project's.
+ */
 export function revertsLanding({ reverts }: Intent, { ids, change }: Landing): boolean {
   return reverts.some((text) => {
     const [commits, numbers] = [captures(text, REVERTED_COMMIT), captures(text, REVERTED_NUMBER)];

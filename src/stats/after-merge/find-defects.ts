@@ -29,7 +29,10 @@ interface DefectSearch extends FetchContext {
   readonly now: Date;
 }
 
-/** A pull request's defects, or why they are unknown. `isFailure` is true when git failed, and false when the history is unclear. */
+/**
+ * A pull request's defects, or why they are unknown. `isFailure` is true when git failed, and false when the history
+ * is unclear.
+ */
 type SearchResult = AfterMerge | { readonly unknown: string; readonly isFailure: boolean };
 
 /** How far from a finding a fix still counts as flagged: it often lands just beside the quoted lines. */
@@ -75,7 +78,9 @@ async function searchMerges(merges: readonly ScannedMerge[], search: DefectSearc
   return findDefects(remote, merges, search);
 }
 
-/** Searches the merged pull requests of one project, by number. One that could not be searched is never called clean. */
+/**
+ * Searches the merged pull requests of one project, by number. One that could not be searched is never called clean.
+ */
 export async function findDefects(
   remote: RemoteAddress,
   changes: readonly MergedChange[],

@@ -80,7 +80,9 @@ function ownCommits(originals: ReadonlyMap<string, Commit>, history: BranchHisto
   return own;
 }
 
-/** The branch's copies of the commits, matched by author, date and subject. A squash matches none, or only the first. */
+/**
+ * The branch's copies of the commits, matched by author, date and subject. A squash matches none, or only the first.
+ */
 function rebased(history: BranchHistory, last: Commit, originals: readonly Commit[]): Commit[] {
   const signature = ({ author, authoredAt, message }: Commit): string =>
     `${author} ${+authoredAt} ${message.split('\n', 1)[0]}`;
