@@ -9,7 +9,7 @@ import { openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
 import { UntrackedFiles } from './untracked-files.ts';
 
-export interface LocalReview {
+interface LocalReview {
   readonly selection: LocalSelection;
   readonly directory: string;
   readonly preview: boolean;
@@ -32,38 +32,25 @@ export async function reviewLocal(run: Run, { selection, directory, preview }: L
   const source = await openLocalChange(selection, directory, operatorSettings(run.layers), run, (rules) =>
     loadSettings(run.layers, rules),
   );
+  const untracked = new UntrackedFiles(source, run);
+  const session = await openReview(run, untracked.source, { mayCacheAnswers: true, preview });
   try {
-    const settings = await loadSettings(run.layers, source.rules);
-    const untracked = new UntrackedFiles(source, run);
-    const session = await openReview({
-      ...run,
-      scope: run,
-      source: untracked.source,
-      settings,
-      forgeRemote: null,
-      cacheAnswers: settings.cache,
-      preview,
-    });
-    try {
-      await untracked.announce(session);
-      const reviewed = await reviewChange(session, null);
-      const report = { ...reviewed, notices: [...reviewed.notices, ...untracked.notices()] };
-      return { report, code: await codeOfFindings(session, report.findings), encodings: settings.encodings };
-    } finally {
-      await session.close();
-    }
+    await untracked.announce(session);
+    const reviewed = await reviewChange(session);
+    const report = { ...reviewed, notices: [...reviewed.notices, ...untracked.notices()] };
+    return { report, code: await codeOfFindings(session, report.findings), encodings: session.settings.encodings };
   } finally {
-    await source.close();
+    await session.close();
   }
 }
 
 async function codeOfFindings(
-  { source, context }: ReviewSession,
+  { change, context }: ReviewSession,
   findings: readonly Finding[],
 ): Promise<Map<string, readonly string[]>> {
   const code = new Map<string, readonly string[]>();
   for (const { id, path, side } of findings) {
-    const file = source.change.files.find((changed) => changed.path === path);
+    const file = change.files.find((changed) => changed.path === path);
     if (file?.kind !== 'text' || !context.maySend(file)) continue;
     const view = await context.view(file);
     const lines = side === 'new' ? view.newLines : view.oldLines;

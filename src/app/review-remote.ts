@@ -1,8 +1,9 @@
 import type { ChangeInGit, OutsidersJob, Starter } from '../ci/job.ts';
 import { loadSettings } from '../config/load.ts';
-import { operatorSettings, withOverrides } from '../config/resolve.ts';
+import { operatorSettings, type ResolvedSettings, withOverrides } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
+import { once } from '../core/once.ts';
 import { emptyReport, type Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Forge, PullRequest, PullRequestAddress } from '../forges/forge.ts';
@@ -11,12 +12,11 @@ import { openPullRequestRepository } from '../git/pull-request-repository.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import { isVouchedFor } from '../pull-request/accounts.ts';
 import { holdReason } from '../pull-request/decide.ts';
-import { reviewPullRequest } from '../pull-request/review.ts';
-import { CannotCommentError } from '../pull-request/run.ts';
-import { NoModelError } from '../pull-request/session.ts';
+import { CannotCommentError, reviewPullRequest } from '../pull-request/review.ts';
+import { openRepository } from '../pull-request/session.ts';
 import { inAuthorsLanguage } from '../pull-request/state.ts';
 import { reviewChange } from '../review/review.ts';
-import { openReview, type SessionParts } from '../review/session.ts';
+import { NoModelError, openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
 
 export interface RemoteReview {
@@ -31,16 +31,14 @@ export interface RemoteReview {
 export async function reviewRemote(run: Run, { address, ...how }: RemoteReview): Promise<Report> {
   const definition = await loadForge(address.kind);
   const project = await definition.connect(address, run.network.fetch, run);
-  return reviewPullRequest({ ...run, ...how, forge: project.pullRequest(address.number) });
+  return reviewPullRequest(run, project.pullRequest(address.number), how);
 }
 
 /** The settings that the pull request would be reviewed by, fetched from the forge. */
 export async function targetBranchSettings(run: Run, forge: Forge, pullRequest: PullRequest): Promise<Settings> {
-  const { layers, network } = run;
-  const where = { remote: await forge.gitRemote(pullRequest), targetBranch: pullRequest.targetBranch, checkout: null };
-  const repository = await openPullRequestRepository(where, operatorSettings(layers), network, run);
+  const repository = await openRepository(run, forge, pullRequest, null);
   try {
-    return await loadSettings(layers, (await repository.target()).files);
+    return await loadSettings(run.layers, (await repository.target()).files);
   } finally {
     await repository.close();
   }
@@ -69,12 +67,12 @@ export async function reviewForOutsider(
       run = checksOnly(run, cause);
     }
     try {
-      return { report: await reviewPullRequest({ ...run, ...how, forge }) };
+      return { report: await reviewPullRequest(run, forge, how) };
     } catch (error) {
       if (!(job.isRestricted && error instanceof NoModelError)) throw error;
       if (job.isForComment) return { report: skipped(`No model is at hand to answer with. ${error.message}`) };
       run = checksOnly(run, error.message);
-      return { report: await reviewPullRequest({ ...run, ...how, forge }) };
+      return { report: await reviewPullRequest(run, forge, how) };
     }
   } catch (error) {
     if (!(job.isRestricted && error instanceof (forge ? CannotCommentError : UsageError))) throw error;
@@ -88,12 +86,13 @@ export async function reviewForOutsider(
   return { report: await reviewInGit(run, change, how), unposted };
 }
 
-/** Writing the pull request is not enough, or a fork's author could pay for reviews of it with the project's key. */
+/** Whether the job's starter may spend the model budget. Being the author is not enough, or any fork's author could. */
 async function isInsider(run: Run, forge: Forge, starter: Starter): Promise<boolean> {
-  const user = starter.user ?? (await forge.pullRequest()).author;
+  const pullRequest = once(() => forge.pullRequest());
+  const user = starter.user ?? (await pullRequest()).author;
   if (user === null) return false;
   if (!user.isBot && ((await forge.isMember(user)) ?? starter.isLikelyMember)) return true;
-  const { trustedUsers } = await targetBranchSettings(run, forge, await forge.pullRequest());
+  const { trustedUsers } = await targetBranchSettings(run, forge, await pullRequest());
   return isVouchedFor(user, trustedUsers);
 }
 
@@ -111,7 +110,7 @@ async function askForge(forge: Forge): Promise<ChangeInGit> {
   return { pullRequest, remote: await forge.gitRemote(pullRequest) };
 }
 
-/** As for any pull request, the rules come from the target branch and linked repositories are closed to outsiders. */
+/** Reviews an outsider's change without posting. The rules come from the target branch, as for any pull request. */
 async function reviewInGit(
   run: Run,
   { pullRequest, remote }: ChangeInGit,
@@ -122,37 +121,23 @@ async function reviewInGit(
   const repository = await openPullRequestRepository(where, operatorSettings(layers), run.network, run);
   try {
     const loaded = await loadSettings(layers, (await repository.target()).files);
-    const settings = { ...inAuthorsLanguage(loaded, pullRequest.author), link: [] };
+    const settings = inAuthorsLanguage(loaded, pullRequest.author);
     const hold = holdReason(pullRequest, settings);
     if (hold !== null)
       return emptyReport('skipped', messagesFor(settings.language).pullRequest.hold[hold], settings.language);
-    const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);
-    const session = await openWithModelAtHand({
-      ...run,
-      scope: run,
-      source,
-      settings,
-      forgeRemote: null,
-      cacheAnswers: false,
-      preview,
+
+    const open = async (chosen: ResolvedSettings): Promise<ReviewSession> => {
+      const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);
+      return openReview(run, source, { settings: chosen, preview, isFromOutsider: async () => true });
+    };
+    const session = await open(settings).catch((error: unknown) => {
+      // The job may name a model whose key is withheld from it. The checks need none.
+      if (!(error instanceof NoModelError)) throw error;
+      warnOfChecksOnly(run, error.message);
+      return open({ ...settings, ...WITHOUT_MODEL });
     });
-    try {
-      return await reviewChange(session, null);
-    } finally {
-      await session.close();
-    }
+    return await reviewChange(session).finally(() => session.close());
   } finally {
     await repository.close();
-  }
-}
-
-/** The job may name a model whose key is withheld from it. The checks need none. */
-async function openWithModelAtHand(parts: SessionParts): ReturnType<typeof openReview> {
-  try {
-    return await openReview(parts);
-  } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    warnOfChecksOnly(parts.scope, error.message);
-    return openReview({ ...parts, settings: { ...parts.settings, ...WITHOUT_MODEL } });
   }
 }

@@ -38,7 +38,7 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
   const { forge, forgeUrl, language } = operatorSettings(run.layers);
   if ('skip' in subject) return { report: emptyReport('skipped', subject.skip, language), code: new Map() };
 
-  const [{ locateInJob }, { reviewRemote }] = await Promise.all([
+  const [{ locateInJob }, { reviewRemote, reviewForOutsider }] = await Promise.all([
     import('../ci/locate-in-job.ts'),
     import('./review-remote.ts'),
   ]);
@@ -46,7 +46,7 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
   const checkout = resolve(run.cwd, target.directory ?? job?.checkout ?? '.');
   const review = { address, checkout, dryRun, full, preview };
   const finished = subject.outsider
-    ? await (await import('./review-remote.ts')).reviewForOutsider(run, review, subject.outsider)
+    ? await reviewForOutsider(run, review, subject.outsider)
     : { report: await reviewRemote(run, review) };
   return { ...finished, code: new Map(), isPullRequest: true };
 }

@@ -26,7 +26,7 @@ export class UntrackedFiles {
   /** Names those that are part of the change, and from here on any other that is read. */
   async announce(session: ReviewSession): Promise<void> {
     const { change, untracked, isHeadOnDisk } = this.#local;
-    if (session.gateway.finders.length === 0) return;
+    if (session.finders.length === 0) return;
     const hasAny = isHeadOnDisk && change.files.some(({ path }) => untracked.has(path));
     const { toRead } = hasAny ? await selectFiles(session, null) : { toRead: [] };
     this.#verb = session.preview ? 'A review would send' : 'About to send';

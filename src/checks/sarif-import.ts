@@ -29,11 +29,10 @@ const MAX_TITLE_LENGTH = 120;
 const MAX_NAMES_SHOWN = 3;
 const MAX_NAME_LENGTH = 200;
 
-interface ImportContext {
+interface ImportContext extends Pick<RunScope, 'cwd'> {
   readonly source: Pick<OpenChange, 'change' | 'head'>;
   readonly settings: Settings;
   readonly masker: Masker;
-  readonly scope: RunScope;
 }
 
 export interface Imported {
@@ -54,7 +53,7 @@ export async function sarifDigest({ importSarif: reports }: Settings, cwd: strin
 /** What other linters' reports say about the change. `files` are those of its files that are checked. */
 export async function importSarif(
   files: readonly ChangedFile[],
-  { source, settings, masker, scope }: ImportContext,
+  { source, settings, masker, cwd }: ImportContext,
   isRaised?: (hit: Hit) => boolean,
 ): Promise<Imported> {
   if (settings.importSarif.length === 0) return { findings: [], notices: [], sources: [] };
@@ -75,7 +74,7 @@ export async function importSarif(
   const sources: string[] = [];
   for (const report of settings.importSarif) {
     const unmatched: string[] = [];
-    for (const run of await readSarifRuns(report, scope.cwd)) {
+    for (const run of await readSarifRuns(report, cwd)) {
       sources.push(`sarif:${run.tool.driver.name}`);
       // By the standard, a clean run has an empty list, and no list means that the linter did not get that far.
       if (!run.results || run.invocations?.some(({ executionSuccessful }) => executionSuccessful === false)) {
@@ -86,7 +85,7 @@ export async function importSarif(
         ...results.flatMap(({ places }) => places),
         ...artifactPaths(run).map((path) => ({ path, region: {} })),
       ];
-      const matches = await matchFiles(known, repository, linterFolders(run, report, scope.cwd));
+      const matches = await matchFiles(known, repository, linterFolders(run, report, cwd));
       const describe = describer(run, files, settings, masker);
       for (const { result, places } of results.filter(({ result }) => isOpen(result))) {
         if (places.length === 0) unmatched.push(result.ruleId ?? run.tool.driver.name);

@@ -40,6 +40,37 @@ export interface Finding extends Location {
   readonly alsoAt: readonly Location[];
 }
 
+/**
+ * The state of a verified finding. `handed-over`: open, and left to a person. `resolved`: by a person, with no word from
+ * us. `outdated`: its code has left the pull request by other means than an edit.
+ */
+export const FINDING_STATES = [
+  'fixed',
+  'suggestion-applied',
+  'withdrawn',
+  'wont-fix',
+  'handed-over',
+  'resolved',
+  'open',
+  'outdated',
+] as const;
+export type FindingState = (typeof FINDING_STATES)[number];
+
+/** Whether the finding still counts. A handover changes who decides, not whether the defect is there. */
+export function isOpen(state: FindingState): state is 'open' | 'handed-over' {
+  return state === 'open' || state === 'handed-over';
+}
+
+/** Whether the defect has left the code. */
+export function isGone(state: FindingState): boolean {
+  return state === 'fixed' || state === 'suggestion-applied' || state === 'outdated';
+}
+
+/** Whether the finding was closed with its code left as it was. */
+export function isDismissed(state: FindingState): boolean {
+  return !isOpen(state) && !isGone(state);
+}
+
 /** Why an open finding has no comment of its own. */
 export const UNPOSTED_REASONS = ['over-limit', 'reviewed-before', 'already-raised'] as const;
 export type UnpostedReason = (typeof UNPOSTED_REASONS)[number];
@@ -65,7 +96,7 @@ export interface DroppedFinding extends Finding {
   readonly detail: string | null;
 }
 
-/** For when the lines may no longer be the ones that the fix was written for. */
+/** Drops the suggestions, for when the lines may no longer be the ones that they were written for. */
 export function withoutSuggestions({ uncheckedSuggestion: _, ...finding }: Finding): Finding {
   return { ...finding, suggestion: null };
 }
@@ -75,12 +106,12 @@ export function comparable(text: string): string {
   return text.replace(/\s+|(?<=masked-secret)-\d+/g, '');
 }
 
-/** Follows the code and not its line number, so it holds when lines shift. */
+/** A finding's id follows the code and not its line number, so it holds when lines shift. */
 export function findingId(finding: Pick<Finding, 'path' | 'quote' | 'title'>): string {
   return sha256(finding.path, comparable(finding.quote), comparable(finding.title).toLowerCase()).slice(0, 12);
 }
 
-/** Of a quote or a suggestion. An empty suggestion has none: it deletes. */
+/** The lines of a quote or a suggestion. An empty suggestion has none: it deletes. */
 export function linesOf(text: string): string[] {
   return text === '' ? [] : text.split('\n');
 }

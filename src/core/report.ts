@@ -1,4 +1,4 @@
-import type { DroppedFinding, Finding, UnpostedReason } from './finding.ts';
+import type { DroppedFinding, Finding, FindingState, UnpostedReason } from './finding.ts';
 
 export type Outcome = 'complete' | 'skipped' | 'checks-only' | 'partial' | 'failed';
 
@@ -85,13 +85,13 @@ export interface ReportedFinding extends Finding {
   readonly needsPerson?: true;
 }
 
-/** Without what only a report says of it. */
+/** The finding without the fields that only a report has. */
 export function bareFinding({ status, unposted, threadId, needsPerson, ...finding }: ReportedFinding): Finding {
   return finding;
 }
 
-/** `outdated`: its code has left the pull request by other means than an edit. */
-export type SettledState = 'fixed' | 'withdrawn' | 'wont-fix' | 'resolved' | 'outdated';
+/** A settled finding's state. The report counts an applied suggestion as `fixed`. */
+export type SettledState = Exclude<FindingState, 'open' | 'handed-over' | 'suggestion-applied'>;
 
 export interface SettledFinding extends Finding {
   readonly state: SettledState;
@@ -139,6 +139,9 @@ export interface Report {
   readonly plan?: readonly PlannedAction[];
   readonly estimate?: Estimate;
 }
+
+/** How a run ended, and why. */
+export type RunEnding = Pick<Report, 'outcome' | 'reason'>;
 
 /** The `reason` of a run that was skipped because the change is empty. */
 export const NO_CHANGES = 'There are no changes';

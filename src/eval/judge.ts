@@ -5,8 +5,9 @@ import type { Location } from '../core/finding.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData } from '../core/text.ts';
 import type { PromptPart } from '../engines/engine.ts';
+import { changeOverview } from '../review/context-sources.ts';
 import { askWithLookups } from '../review/look-up-loop.ts';
-import { changeOverview, guidelinesSection, promptTokens, untrustedDataNote, userPart } from '../review/prompts.ts';
+import { guidelinesSection, promptTokens, untrustedDataNote, userPart } from '../review/prompts.ts';
 import type { ReviewSession } from '../review/session.ts';
 import type { KnownDefect } from './cases.ts';
 import type { CaseReview, ReviewClaim } from './review-case.ts';
@@ -143,7 +144,7 @@ async function judgePrompt(
   const guidelines = await session.context.guidelines(claims.map(({ path }) => path));
   const opening: PromptPart[] = [
     { role: 'system', text: system },
-    userPart([changeOverview(session, maxPromptTokens), guidelinesSection(guidelines)]),
+    userPart([await changeOverview(session, maxPromptTokens), guidelinesSection(guidelines)]),
   ];
   const question = userPart([
     '## Known defects',

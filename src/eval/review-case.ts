@@ -41,7 +41,7 @@ export type CaseReview = z.output<typeof caseReviewSchema>;
 export async function reviewCase(session: ReviewSession): Promise<CaseReview> {
   const { minConfidence, minSeverity, maxComments } = session.settings;
   const spent = startMeter(session.gateway);
-  const { outcome, reason, findings, dropped } = await reviewChange(session, null);
+  const { outcome, reason, findings, dropped } = await reviewChange(session);
   if (outcome !== 'complete' && outcome !== 'checks-only') throw new ServiceError(`${outcome}: ${reason}`);
 
   const held = dropped

@@ -1,7 +1,7 @@
 import type { Comment, Conversation, User } from '../forges/forge.ts';
 import { type Envelope, envelopeOf } from './markers/marker.ts';
 
-/** Whose markers count. */
+/** The accounts whose markers count. */
 export interface Accounts {
   /** Null for a reader that is not the reviewer itself. */
   readonly self: User | null;
@@ -16,13 +16,13 @@ export interface MarkedComment {
   readonly envelope: Envelope;
 }
 
-/** `names` are logins or ids, as people write them in settings. */
+/** Whether a user is among `names`, which are logins or ids as people write them in settings. */
 export function isListed(user: User | null, names: readonly string[]): boolean {
   const known = user ? [user.login.toLowerCase(), user.id.toLowerCase()] : [];
   return names.some((name) => known.includes(name.replace(/^@/, '').toLowerCase()));
 }
 
-/** For lists that grant a right, where a name that anyone can take must not count. */
+/** Like `isListed`, for lists that grant a right: there a nickname, which anyone can take, must not count. */
 export function isVouchedFor(user: User, names: readonly string[]): boolean {
   return isListed(user.hasNickname ? { ...user, login: user.id } : user, names);
 }

@@ -2,7 +2,7 @@ import { visibleProse, visibleText } from '../core/visible-text.ts';
 
 export type Command = 'review' | 'review-full' | 'pause' | 'resume' | 'help' | 'question';
 
-/** Japanese keyboards give a full-width slash and space. */
+/** A command line, also with the full-width slash and space that Japanese keyboards give. */
 const COMMAND_LINE = /^ {0,3}[/／]secondlook(?![^\s:,])[:,]?(.*)$/im;
 
 const WORDS = new Map<string, Command>([
@@ -32,7 +32,7 @@ export function parseCommand(body: string): Command | null {
 const WONT_FIX =
   /^(?:[/／]secondlook\s+)?(?:won['’]?t ?fix|will not fix|対応しません|修正しません|не буд(?:у|ем) исправлять)\s*(?:$|[.,:;!—–。、\n-])/iu;
 
-/** Needs no model. "Won't fix this break X?" is a question. */
+/** Whether a reply declines in so many words, which needs no model. "Won't fix this break X?" is a question. */
 export function saysWontFix(body: string): boolean {
   const text = visibleText(body).trim();
   return WONT_FIX.test(text) && !/[?？]/.test(text);

@@ -1,61 +1,167 @@
-import type { Finding } from '../core/finding.ts';
+import { type Finding, isOpen } from '../core/finding.ts';
+import type { Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
-import type { Forge } from '../forges/forge.ts';
 import { renderFindingComment } from '../report/finding-comment.ts';
 import { link, type MarkdownTarget, oneLine, paragraphs } from '../report/markdown.ts';
 import { sanitiseMarkdown } from '../report/sanitise.ts';
-import type { Masker } from '../secrets/masker.ts';
+import { renderSummary, type SummaryState } from '../report/summary-comment.ts';
+import type { Run } from '../run/run.ts';
+import { revisionOf, summaryFingerprint } from './decide.ts';
+import { fitSummary } from './markers/fit.ts';
+import type { TrackedFinding } from './markers/history.ts';
 import { marker, withMarker } from './markers/marker.ts';
-import type { Commits, Payload } from './markers/payloads.ts';
+import type { Commits, HeldFinding, Ledger, Payload, Totals } from './markers/payloads.ts';
+import type { Analysis } from './outcome.ts';
+import { isPastSpendCeiling, NO_TOTALS, sumUsage } from './spending.ts';
 import type { PullRequestState } from './state.ts';
 import type { Reply } from './threads/judge.ts';
 
-/** What writing any comment takes. */
-export interface Desk {
-  readonly forge: Forge;
-  readonly masker: Masker;
-  readonly situation: PullRequestState;
-}
+// The text of our comments: sanitised, masked once more, and ended by a marker.
 
-/** For a banner, and a link that an adapter adds. */
+/** Room kept free in a comment for a banner, and for a link that an adapter adds. */
 const SPARE_LENGTH = 1000;
 const MAX_REPLY_LENGTH = 6000;
 
-export function targetFor({ forge, situation }: Desk, at: Partial<Commits>, markerLine: string): MarkdownTarget {
-  const { html, maxCommentLength } = situation.access.capabilities;
-  const commits = { base: at.base, head: at.head, rules: situation.rulesCommit };
-  return {
-    language: situation.settings.language,
-    html,
-    maxLength: maxCommentLength - markerLine.length - SPARE_LENGTH,
-    fileUrl(path, line, side): string | null {
-      const commit = commits[side];
-      return commit ? forge.fileUrl(commit, path, line) : null;
-    },
-  };
-}
-
 export function findingComment(
-  desk: Desk,
+  { masker }: Run,
+  state: PullRequestState,
   finding: Finding,
   payload: Payload<'finding'>,
   fence: string | null,
 ): string {
   const markerLine = marker('finding', payload);
   // A click must never write a placeholder into the code.
-  const isClean = desk.masker.mask(finding.suggestion ?? '') === finding.suggestion;
-  const text = renderFindingComment(finding, targetFor(desk, payload.at, markerLine), isClean ? fence : null);
-  return withMarker(desk.masker.redactMarkdown(text), markerLine);
+  const isClean = masker.mask(finding.suggestion ?? '') === finding.suggestion;
+  const text = renderFindingComment(finding, markdownTarget(state, payload.at, markerLine), isClean ? fence : null);
+  return withMarker(masker.redactMarkdown(text), markerLine);
 }
 
-/** `subject` says what the reply is to, where its place does not. */
+/** What a reply is to, where its place does not say. */
+export interface ReplySubject {
+  readonly label: string;
+  readonly url: string | null;
+}
+
 export function replyComment(
-  { masker }: Desk,
-  verdict: Reply,
+  { masker }: Run,
+  reply: Reply,
   payload: Payload<'reply'>,
-  subject: { readonly label: string; readonly url: string | null } | null,
+  subject: ReplySubject | null,
 ): string {
-  const reply = sanitiseMarkdown(shorten(masker.mask(verdict.text), MAX_REPLY_LENGTH)).trimEnd();
+  const text = sanitiseMarkdown(shorten(masker.mask(reply.text), MAX_REPLY_LENGTH)).trimEnd();
   const heading = subject && `> ${link(oneLine(subject.label), subject.url)}`;
-  return withMarker(masker.redactMarkdown(paragraphs([heading, reply, verdict.closing])), marker('reply', payload));
+  return withMarker(masker.redactMarkdown(paragraphs([heading, text, reply.closing])), marker('reply', payload));
+}
+
+export interface SummaryComments {
+  /** The ledger comments to post first, since the summary's marker counts on them. */
+  readonly spills: readonly string[];
+  readonly body: string;
+}
+
+export function composeSummary(
+  { masker }: Run,
+  state: PullRequestState,
+  analysis: Analysis,
+  ledger: readonly TrackedFinding[],
+  ofRun: Report,
+): SummaryComments {
+  const { history, pullRequest, settings, words } = state;
+  const { hold, isPaused } = analysis.decision;
+  // The summary describes the pull request and not the run, so with nothing new it still says "complete".
+  const isStillComplete = ofRun.outcome === 'skipped' && analysis.isUpToDate;
+  const report: Report = isStillComplete ? { ...ofRun, outcome: 'complete', reason: null } : ofRun;
+  const totals = totalsAfter(state, analysis);
+  const last = {
+    // A run that was held back has not looked at the threads, so it leaves that to the next.
+    revision: hold === null ? revisionOf(pullRequest) : '',
+    outcome: report.outcome,
+    shown: summaryFingerprint(ledger, isPaused, isPastSpendCeiling(totals, settings)),
+    linted: state.linted ?? history.summary?.payload?.last.linted,
+  };
+  const { payload, spills } = fitSummary(
+    {
+      reviewed: analysis.checkpoint,
+      last,
+      overview: report.summary,
+      ledger: storedLedger(ledger, analysis, history.ledger),
+      verdicts: [...analysis.verdicts],
+      totals,
+    },
+    history.spilled,
+    ledger.filter((tracked) => tracked.posted && isOpen(tracked.state)).map(asHeld),
+  );
+  const markerLine = marker('summary', payload);
+  const target = markdownTarget(state, analysis.change?.at ?? { head: pullRequest.head }, markerLine);
+  const text = renderSummary(report, target, summaryState(state, analysis, ledger, totals));
+  return {
+    spills: spills.map((spill) => withMarker(words.ledger, marker('ledger', spill))),
+    body: withMarker(masker.redactMarkdown(text), markerLine),
+  };
+}
+
+function totalsAfter({ history, conversation }: PullRequestState, { review, checkpoint, startedAt }: Analysis): Totals {
+  const earlier = history.summary?.payload?.totals ?? NO_TOTALS;
+  return {
+    runs: earlier.runs + 1,
+    reviewMs: earlier.reviewMs + Math.round(performance.now() - startedAt),
+    firstReviewAt: earlier.firstReviewAt ?? (checkpoint ? conversation.now.toISOString() : null),
+    byModel: sumUsage(earlier, review.usage).byModel,
+  };
+}
+
+function storedLedger(findings: readonly TrackedFinding[], { updates, answers }: Analysis, earlier: Ledger): Ledger {
+  const needingNoReply = [...updates, ...answers]
+    .filter(({ reply, failure }) => reply === null && failure === null)
+    .flatMap(({ remarks }) => remarks.map(({ comment }) => comment.id));
+  return {
+    findings: findings.filter(({ posted }) => !posted).map(asHeld),
+    notes: findings.map(({ note }) => note).filter((note) => Object.keys(note).length > 1),
+    passed: [...earlier.passed, ...needingNoReply],
+  };
+}
+
+function asHeld({ finding, raisedAt, awaitsThread }: TrackedFinding): HeldFinding {
+  return { finding, at: raisedAt, retry: awaitsThread };
+}
+
+function summaryState(
+  { conversation, settings }: PullRequestState,
+  { decision, checkpoint }: Analysis,
+  findings: readonly TrackedFinding[],
+  totals: Totals,
+): SummaryState {
+  const threadUrls = new Map(
+    findings.flatMap(({ finding, posted, note }) => {
+      const theirs = conversation.threads.find(({ id }) => id === note.raisedIn?.threadId);
+      const comment = posted?.comment ?? theirs?.comments[0];
+      return comment ? [[finding.id, comment.url]] : [];
+    }),
+  );
+  const open = findings.filter(({ state }) => isOpen(state));
+  const threadCount = findings.filter(({ finding, note }) => threadUrls.has(finding.id) && !note.raisedIn).length;
+  const isOutOfThreads = threadCount >= settings.maxThreads && open.some(({ finding }) => !threadUrls.has(finding.id));
+  const threadCeiling = isOutOfThreads ? 'threads' : null;
+  return {
+    threadUrls,
+    postedResolved: open.some(({ note }) => note.closedAs === 'open'),
+    paused: decision.isPaused,
+    ceiling: isPastSpendCeiling(totals, settings) ? 'spend' : threadCeiling,
+    totalCostUsd: sumUsage(totals).costUsd,
+    reviewedCommit: checkpoint?.at.head ?? null,
+  };
+}
+
+function markdownTarget(state: PullRequestState, at: Partial<Commits>, markerLine: string): MarkdownTarget {
+  const { html, maxCommentLength } = state.access.capabilities;
+  const commits = { base: at.base, head: at.head, rules: state.rulesCommit };
+  return {
+    language: state.settings.language,
+    html,
+    maxLength: maxCommentLength - markerLine.length - SPARE_LENGTH,
+    fileUrl(path, line, side): string | null {
+      const commit = commits[side];
+      return commit ? state.forge.fileUrl(commit, path, line) : null;
+    },
+  };
 }

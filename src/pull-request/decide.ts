@@ -1,15 +1,17 @@
 import { globMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
+import { isOpen } from '../core/finding.ts';
 import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import type { PullRequest } from '../forges/forge.ts';
+import { asksForNoModel } from '../review/session.ts';
 import { isListed } from './accounts.ts';
 import { saysWontFix } from './commands.ts';
 import { closingsDue } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
-import { isOpen, isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
+import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
 import { isPastSpendCeiling, NO_TOTALS } from './spending.ts';
-import { asksForNoModel, type PullRequestState } from './state.ts';
+import type { PullRequestState } from './state.ts';
 
 type HoldReason = 'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'paused';
 
@@ -18,7 +20,7 @@ export interface RunDecision {
   /** Why neither code nor threads are looked at. Commands still work, except on a closed pull request. */
   readonly hold: HoldReason | null;
   readonly isFull: boolean;
-  /** After this run's commands. */
+  /** Whether reviews are paused after this run's commands. */
   readonly isPaused: boolean;
   readonly isPastCeiling: boolean;
   /** Commands, and comments to us that are about no open finding. */
@@ -29,13 +31,13 @@ export interface RunDecision {
   readonly isIdle: boolean;
 }
 
-/** In a thread of people's own, only commands are answered past this. */
+/** The most answers that we give in a thread of people's own. After that only commands are answered. */
 const MAX_UNASKED_ANSWERS = 3;
 const WORK_IN_PROGRESS = /^\s*(\[(wip|draft)\]|\((wip|draft)\)|(wip|draft)\s*:|wip(\s|$))/i;
 const HIDDEN_TAG = /<!--\s*(\[(?:skip|force)\s+ai\])\s*-->/gi;
 
-export function decide(situation: PullRequestState, full: boolean): RunDecision {
-  const { pullRequest, history, settings } = situation;
+export function decide(state: PullRequestState, full: boolean): RunDecision {
+  const { pullRequest, history, settings } = state;
   const isPastCeiling = isPastSpendCeiling(history.summary?.payload?.totals ?? NO_TOTALS, settings);
   if (pullRequest.state !== 'open') {
     const nothing = { requests: [], replies: [], isIdle: true };
@@ -43,7 +45,7 @@ export function decide(situation: PullRequestState, full: boolean): RunDecision 
   }
 
   const waiting = history.remarks.filter(
-    ({ isAnswered, comment }) => !isAnswered && situation.trusted.has(comment.author?.id ?? ''),
+    ({ isAnswered, comment }) => !isAnswered && state.trusted.has(comment.author?.id ?? ''),
   );
   const commands = waiting.map(({ command }) => command);
   const lastSwitch = commands.findLast((command) => command === 'pause' || command === 'resume');
@@ -52,13 +54,13 @@ export function decide(situation: PullRequestState, full: boolean): RunDecision 
   const hold = isAsked ? null : (holdReason(pullRequest, settings) ?? (isPaused ? 'paused' : null));
   const isFull = full || commands.includes('review-full');
 
-  const states = new Map(history.findings.map(({ finding, state }) => [finding.id, state]));
+  const states = new Map(history.findings.map((tracked) => [tracked.finding.id, tracked.state]));
   const replies = waiting.filter(({ finding, command, comment }) => {
-    const state = states.get(finding ?? '');
-    const isListenedTo = state === 'open' || (state === 'handed-over' && saysWontFix(comment.body));
+    const findingState = states.get(finding ?? '');
+    const isListenedTo = findingState === 'open' || (findingState === 'handed-over' && saysWontFix(comment.body));
     return hold === null && isListenedTo && (command === null || command === 'question');
   });
-  // During a hold it waits like any reply, or it would be answered as a question and settle nothing.
+  // During a hold a "won't fix" waits like any reply, or it would be answered as a question and settle nothing.
   const declines = ({ finding, comment }: Remark): boolean =>
     isOpen(states.get(finding ?? '') ?? 'resolved') && saysWontFix(comment.body);
   const requests = waiting
@@ -67,8 +69,8 @@ export function decide(situation: PullRequestState, full: boolean): RunDecision 
         !replies.some(({ comment }) => comment === remark.comment) &&
         !(remark.command === 'question' && declines(remark)),
     )
-    .filter((remark) => remark.command !== null || (hold === null && awaitsAnswer(remark, situation)));
-  const hasWork = hold === null && (isFull || replies.length > 0 || isBehind(situation, isPastCeiling));
+    .filter((remark) => remark.command !== null || (hold === null && awaitsAnswer(remark, state)));
+  const hasWork = hold === null && (isFull || replies.length > 0 || isBehind(state, isPastCeiling));
   return { hold, isFull, isPaused, isPastCeiling, requests, replies, isIdle: !hasWork && requests.length === 0 };
 }
 
@@ -92,21 +94,24 @@ function awaitsAnswer({ addressesUs, finding, thread }: Remark, { history }: Pul
 }
 
 /** Whether the code or the threads have moved on since the summary was written, or a run left something undone. */
-function isBehind(situation: PullRequestState, isPastCeiling: boolean): boolean {
-  const { pullRequest, history, settings } = situation;
+function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
+  const { pullRequest, history, settings } = state;
   const summary = history.summary?.payload;
   if (!summary || summary.last.revision !== revisionOf(pullRequest)) return true;
-  if (summary.last.shown !== fingerprint(history.findings, history.isPaused, isPastCeiling)) return true;
-  if (situation.linted && situation.linted !== summary.last.linted) return true;
+  if (summary.last.shown !== summaryFingerprint(history.findings, history.isPaused, isPastCeiling)) return true;
+  if (state.linted && state.linted !== summary.last.linted) return true;
   if (closingsDue(history.findings).length > 0) return true;
-  if (hasThreadToPost(situation)) return true;
+  if (hasThreadToPost(state)) return true;
   const { last, reviewed } = summary;
   if (last.outcome === 'failed' || (last.outcome === 'partial' && !isPastCeiling)) return true;
   const canReview = !isPastCeiling && !asksForNoModel(settings);
   return canReview && !isWhollyReviewedAt(reviewed, pullRequest.head);
 }
 
-/** A mere re-run posts what is over the limit only once the open threads are fewer, or the limit would mean nothing. */
+/**
+ * Whether a waiting finding is due a thread. A mere re-run posts what is over the limit only once fewer threads are
+ * open, or the limit would mean nothing.
+ */
 function hasThreadToPost({ history, settings, pullRequest }: PullRequestState): boolean {
   const threads = history.findings.filter(({ posted }) => posted);
   if (threads.length >= settings.maxThreads || settings.maxComments === 0) return false;
@@ -116,13 +121,17 @@ function hasThreadToPost({ history, settings, pullRequest }: PullRequestState): 
   );
 }
 
-/** Changes whenever the patch may have. */
+/** A hash of the commits and the target branch, which changes whenever the patch may have. */
 export function revisionOf({ head, mergeBase, targetBranch }: PullRequest): string {
   return sha256(head, mergeBase ?? '', targetBranch).slice(0, 16);
 }
 
-/** Of what a summary shows. */
-export function fingerprint(findings: readonly TrackedFinding[], isPaused: boolean, isPastCeiling: boolean): string {
+/** A hash of the states that a summary shows, which tells when it is out of date. */
+export function summaryFingerprint(
+  findings: readonly TrackedFinding[],
+  isPaused: boolean,
+  isPastCeiling: boolean,
+): string {
   const states = findings
     .map(
       ({ finding, state, posted }) =>

@@ -1,36 +1,52 @@
 import type { PlannedAction, Report } from '../core/report.ts';
-import type { Desk } from './comments.ts';
-import type { Conclusions } from './conclude.ts';
-import type { RunDecision } from './decide.ts';
-import { closingsDue, findingsAfter, NO_SHORTFALL, reportFromLedger } from './ledger.ts';
-import { planWrites, postsResolved } from './plan.ts';
-import { composeSummary, threadUrlsOf } from './summary.ts';
+import type { Comment, Thread } from '../forges/forge.ts';
+import type { Run } from '../run/run.ts';
+import { applyPlan, ForgeWriter, type WriteTarget } from './apply.ts';
+import { envelopeOf } from './markers/marker.ts';
+import type { Plan } from './plan.ts';
+import type { PullRequestState } from './state.ts';
 
-/** The report of a dry run: the writes that a run would make if the forge took them all. */
-export function describePlan(desk: Desk, work: RunDecision, conclusions: Conclusions): Report {
-  const { history, pullRequest, conversation } = desk.situation;
-  const plan = planWrites(desk, conclusions);
-  const findings = findingsAfter(history, conclusions, plan, NO_SHORTFALL);
-  const report = reportFromLedger(conclusions.report, findings);
-  const drafts = plan.threads.flatMap(({ finding, draft }) => (draft ? [{ id: finding.id, ...draft }] : []));
-  const threadUrls = new Map([
-    ...threadUrlsOf(findings, conversation),
-    ...drafts.map(({ id }) => [id, pullRequest.url] as const),
-  ]);
-  const { body } = composeSummary(desk, { work, conclusions, report, findings, threadUrls, elapsedMs: 0 });
-
-  const places = drafts.map((draft) => ({ path: draft.file.path, line: draft.endLine, body: draft.body }));
-  const actions: PlannedAction[] = [
-    ...places.map((place) => ({ action: 'post', ...place }) as const),
-    ...plan.replies.map((reply) => ({ action: 'reply', threadId: reply.thread.id, body: reply.body }) as const),
-    ...(postsResolved(desk.situation) ? places : []).map(
-      (place) => ({ action: 'resolve', ...place, body: null }) as const,
-    ),
-    ...closingsDue(findings).map(
-      ({ posted, mayResolve }) =>
-        ({ action: mayResolve ? 'resolve' : 'edit', threadId: posted.thread.id, body: null }) as const,
-    ),
-    { action: 'summary', body },
-  ];
+/** Applies a plan to a recorder that takes every write and sends none. The report lists them as its `plan`. */
+export async function rehearsePlan(run: Run, state: PullRequestState, plan: Plan): Promise<Report> {
+  const actions: PlannedAction[] = [];
+  const report = await applyPlan(new ForgeWriter(run, state, recorder(state, actions), null), plan);
   return { ...report, plan: actions };
+}
+
+/** A forge in memory. It shows the threads posted to it, since the closings and the summary depend on them. */
+function recorder({ conversation, pullRequest, access }: PullRequestState, actions: PlannedAction[]): WriteTarget {
+  const { now } = conversation;
+  const posted = new Map<Thread, Pick<PlannedAction, 'path' | 'line'>>();
+  const isSummary = (body: string): boolean => envelopeOf(body)?.kind === 'summary';
+  const commentWith = (body: string): Comment => {
+    const id = `dry-run-${actions.length}`;
+    const { url } = pullRequest;
+    return { id, threadId: id, author: access.self, body, url, createdAt: now, updatedAt: now, isInternal: false };
+  };
+  return {
+    conversation: async () => ({ now, threads: [...conversation.threads, ...posted.keys()] }),
+    postThreads: async (_, drafts) =>
+      drafts.map(({ file: { path }, side, endLine: line, body }) => {
+        const comment = commentWith(body);
+        const anchor = { path, side, line };
+        posted.set({ id: comment.id, anchor, status: 'open', resolvedBy: null, comments: [comment] }, { path, line });
+        actions.push({ action: 'post', path, line, body });
+        return { kind: 'posted' };
+      }),
+    async postComment(body): Promise<Comment> {
+      actions.push({ action: isSummary(body) ? 'summary' : 'post', body });
+      return commentWith(body);
+    },
+    async reply(thread, body): Promise<void> {
+      actions.push({ action: 'reply', threadId: thread.id, body });
+    },
+    async editComment({ threadId }, body): Promise<void> {
+      actions.push(isSummary(body) ? { action: 'summary', body } : { action: 'edit', threadId, body });
+    },
+    async resolve(thread): Promise<boolean> {
+      // A thread that is not posted yet has no id, so its place stands for it.
+      actions.push({ action: 'resolve', ...(posted.get(thread) ?? { threadId: thread.id }), body: null });
+      return true;
+    },
+  };
 }

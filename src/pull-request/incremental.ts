@@ -1,24 +1,36 @@
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
-import type { DroppedFinding, Finding } from '../core/finding.ts';
+import type { DroppedFinding, Finding, FindingState } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
+import type { RaisedPoint } from '../review/raised.ts';
 import { reviewChange } from '../review/review.ts';
 import { selectFiles } from '../review/select-files.ts';
-import type { RaisedPoint } from '../review/session.ts';
-import { checkpointAfter, formerlyLeftOut, isWhollyReviewed, unreviewed, withUnread } from './markers/checkpoint.ts';
-import type { FindingState } from './markers/history.ts';
+import { asksForNoModel } from '../review/session.ts';
+import type { RunDecision } from './decide.ts';
+import {
+  checkpointAfter,
+  formerlyLeftOut,
+  isSamePatch,
+  isWhollyReviewed,
+  unreviewed,
+  withUnread,
+} from './markers/checkpoint.ts';
 import type { Checkpoint, KeptVerdict } from './markers/payloads.ts';
 import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-misses.ts';
-import { asksForNoModel, type PullRequestState } from './state.ts';
+import type { PullRequestSession } from './session.ts';
+import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
-import { isSamePatch } from './threads/changes.ts';
-import { type FindingUpdate, type Inquiry, stateAfter } from './threads/follow-up.ts';
+import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
+/** Why new code went unread, or why there was none. */
+export type NotReviewed = 'nothingNew' | 'onlySuggestions' | 'spendCeiling' | 'ledgerLost';
+
 export interface NewCodeReview {
-  /** Its findings are only the new ones. */
-  readonly report: Report;
+  /** The report of the review alone: its findings are only the new ones, and its outcome is not yet the run's. */
+  readonly review: Report;
+  readonly notReviewed: NotReviewed | null;
   readonly checkpoint: Checkpoint | null;
   readonly verdicts: readonly KeptVerdict[];
   /** An earlier review, with this one, covers all of today's patch. */
@@ -26,81 +38,92 @@ export interface NewCodeReview {
 }
 
 /** Reviews what no earlier run has, and works out what may then be recorded as reviewed. */
-export async function reviewNewCode(inquiry: Inquiry, standings: readonly FindingUpdate[]): Promise<NewCodeReview> {
-  const { situation, work, code, log } = inquiry;
-  const { files } = code.session.source.change;
-  const summary = situation.history.summary?.payload;
-  // A revert of a fix that no review has read would leave no trace in the increment.
+export async function reviewNewCode(
+  session: PullRequestSession,
+  state: PullRequestState,
+  decision: RunDecision,
+  updates: readonly FindingUpdate[],
+): Promise<NewCodeReview> {
+  const { hold, isFull } = decision;
+  const { files } = session.change;
+  const summary = state.history.summary?.payload;
+
+  // A fixed file counts as unread, since a revert of a fix that no review has read would leave no trace in the increment.
   const fixedIn = (some: readonly FindingUpdate[]): string[] =>
     some.filter(isFixed).map(({ seen }) => seen.location.path);
-  const unrecorded = standings.filter(({ tracked, reply: verdict }) => verdict === null && !tracked.note.fate);
+  const unrecorded = updates.filter(({ tracked, reply }) => reply === null && !tracked.note.fate);
   const earlier = summary?.reviewed ? withUnread(summary.reviewed, fixedIn(unrecorded)) : null;
-  const behind = earlier && withUnread(earlier, fixedIn(standings.filter(({ reply: verdict }) => verdict !== null)));
-  const pushed = earlier && work.hold === null ? await whatIsNew(inquiry, earlier) : null;
-  const fresh = pushed && !work.isFull ? await withoutOurSuggestions(inquiry, pushed) : null;
-  const increment = work.hold === null ? fresh : [];
+  const behind = earlier && withUnread(earlier, fixedIn(updates.filter(({ reply }) => reply !== null)));
+  const pushed = earlier && hold === null ? await whatIsNew(session, earlier) : null;
+  const fresh = pushed && !isFull ? await withoutOurSuggestions(session, state, pushed) : null;
+  const increment = hold === null ? fresh : [];
 
-  const carried = await carryVerdicts(code, summary?.verdicts ?? [], pushed ?? []);
-  const raised = await raisedPoints(situation, standings, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
-  const review = await reviewChange(code.session, { increment, raised, summary: summary?.overview ?? '' });
-  const edits = (earlier && (await log.increment(earlier.at))) ?? [];
-  const mayBeBack = (finding: Finding, { reply: verdict }: FindingUpdate): boolean =>
-    verdict
+  const carried = await carryVerdicts(session, summary?.verdicts ?? [], pushed ?? []);
+  const raised = await raisedPoints(state, updates, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
+  const found = await reviewChange(session, { increment, raised, summary: summary?.overview ?? '' });
+
+  const edits = (earlier && (await session.increment(earlier.at))) ?? [];
+  const mayBeBack = (finding: Finding, { reply }: FindingUpdate): boolean =>
+    reply
       ? edits.some((file) => file.path === finding.path && holdsChangedLine(file, 'new', finding))
-      : Boolean(pushed?.some(({ path }) => path === finding.path || !work.isFull));
-  const { findings, repeats } = withoutRepeats(review.findings, standings, mayBeBack);
-  const kept = notJudgedAnew(carried, findings, review.dropped);
-  const report = { ...review, findings, dropped: [...review.dropped, ...repeats, ...kept.map(asDropped)] };
-  const unchanged = { checkpoint: behind, verdicts: verdictsToKeep(review.dropped, kept, files) };
+      : Boolean(pushed?.some(({ path }) => path === finding.path || !isFull));
+  const { findings, repeats } = withoutRepeats(found.findings, updates, mayBeBack);
+  const kept = notJudgedAnew(carried, findings, found.dropped);
+  const review = { ...found, findings, dropped: [...found.dropped, ...repeats, ...kept.map(asDropped)] };
+  const verdicts = verdictsToKeep(found.dropped, kept, files);
+  const noProgress = { review, notReviewed: null, checkpoint: behind, verdicts, isUpToDate: false };
+  const coversToday = (checkpoint: Checkpoint | null): boolean =>
+    isWhollyReviewed(checkpoint) && isSamePatch(checkpoint.at, session.commits);
 
-  if (work.hold !== null) {
-    const isUpToDate = isWhollyReviewed(earlier) && isSamePatch(earlier.at, code.today);
-    const skipped = { outcome: 'skipped', reason: situation.words.hold[work.hold] } as const;
-    return { ...unchanged, isUpToDate, report: { ...report, ...skipped, files: isUpToDate ? report.files : [] } };
+  if (hold !== null) {
+    const isUpToDate = coversToday(earlier);
+    return { ...noProgress, isUpToDate, review: { ...review, files: isUpToDate ? review.files : [] } };
   }
-  const isUnread = report.files.some(({ reason }) => reason === 'no-model' || reason === 'preview');
-  if (isUnread || asksForNoModel(situation.settings)) {
-    const isCutOff = work.isPastCeiling && !asksForNoModel(situation.settings) && !report.estimate;
-    return {
-      ...unchanged,
-      isUpToDate: false,
-      report: isCutOff ? pastCeiling(report, situation.words.spendCeiling) : report,
-    };
+  if (asksForNoModel(state.settings)) return noProgress;
+  if (review.files.some(({ reason }) => reason === 'no-model' || reason === 'preview')) {
+    const isCutOff = decision.isPastCeiling && !session.preview;
+    return isCutOff ? { ...noProgress, review: pastCeiling(review), notReviewed: 'spendCeiling' } : noProgress;
   }
+
   // A file that fails in a full review stays reviewed as far as it was.
-  const hasFailures = report.outcome === 'partial' && !lacksOnlyUnreadable(report);
-  const keepsEarlier = report.outcome === 'failed' || (work.isFull && earlier !== null && hasFailures);
-  const checkpoint = keepsEarlier ? behind : (checkpointAfter(code.today, files, report.files) ?? behind);
-  const isUpToDate = isWhollyReviewed(checkpoint) && isSamePatch(checkpoint.at, code.today);
-  if (increment?.length !== 0) return { ...unchanged, checkpoint, isUpToDate, report };
-  const reason = pushed?.length ? situation.words.onlySuggestions : situation.words.nothingNew;
-  return { ...unchanged, checkpoint, isUpToDate, report: { ...report, outcome: 'skipped', reason } };
+  const hasFailures = review.outcome === 'partial' && !lacksOnlyUnreadable(review);
+  const keepsEarlier = review.outcome === 'failed' || (isFull && earlier !== null && hasFailures);
+  const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
+  const whyEmpty = pushed?.length ? 'onlySuggestions' : 'nothingNew';
+  const notReviewed = increment?.length === 0 ? whyEmpty : null;
+  return { review, notReviewed, checkpoint, verdicts, isUpToDate: coversToday(checkpoint) };
 }
 
-async function whatIsNew({ code, log }: Inquiry, checkpoint: Checkpoint): Promise<ChangedFile[]> {
-  const increment = await log.increment(checkpoint.at);
-  const edited = unreviewed(code.session.source.change.files, checkpoint, increment);
+/** Whether a `review` command has got what it asked for. */
+export function isComplete({ isUpToDate, notReviewed, review }: NewCodeReview): boolean {
+  return isUpToDate || (notReviewed === null && review.outcome === 'checks-only');
+}
+
+async function whatIsNew(session: PullRequestSession, checkpoint: Checkpoint): Promise<ChangedFile[]> {
+  const increment = await session.increment(checkpoint.at);
+  const edited = unreviewed(session.change.files, checkpoint, increment);
   if (!checkpoint.leftOut?.length) return edited;
-  const whole = formerlyLeftOut((await selectFiles(code.session, null)).toRead, checkpoint, increment ?? []);
+  const whole = formerlyLeftOut((await selectFiles(session, null)).toRead, checkpoint, increment ?? []);
   return [...whole, ...edited.filter((file) => !whole.some(({ path }) => path === file.path))];
 }
 
 async function withoutOurSuggestions(
-  { situation, code }: Inquiry,
+  session: PullRequestSession,
+  { history }: PullRequestState,
   files: readonly ChangedFile[],
 ): Promise<ChangedFile[]> {
-  const advised = situation.history.findings.filter(({ finding }) => finding.suggestion !== null);
+  const advised = history.findings.filter(({ finding }) => finding.suggestion !== null);
   const paths = new Set(advised.map(({ seen }) => seen.location.path));
   const remaining = await Promise.all(
     files.map(async (file) =>
-      paths.has(file.oldPath) ? withoutApplied(file, await code.session.context.view(file), advised) : file,
+      paths.has(file.oldPath) ? withoutApplied(file, await session.context.view(file), advised) : file,
     ),
   );
   return remaining.filter((file) => file !== null);
 }
 
-function isFixed(standing: FindingUpdate): boolean {
-  return ['fixed', 'suggestion-applied'].includes(stateAfter(standing));
+function isFixed(update: FindingUpdate): boolean {
+  return ['fixed', 'suggestion-applied'].includes(stateAfter(update));
 }
 
 /**
@@ -109,13 +132,13 @@ function isFixed(standing: FindingUpdate): boolean {
  */
 function withoutRepeats(
   found: readonly ReportedFinding[],
-  standings: readonly FindingUpdate[],
+  updates: readonly FindingUpdate[],
   mayBeBack: (finding: Finding, fixed: FindingUpdate) => boolean,
 ): { findings: ReportedFinding[]; repeats: DroppedFinding[] } {
   const findings: ReportedFinding[] = [];
   const repeats: DroppedFinding[] = [];
   for (const finding of found) {
-    const earlier = standings.filter(({ tracked }) => tracked.finding.id.split('-')[0] === finding.id);
+    const earlier = updates.filter(({ tracked }) => tracked.finding.id.split('-')[0] === finding.id);
     const fixed = earlier.findLast((each) => isFixed(each) && overlaps(each.seen.location, finding));
     const taken = new Set([...earlier.map(({ tracked }) => tracked.finding), ...findings].map(({ id }) => id));
     let id = finding.id;
@@ -127,38 +150,26 @@ function withoutRepeats(
   return { findings, repeats };
 }
 
-function pastCeiling(report: Report, reason: string): Report {
+/** Marks the files that no model read as failed for lack of budget. */
+function pastCeiling(report: Report): Report {
   const files = report.files.map(
     (file): FileReport => (file.reason === 'no-model' ? { ...file, status: 'failed', reason: 'budget' } : file),
   );
-  return { ...report, outcome: 'partial', reason, files };
+  return { ...report, files };
 }
-
-const POINT_STATES: Record<FindingState, RaisedPoint['state']> = {
-  open: 'open',
-  'handed-over': 'open',
-  fixed: 'fixed',
-  'suggestion-applied': 'fixed',
-  outdated: 'fixed',
-  withdrawn: 'dismissed',
-  'wont-fix': 'dismissed',
-  resolved: 'dismissed',
-};
 
 /** All that must not be posted again: our findings, candidates that we rejected, and the points of people who are heard. */
 async function raisedPoints(
   { history, conversation, settings, isHeard }: PullRequestState,
-  standings: readonly FindingUpdate[],
+  updates: readonly FindingUpdate[],
   kept: readonly DroppedFinding[],
 ): Promise<RaisedPoint[]> {
-  const ours = standings.map((each) =>
-    ourPoint(asSeen(each.tracked.finding, each.seen), POINT_STATES[stateAfter(each)]),
-  );
+  const ours = updates.map((each) => ourPoint(asSeen(each.tracked.finding, each.seen), stateAfter(each)));
   const rejected = kept
     .filter(({ reason, confidence }) =>
       reason === 'low-confidence' ? confidence < settings.minConfidence : /^(refuted|not-worth-fixing)$/.test(reason),
     )
-    .map((finding): RaisedPoint => ({ ...ourPoint(finding, 'dismissed'), isRejected: true }));
+    .map((finding): RaisedPoint => ({ ...ourPoint(finding, 'withdrawn'), isRejected: true }));
   const said = history.unreadable.map(({ comment, envelope }) => ({ comment, text: envelope.text }));
   for (const { comment, finding, command, addressesUs } of history.remarks) {
     if (finding !== null || command !== null || addressesUs || !comment.author) continue;
@@ -168,13 +179,12 @@ async function raisedPoints(
     const text = said.flatMap((each) => (comments.includes(each.comment) ? each.text : [])).join('\n');
     const line = anchor?.line ?? 1;
     const location = anchor && { path: anchor.path, side: anchor.side, startLine: line, endLine: line };
-    const state = status === 'open' ? 'open' : 'dismissed';
-    return text === '' ? [] : [{ id, by: 'person', state, location, title: '', text, quote: null }];
+    return text === '' ? [] : [{ id, by: 'person', state: status, location, title: '', text, quote: null }];
   });
   return [...ours, ...rejected, ...theirs];
 }
 
-function ourPoint(finding: Finding, state: RaisedPoint['state']): RaisedPoint {
+function ourPoint(finding: Finding, state: FindingState): RaisedPoint {
   const { id, path, side, startLine, endLine, title, body, quote, category, severity, sources, alsoAt } = finding;
   const location = { path, side, startLine, endLine };
   return { id, by: 'us', state, location, title, text: body, quote, category, severity, sources, alsoAt };

@@ -1,11 +1,10 @@
-import type { Finding } from '../core/finding.ts';
+import { type Finding, isOpen } from '../core/finding.ts';
 import { bareFinding, type Report, type SettledFinding } from '../core/report.ts';
 import { compareSeverity } from '../core/severity.ts';
 import { joinFindings } from '../review/candidates.ts';
 import { storable } from './markers/fit.ts';
-import { type History, isOpen, type TrackedFinding } from './markers/history.ts';
-import { type Commits, isResolution, type Resolution } from './markers/payloads.ts';
-import type { Plan, PlannedThread } from './plan.ts';
+import { type History, type TrackedFinding, withoutListing } from './markers/history.ts';
+import { type Commits, isResolution, type Note, type Resolution } from './markers/payloads.ts';
 import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
@@ -13,34 +12,39 @@ import { asSeen } from './threads/relocate.ts';
 // the forge took its comment, never changes that state.
 
 /** What the forge did not take, by finding id. */
-interface FailedWrites {
+export interface FailedWrites {
   readonly threads: ReadonlySet<string>;
   readonly replies: ReadonlySet<string>;
 }
 
-export const NO_SHORTFALL: FailedWrites = { threads: new Set(), replies: new Set() };
+/** A finding that this run has tried to give a thread, and why it stays in the summary if it does. */
+export interface Listing {
+  readonly finding: Finding;
+  readonly lacksThreadRoom?: true;
+  readonly why?: Pick<Note, 'unposted' | 'raisedIn'>;
+}
 
-/** The ledger as the summary is to record it. */
+/** The ledger as the summary is to record it. `at` is what this run reviewed, if anything. */
 export function findingsAfter(
   history: History,
-  conclusions: { readonly standings: readonly FindingUpdate[]; readonly change: { readonly at: Commits } | null },
-  plan: Plan,
-  shortfall: FailedWrites,
+  updates: readonly FindingUpdate[],
+  at: Commits | undefined,
+  listings: readonly Listing[],
+  failed: FailedWrites,
 ): TrackedFinding[] {
-  const planned = new Map(plan.threads.map((each) => [each.finding.id, each]));
-  const standings = new Map(conclusions.standings.map((each) => [each.tracked.finding.id, each]));
+  const listingOf = new Map(listings.map((each) => [each.finding.id, each]));
+  const updateOf = new Map(updates.map((each) => [each.tracked.finding.id, each]));
   const known = new Set(history.findings.map(({ finding }) => finding.id));
-  const at = conclusions.change?.at;
-  const entered = at ? plan.threads.filter(({ finding }) => !known.has(finding.id)).map((it) => enter(it, at)) : [];
+  const entered = at ? listings.filter(({ finding }) => !known.has(finding.id)).map((it) => enter(it, at)) : [];
   return [...history.findings, ...entered].map((before) => {
     const { id } = before.finding;
-    const [standing, thread] = [standings.get(id), planned.get(id)];
-    const tracked = standing ? advanced(before, standing, !shortfall.replies.has(id)) : before;
-    return thread ? placed(tracked, thread, shortfall.threads.has(id)) : tracked;
+    const [update, listing] = [updateOf.get(id), listingOf.get(id)];
+    const tracked = update ? withUpdate(before, update, !failed.replies.has(id)) : before;
+    return listing ? withListing(tracked, listing, failed.threads.has(id)) : tracked;
   });
 }
 
-function enter({ finding }: PlannedThread, at: Commits): TrackedFinding {
+function enter({ finding }: Listing, at: Commits): TrackedFinding {
   const { id, path, side, startLine, endLine } = finding;
   return {
     finding: storable(finding),
@@ -55,51 +59,47 @@ function enter({ finding }: PlannedThread, at: Commits): TrackedFinding {
   };
 }
 
-/** The note moves on only with what has been said, so that the next run makes up for a reply that failed. */
-function advanced(before: TrackedFinding, standing: FindingUpdate, isDelivered: boolean): TrackedFinding {
-  const { seen, isJudged, isWidened, reply: verdict } = standing;
-  const isLeftOpen = standing.tracked.note.appliedInPart && !before.note.appliedInPart;
-  const tracked = isLeftOpen ? standing.tracked : before;
+/** Records an update. The note moves on only with what has been said, so the next run makes up for a failed reply. */
+function withUpdate(before: TrackedFinding, update: FindingUpdate, isDelivered: boolean): TrackedFinding {
+  const { seen, isJudged, isWidened, reply } = update;
+  const isLeftOpen = update.tracked.note.appliedInPart && !before.note.appliedInPart;
+  const tracked = isLeftOpen ? update.tracked : before;
   if (!isJudged || !isDelivered) {
     const widened = { ...tracked.seen, alsoAt: seen.alsoAt, severity: seen.severity };
     return { ...tracked, seen, note: isWidened ? { ...tracked.note, seen: widened } : tracked.note };
   }
   const note = { ...tracked.note, seen };
-  if (!verdict || !isResolution(verdict.outcome)) return { ...tracked, seen, note };
-  const cause = verdict.cause ? { cause: verdict.cause } : {};
-  const fate = { fate: verdict.outcome, ...(verdict.outdated ? { outdated: true } : {}) };
-  return { ...tracked, ...cause, seen, state: stateAfter(standing), note: { ...note, ...cause, ...fate } };
+  if (!reply || !isResolution(reply.outcome)) return { ...tracked, seen, note };
+  const cause = reply.cause ? { cause: reply.cause } : {};
+  const fate = { fate: reply.outcome, ...(reply.outdated ? { outdated: true } : {}) };
+  return { ...tracked, ...cause, seen, state: stateAfter(update), note: { ...note, ...cause, ...fate } };
 }
 
 /** Records why a finding has no thread, in place of any earlier reason. */
-function placed(tracked: TrackedFinding, { lacksThreadRoom, why }: PlannedThread, hasFailed: boolean): TrackedFinding {
-  const { unposted: _, raisedIn: __, ...note } = tracked.note;
+function withListing(tracked: TrackedFinding, { lacksThreadRoom, why }: Listing, hasFailed: boolean): TrackedFinding {
+  const note = withoutListing(tracked.note);
   if (tracked.posted) return { ...tracked, awaitsThread: false, note };
   return { ...tracked, awaitsThread: hasFailed || lacksThreadRoom === true, note: { ...note, ...why } };
 }
 
-/** A defect that was verified again as an open finding's mistake adds its place and its severity to that finding. */
-export function withRepeats(
-  standings: readonly FindingUpdate[],
-  review: Report,
-  minConfidence: number,
-): FindingUpdate[] {
+/** Adds to each open finding the places and the severity at which this run has verified the same mistake again. */
+export function withRepeats(updates: readonly FindingUpdate[], review: Report, minConfidence: number): FindingUpdate[] {
   const repeats = review.dropped.filter(
     ({ reason, confidence }) => reason === 'already-raised' && confidence >= minConfidence,
   );
-  return standings.map((standing) => {
-    const own = repeats.filter(({ detail }) => detail === standing.tracked.finding.id);
-    if (own.length === 0 || !isOpen(stateAfter(standing))) return standing;
-    const today = asSeen(standing.tracked.finding, standing.seen);
+  return updates.map((update) => {
+    const own = repeats.filter(({ detail }) => detail === update.tracked.finding.id);
+    if (own.length === 0 || !isOpen(stateAfter(update))) return update;
+    const today = asSeen(update.tracked.finding, update.seen);
     const { alsoAt } = own.reduce((joined: Finding, repeat) => joinFindings(joined, repeat), today);
     const [severity] = [today, ...own].map((each) => each.severity).sort(compareSeverity);
-    return { ...standing, seen: { ...standing.seen, alsoAt, severity }, isWidened: true };
+    return { ...update, seen: { ...update.seen, alsoAt, severity }, isWidened: true };
   });
 }
 
 /** The ledger with this run's verdicts, for a run that writes nothing. */
-export function findingsAsJudged(standings: readonly FindingUpdate[]): TrackedFinding[] {
-  return standings.map((each) => ({ ...each.tracked, seen: each.seen, state: stateAfter(each) }));
+export function findingsAsJudged(updates: readonly FindingUpdate[]): TrackedFinding[] {
+  return updates.map((each) => ({ ...each.tracked, seen: each.seen, state: stateAfter(each) }));
 }
 
 /**
@@ -141,13 +141,13 @@ export interface Closing {
   readonly mayResolve: boolean;
 }
 
-export function closingState({ state, posted }: TrackedFinding): Closing['as'] | null {
+function closingState({ state, posted }: TrackedFinding): Closing['as'] | null {
   if (!posted || state === 'handed-over' || state === 'resolved') return null;
   if (state === 'outdated') return 'fixed';
   return state !== 'open' || posted.payload.postedResolved ? state : null;
 }
 
-/** Each is done once, so a thread that a person reopens stays open. */
+/** The threads still to close. Each is closed once, so one that a person reopens stays open. */
 export function closingsDue(findings: readonly TrackedFinding[]): Closing[] {
   return findings.flatMap((tracked) => {
     const as = closingState(tracked);
@@ -158,5 +158,13 @@ export function closingsDue(findings: readonly TrackedFinding[]): Closing[] {
       together.some((other) => other.posted?.comment === posted.thread.comments[0]) &&
       together.every((other) => closingState(other) !== null);
     return [{ tracked, posted, as, mayResolve }];
+  });
+}
+
+/** Notes how each thread was closed, but for the findings with these ids. */
+export function withClosings(findings: readonly TrackedFinding[], failed: ReadonlySet<string>): TrackedFinding[] {
+  return findings.map((tracked) => {
+    const closedAs = failed.has(tracked.finding.id) ? null : closingState(tracked);
+    return closedAs ? { ...tracked, note: { ...tracked.note, closedAs } } : tracked;
   });
 }

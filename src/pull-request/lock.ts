@@ -18,12 +18,12 @@ export const LOCK_TIMING: LockTiming = { pollMs: 3000, renewMs: 30_000, expiryMs
 
 const SPARING_POLL_FACTOR = 5;
 
-/** A run that waits shares its allowance of requests with the one that it waits for. */
+/** Polls less often under a tight rate limit, which a waiting run shares with the one that it waits for. */
 export function lockTimingFor({ hasTightRateLimit }: Capabilities, timing: LockTiming): LockTiming {
   return hasTightRateLimit ? { ...timing, pollMs: timing.pollMs * SPARING_POLL_FACTOR } : timing;
 }
 
-export interface LockTexts {
+interface LockTexts {
   readonly started: string;
   readonly finished: string;
 }
@@ -41,7 +41,7 @@ export class RunLock {
   readonly #scope: RunScope;
   readonly #timing: LockTiming;
   readonly #run = randomUUID();
-  /** Set from before the comment is sent, since a failed request may have stored it. */
+  /** The texts are set from before the comment is sent, since a failed request may have stored it. */
   #texts: LockTexts | null = null;
   #comment: Comment | null = null;
   #beat = 0;
@@ -56,7 +56,7 @@ export class RunLock {
     this.#timing = timing;
   }
 
-  /** The conversation as it stands once the lock is ours, or null if another run has it. */
+  /** Takes the lock, and returns the conversation as it then stands. Null if another run has it. */
   async take(conversation: Conversation, texts: LockTexts): Promise<Conversation | null> {
     if (this.isHeldIn(conversation)) return conversation;
     await this.release();
@@ -88,13 +88,13 @@ export class RunLock {
     return this.#isFresh() && this.#locks(conversation).find(({ isLive }) => isLive)?.isMine === true;
   }
 
-  /** Before each write: a run that could not renew in time may have been replaced. */
+  /** Guards each write: a run that could not renew its lock in time may have been replaced. */
   assertHeld(): void {
     this.#scope.signal.throwIfAborted();
     if (!this.#isFresh()) throw new ServiceError('The lock on the pull request expired before this run was done');
   }
 
-  /** False if another run still holds it at the deadline, which is on the clock of `performance.now`. */
+  /** Waits for the lock to be free. False if it is not by the deadline, which is on the clock of `performance.now`. */
   async waitForOthers(deadline: number): Promise<boolean> {
     const { signal } = this.#scope;
     do {
@@ -105,14 +105,14 @@ export class RunLock {
     return true;
   }
 
-  /** Clears away what killed runs left. One that cannot be removed does no harm. */
+  /** Deletes the locks that killed runs left. One that cannot be removed does no harm. */
   async removeDead(conversation: Conversation): Promise<void> {
     for (const { comment, isLive } of this.#locks(conversation)) {
       if (!isLive) await this.#forge.deleteComment(comment).catch(() => {});
     }
   }
 
-  /** Never throws, and works after an abort. */
+  /** Removes our lock. It never throws, and works after an abort. */
   async release(): Promise<void> {
     const texts = this.#texts;
     if (!texts) return;
@@ -143,7 +143,7 @@ export class RunLock {
     return this.#locks(conversation).some(({ isLive, isMine }) => isLive && !isMine);
   }
 
-  /** A later version's lock counts too: its age needs no payload. */
+  /** The locks that are not released. A later version's counts too, since its age needs no payload. */
   #locks(conversation: Conversation): SeenLock[] {
     return markedComments(conversation, this.#accounts).flatMap(({ comment, envelope }) => {
       const payload = payloadOf('lock', envelope);

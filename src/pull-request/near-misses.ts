@@ -3,7 +3,7 @@ import { comparable, type DroppedFinding, type Finding } from '../core/finding.t
 import { patchDigest } from './markers/checkpoint.ts';
 import { shortened } from './markers/fit.ts';
 import { isKeptReason, type KeptVerdict } from './markers/payloads.ts';
-import type { Code } from './session.ts';
+import type { PullRequestSession } from './session.ts';
 import { asSeen, relocate, UNKNOWN_CHANGES } from './threads/relocate.ts';
 
 // Candidates that did not pass: near misses, which the summary lists, and rejected ones, which are not judged twice.
@@ -11,7 +11,7 @@ import { asSeen, relocate, UNKNOWN_CHANGES } from './threads/relocate.ts';
 const VERDICT_LENGTH = 400;
 const MAX_VERDICTS = 40;
 
-export interface CarriedVerdict extends KeptVerdict {
+interface CarriedVerdict extends KeptVerdict {
   /** The patch of its file is the one that was judged, so the candidate is not judged again. */
   readonly isCurrent: boolean;
 }
@@ -20,17 +20,20 @@ export function asDropped({ finding, reason }: KeptVerdict): DroppedFinding {
   return { ...finding, reason, detail: null };
 }
 
-function isListed({ reason }: KeptVerdict): boolean {
+function isNearMiss({ reason }: KeptVerdict): boolean {
   return reason === 'low-confidence' || reason === 'below-severity';
 }
 
-/** At today's lines. A listed one stays until its own lines are edited; the others, until their file's patch changes. */
+/**
+ * Moves the stored verdicts to today's lines. A near miss stays until its own lines are edited; the others, until their
+ * file's patch changes.
+ */
 export async function carryVerdicts(
-  code: Code,
+  session: PullRequestSession,
   verdicts: readonly KeptVerdict[],
   pushed: readonly ChangedFile[],
 ): Promise<CarriedVerdict[]> {
-  const files = new Map(code.session.source.change.files.map((file) => [file.path, file]));
+  const files = new Map(session.change.files.map((file) => [file.path, file]));
   const carried: CarriedVerdict[] = [];
   for (const verdict of verdicts.filter(({ reason }) => reason !== 'unverified')) {
     const { finding } = verdict;
@@ -38,8 +41,8 @@ export async function carryVerdicts(
       files.get(finding.path) ?? files.get(pushed.find(({ oldPath }) => oldPath === finding.path)?.path ?? '');
     if (!file) continue;
     const isCurrent = patchDigest(file) === verdict.digest;
-    const seen = await relocate(code, finding, { location: { ...finding, path: file.path } }, UNKNOWN_CHANGES);
-    if (isCurrent || (isListed(verdict) && !seen.edited))
+    const seen = await relocate(session, finding, { location: { ...finding, path: file.path } }, UNKNOWN_CHANGES);
+    if (isCurrent || (isNearMiss(verdict) && !seen.edited))
       carried.push({ ...verdict, finding: asSeen(finding, seen), isCurrent });
   }
   return carried;
@@ -61,7 +64,7 @@ export function notJudgedAnew(
   return carried.filter(({ finding }) => !judged.some((other) => isSame(finding, other)));
 }
 
-/** Listed ones first, since a long list is cut from its end. */
+/** The verdicts to store, near misses first, since a long list is cut from its end. */
 export function verdictsToKeep(
   dropped: readonly DroppedFinding[],
   carried: readonly CarriedVerdict[],
@@ -74,6 +77,6 @@ export function verdictsToKeep(
       : [];
   });
   return [...fresh, ...carried.map(({ isCurrent: _, ...verdict }) => verdict)]
-    .sort((a, b) => Number(isListed(b)) - Number(isListed(a)) || b.finding.confidence - a.finding.confidence)
+    .sort((a, b) => Number(isNearMiss(b)) - Number(isNearMiss(a)) || b.finding.confidence - a.finding.confidence)
     .slice(0, MAX_VERDICTS);
 }

@@ -6,13 +6,13 @@ import type { Finding } from '../core/finding.ts';
 import { hasByteOrderMark } from '../core/text.ts';
 import type { Capabilities } from '../forges/forge.ts';
 
-export interface Placement extends LineRange {
+interface Placement extends LineRange {
   readonly file: ChangedFile;
   /** Null where a click would not give exactly the suggested file. */
   readonly fence: string | null;
 }
 
-/** Null when the forge has no place for it in the pull request's whole diff. */
+/** Where a finding's comment goes. Null when the forge has no place for it in the pull request's whole diff. */
 export function place(
   finding: Finding,
   files: readonly ChangedFile[],
@@ -43,7 +43,7 @@ function anchorIn(
   return hunk ? { startLine: Math.max(startLine, hunk.startLine), endLine: Math.min(endLine, hunk.endLine) } : null;
 }
 
-/** Forges write a suggestion as UTF-8 with LF between its lines, whatever the file has. */
+/** Whether the file survives the suggestion, which forges write as UTF-8 with LF, whatever the file has. */
 function survivesApplying({ suggestion, startLine, endLine }: Finding, file: ChangedFile, settings: Settings): boolean {
   if (suggestion === null || !file.new?.bytes) return false;
   const bytes = Buffer.from(file.new.bytes);

@@ -1,25 +1,40 @@
-import type { Finding } from '../core/finding.ts';
-import { bareFinding, type ReportedFinding } from '../core/report.ts';
+import { isOpen } from '../core/finding.ts';
+import { bareFinding, type Report, type ReportedFinding } from '../core/report.ts';
 import type { Thread, ThreadDraft } from '../forges/forge.ts';
 import { compareFindings } from '../review/merge.ts';
-import { type Desk, findingComment, replyComment } from './comments.ts';
-import type { Conclusions } from './conclude.ts';
+import type { Run } from '../run/run.ts';
+import { composeSummary, findingComment, type ReplySubject, replyComment, type SummaryComments } from './comments.ts';
+import { type Closing, closingsDue, type FailedWrites, findingsAfter, type Listing } from './ledger.ts';
 import { storable } from './markers/fit.ts';
-import { isOpen, isWaiting } from './markers/history.ts';
-import type { Commits, Note, ReplyOutcome } from './markers/payloads.ts';
+import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
+import type { ReplyOutcome } from './markers/payloads.ts';
+import { type Analysis, reportOf } from './outcome.ts';
 import { place } from './placement.ts';
 import type { PullRequestState } from './state.ts';
-import type { RequestReply } from './threads/answer-requests.ts';
 import { knownLinesOf } from './threads/changes.ts';
-import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
+import { stateAfter } from './threads/follow-up.ts';
+import type { Reply } from './threads/judge.ts';
 import { asSeen } from './threads/relocate.ts';
 
-export interface PlannedThread {
-  readonly finding: Finding;
+/**
+ * Every write of a run, in order. The closings and the summary record what the forge made of the writes before them,
+ * so they are functions of that. `applyPlan` carries a plan out, on the forge or, for `--dry-run`, on a recorder.
+ */
+export interface Plan {
+  readonly threads: readonly PlannedThread[];
+  readonly replies: readonly PlannedReply[];
+  /** The ledger, once the threads and replies have been sent. */
+  ledger(state: PullRequestState, failed: FailedWrites): TrackedFinding[];
+  closings(state: PullRequestState, ledger: readonly TrackedFinding[]): PlannedClosing[];
+  report(ledger: readonly TrackedFinding[], problems: readonly string[]): Report;
+  summary(state: PullRequestState, ledger: readonly TrackedFinding[], report: Report): SummaryComments;
+  /** The answers to `review` commands, which say that the summary is up to date and so must follow it. */
+  readonly receipts: readonly PlannedReply[];
+}
+
+export interface PlannedThread extends Listing {
   /** Null for a finding that goes into the summary. */
   readonly draft: ThreadDraft | null;
-  readonly lacksThreadRoom?: true;
-  readonly why?: Pick<Note, 'unposted' | 'raisedIn'>;
 }
 
 export interface PlannedReply {
@@ -27,46 +42,42 @@ export interface PlannedReply {
   readonly body: string;
   readonly finding: string | null;
   readonly outcome: ReplyOutcome;
+  /** A person's reply can turn our summary into an open thread, which would hold up the merge. */
+  readonly resolvesThread: boolean;
 }
 
-/** What a run has to say. What to resolve, and the summary, follow from how much of it the forge takes. */
-export interface Plan {
-  readonly threads: readonly PlannedThread[];
-  readonly replies: readonly PlannedReply[];
+export interface PlannedClosing extends Closing {
+  /** Our comment under a banner, for where its thread cannot be resolved. Null while the finding is open. */
+  readonly markedBody: string | null;
 }
 
-export function planWrites(desk: Desk, conclusions: Conclusions): Plan {
-  const { change, standings, responses } = conclusions;
-  if (!change) return { threads: [], replies: [] };
+export function planWrites(run: Run, state: PullRequestState, analysis: Analysis): Plan {
+  const threads = planThreads(run, state, analysis);
+  const replies = planReplies(run, state, analysis);
   return {
-    threads: planThreads(desk, conclusions, change),
-    replies: [
-      ...standings.flatMap((standing) => replyToFinding(desk, standing, change.at) ?? []),
-      ...responses.flatMap((response) => replyToRequest(desk, response, change.at) ?? []),
-    ],
+    threads,
+    replies: replies.filter(({ outcome }) => outcome !== 'reviewed'),
+    ledger: ({ history }, failed) => findingsAfter(history, analysis.updates, analysis.change?.at, threads, failed),
+    closings: (now, ledger) => closingsDue(ledger).map((closing) => planClosing(run, now, closing)),
+    report: (ledger, problems) => reportOf(state, analysis, problems.map(run.masker.mask), ledger),
+    summary: (now, ledger, report) => composeSummary(run, now, analysis, ledger, report),
+    receipts: replies.filter(({ outcome }) => outcome === 'reviewed'),
   };
 }
 
-export function postsResolved({ settings, access }: PullRequestState): boolean {
-  return settings.resolveOnPost === 'auto' ? access.threadsBlockMerge === true : settings.resolveOnPost === 'always';
-}
-
-/** What waited and what is new share the room, the most serious first. */
-function planThreads(
-  desk: Desk,
-  conclusions: Conclusions,
-  change: NonNullable<Conclusions['change']>,
-): PlannedThread[] {
-  const { history, conversation, settings, access } = desk.situation;
+/** Gives threads to new findings and to those that waited for room, the most serious first. */
+function planThreads(run: Run, state: PullRequestState, { change, updates, review }: Analysis): PlannedThread[] {
+  if (!change) return [];
+  const { history, conversation, settings, access } = state;
   const threaded = new Set(history.findings.filter(({ posted }) => posted).map(({ finding }) => finding.id));
-  const waiting = conclusions.standings
-    .filter((each) => isWaiting(each.tracked) && each.isJudged && stateAfter(each) === 'open')
+  const waiting = updates
+    .filter((update) => isWaiting(update.tracked) && update.isJudged && stateAfter(update) === 'open')
     .map(({ tracked, seen }) => ({
       finding: asSeen(tracked.finding, seen),
       isPlaceable: !seen.edited,
       why: undefined,
     }));
-  const found = conclusions.report.findings.map((each) => ({
+  const found = review.findings.map((each) => ({
     finding: bareFinding(each),
     isPlaceable: true,
     why: whyListedOnly(each, conversation.threads),
@@ -87,46 +98,66 @@ function planThreads(
         finding: storable(finding),
         at: change.at,
         knownLines: knownLinesOf(change.files, file),
-        postedResolved: postsResolved(desk.situation),
+        postedResolved: postsResolved(state),
         besideResolved: conversation.threads.some(
           ({ anchor, status }) => status !== 'open' && anchor?.path === file.path && anchor.line === endLine,
         ),
       };
-      const body = findingComment(desk, finding, payload, fence);
+      const body = findingComment(run, state, finding, payload, fence);
       return { finding, draft: { file, side: finding.side, startLine, endLine, body } };
     });
 }
 
-/** For a finding that gets no thread however much room there is. */
+/** Why a finding gets no thread however much room there is, if that is so. */
 function whyListedOnly({ unposted, threadId }: ReportedFinding, threads: readonly Thread[]): PlannedThread['why'] {
   if (unposted === 'reviewed-before') return { unposted };
   const theirs = threads.find(({ id }) => id === threadId);
   return theirs && { unposted, raisedIn: { threadId: theirs.id, wasResolved: theirs.status !== 'open' } };
 }
 
-function replyToFinding(
-  desk: Desk,
-  { tracked, reply: verdict, remarks }: FindingUpdate,
-  { head }: Commits,
-): PlannedReply | null {
-  const { history, words } = desk.situation;
-  const { id, title } = tracked.finding;
-  // A person may have resolved it while the model was thinking.
-  const { state, posted } = history.findings.find(({ finding }) => finding.id === id) ?? {};
-  const thread = posted?.thread ?? remarks.at(-1)?.thread;
-  if (!verdict || !thread || !state || !isOpen(state)) return null;
+function planReplies(run: Run, state: PullRequestState, { change, updates, answers }: Analysis): PlannedReply[] {
+  if (!change) return [];
+  const { history, words } = state;
+  const planned = (
+    thread: Thread,
+    finding: string | null,
+    remarks: readonly Remark[],
+    reply: Reply,
+    subject: ReplySubject | null,
+  ): PlannedReply => {
+    const { outcome, cause, outdated } = reply;
+    const answered = remarks.map(({ comment }) => comment.id);
+    const payload = { finding, answers: answered, outcome, cause, outdated, head: change.at.head };
+    const resolvesThread = thread.comments[0]?.id === history.summary?.comment.id && postsResolved(state);
+    return { thread, body: replyComment(run, reply, payload, subject), finding, outcome, resolvesThread };
+  };
 
-  const isAlone = history.findings.filter((other) => other.posted?.thread === thread).length === 1;
-  const subject = isAlone ? null : { label: `${words.about}: ${title}`, url: posted?.comment.url ?? null };
-  const { outcome, cause, outdated } = verdict;
-  const payload = { finding: id, answers: remarks.map(({ comment }) => comment.id), outcome, cause, outdated, head };
-  return { thread, body: replyComment(desk, verdict, payload, subject), finding: id, outcome };
+  const toFindings = updates.flatMap(({ tracked, reply, remarks }) => {
+    const { id, title } = tracked.finding;
+    // The finding is looked up again, since a person may have resolved it while the model was thinking.
+    const now = history.findings.find(({ finding }) => finding.id === id);
+    const thread = now?.posted?.thread ?? remarks.at(-1)?.thread;
+    if (!reply || !thread || !now || !isOpen(now.state)) return [];
+    const isAlone = history.findings.filter((other) => other.posted?.thread === thread).length === 1;
+    const subject = isAlone ? null : { label: `${words.about}: ${title}`, url: now.posted?.comment.url ?? null };
+    return [planned(thread, id, remarks, reply, subject)];
+  });
+  const toRequests = answers.flatMap(({ remarks, reply }) => {
+    const thread = remarks.at(-1)?.thread;
+    return reply && thread ? [planned(thread, null, remarks, reply, null)] : [];
+  });
+  return [...toFindings, ...toRequests];
 }
 
-function replyToRequest(desk: Desk, { remarks, reply: verdict }: RequestReply, { head }: Commits): PlannedReply | null {
-  const last = remarks.at(-1);
-  if (!verdict || !last) return null;
-  const { outcome } = verdict;
-  const payload = { finding: null, answers: remarks.map(({ comment }) => comment.id), outcome, cause: null, head };
-  return { thread: last.thread, body: replyComment(desk, verdict, payload, null), finding: null, outcome };
+function planClosing(run: Run, state: PullRequestState, closing: Closing): PlannedClosing {
+  const { tracked, posted, as } = closing;
+  if (as === 'open') return { ...closing, markedBody: null };
+  const banner = state.words.banner[tracked.state === 'outdated' ? 'outdated' : as];
+  const comment = findingComment(run, state, tracked.finding, posted.payload, null);
+  return { ...closing, markedBody: `> **${banner}**\n\n${comment}` };
+}
+
+/** Whether we resolve our own threads as we post them, so that they do not hold up the merge. */
+function postsResolved({ settings, access }: PullRequestState): boolean {
+  return settings.resolveOnPost === 'auto' ? access.threadsBlockMerge === true : settings.resolveOnPost === 'always';
 }

@@ -1,47 +1,95 @@
 import { isDeepStrictEqual } from 'node:util';
 import { operatorSettings } from '../config/resolve.ts';
+import { isRulesFile } from '../context/rules/rules-files.ts';
+import type { Change } from '../core/change.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
-import type { Report, Usage } from '../core/report.ts';
-import type { Conversation } from '../forges/forge.ts';
+import { isOpen } from '../core/finding.ts';
+import { distinctNotices, NO_USAGE, type Notice, type Report, type Usage } from '../core/report.ts';
+import type { Conversation, Forge } from '../forges/forge.ts';
+import type { PullRequestRepository } from '../git/pull-request-repository.ts';
 import { HttpError } from '../http/api-client.ts';
 import { shortCommit } from '../i18n/format.ts';
+import type { Run } from '../run/run.ts';
 import { markedComments } from './accounts.ts';
-import { ForgeWriter, publish } from './apply.ts';
-import { type Conclusions, conclude, concludeFailure, withProblems } from './conclude.ts';
+import { applyPlan, ForgeWriter } from './apply.ts';
 import { decide, type RunDecision } from './decide.ts';
-import { describePlan } from './dry-run.ts';
-import { LOCK_TIMING, lockTimingFor, RunLock } from './lock.ts';
+import { rehearsePlan } from './dry-run.ts';
+import { isComplete, reviewNewCode } from './incremental.ts';
+import { findingsAsJudged, reportFromLedger, withRepeats } from './ledger.ts';
+import { LOCK_TIMING, type LockTiming, lockTimingFor, RunLock } from './lock.ts';
 import { envelopeOf } from './markers/marker.ts';
-import { idleReport, unpublishedReport } from './reports.ts';
-import { CannotCommentError, isReadOnly, OutdatedError, type PullRequestRun } from './run.ts';
-import { ChangeRefusedError, openWorkspace, type Workspace } from './session.ts';
-import { sumUsage } from './spending.ts';
-import { type ForgeSnapshot, type PullRequestState, readForge, withConversation, withoutRepository } from './state.ts';
+import { type Analysis, failedAnalysis, idleAnalysis, reportOf } from './outcome.ts';
+import { planWrites } from './plan.ts';
+import { ChangeRefusedError, openRepository, openSession, type PullRequestSession } from './session.ts';
+import { countedCost, NO_TOTALS, sumUsage } from './spending.ts';
+import {
+  type ForgeSnapshot,
+  loadState,
+  type PullRequestState,
+  readForge,
+  stateWithoutRepository,
+  withConversation,
+} from './state.ts';
+import { answerRequests } from './threads/answer-requests.ts';
+import { followUp, locateFindings, notUpdated } from './threads/follow-up.ts';
 
-/** Brings a pull request up to date: reviews what is new, follows its threads, answers, and edits the summary. */
-export async function reviewPullRequest(run: PullRequestRun): Promise<Report> {
-  const { forge } = run;
-  const scope = run;
+export interface PullRequestOptions {
+  /** A folder that may be a clone of the project. */
+  readonly checkout?: string | null;
+  /** Reviews, and returns the writes as a plan in place of making them. */
+  readonly dryRun?: boolean;
+  /** Reviews all of the change again. */
+  readonly full?: boolean;
+  /** Only estimates. */
+  readonly preview?: boolean;
+  readonly lockTiming?: LockTiming;
+  /** Why no work may be done for now. Where there is some, the run fails with this and the summary says so. */
+  readonly refusal?: string;
+  /** Is told what each attempt spent, even one that is aborted. */
+  readonly onSpent?: (usage: Usage) => void;
+  /** Throws an `OutdatedError` instead of reviewing again, with a second budget, when the head moves meanwhile. */
+  readonly stopsWhenOutdated?: boolean;
+}
+
+/** The token cannot comment. Thrown before any model is called, so a fork's CI job can go on as a dry run. */
+export class CannotCommentError extends UsageError {}
+
+export class OutdatedError extends Error {}
+
+type Attempt =
+  | { readonly kind: 'done'; readonly report: Report }
+  /** Another run holds the lock. */
+  | { readonly kind: 'locked'; readonly ifTimedOut: Report }
+  /** Something was written just before we got the lock. */
+  | { readonly kind: 'overtaken' }
+  /** The head moved, or the lock was lost, while the models were at work. */
+  | { readonly kind: 'outdated'; readonly usage: Usage };
+
+const MAX_REVIEWS = 3;
+
+/** Brings a pull request up to date, and starts over when another run or a push gets in between. */
+export async function reviewPullRequest(run: Run, forge: Forge, options: PullRequestOptions = {}): Promise<Report> {
   const { botAccounts, lockTimeout } = operatorSettings(run.layers);
-  scope.progress({ kind: 'step', text: 'Reading the pull request' });
+  run.progress({ kind: 'step', text: 'Reading the pull request' });
   const access = await forge.access();
-  if (access.cannotComment !== null && !isReadOnly(run)) throw new CannotCommentError(access.cannotComment);
+  if (access.cannotComment !== null && !isReadOnly(options)) throw new CannotCommentError(access.cannotComment);
 
   const accounts = { self: access.self, botAccounts };
-  const lock = new RunLock(forge, accounts, scope, lockTimingFor(access.capabilities, run.lockTiming ?? LOCK_TIMING));
+  const lock = new RunLock(forge, accounts, run, lockTimingFor(access.capabilities, options.lockTiming ?? LOCK_TIMING));
   const deadline = performance.now() + lockTimeout * 1000;
-  const outdated: Usage[] = [];
+  const wasted: Usage[] = [];
   try {
     for (;;) {
-      scope.signal.throwIfAborted();
-      const turn = await takeTurn({ run, lock, outdated }, await readForge(forge, access, accounts));
-      if (turn.kind === 'done') return turn.report;
-      if (turn.kind === 'outdated' && run.stopsWhenOutdated)
-        throw new OutdatedError('The pull request changed meanwhile.');
-      if (turn.kind === 'outdated') outdated.push(turn.usage);
-      if (turn.kind === 'locked') {
-        scope.progress({ kind: 'step', text: 'Waiting for another run on this pull request' });
-        if (!(await lock.waitForOthers(deadline))) return turn.ifTimedOut;
+      run.signal.throwIfAborted();
+      const attempt = await attemptReview(run, await readForge(forge, access, accounts), lock, wasted, options);
+      if (attempt.kind === 'done') return attempt.report;
+      if (attempt.kind === 'outdated') {
+        if (options.stopsWhenOutdated) throw new OutdatedError('The pull request changed meanwhile.');
+        wasted.push(attempt.usage);
+      }
+      if (attempt.kind === 'locked') {
+        run.progress({ kind: 'step', text: 'Waiting for another run on this pull request' });
+        if (!(await lock.waitForOthers(deadline))) return attempt.ifTimedOut;
       }
     }
   } finally {
@@ -49,102 +97,183 @@ export async function reviewPullRequest(run: PullRequestRun): Promise<Report> {
   }
 }
 
-type Turn =
-  | { readonly kind: 'done'; readonly report: Report }
-  | { readonly kind: 'locked'; readonly ifTimedOut: Report }
-  /** Something was written just before we got the lock. */
-  | { readonly kind: 'overtaken' }
-  /** The head moved, or the lock was lost, while the models were at work. */
-  | { readonly kind: 'outdated'; readonly usage: Usage };
-
-interface Visit {
-  readonly run: PullRequestRun;
-  readonly lock: RunLock;
-  /** What each earlier turn of this run spent in vain. */
-  readonly outdated: readonly Usage[];
-}
-
-const MAX_REVIEWS = 3;
-
-/** One pass over the pull request as it was read. */
-async function takeTurn(visit: Visit, reading: ForgeSnapshot): Promise<Turn> {
-  const { run } = visit;
-  if (reading.pullRequest.state !== 'open')
-    return rest(visit, await withConversation(withoutRepository(run, reading), reading.conversation), null);
-  let workspace: Workspace | null = null;
+/** One attempt: read, decide, lock, analyse, plan, apply. `wasted` is what earlier attempts spent in vain. */
+async function attemptReview(
+  run: Run,
+  snapshot: ForgeSnapshot,
+  lock: RunLock,
+  wasted: readonly Usage[],
+  options: PullRequestOptions,
+): Promise<Attempt> {
+  const { forge, pullRequest } = snapshot;
+  const { checkout = null, full = false, preview = false } = options;
+  let state = stateWithoutRepository(run, snapshot);
+  let repository: PullRequestRepository | undefined;
+  let session: PullRequestSession | undefined;
+  const spent = (): Usage => sumUsage(...wasted, session?.gateway.usage() ?? NO_USAGE);
   try {
-    workspace = await openWorkspace(run, reading);
-    return await workOn(visit, workspace);
+    // Read. A closed pull request needs no code, and may have none left to fetch.
+    if (pullRequest.state === 'open') repository = await openRepository(run, forge, pullRequest, checkout);
+    state = await loadState(run, snapshot, repository);
+
+    // Decide.
+    const decision = decide(state, full);
+    const sessionOptions = { preview, checksOnly: decision.isPastCeiling };
+    if (decision.isIdle || !repository) {
+      if (!isReadOnly(options)) await lock.removeDead(state.conversation);
+      if (repository && hasStalePlaces(state)) session = await openSession(run, repository, state, sessionOptions);
+      const updates = session ? await locateFindings(session, state) : state.history.findings.map(notUpdated);
+      const report = reportOf(state, idleAnalysis(state, decision, updates, spent()));
+      return done(options.dryRun ? { ...report, plan: [] } : report);
+    }
+    if (options.refusal !== undefined) throw new ServiceError(options.refusal);
+
+    // Lock, once the change is fetched and the models are connected: wrong settings must leave no comment behind.
+    session = await openSession(run, repository, state, sessionOptions);
+    const obstacle = isReadOnly(options) ? null : await takeLock(state, lock);
+    if (obstacle === 'overtaken') return { kind: 'overtaken' };
+    if (obstacle === 'locked') {
+      const failure = failedAnalysis(state, decision, state.words.lockTimeout, spent());
+      return { kind: 'locked', ifTimedOut: reportOf(state, failure) };
+    }
+
+    // Analyse.
+    const analysis = await analyse(session, state, decision, spent);
+    if (preview) return done(reportOf(state, analysis));
+
+    // Plan and apply.
+    if (options.dryRun) return done(await rehearsePlan(run, state, planWrites(run, state, analysis)));
+    const report = await publishIfCurrent(run, state, lock, analysis, wasted.length + 1 < MAX_REVIEWS);
+    return report ? done(report) : { kind: 'outdated', usage: session.gateway.usage() };
   } catch (error) {
     run.signal.throwIfAborted();
     if (!(error instanceof ServiceError || error instanceof ChangeRefusedError)) throw error;
-    const situation = workspace?.situation ?? withoutRepository(run, reading);
-    const usage = sumUsage(...visit.outdated, ...(workspace ? [workspace.usage()] : []));
-    const report = await showFailure(
-      visit,
-      situation,
-      concludeFailure(situation, run.masker.mask(error.message), usage),
-    );
+    const failure = failedAnalysis(state, decide(state, full), run.masker.mask(error.message), spent());
+    const report = isReadOnly(options) ? reportOf(state, failure) : await publishFailure(run, state, lock, failure);
     if (error instanceof ChangeRefusedError) throw error;
-    return { kind: 'done', report };
+    return done(report);
   } finally {
-    if (workspace) run.onSpent?.(workspace.usage());
-    await workspace?.close();
+    if (session) options.onSpent?.(session.gateway.usage());
+    await session?.close();
+    await repository?.close();
   }
 }
 
-/** Decide, conclude, plan, apply. */
-async function workOn(visit: Visit, workspace: Workspace): Promise<Turn> {
-  const { run } = visit;
-  const { situation } = workspace;
-  const work = decide(situation, run.full);
-  if (work.isIdle) return rest(visit, situation, workspace);
-  if (run.refusal !== undefined) throw new ServiceError(run.refusal);
-
-  const code = await workspace.openCode();
-  const obstacle = isReadOnly(run) ? null : await takeLock(visit, situation);
-  if (obstacle) return obstacle;
-
+/** Makes every model call of a run. Threads come first, so that the review knows what is settled. */
+async function analyse(
+  session: PullRequestSession,
+  state: PullRequestState,
+  decision: RunDecision,
+  spent: () => Usage,
+): Promise<Analysis> {
   const startedAt = performance.now();
-  const conclusions = await conclude(situation, work, code);
-  const spent = {
-    ...conclusions,
-    report: { ...conclusions.report, usage: sumUsage(...visit.outdated, workspace.usage()) },
+  if (state.history.findings.length > 0) session.progress({ kind: 'step', text: 'Following up on threads' });
+  const mayReply = !session.preview && decision.hold === null;
+  const followed = await (mayReply ? followUp(session, state, decision.replies) : locateFindings(session, state));
+  const newCode = await reviewNewCode(session, state, decision, followed);
+  const updates = withRepeats(followed, newCode.review, session.settings.minConfidence);
+  const current = reportFromLedger(newCode.review, findingsAsJudged(updates));
+  const answers = session.preview ? [] : await answerRequests(session, state, decision, current, isComplete(newCode));
+
+  const notices = distinctNotices([
+    ...rulesNotices(session.change),
+    ...newCode.review.notices,
+    ...session.gateway.notices(),
+    ...(decision.isPastCeiling ? assumedPriceNotices(state) : []),
+  ]);
+  return {
+    ...newCode,
+    decision,
+    review: { ...newCode.review, usage: spent(), notices },
+    change: { at: session.commits, files: session.change.files },
+    updates,
+    answers,
+    hasCalledModel: session.gateway.usage().calls > 0,
+    startedAt,
   };
-  if (run.preview) return { kind: 'done', report: unpublishedReport(spent) };
-  if (run.dryRun) return { kind: 'done', report: describePlan({ ...run, situation }, work, spent) };
-
-  const report = await publishIfCurrent(visit, situation, work, spent, startedAt);
-  return report ? { kind: 'done', report } : { kind: 'outdated', usage: workspace.usage() };
 }
 
-async function rest(
-  { run, lock, outdated }: Visit,
-  situation: PullRequestState,
-  workspace: Workspace | null,
-): Promise<Turn> {
-  if (!isReadOnly(run)) await lock.removeDead(situation.conversation);
-  const report = await idleReport(situation, decide(situation, run.full), workspace);
-  return { kind: 'done', report: { ...report, usage: sumUsage(...outdated), ...(run.dryRun ? { plan: [] } : {}) } };
-}
-
-/** Null once the lock is ours and what we decided on still stands. */
-async function takeLock({ run, lock, outdated }: Visit, situation: PullRequestState): Promise<Turn | null> {
-  const obstacle = await run.forge.probeWrite?.();
+/** Takes the lock. Null once it is ours and the conversation that we decided on still stands. */
+async function takeLock(state: PullRequestState, lock: RunLock): Promise<'locked' | 'overtaken' | null> {
+  const { forge, conversation, pullRequest, accounts, words } = state;
+  const obstacle = await forge.probeWrite?.();
   if (obstacle) throw new CannotCommentError(obstacle);
-  const { conversation, pullRequest, words } = situation;
   const texts = { started: words.started(shortCommit(pullRequest.head)), finished: words.finished };
-  const countOurs = (): number => markedComments(conversation, situation.accounts).length;
+  const countOurs = (): number => markedComments(conversation, accounts).length;
   const ours = countOurs();
   const locked = await lock.take(conversation, texts).catch((error: unknown) => {
     const isDenied = error instanceof UsageError || (error instanceof HttpError && error.status === 403);
     throw isDenied ? new CannotCommentError(`The token cannot comment on this pull request: ${error.message}`) : error;
   });
+  if (!locked) return 'locked';
   // Posting the lock may have told us which account is ours, and so which markers count.
-  if (locked && countOurs() !== ours) return { kind: 'overtaken' };
-  if (locked) return isDeepStrictEqual(contentOf(locked), contentOf(conversation)) ? null : { kind: 'overtaken' };
-  const timedOut = concludeFailure(situation, words.lockTimeout, sumUsage(...outdated));
-  return { kind: 'locked', ifTimedOut: unpublishedReport(timedOut) };
+  return countOurs() === ours && isDeepStrictEqual(contentOf(locked), contentOf(conversation)) ? null : 'overtaken';
+}
+
+/** Reads the forge once more, and publishes if the analysis still holds. Null if the work has to be done again. */
+async function publishIfCurrent(
+  run: Run,
+  before: PullRequestState,
+  lock: RunLock,
+  analysis: Analysis,
+  mayTryAgain: boolean,
+): Promise<Report | null> {
+  run.signal.throwIfAborted();
+  const { forge, access, accounts, pullRequest, words } = before;
+  const unposted = (reason: string): Report => reportOf(before, analysis, [run.masker.mask(reason)]);
+  let snapshot: ForgeSnapshot;
+  let state: PullRequestState;
+  try {
+    snapshot = await readForge(forge, access, accounts);
+    state = await withConversation(before, snapshot.conversation);
+  } catch (error) {
+    if (error instanceof ServiceError || error instanceof UsageError) return unposted(error.message);
+    throw error;
+  }
+
+  const today = snapshot.pullRequest;
+  const isHeld = lock.isHeldIn(snapshot.conversation);
+  const isCurrent =
+    today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
+  const writer = new ForgeWriter(run, state, forge, lock);
+  if (isHeld && isCurrent) return publish(writer, analysis);
+  if (mayTryAgain) return null;
+  if (!isHeld) return unposted(words.lockLost);
+  const failure = failedAnalysis(state, analysis.decision, words.headKeepsMoving, analysis.review.usage);
+  await publish(writer, { ...failure, startedAt: analysis.startedAt });
+  return unposted(words.headKeepsMoving);
+}
+
+/** Says in the summary that the run failed, where it can: a failure must not look like a clean review. */
+async function publishFailure(run: Run, state: PullRequestState, lock: RunLock, failure: Analysis): Promise<Report> {
+  const unposted = reportOf(state, failure);
+  try {
+    if (failure.decision.isIdle || (await takeLock(state, lock)) !== null) return unposted;
+    const writer = new ForgeWriter(run, state, state.forge, lock);
+    const isReady = (await writer.refresh()) && lock.isHeldIn(writer.state.conversation);
+    return isReady ? await publish(writer, failure) : unposted;
+  } catch (error) {
+    if (!(error instanceof ServiceError)) throw error;
+    return unposted;
+  }
+}
+
+function publish(writer: ForgeWriter, analysis: Analysis): Promise<Report> {
+  writer.run.progress({ kind: 'step', text: 'Posting' });
+  return applyPlan(writer, planWrites(writer.run, writer.state, analysis));
+}
+
+function done(report: Report): Attempt {
+  return { kind: 'done', report };
+}
+
+function isReadOnly({ dryRun, preview }: PullRequestOptions): boolean {
+  return Boolean(dryRun || preview);
+}
+
+/** Whether an open finding was last placed on an earlier head, so that even an idle report needs today's code. */
+function hasStalePlaces({ history, pullRequest }: PullRequestState): boolean {
+  return history.findings.some(({ state, seen }) => isOpen(state) && seen.at.head !== pullRequest.head);
 }
 
 function contentOf({ threads }: Conversation): string[] {
@@ -153,51 +282,12 @@ function contentOf({ threads }: Conversation): string[] {
     .filter((body) => envelopeOf(body)?.kind !== 'lock');
 }
 
-/** Reads once more, just before posting. Null if the work has to be done again. */
-async function publishIfCurrent(
-  { run, lock, outdated }: Visit,
-  before: PullRequestState,
-  work: RunDecision,
-  conclusions: Conclusions,
-  startedAt: number,
-): Promise<Report | null> {
-  run.signal.throwIfAborted();
-  const unposted = (reason: string): Report => withProblems(unpublishedReport(conclusions), [run.masker.mask(reason)]);
-  let reading: ForgeSnapshot;
-  let situation: PullRequestState;
-  try {
-    reading = await readForge(run.forge, before.access, before.accounts);
-    situation = await withConversation(before, reading.conversation);
-  } catch (error) {
-    if (error instanceof ServiceError || error instanceof UsageError) return unposted(error.message);
-    throw error;
-  }
-
-  const { pullRequest: today, conversation } = reading;
-  const { pullRequest, words } = situation;
-  const courier = new ForgeWriter({ ...run, situation }, lock, run);
-  const isHeld = lock.isHeldIn(conversation);
-  const isCurrent =
-    today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
-  if (isHeld && isCurrent) return publish(courier, work, conclusions, startedAt);
-  if (outdated.length + 1 < MAX_REVIEWS) return null;
-  if (!isHeld) return unposted(words.lockLost);
-  await publish(courier, work, concludeFailure(situation, words.headKeepsMoving, conclusions.report.usage), startedAt);
-  return unposted(words.headKeepsMoving);
+function rulesNotices({ files }: Change): Notice[] {
+  const paths = files.flatMap(({ path, oldPath }) => [path, oldPath]).filter(isRulesFile);
+  return paths.map((detail) => ({ kind: 'changes-review-rules', detail }));
 }
 
-/** A run that failed must not look like one that found nothing, so the summary says so where it can. */
-async function showFailure(visit: Visit, situation: PullRequestState, failure: Conclusions): Promise<Report> {
-  const { run, lock } = visit;
-  const work = decide(situation, run.full);
-  if (isReadOnly(run) || work.isIdle) return unpublishedReport(failure);
-  try {
-    if ((await takeLock(visit, situation)) !== null) return unpublishedReport(failure);
-    const courier = new ForgeWriter({ ...run, situation }, lock, run);
-    const isReady = (await courier.refresh()) && lock.isHeldIn(courier.situation.conversation);
-    return isReady ? await publish(courier, work, failure, performance.now()) : unpublishedReport(failure);
-  } catch (error) {
-    if (!(error instanceof ServiceError)) throw error;
-    return unpublishedReport(failure);
-  }
+function assumedPriceNotices({ history, settings }: PullRequestState): Notice[] {
+  const { assumed } = countedCost(history.summary?.payload?.totals ?? NO_TOTALS, settings);
+  return assumed.map((detail) => ({ kind: 'assumed-price', detail }));
 }

@@ -16,7 +16,7 @@ function add(a: TokenUsage, b: TokenUsage): TokenUsage {
   };
 }
 
-/** Calls that were turned away unread cost nothing, whatever the model's price. */
+/** Adds costs. Calls that were turned away unread cost nothing, whatever the model's price. */
 function addCosts(...parts: readonly TokenUsage[]): number | null {
   const paid = parts.filter(
     ({ costUsd, inputTokens, outputTokens }) => costUsd !== null || inputTokens + outputTokens > 0,
@@ -25,7 +25,7 @@ function addCosts(...parts: readonly TokenUsage[]): number | null {
   return isKnown ? sumBy(paid, ({ costUsd }) => costUsd ?? 0) : null;
 }
 
-/** One unknown price makes the sum unknown. */
+/** Adds usages, model by model. One unknown price makes the total cost unknown. */
 export function sumUsage(...parts: ReadonlyArray<Pick<Usage, 'byModel'>>): Usage {
   const byModel = new Map<string, TokenUsage>();
   for (const [model, usage] of parts.flatMap((part) => Object.entries(part.byModel))) {
@@ -42,8 +42,8 @@ export function isPastSpendCeiling(spent: Pick<Usage, 'byModel'>, settings: Sett
   return inputTokens + outputTokens >= settings.maxPrTokens || (costUsd > 0 && costUsd >= settings.maxPrCost);
 }
 
-/** What limits count. It is not what was paid, so it is never shown as a cost. */
-export interface CountedCost {
+/** The cost that limits count. It is not what was paid, so it is never shown as a cost. */
+interface CountedCost {
   readonly costUsd: number;
   /** The models that are counted at an assumed price. */
   readonly assumed: readonly string[];

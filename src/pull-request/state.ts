@@ -1,15 +1,17 @@
-import { operatorSettings } from '../config/resolve.ts';
-import type { Settings } from '../config/settings.ts';
+import { sarifDigest } from '../checks/sarif-import.ts';
+import { loadSettings } from '../config/load.ts';
+import { type ResolvedSettings, resolveSettings } from '../config/resolve.ts';
 import { remember } from '../core/collections.ts';
-import { isNone } from '../engines/model-spec.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
+import type { PullRequestRepository } from '../git/pull-request-repository.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
-import { type Accounts, isListed, isOurAccount, isVouchedFor } from './accounts.ts';
+import type { Run } from '../run/run.ts';
+import { type Accounts, commentsInOrder, isListed, isOurAccount, isVouchedFor } from './accounts.ts';
 import { type History, readHistory } from './markers/history.ts';
-import type { PullRequestRun } from './run.ts';
 
 /** What the forge shows of a pull request at one moment. */
 export interface ForgeSnapshot {
+  readonly forge: Forge;
   readonly pullRequest: PullRequest;
   readonly access: Access;
   readonly accounts: Accounts;
@@ -17,74 +19,71 @@ export interface ForgeSnapshot {
   readonly history: History;
 }
 
-/** All that deciding needs. */
+/** A pull request with the settings that apply to it, and who is heard on it. */
 export interface PullRequestState extends ForgeSnapshot {
-  readonly settings: Settings;
+  readonly settings: ResolvedSettings;
   readonly words: Messages['pullRequest'];
-  /** The ids of those who may command and dismiss, among the people who wait for an answer. */
-  readonly trusted: ReadonlySet<string>;
-  /** The same question of anyone, which may take a request. Null when the forge will not tell. */
+  /** Whether someone may command and dismiss. It may take a request, and is null when the forge will not tell. */
   isHeard(user: User): Promise<boolean | null>;
-  /** Where the settings and guidelines were read. */
+  /** The ids of those who are heard, among the people who wait for an answer. */
+  readonly trusted: ReadonlySet<string>;
+  /** The commit from which the settings and guidelines were read. */
   readonly rulesCommit: string | null;
   /** A digest of the SARIF reports that this run was given. */
-  readonly linted?: string | null;
+  readonly linted: string | null;
 }
 
 export async function readForge(forge: Forge, access: Access, accounts: Accounts): Promise<ForgeSnapshot> {
   const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
-  return { pullRequest, access, accounts, conversation, history: readHistory(conversation, accounts) };
+  return { forge, pullRequest, access, accounts, conversation, history: readHistory(conversation, accounts) };
 }
 
-/** For when the repository's own settings are not needed, or cannot be had. */
-export function withoutRepository(run: PullRequestRun, reading: ForgeSnapshot): PullRequestState {
-  return situationOf(run.forge, reading, operatorSettings(run.layers), null);
-}
-
-export async function withRepository(
-  forge: Forge,
-  reading: ForgeSnapshot,
-  loaded: Settings,
-  rulesCommit: string,
+/** Reads the target branch's settings, if there is a repository, and asks the forge who is heard. */
+export async function loadState(
+  run: Run,
+  snapshot: ForgeSnapshot,
+  repository: PullRequestRepository | undefined,
 ): Promise<PullRequestState> {
-  const situation = await withConversation(situationOf(forge, reading, loaded, rulesCommit), reading.conversation);
-  return { ...situation, trusted: await trustedPeople(situation) };
+  if (!repository) return withConversation(stateWithoutRepository(run, snapshot), snapshot.conversation);
+  const target = await repository.target();
+  const settings = await loadSettings(run.layers, target.files);
+  const linted = await sarifDigest(settings, run.cwd);
+  const state = await withConversation(stateWith(snapshot, settings), snapshot.conversation);
+  const trusted = await trustedPeople(state);
+  warnOfNicknames(run, state);
+  return { ...state, trusted, rulesCommit: target.commit, linted };
 }
 
-function situationOf(
-  forge: Forge,
-  reading: ForgeSnapshot,
-  loaded: Settings,
-  rulesCommit: string | null,
-): PullRequestState {
-  const { author } = reading.pullRequest;
+/** The state under the operator's settings alone, for when the repository's are not needed or cannot be had. */
+export function stateWithoutRepository(run: Run, snapshot: ForgeSnapshot): PullRequestState {
+  return stateWith(snapshot, resolveSettings(run.layers));
+}
+
+function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings): PullRequestState {
+  const { author } = snapshot.pullRequest;
   const settings = inAuthorsLanguage(loaded, author);
+  const words = messagesFor(settings.language).pullRequest;
   const memberships = new Map<string, Promise<boolean | null>>();
   const isHeard = async (user: User): Promise<boolean | null> =>
     isVouchedFor(user, settings.trustedUsers) ||
-    (!user.isBot && (user.id === author?.id || remember(memberships, user.id, () => forge.isMember(user))));
-  return {
-    ...reading,
-    settings,
-    words: messagesFor(settings.language).pullRequest,
-    trusted: new Set(),
-    isHeard,
-    rulesCommit,
-  };
+    (!user.isBot && (user.id === author?.id || remember(memberships, user.id, () => snapshot.forge.isMember(user))));
+  return { ...snapshot, settings, words, isHeard, trusted: new Set(), rulesCommit: null, linted: null };
+}
+
+export function inAuthorsLanguage(settings: ResolvedSettings, author: User | null): ResolvedSettings {
+  const own = Object.entries(settings.authorLanguages).find(([name]) => isListed(author, [name]));
+  return own ? { ...settings, language: own[1] } : settings;
 }
 
 /**
- * Reads the history from a conversation, without the threads that an outsider or a bot has resolved counting as
- * settled. Where the forge will not tell who is a member, being allowed to resolve a thread shows it.
+ * Reads the history from a conversation. A thread that an outsider or a bot has resolved does not count as settled.
+ * Where the forge will not tell who is a member, being allowed to resolve a thread shows it.
  */
-export async function withConversation(
-  situation: PullRequestState,
-  conversation: Conversation,
-): Promise<PullRequestState> {
-  const { accounts, isHeard } = situation;
+export async function withConversation(state: PullRequestState, conversation: Conversation): Promise<PullRequestState> {
+  const { accounts, isHeard } = state;
   const atFaceValue = readHistory(conversation, accounts);
   const settling = atFaceValue.findings
-    .filter(({ state }) => state === 'resolved' || state === 'wont-fix')
+    .filter((tracked) => tracked.state === 'resolved' || tracked.state === 'wont-fix')
     .map(({ posted, note }) => posted?.thread.id ?? note.raisedIn?.threadId);
   const unheard = new Set<string>();
   for (const { id, resolvedBy } of conversation.threads) {
@@ -92,17 +91,14 @@ export async function withConversation(
     if ((await isHeard(resolvedBy)) === false) unheard.add(resolvedBy.id);
   }
   const history = unheard.size > 0 ? readHistory(conversation, { ...accounts, unheard }) : atFaceValue;
-  return { ...situation, conversation, history };
-}
-
-export function asksForNoModel(settings: Settings): boolean {
-  return settings.model.some(isNone);
+  return { ...state, conversation, history };
 }
 
 async function trustedPeople({ history, isHeard }: PullRequestState): Promise<Set<string>> {
   const waiting = history.remarks
     .filter(
-      (remark) => !remark.isAnswered && (remark.finding !== null || remark.command !== null || remark.addressesUs),
+      ({ isAnswered, finding, command, addressesUs }) =>
+        !isAnswered && (finding !== null || command !== null || addressesUs),
     )
     .flatMap(({ comment }) => comment.author ?? []);
   const trusted = new Set<string>();
@@ -110,7 +106,15 @@ async function trustedPeople({ history, isHeard }: PullRequestState): Promise<Se
   return trusted;
 }
 
-export function inAuthorsLanguage(settings: Settings, author: User | null): Settings {
-  const own = Object.entries(settings.authorLanguages).find(([name]) => isListed(author, [name]));
-  return own ? { ...settings, language: own[1] } : settings;
+/** Warns of a nickname in a list that needs ids. Whoever wrote it would otherwise never learn why it has no effect. */
+function warnOfNicknames(run: Run, { conversation, pullRequest, settings }: PullRequestState): void {
+  const authors = commentsInOrder(conversation).map(({ author }) => author);
+  const people = new Map([pullRequest.author, ...authors].flatMap((user) => (user ? [[user.id, user]] : [])));
+  for (const user of people.values()) {
+    for (const list of ['trustedUsers', 'botAccounts'] as const) {
+      if (!isListed(user, settings[list]) || isVouchedFor(user, settings[list])) continue;
+      const text = `"${user.login}" in ${list} does not count for a person, since anyone can take a nickname. List the id.`;
+      run.progress({ kind: 'warning', text });
+    }
+  }
 }

@@ -14,7 +14,7 @@ import { shorten } from '../core/text.ts';
 import type { Proposal } from './answers.ts';
 import { findQuote, type NumberedLines, type QuoteMatch, withoutSpace } from './find-quote.ts';
 
-export interface Anchor extends LineRange {
+interface Anchor extends LineRange {
   readonly side: Side;
   /** The whole of the lines; of a very long line, only what the model quoted. */
   readonly quote: string;
@@ -63,7 +63,7 @@ function onOldSide(claim: QuotedCode, { shown, whole }: FileViews): Anchor | nul
   return { ...placed(linesByNumber(whole, 'old'), match), side: 'old', takesSuggestion: false, isNewCode };
 }
 
-/** A line that one push added and the next removed is on neither side of the diff, so the comment goes where it was. */
+/** Anchors lines that one push added and the next removed: on neither side now, so the comment goes where they were. */
 function onLinesRemovedSinceLastRun(claim: QuotedCode, { shown, whole }: FileViews): Anchor | null {
   const match = shown && amongRemoved(claim, shown);
   if (!match) return null;
@@ -84,7 +84,7 @@ function amongRemoved(claim: QuotedCode, view: FileView): QuoteMatch | undefined
   return bestMatch(removed, claim, lines, view.file, 'old');
 }
 
-/** In the code as it was shown. A notebook's line is also found in the file's own spelling. */
+/** Searches the code as it was shown. A notebook's line is also found in the file's own spelling. */
 function search(
   view: FileView,
   side: Side,
@@ -96,7 +96,7 @@ function search(
   return matches.length === 0 && view.code ? search({ ...view, code: undefined }, side, { quote }) : { lines, matches };
 }
 
-/** The claimed line if the quote is there; else whole lines before parts of lines, changed lines, and the nearest. */
+/** Picks a match: the one at the claimed line, then one on changed lines, then whole lines, then the nearest. */
 function bestMatch(
   matches: readonly QuoteMatch[],
   claim: QuotedCode,

@@ -85,13 +85,13 @@ const verdictReader = verdictShape.extend({
 export type Proposal = z.output<typeof proposalReader>;
 export type Verdict = z.output<typeof verdictReader>;
 
-export interface Items<Item> {
+interface Items<Item> {
   readonly valid: readonly Item[];
   /** What is wrong with the first of the others. */
   readonly problem: string | null;
 }
 
-/** One bad item does not sink the others, but a list of nothing else must not pass for an empty one. */
+/** Reads a list item by item. One bad item does not sink the others, but a list of bad ones must not pass for empty. */
 function validItems<Item>(item: z.ZodType<Item>, counts: (item: Item) => boolean = () => true): z.ZodType<Items<Item>> {
   return z.array(z.unknown()).transform((items, context) => {
     const results = items.map((value) => item.safeParse(value));
@@ -104,7 +104,7 @@ function validItems<Item>(item: z.ZodType<Item>, counts: (item: Item) => boolean
   });
 }
 
-/** What stands in an example of the answer. */
+/** The filler of an example answer. */
 const PLACEHOLDER = /^\s*(?:string|\.\.\.|…|<[^<>]*>)\s*$/i;
 
 /** Why an answer with an empty list does not mean that nothing was found. */
@@ -132,7 +132,7 @@ export const findReader = z
     }),
   );
 
-/** Of two verdicts that differ on one finding, either may be the draft, so it has none and is asked about again. */
+/** Drops verdicts that contradict each other. Either may be the draft, so their finding is asked about again. */
 function withoutConflicts({ valid, problem }: Items<Verdict>): Items<Verdict> {
   const agree = (a: Verdict, b: Verdict): boolean =>
     isDeepStrictEqual({ ...a, reasoning: '' }, { ...b, reasoning: '' });

@@ -1,22 +1,16 @@
 import type { FileView } from '../context/file-view.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { overlaps } from '../core/change.ts';
-import {
-  type CitedRule,
-  comparable,
-  type DroppedFinding,
-  type DropReason,
-  type Finding,
-  findingId,
-} from '../core/finding.ts';
-import { isAtLeast } from '../core/severity.ts';
+import { type CitedRule, type DroppedFinding, type DropReason, type Finding, findingId } from '../core/finding.ts';
 import { shorten, splitLines } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
 import { anchor, type FileViews } from './anchor.ts';
 import type { Proposal } from './answers.ts';
 import type { FinderResult } from './find.ts';
 import { findQuote } from './find-quote.ts';
-import type { RaisedPoint, ReviewSession } from './session.ts';
+import { type RaisedPoint, repeatedPoint } from './raised.ts';
+import { type FileSelection, skippedPaths } from './select-files.ts';
+import type { ReviewSession } from './session.ts';
 import { usableSuggestion } from './suggestion.ts';
 
 /** A model's finding whose quote, rule and suggestion our code has checked. */
@@ -25,6 +19,7 @@ export interface Candidate {
   readonly finder: Model;
   readonly view: FileView;
   readonly trigger: string;
+  /** False when an earlier run read these lines and let them pass. */
   readonly isNewCode: boolean;
   /** The thread in which a person has made the same point. */
   readonly threadId?: string;
@@ -35,7 +30,7 @@ export interface Filtered<Kept> {
   readonly dropped: readonly DroppedFinding[];
 }
 
-/** Under this a model thinks its finding more likely false than true. */
+/** The confidence under which a model thinks a finding more likely false than true. */
 export const REFUTED_BELOW = 50;
 const MAX_TITLE_LENGTH = 200;
 const MAX_BODY_LENGTH = 4000;
@@ -44,62 +39,63 @@ export function drop(finding: Finding, reason: DropReason, detail: string | null
   return { ...finding, reason, detail };
 }
 
-/** Anchors every proposal, merges exact repeats and drops what needs no second opinion to be dropped. */
-export async function toCandidates(
+/** Turns the finders' proposals into candidates. It merges exact repeats, and drops what needs no verifier to refute. */
+export async function anchorProposals(
   session: ReviewSession,
-  readings: readonly FinderResult[],
-  viewsOf: (claimedPath: string) => Promise<FileViews | null>,
+  results: readonly FinderResult[],
+  files: FileSelection,
+  views: readonly FileView[],
   raised: readonly RaisedPoint[],
 ): Promise<Filtered<Candidate>> {
+  const viewsOf = viewFinder(session, files, views);
   const kept = new Map<string, Candidate>();
   const dropped: DroppedFinding[] = [];
-  for (const reading of readings) {
-    for (const proposal of reading.proposals) {
-      const result = await toCandidate(session, proposal, reading, await viewsOf(proposal.path));
-      if (!('finding' in result)) {
-        dropped.push(result);
+  for (const result of results) {
+    for (const proposal of result.proposals) {
+      const candidate = await toCandidate(session, proposal, result, await viewsOf(proposal.path));
+      if (!('finding' in candidate)) {
+        dropped.push(candidate);
         continue;
       }
-      const earlier = alreadyRaised(result.finding, raised, result.view.newLines);
-      if (earlier) dropped.push(drop(result.finding, 'already-raised', earlier.id));
-      else kept.set(result.finding.id, mergeRepeat(kept.get(result.finding.id), result));
+      const { finding, view } = candidate;
+      const earlier = repeatedPoint(finding, raised, view.newLines);
+      if (earlier) dropped.push(drop(finding, 'already-raised', earlier.id));
+      else kept.set(finding.id, mergeRepeat(kept.get(finding.id), candidate));
     }
   }
   return { kept: [...kept.values()], dropped };
 }
 
-/**
- * Knows a finding again by its code and its kind, so that neither new words nor a shifted line hide it. `lines` tells
- * a shifted line from a twin: the same code a second time, while the first is still where it was.
- */
-function alreadyRaised(
-  finding: Finding,
-  raised: readonly RaisedPoint[],
-  lines: readonly string[] | null,
-): RaisedPoint | undefined {
-  const code = comparable(finding.quote);
-  return raised.find((point) => {
-    const { id, by, state, location, quote, category, severity = finding.severity, alsoAt = [] } = point;
-    if (by !== 'us' || state === 'fixed' || location?.path !== finding.path) return false;
-    const isSameClaim = id === finding.id || (category === finding.category && comparable(quote ?? '') === code);
-    // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
-    const isTurnedDown = point.isRejected || (id === finding.id && state === 'dismissed');
-    if (!isSameClaim || !(isTurnedDown || isAtLeast(severity, finding.severity))) return false;
-    const atOldPlace = lines?.slice(location.startLine - 1, location.endLine).join('') ?? '';
-    const isAtKnownPlace = [location, ...alsoAt].some(
-      (place) => place.path === finding.path && overlaps(place, finding),
+/** The note that follows a path in a prompt's headings, which a model may copy with it. */
+const HEADING_NOTE = / \((?:added|modified|deleted|renamed from|was)\b.*\)$/;
+
+/** Finds a file by its path as a model may write it. Skipped files are not found, so they get no comment. */
+function viewFinder(
+  { change, context }: ReviewSession,
+  files: FileSelection,
+  views: readonly FileView[],
+): (claimedPath: string) => Promise<FileViews | null> {
+  const skipped = skippedPaths(files.rest);
+  const known = [...change.files, ...files.toRead].filter(({ path }) => !skipped.has(path));
+  return async (claimedPath) => {
+    const bare = claimedPath.trim().replace(HEADING_NOTE, '');
+    const spellings = [claimedPath, bare, bare.replaceAll('\\', '/').replace(/^(\.?|[ab])\//, '')];
+    const [file] = (['path', 'oldPath'] as const).flatMap((name) =>
+      spellings.flatMap((spelling) => known.find((candidate) => candidate[name] === spelling) ?? []),
     );
-    return isAtKnownPlace || comparable(atOldPlace) !== code;
-  });
+    if (file === undefined) return null;
+    const shown = views.find((view) => view.file.path === file.path) ?? null;
+    return { shown, whole: await context.view(file) };
+  };
 }
 
 async function toCandidate(
   session: ReviewSession,
   proposal: Proposal,
-  reading: FinderResult,
+  { finder, answeredBy }: FinderResult,
   views: FileViews | null,
 ): Promise<Candidate | DroppedFinding> {
-  const claimed = asClaimed(session, proposal, reading.answeredBy);
+  const claimed = asClaimed(session, proposal, answeredBy);
   const place = views && anchor(proposal, views);
   if (!place) return drop(claimed, 'quote-not-found');
 
@@ -118,7 +114,7 @@ async function toCandidate(
   const suggestion =
     offered && (await usableSuggestion({ ...location, quote: proposal.quote, suggestion: offered }, views.whole));
   const view = views.shown ?? views.whole;
-  return { finding: { ...finding, suggestion }, finder: reading.finder, view, trigger: proposal.trigger, isNewCode };
+  return { finding: { ...finding, suggestion }, finder, view, trigger: proposal.trigger, isNewCode };
 }
 
 function asClaimed({ masker }: ReviewSession, proposal: Proposal, source: string): Finding {
@@ -153,7 +149,7 @@ function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate
   return { ...surer, finding, isNewCode: first.isNewCode || repeat.isNewCode };
 }
 
-/** One comment for two findings with one cause: it names both sources and, if they differ, both places. */
+/** Joins two findings with one cause into one, which names both sources and, if they differ, both places. */
 export function joinFindings(kept: Finding, other: Finding): Finding {
   const places = [kept, ...kept.alsoAt];
   for (const { path, side, startLine, endLine } of [other, ...other.alsoAt]) {
@@ -163,7 +159,7 @@ export function joinFindings(kept: Finding, other: Finding): Finding {
   return { ...kept, sources: [...new Set([...kept.sources, ...other.sources])], alsoAt: places.slice(1) };
 }
 
-/** A word or two can be found in any file, and states no rule. */
+/** The shortest rule that can be cited: a word or two can be found in any file. */
 const MIN_RULE_BYTES = 10;
 
 /** Finds the quoted rule in a guideline that applies to the path, trying the file that the model named first. */
@@ -185,7 +181,7 @@ function findCitedRule(
   return null;
 }
 
-/** Models quote a rule's words and leave out its Markdown. */
+/** Strips Markdown, which models leave out when they quote a rule. */
 function withoutEmphasis(text: string): string {
   return text.replace(/[*`]|^\s*(?:>|-\s)/gm, '');
 }

@@ -36,7 +36,7 @@ export function findQuote(lines: NumberedLines, quote: string, skipMarker: '+' |
   return spellings.map((spelling) => aroundPlaceholders(lines, spelling)).find((found) => found.length > 0) ?? [];
 }
 
-/** A value may turn out to be a secret after its file was masked. The prompt then has a placeholder that the file lacks. */
+/** Matches a quote whose placeholders the file lacks, as when a value proved to be a secret after its file was masked. */
 function aroundPlaceholders(lines: NumberedLines, quote: string): QuoteMatch[] {
   const wanted = quote.split('\n').map((line) => withoutSpace(line).split(ANY_PLACEHOLDER));
   const rows = wanted.slice(wanted.findIndex(hasText), wanted.findLastIndex(hasText) + 1);

@@ -14,7 +14,7 @@ export interface OpenQuestion<T = unknown> extends Omit<Question<T>, 'format'> {
   readonly flaw?: AnswerFormat<T>['flaw'];
 }
 
-export interface FinalAnswer<T> extends Answer<T> {
+interface FinalAnswer<T> extends Answer<T> {
   /** The model was still asking for code when its rounds or its window ran out. */
   readonly ranOutOfLookups: boolean;
 }
@@ -22,7 +22,7 @@ export interface FinalAnswer<T> extends Answer<T> {
 type Round<T> = { readonly lookups: readonly Lookup[] } | { readonly answer: T };
 
 const MAX_RESULT_TOKENS = 12_000;
-/** With less room than this, results would be too short to help. */
+/** The least room in which results are long enough to help. */
 const MIN_RESULT_TOKENS = 400;
 const LAST_ROUND = 'No more look-ups can be served. Answer now from what you have seen.';
 const Asks = z.looseObject({ lookups: z.array(z.unknown()).min(1) });
@@ -122,7 +122,7 @@ function finalFormat<T>({ shape, flaw }: OpenQuestion<T>, reader: z.ZodType<T>):
   };
 }
 
-/** Whether an answer only asks for look-ups. Its empty list is a blank left for later, and a choice had to be filled in. */
+/** Whether an answer only asks for look-ups. The schema forces its empty lists and its choices, so they are no verdict. */
 function onlyAsks(json: unknown, { shape }: z.ZodObject): boolean {
   const answer = Asks.safeParse(json).data;
   if (!answer) return false;

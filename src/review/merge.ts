@@ -3,7 +3,10 @@ import { overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import type { ReportedFinding } from '../core/report.ts';
 import { compareSeverity, isAtLeast } from '../core/severity.ts';
+import type { ModelError } from '../engines/engine.ts';
 import { type Candidate, drop, type Filtered, joinFindings, REFUTED_BELOW } from './candidates.ts';
+import type { ModelWork } from './outcome.ts';
+import type { ReviewHistory } from './raised.ts';
 import type { Judgement, Reference } from './verify.ts';
 
 type Judgements = ReadonlyMap<Candidate, Judgement>;
@@ -13,7 +16,7 @@ export function merge(
   candidates: readonly Candidate[],
   judgements: Judgements,
   settings: Settings,
-): Filtered<Candidate> {
+): Filtered<Candidate> & Pick<ModelWork, 'unverified'> {
   const kept: Candidate[] = [];
   const dropped: DroppedFinding[] = [];
   for (const group of groupByCause(candidates, judgements)) {
@@ -46,10 +49,15 @@ export function merge(
       kept.push({ ...best.candidate, finding, isNewCode: group.some((candidate) => candidate.isNewCode), threadId });
     }
   }
-  return { kept, dropped };
+  const unverified = new Map<string, ModelError>();
+  for (const [{ finding }, judgement] of judgements) {
+    const isLeftUnverified = dropped.some(({ id, reason }) => id === finding.id && reason === 'unverified');
+    if ('error' in judgement && isLeftUnverified) unverified.set(finding.path, judgement.error);
+  }
+  return { kept, dropped, unverified };
 }
 
-/** The most serious first, then the surest, then one with a fix. */
+/** Orders findings: the most serious first, then the surest, then one with a fix. */
 export function compareFindings(a: Finding, b: Finding): number {
   return (
     compareSeverity(a.severity, b.severity) ||
@@ -99,7 +107,7 @@ function covers(reference: Reference, finding: Finding): boolean {
   return by === 'us' || (by === 'linter' && isAtLeast(severity, finding.severity));
 }
 
-/** Two candidates may each name the other, so `duplicateOf` joins groups and never picks the one to keep. */
+/** Groups candidates by `duplicateOf`. Two may each name the other, so it never picks the one to keep. */
 function groupByCause(candidates: readonly Candidate[], judgements: Judgements): Candidate[][] {
   const groups = new Map(candidates.map((candidate) => [candidate, [candidate]]));
   for (const candidate of candidates) {
@@ -112,20 +120,21 @@ function groupByCause(candidates: readonly Candidate[], judgements: Judgements):
   return [...new Set(groups.values())];
 }
 
-interface Contender {
-  readonly finding: Finding;
-  /** False when an earlier run read these lines and let them pass. */
-  readonly isNewCode: boolean;
-  /** The thread in which a person has made the same point. */
-  readonly threadId?: string;
-}
-
 /** Ranks the findings and says which get no comment. All that reach `minSeverity` are open, with a comment or not. */
-export function rank(contenders: readonly Contender[], settings: Settings): Filtered<ReportedFinding> {
+export function rank(
+  checked: readonly Finding[],
+  verified: readonly Candidate[],
+  { increment }: ReviewHistory,
+  settings: Settings,
+): Filtered<ReportedFinding> {
+  const all: Array<Pick<Candidate, 'finding' | 'isNewCode' | 'threadId'>> = [
+    ...checked.map((finding) => ({ finding, isNewCode: true })),
+    ...verified,
+  ];
   const kept: ReportedFinding[] = [];
   const dropped: DroppedFinding[] = [];
   let room = settings.maxComments;
-  for (const { finding, isNewCode, threadId } of contenders.toSorted((a, b) => compareFindings(a.finding, b.finding))) {
+  for (const { finding, isNewCode, threadId } of all.sort((a, b) => compareFindings(a.finding, b.finding))) {
     if (!isAtLeast(finding.severity, settings.minSeverity)) {
       dropped.push(drop(finding, 'below-severity'));
       continue;
@@ -133,7 +142,8 @@ export function rank(contenders: readonly Contender[], settings: Settings): Filt
     const suggestion = kept.some((other) => suggestionsCollide(finding, other)) ? null : finding.suggestion;
     const open = { ...finding, suggestion, status: 'new' } as const;
     if (threadId !== undefined) kept.push({ ...open, unposted: 'already-raised', threadId });
-    else if (!isNewCode && !isAtLeast(finding.severity, 'major')) kept.push({ ...open, unposted: 'reviewed-before' });
+    else if (increment && !isNewCode && !isAtLeast(finding.severity, 'major'))
+      kept.push({ ...open, unposted: 'reviewed-before' });
     else kept.push(room-- > 0 ? open : { ...open, unposted: 'over-limit' });
   }
   return { kept, dropped };

@@ -6,7 +6,7 @@ import { decodeFile, splitLines } from '../core/text.ts';
 import { findQuote } from './find-quote.ts';
 
 /** The cell that a finding is in, as a file of its own, in which a suggestion can be tried like any other. */
-export interface CellEdit {
+interface CellEdit {
   readonly view: FileView;
   /** The quoted lines, in that file. */
   readonly range: LineRange;

@@ -1,53 +1,90 @@
 import { groupBy } from '../core/collections.ts';
-import { type FailureReason, type FileReport, isIncomplete, type Opinion, type Report } from '../core/report.ts';
+import {
+  type FileReport,
+  isIncomplete,
+  NO_CHANGES,
+  type Opinion,
+  type Report,
+  type RunEnding,
+} from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import type { ModelError } from '../engines/engine.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import type { FinderResult } from './find.ts';
-import type { ModelReview } from './review.ts';
+import type { FileSelection } from './select-files.ts';
+import type { ReviewSession } from './session.ts';
 
-type Ending = Pick<Report, 'outcome' | 'reason'>;
-
-const MAX_SUMMARY_PARTS = 5;
-const MAX_SUMMARY_LENGTH = 1500;
-
-/** A file counts as reviewed once one model has read all of it and its findings have been verified. */
-export function fileOutcome(path: string, { readings, unverified }: ModelReview): FileReport {
-  const own = readings.filter((reading) => reading.paths.includes(path));
-  const failed = own.filter((reading) => reading.error !== null);
-  const isRead = own.some(({ finder }) => !failed.some((reading) => reading.finder === finder));
-  const error = isRead ? unverified.get(path) : failed[0]?.error;
-  return error ? { path, status: 'failed', reason: failureReason(error) } : { path, status: 'reviewed', reason: null };
+/** How the models' calls went. */
+export interface ModelWork {
+  readonly results: readonly FinderResult[];
+  /** The paths with a finding that nobody could verify, and why. */
+  readonly unverified: ReadonlyMap<string, ModelError>;
 }
 
-function failureReason({ failure }: ModelError): FailureReason {
-  return failure === 'budget' || failure === 'deadline' ? failure : 'model-error';
+/** How a review ends. */
+export function outcomeOf(
+  session: ReviewSession,
+  files: FileSelection,
+  work: ModelWork,
+  findingCount: number,
+): RunEnding {
+  const ending = whyNoModelRead(session, files, findingCount) ?? modelOutcome(work);
+  return withUnreadable(ending, files.rest, session.settings.language);
 }
 
-export function runOutcome({ readings, unverified }: ModelReview): Ending {
-  const errors = [...readings.flatMap((reading) => reading.error ?? []), ...unverified.values()];
+function whyNoModelRead(
+  { change, finders }: ReviewSession,
+  files: FileSelection,
+  findingCount: number,
+): RunEnding | null {
+  if (change.files.length + files.toRead.length === 0) return { outcome: 'skipped', reason: NO_CHANGES };
+  if (finders.length === 0) return { outcome: 'checks-only', reason: 'No model read the change' };
+  const isAllLeftOut = files.toRead.length === 0 && files.rest.every(({ status }) => status === 'skipped');
+  if (!isAllLeftOut) return null;
+  return { outcome: findingCount > 0 ? 'checks-only' : 'skipped', reason: 'No changed file is one that a model reads' };
+}
+
+function modelOutcome({ results, unverified }: ModelWork): RunEnding {
+  const errors = [...results.flatMap(({ error }) => error ?? []), ...unverified.values()];
   if (errors.length === 0) return { outcome: 'complete', reason: null };
-  const outcome = readings.some((reading) => reading.error === null) ? 'partial' : 'failed';
-  return { outcome, reason: describeErrors(errors) };
+  return {
+    outcome: results.some(({ error }) => error === null) ? 'partial' : 'failed',
+    reason: describeErrors(errors),
+  };
 }
 
 /** A changed source file that could not be read leaves the review partial, whatever else was done. */
-export function withUnreadable(ending: Ending, files: readonly FileReport[], language: string): Ending {
+export function withUnreadable(ending: RunEnding, files: readonly FileReport[], language: string): RunEnding {
   if (isIncomplete(ending) || !files.some(({ status }) => status === 'failed')) return ending;
   const reason = [ending.reason, messagesFor(language).unreadableFiles].filter(Boolean).join(' · ');
   return { outcome: 'partial', reason };
 }
 
-/** Whether such files are all that keeps the review from being whole, so that running it again cannot help. */
+/** Whether unreadable files are all that keeps the review from being whole, so that running it again cannot help. */
 export function lacksOnlyUnreadable({ reason, language }: Report): boolean {
   return reason?.endsWith(messagesFor(language).unreadableFiles) ?? false;
 }
 
-export function opinions(readings: readonly FinderResult[]): Opinion[] {
-  return groupBy(readings, ({ finder }) => finder).map((own) => {
+/** A file counts as reviewed once one model has read all of it and its findings have been verified. */
+export function fileOutcome({ finders }: ReviewSession, path: string, { results, unverified }: ModelWork): FileReport {
+  if (finders.length === 0) return { path, status: 'skipped', reason: 'no-model' };
+  const own = results.filter(({ paths }) => paths.includes(path));
+  const failed = own.filter(({ error }) => error !== null);
+  const isRead = own.some(({ finder }) => !failed.some((result) => result.finder === finder));
+  const error = isRead ? unverified.get(path) : failed[0]?.error;
+  if (!error) return { path, status: 'reviewed', reason: null };
+  const { failure } = error;
+  return { path, status: 'failed', reason: failure === 'budget' || failure === 'deadline' ? failure : 'model-error' };
+}
+
+const MAX_SUMMARY_PARTS = 5;
+const MAX_SUMMARY_LENGTH = 1500;
+
+export function opinionsOf(results: readonly FinderResult[]): Opinion[] {
+  return groupBy(results, ({ finder }) => finder).map((own) => {
     const [{ finder }] = own;
-    const summaries = [...new Set(own.map((reading) => reading.summary).filter(Boolean))];
-    const errors = own.flatMap((reading) => reading.error ?? []);
+    const summaries = [...new Set(own.map(({ summary }) => summary).filter(Boolean))];
+    const errors = own.flatMap(({ error }) => error ?? []);
     return {
       model: finder.name,
       summary: shorten(summaries.slice(0, MAX_SUMMARY_PARTS).join(' '), MAX_SUMMARY_LENGTH),

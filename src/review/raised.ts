@@ -1,44 +1,128 @@
 import { type Hit, MAX_PLACES } from '../checks/check.ts';
-import { runChecks } from '../checks/run-checks.ts';
-import { importSarif } from '../checks/sarif-import.ts';
-import { hunkAt } from '../core/change.ts';
-import type { Finding } from '../core/finding.ts';
-import type { Notice } from '../core/report.ts';
+import { neverSendMatcher } from '../config/globs.ts';
+import { type ChangedFile, hunkAt, overlaps } from '../core/change.ts';
+import {
+  type Category,
+  comparable,
+  type Finding,
+  type FindingState,
+  isDismissed,
+  isGone,
+  isOpen,
+  type Location,
+} from '../core/finding.ts';
+import { isAtLeast, type Severity } from '../core/severity.ts';
+import { shorten } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
-import type { FileSelection } from './select-files.ts';
-import type { ReviewHistory, ReviewSession } from './session.ts';
+import { type FileSelection, skippedPaths } from './select-files.ts';
+import type { ReviewSession } from './session.ts';
 
-/** Our own checks and other linters' reports. They come first, so that models can be told not to repeat them. */
-export async function findWithoutModels(
-  session: ReviewSession,
-  files: FileSelection,
-  history: ReviewHistory,
-): Promise<{ readonly findings: readonly Finding[]; readonly notices: readonly Notice[] }> {
-  const { settings, masker, scope, context, gateway, source } = session;
-  const isRaised = (hit: Hit): boolean => isHitRaised(hit, history, masker);
-  const parsesCleanly = gateway.finders.length > 0 ? context.parsesCleanly : undefined;
-  const [checks, imported] = await Promise.all([
-    runChecks(files.toCheck, settings, masker, scope, parsesCleanly, isRaised),
-    // A linter may have more to say of a file that no push has touched.
-    importSarif(source.change.files, session, isRaised),
-  ]);
-  return { findings: [...checks.findings, ...imported.findings], notices: [...checks.notices, ...imported.notices] };
+/** A point is something already said about the change, by us, a linter or a person who is heard. It is not said twice. */
+export interface RaisedPoint {
+  /** A finding's id, or a thread's for a person's comment. */
+  readonly id: string;
+  readonly by: 'us' | 'person' | 'linter';
+  readonly state: FindingState;
+  /** Its place at today's head, as near as is known; null for a comment on the whole pull request. */
+  readonly location: Location | null;
+  readonly title: string;
+  /** Our advice, or the person's words. */
+  readonly text: string;
+  /** The code that it was about, where we know it. */
+  readonly quote: string | null;
+  /** The category and the quote together recognise a finding of ours, whatever its words. */
+  readonly category?: Category;
+  /** A point stands in, unverified, only for a finding that is no more serious. So does a linter's, verified or not. */
+  readonly severity?: Severity;
+  readonly sources?: readonly string[];
+  readonly alsoAt?: readonly Location[];
+  /** A candidate of ours that did not pass. It is in no report, so it stands in for nothing that does pass. */
+  readonly isRejected?: true;
 }
 
-/** Decided place by place, before hits are grouped: a declined dummy token must not hide a real one beside it. */
-function isHitRaised(hit: Hit, { raised, increment }: ReviewHistory, masker: Masker): boolean {
+/** What earlier runs on the same pull request left behind. */
+export interface ReviewHistory {
+  /** What has not been reviewed yet, as a diff whose new side is today's head; null to review all of the change. */
+  readonly increment: readonly ChangedFile[] | null;
+  readonly raised: readonly RaisedPoint[];
+  /** What we said the change does, to be brought up to date. */
+  readonly summary: string;
+}
+
+/** The points that models are told of: earlier ones and this run's checks, except in files that may not be sent. */
+export function pointsForModels(
+  { settings, change }: ReviewSession,
+  { rest }: FileSelection,
+  history: ReviewHistory,
+  checked: readonly Finding[],
+): RaisedPoint[] {
+  const skipped = skippedPaths(rest);
+  const isNeverSent = neverSendMatcher(settings.neverSend, change.files);
+  const reported = checked.filter(({ severity }) => isAtLeast(severity, settings.minSeverity)).map(linterPoint);
+  return [...history.raised, ...reported].filter(
+    ({ location }) => location === null || !(skipped.has(location.path) || isNeverSent(location.path)),
+  );
+}
+
+function linterPoint(finding: Finding): RaisedPoint {
+  const { id, title, body, quote, severity } = finding;
+  return { id, by: 'linter', state: 'open', location: finding, title, text: body, quote, severity };
+}
+
+const MAX_POINT_LENGTH = 400;
+
+/** Describes a point to a model, in one line. */
+export function describePoint({ by, state, location, title, text }: RaisedPoint, masker: Masker): string {
+  const where = location ? ` at ${location.path}:${location.startLine}` : '';
+  const settled = isGone(state) ? 'fixed' : 'dismissed';
+  const ours = `our comment (${isOpen(state) ? 'open' : settled})`;
+  const who = { us: ours, person: "a person's comment", linter: "a linter's report" }[by];
+  const words = masker.mask([title, text].filter(Boolean).join('. '));
+  return `${who}${where}: ${shorten(words.replace(/\s+/g, ' '), MAX_POINT_LENGTH)}`;
+}
+
+/**
+ * The point of ours that a model's finding repeats. Code and category decide, so that neither new words nor a shifted
+ * line hide it. `lines` tells a shifted line from a twin: the same code again, while the first is still where it was.
+ */
+export function repeatedPoint(
+  finding: Finding,
+  raised: readonly RaisedPoint[],
+  lines: readonly string[] | null,
+): RaisedPoint | undefined {
+  const code = comparable(finding.quote);
+  return raised.find((point) => {
+    const { id, by, state, location, quote, category, severity = finding.severity, alsoAt = [] } = point;
+    if (by !== 'us' || isGone(state) || location?.path !== finding.path) return false;
+    const isSameClaim = id === finding.id || (category === finding.category && comparable(quote ?? '') === code);
+    // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
+    const isTurnedDown = point.isRejected || (id === finding.id && isDismissed(state));
+    if (!isSameClaim || !(isTurnedDown || isAtLeast(severity, finding.severity))) return false;
+    const atOldPlace = lines?.slice(location.startLine - 1, location.endLine).join('') ?? '';
+    const isAtKnownPlace = [location, ...alsoAt].some(
+      (place) => place.path === finding.path && overlaps(place, finding),
+    );
+    return isAtKnownPlace || comparable(atOldPlace) !== code;
+  });
+}
+
+/**
+ * Whether a check's hit repeats a point. It is asked place by place, before hits are grouped, since a declined dummy
+ * token must not hide a real one beside it.
+ */
+export function isHitRaised(hit: Hit, { raised, increment }: ReviewHistory, masker: Masker): boolean {
   const { file, side, line, source } = hit;
-  const points = raised.filter(({ state, sources }) => state !== 'fixed' && sources?.includes(source));
+  const points = raised.filter(({ state, sources }) => !isGone(state) && sources?.includes(source));
   if (points.length === 0) return false;
   const title = masker.mask(hit.title);
   const pushed = increment?.find(({ path }) => path === file.path);
   const edits = (pushed && hunkAt(pushed, 'new', line)?.lines) || [];
   const isNew = edits.some(({ kind, newLine }) => kind === 'added' && newLine === line);
-  // Masked, a secret looks like the one that it replaces.
+  // A masked secret looks like the one that it replaces.
   const isOtherSecret = source === 'check:secrets' && isNew && edits.some(({ kind }) => kind === 'removed');
   return points.some((point) => {
     const places = [point.location, ...(point.alsoAt ?? [])];
-    if (point.state === 'dismissed' && isOtherSecret) return false;
+    if (isDismissed(point.state) && isOtherSecret) return false;
     if (point.title === title && places.length >= MAX_PLACES && !isNew) return true;
     const isListed = places.some(
       (place) => place?.path === file.path && place.side === side && place.startLine === line,

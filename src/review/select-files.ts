@@ -44,9 +44,9 @@ export async function selectFiles(
   session: ReviewSession,
   increment: readonly ChangedFile[] | null,
 ): Promise<FileSelection> {
-  const { source, settings, context } = session;
-  const whole = new Map(source.change.files.map((file) => [file.path, file]));
-  const fresh = new Map((increment ?? source.change.files).map((file) => [file.path, file]));
+  const { source, change, settings, context } = session;
+  const whole = new Map(change.files.map((file) => [file.path, file]));
+  const fresh = new Map((increment ?? change.files).map((file) => [file.path, file]));
   const files = new Map([...fresh, ...whole]);
   const attributes = await source.attributes([
     ...new Set([...whole.values(), ...fresh.values()].flatMap((file) => [file.path, file.oldPath])),
@@ -79,14 +79,18 @@ export async function selectFiles(
   const selection = { toRead: [] as ChangedFile[], toCheck: [] as ChangedFile[], rest: [] as FileReport[] };
   for (const [path, file] of files) {
     const newPart = fresh.get(path);
-    const verdict = await whyLeftOut(file);
-    if (verdict?.reason !== 'ignored' && newPart && whole.has(path)) selection.toCheck.push(file);
-    if (verdict) selection.rest.push({ path, ...verdict });
+    const leftOut = await whyLeftOut(file);
+    if (leftOut?.reason !== 'ignored' && newPart && whole.has(path)) selection.toCheck.push(file);
+    if (leftOut) selection.rest.push({ path, ...leftOut });
     else if (newPart && newPart !== file && wasLeftOut(newPart)) selection.toRead.push(file);
     else if (newPart && (await hasCode(newPart))) selection.toRead.push(newPart);
     else selection.rest.push({ path, status: 'reviewed', reason: 'unchanged' });
   }
   return selection;
+}
+
+export function skippedPaths(files: readonly FileReport[]): Set<string> {
+  return new Set(files.filter(({ status }) => status === 'skipped').map(({ path }) => path));
 }
 
 function skipped(reason: SkipReason): FileStatus {
@@ -100,7 +104,10 @@ function byPath(path: string, attributes: Attributes): SkipReason | null {
   return isVendoredPath(path) ? 'vendored' : null;
 }
 
-/** Git sees no rename in a file that was moved and mostly rewritten, so a deleted file of the same name counts too. */
+/**
+ * Tells the files that were moved from our own code to a vendored or generated path. Git sees no rename in one that was
+ * mostly rewritten, so a deleted file of the same name counts too.
+ */
 function movedOutOfOwnCode(
   files: readonly ChangedFile[],
   attributes: Attributes,
@@ -120,10 +127,10 @@ function movedOutOfOwnCode(
   return (file) => moved.has(file) || (file.status === 'renamed' && isOwn(file.oldPath));
 }
 
-/** About the most that someone changes by hand in files that are otherwise a tool's. */
+/** The most lines that someone is likely to change by hand in a tool's files. */
 const MAX_HAND_EDITED_LINES = 200;
 
-/** A package manager that rewrites vendored files also writes its lock file. A few lines without that are a patch. */
+/** The vendored files that someone patched: a few lines changed, without the lock file that a package manager writes. */
 function patchedDependencies(files: readonly ChangedFile[], attributes: Attributes): Set<ChangedFile> {
   const isRecord = (path: string): boolean =>
     isLockFile(path) || /^vendor\/(?:modules\.txt|composer\/installed\.json)$/.test(path);
@@ -143,7 +150,7 @@ function byContent(file: ChangedFile, attributes: Attributes): SkipReason | null
   return isAllMinified(file) ? 'minified' : null;
 }
 
-/** A name only makes shorter lines count. */
+/** The shortest line that counts as minified, by what the file's name says. A name alone proves nothing. */
 const MIN_MINIFIED_LINE = { namedSo: 100, scriptOrStyle: 1000 };
 const MIN_STATEMENTS = 50;
 const BANNER = /^\s*(?:\/\/.*|\/\*(?:(?!\*\/).)*(?:\*\/)?|\*(?:\s[^;{]*|\/)?)?\s*$/;
@@ -160,7 +167,7 @@ function isAllMinified(file: ChangedFile): boolean {
   const isScriptOrStyle = /\.(?:[cm]?js|css|svg)$/.test(file.path);
   const usual = isScriptOrStyle ? MIN_MINIFIED_LINE.scriptOrStyle : MIN_MINIFIED_CHARACTERS;
   const least = hasMinifiedName(file.path) ? MIN_MINIFIED_LINE.namedSo : usual;
-  // These may be full of spaced strings, or have few commas, as a drawing has.
+  // A bundle may be full of spaced strings, and a drawing has few commas, so density alone would miss them.
   const isKnownKind = (line: string): boolean =>
     file.path.endsWith('.svg')
       ? line.length >= least && /^<(?:svg|\?xml)/.test(line) && !CODE_IN_PICTURE.test(line.slice(2))
@@ -222,7 +229,7 @@ function isBulkData(file: ChangedFile): boolean {
   return !isSource(file) && !isEdited && (hasDataName(file.path) || hasBinaryName(file.path));
 }
 
-/** In a notebook that is broken, or a patch that shows too little of one, cells may have gone unrecognised. */
+/** The status of a file that shows no changed code. A broken or partly shown notebook fails, as it may hide cells. */
 function withoutCode(file: ChangedFile): FileStatus {
   const bytes = file.new?.bytes;
   if (file.hunks.length === 0 || !file.new) return skipped('no-text-change');

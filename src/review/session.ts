@@ -1,102 +1,113 @@
 import { setImmediate } from 'node:timers/promises';
 import { textParts } from '../checks/file-text.ts';
 import { encodingOf } from '../config/globs.ts';
+import { loadSettings } from '../config/load.ts';
+import type { ResolvedSettings } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CodeContext, createCodeContext } from '../context/code-context.ts';
-import type { Change, ChangedFile } from '../core/change.ts';
-import { ServiceError } from '../core/errors.ts';
-import type { Category, Location } from '../core/finding.ts';
+import type { Change } from '../core/change.ts';
+import { ServiceError, UsageError } from '../core/errors.ts';
 import { hasMinifiedName, isLockFile, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
-import type { RunScope } from '../core/run-scope.ts';
-import type { Severity } from '../core/severity.ts';
+import type { Notice } from '../core/report.ts';
 import type { OpenChange, Snapshot } from '../core/snapshot.ts';
 import { decodeFile } from '../core/text.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
 import { createGateway, type Gateway } from '../engines/gateway.ts';
 import { isNone } from '../engines/model-spec.ts';
+import type { Model } from '../engines/models.ts';
 import { openLinks } from '../git/links.ts';
 import type { GitRemote } from '../git/remote.ts';
-import type { Network } from '../http/network.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 
-/** All that one review works with. */
-export interface ReviewSession {
+/** A session is one change opened for review, with its settings, its code and its models. */
+export interface ReviewSession extends Run {
   readonly source: OpenChange;
+  readonly change: Change;
   readonly settings: Settings;
   readonly context: CodeContext;
   readonly gateway: Gateway;
-  readonly masker: Masker;
-  readonly scope: RunScope;
+  /** The models that read the change. With none, no model is asked anything. */
+  readonly finders: readonly Model[];
   /** Only estimate: call no model. */
   readonly preview: boolean;
+  /** What opening the review had to say. */
+  readonly notices: readonly Notice[];
+  close(): Promise<void>;
 }
 
-/** Something said on the pull request already, by us or by a person who is heard, which must not be posted again. */
-export interface RaisedPoint {
-  /** A finding's id, or a thread's for a person's comment. */
-  readonly id: string;
-  readonly by: 'us' | 'person' | 'linter';
-  readonly state: 'open' | 'fixed' | 'dismissed';
-  /** At today's head, as near as is known; null for a comment on the whole pull request. */
-  readonly location: Location | null;
-  readonly title: string;
-  /** Our advice, or the person's words. */
-  readonly text: string;
-  /** The code that it was about, where we know it. */
-  readonly quote: string | null;
-  /** With the quote, this knows a finding of ours again whatever its words. */
-  readonly category?: Category;
-  /** A point stands in, unverified, only for a finding that is no more serious. So does a linter's, verified or not. */
-  readonly severity?: Severity;
-  readonly sources?: readonly string[];
-  readonly alsoAt?: readonly Location[];
-  /** A candidate of ours that did not pass. It is in no report, so it stands in for nothing that does pass. */
-  readonly isRejected?: true;
-}
-
-/** What earlier runs on the same pull request left behind. */
-export interface ReviewHistory {
-  /** What has not been reviewed yet, as a diff whose new side is today's head; null to review all of the change. */
-  readonly increment: readonly ChangedFile[] | null;
-  readonly raised: readonly RaisedPoint[];
-  /** What we said the change does, to be brought up to date. */
-  readonly summary: string;
-}
-
-export interface SessionParts {
-  readonly source: OpenChange;
-  readonly settings: Settings;
-  readonly masker: Masker;
-  readonly network: Network;
-  readonly scope: Run;
-  /** Its token also opens links on the same origin. */
-  readonly forgeRemote: GitRemote | null;
-  readonly cacheAnswers: boolean;
+export interface SessionOptions {
+  /** The settings, where the caller has read them already. Otherwise they come from the source's rules. */
+  readonly settings?: ResolvedSettings;
   readonly preview?: boolean;
+  /** Leaves the models unasked, as past a spending ceiling. The checks cost nothing, so they go on. */
+  readonly checksOnly?: boolean;
+  /** Whether the `cache` setting applies. Only a local review keeps answers on disk. */
+  readonly mayCacheAnswers?: boolean;
+  /** Whether the change comes from someone who may not read what our token can. Asked only where it matters. */
+  isFromOutsider?(): Promise<boolean>;
+  /** The forge's remote, whose token also opens links on the same origin. */
+  readonly forgeRemote?: GitRemote;
   readonly wrapEngine?: EngineWrapper;
 }
 
-/** Closing the session leaves `source` open: it belongs to the caller. */
-export async function openReview(parts: SessionParts): Promise<ReviewSession & { close(): Promise<void> }> {
-  const { source, settings, masker, network, scope, cacheAnswers, preview = false, wrapEngine } = parts;
-  await learnFromChange(source.change, settings, masker, scope.signal);
-  const mayLookUp = settings.context === 'repo' && !preview && !settings.model.some(isNone);
-  if (source.head && mayLookUp) await learnFromSettings(source.head, settings, masker);
-  const links = openLinks(settings, parts.forgeRemote, network, scope);
-  const gateway = await createGateway(scope, settings, { cacheAnswers, preview, wrapEngine });
-  return {
-    source,
-    settings,
-    context: createCodeContext(source, settings, masker, links.roots, scope.signal),
-    gateway,
-    masker,
-    scope,
-    preview,
-    async close(): Promise<void> {
-      await Promise.all([gateway.close(), links.close()]);
-    },
-  };
+/** No model can be connected. Thrown before anything is written, so a job without secrets can go on with the checks. */
+export class NoModelError extends UsageError {}
+
+/** The one place that opens a review. The session owns `source` from here on, and a failure to open closes it too. */
+export async function openReview(run: Run, given: OpenChange, options: SessionOptions = {}): Promise<ReviewSession> {
+  const { masker, network, signal } = run;
+  const { preview = false, forgeRemote = null, wrapEngine } = options;
+  try {
+    const loaded = options.settings ?? (await loadSettings(run.layers, given.rules));
+    // Our token may open repositories that an outsider cannot read, and a model can be talked into quoting them.
+    const closesLinks =
+      options.isFromOutsider && (await leadsElsewhere(given, loaded)) && (await options.isFromOutsider());
+    const source = closesLinks ? withoutSubmodules(given) : given;
+    const settings = closesLinks ? { ...loaded, link: [] } : loaded;
+
+    await learnFromChange(source.change, settings, masker, signal);
+    const mayLookUp = settings.context === 'repo' && !preview && !asksForNoModel(settings);
+    if (source.head && mayLookUp) await learnFromSettingsFiles(source.head, settings, masker);
+
+    const links = openLinks(settings, forgeRemote, network, run);
+    const cacheAnswers = options.mayCacheAnswers === true && settings.cache;
+    const gateway = await createGateway(run, settings, { cacheAnswers, preview, wrapEngine }).catch(
+      (error: unknown) => {
+        throw error instanceof UsageError ? new NoModelError(error.message) : error;
+      },
+    );
+    return {
+      ...run,
+      source,
+      change: source.change,
+      settings,
+      context: createCodeContext(source, settings, masker, links.roots, signal),
+      gateway,
+      finders: options.checksOnly ? [] : gateway.finders,
+      preview,
+      // The notice names no repository, since private names are not for an outsider either.
+      notices: [...(closesLinks ? [{ kind: 'links-closed', detail: '' } as const] : []), ...settings.notices],
+      async close(): Promise<void> {
+        await Promise.all([gateway.close(), links.close()]).finally(() => given.close());
+      },
+    };
+  } catch (error) {
+    await given.close();
+    throw error;
+  }
+}
+
+export function asksForNoModel(settings: Settings): boolean {
+  return settings.model.some(isNone);
+}
+
+async function leadsElsewhere(source: OpenChange, { link, context }: Settings): Promise<boolean> {
+  return link.length > 0 || (context === 'repo' && (await source.roots()).some(({ kind }) => kind === 'submodule'));
+}
+
+function withoutSubmodules(source: OpenChange): OpenChange {
+  return { ...source, roots: async () => (await source.roots()).filter(({ kind }) => kind !== 'submodule') };
 }
 
 const MAX_SETTINGS_FILES = 30;
@@ -122,7 +133,7 @@ async function learnFromChange(change: Change, settings: Settings, masker: Maske
 }
 
 /** A look-up may show a password to be one only after a prompt that held it has gone, so likely files are read first. */
-async function learnFromSettings(head: Snapshot, settings: Settings, masker: Masker): Promise<void> {
+async function learnFromSettingsFiles(head: Snapshot, settings: Settings, masker: Masker): Promise<void> {
   const depth = (path: string): number => path.split('/').length;
   try {
     const paths = (await head.paths())

@@ -12,7 +12,7 @@ interface Piece {
 /** The code that one call reads. */
 export type Shard = readonly Piece[];
 
-/** Models attend less to each line as a prompt grows, and smaller shards run side by side. */
+/** Shards stay small, since models attend less to each line as a prompt grows, and smaller ones run side by side. */
 export const MAX_SHARD_TOKENS = 24_000;
 
 /**

@@ -10,8 +10,8 @@ import { linesByNumber } from './anchor.ts';
 import { findQuote, type NumberedLines, withoutFence, withoutSpace } from './find-quote.ts';
 import { editCell } from './notebook-suggestion.ts';
 
-export interface Replacement extends LineRange {
-  /** As the model wrote them. */
+interface Replacement extends LineRange {
+  /** The quote and the suggestion are as the model wrote them. */
   readonly quote: string;
   readonly suggestion: string;
 }
@@ -29,12 +29,12 @@ export async function usableSuggestion(replacement: Replacement, view: FileView)
   return lines === null || hasPlaceholder(lines) || isAltered(lines) ? null : lines;
 }
 
-/** What the model saw there is not what the file holds, so writing it back would lose the rest. */
+/** Whether the model saw other text than the file holds, so that writing it back would lose the rest. */
 function isAltered(text: string): boolean {
   return hasBlob(text) || text.includes(VISIBLE_NUL);
 }
 
-/** The model writes plain code, which is tried in its cell and then spelt as the notebook's JSON. */
+/** Tries a notebook's suggestion, which is plain code, in its cell, and then spells it as the notebook's JSON. */
 async function inNotebook(replacement: Replacement, view: FileView): Promise<string | null> {
   const cell = editCell(view, replacement, replacement.quote);
   const quoted = cell?.view.newLines?.slice(cell.range.startLine - 1, cell.range.endLine) ?? [];
@@ -70,7 +70,7 @@ async function repaired(replacement: Replacement, view: FileView): Promise<strin
   return (await addsSyntaxError(view, replacement, lines)) ? null : lines.join('\n');
 }
 
-/** Forges write a suggestion as plain UTF-8, which would corrupt another encoding or drop a byte-order mark. */
+/** Whether the file survives a suggestion written as plain UTF-8, which corrupts other encodings and drops a BOM. */
 function survivesRewriting(view: FileView, startLine: number): boolean {
   // No forge shows the lines of UTF-16, so only `--fix` applies these, in the file's own encoding.
   if (view.encoding.startsWith('utf-16')) return !view.isLossy;
@@ -81,7 +81,7 @@ function linesFrom(file: NumberedLines, first: number, count: number): string[] 
   return Array.from({ length: count }, (_, index) => file.get(first + index)).filter((line) => line !== undefined);
 }
 
-/** The signs and numbers of our excerpts, or of a diff. `+ call();` is valid code, so no parser would object. */
+/** Whether the lines carry a diff's signs or our line numbers. `+ call();` is valid code, so no parser would object. */
 function copiesGutter(lines: readonly string[], original: readonly string[], file: NumberedLines): boolean {
   const hasGutter = (line: string): boolean => /^(?:\+|\d+ [ +])/.test(line);
   const isRemoval = (line: string): boolean =>
@@ -89,7 +89,7 @@ function copiesGutter(lines: readonly string[], original: readonly string[], fil
   return lines.some(isRemoval) || (lines.some(hasGutter) && ![...file.values()].some(hasGutter));
 }
 
-/** A neighbour that is not at the edge cannot be trimmed: the model rewrote more than it quoted. */
+/** Whether a neighbouring line stands inside the suggestion, where it cannot be trimmed away. */
 function holdsNeighbour(
   lines: readonly string[],
   original: readonly string[],
@@ -102,7 +102,7 @@ function holdsNeighbour(
   );
 }
 
-/** A quote of several lines may start or end inside one, and a fix for only that much would delete the rest of it. */
+/** Whether the fix would delete the rest of a line in which a quote of several lines starts or ends. */
 function losesUnquotedText(lines: readonly string[], original: readonly string[], quote: string): boolean {
   if (lines.length === 1 && original.length === 1) return false;
   const [whole, part, fix] = [withoutSpace(original.join('')), withoutSpace(quote), withoutSpace(lines.join(''))];
@@ -110,7 +110,7 @@ function losesUnquotedText(lines: readonly string[], original: readonly string[]
   return at >= 0 && !(fix.includes(whole.slice(0, at)) && fix.includes(whole.slice(at + part.length)));
 }
 
-/** A model that quotes part of a line sometimes replaces only that part. */
+/** Puts the rest of the line back, when a model quoted part of it and replaced only that part. */
 function completeLine(lines: string[], original: readonly string[], quote: string): string[] {
   const [line = '', whole = '', part] = [lines[0], original[0], quote.trim()];
   const isPartOfOneLine = original.length === 1 && lines.length === 1 && whole.trim() !== part && whole.includes(part);
@@ -148,7 +148,7 @@ function matchIndentation(lines: string[], original: readonly string[], file: Nu
   return result.some(isForeign) ? null : result;
 }
 
-/** Models often copy the lines around a fix into it, and applying that would double them. */
+/** Trims the surrounding lines that models often copy into a fix, since applying it would double them. */
 function withoutRepeatedNeighbours(
   lines: string[],
   original: readonly string[],

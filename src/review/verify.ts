@@ -2,7 +2,7 @@ import { type Excerpt, partsWith } from '../context/excerpts.ts';
 import type { Lesson } from '../context/rules/lessons.ts';
 import { overlaps } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
-import type { Finding } from '../core/finding.ts';
+import { type Finding, isGone } from '../core/finding.ts';
 import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Model } from '../engines/models.ts';
@@ -10,13 +10,22 @@ import { plural } from '../i18n/format.ts';
 import { linesByNumber } from './anchor.ts';
 import { type Verdict, verifyReader, verifyShape } from './answers.ts';
 import type { Candidate } from './candidates.ts';
+import { changeOverview } from './context-sources.ts';
 import { askWithLookups } from './look-up-loop.ts';
-import { changeOverview, describePoint, instructions, linesWithin, userPart } from './prompts.ts';
-import type { RaisedPoint, ReviewSession } from './session.ts';
+import { instructions, linesWithin, userPart } from './prompts.ts';
+import { describePoint, type RaisedPoint } from './raised.ts';
+import type { ReviewSession } from './session.ts';
 
 export type Judgement =
   { readonly verdict: Verdict; readonly duplicateOf: Reference | null } | { readonly error: ModelError };
 
+/** What `duplicateOf` may name. */
+export type Reference =
+  | { readonly kind: 'candidate'; readonly candidate: Candidate }
+  | { readonly kind: 'raised'; readonly point: RaisedPoint }
+  | { readonly kind: 'lesson'; readonly lesson: Lesson };
+
+/** The candidates under verification, with what they are compared to and the judgements so far. */
 interface Verification {
   readonly session: ReviewSession;
   readonly all: readonly Candidate[];
@@ -33,11 +42,11 @@ interface Batch {
 const MAX_CANDIDATES_A_CALL = 8;
 const MAX_BATCH_TOKENS = 24_000;
 const MAX_EXCERPT_TOKENS = 6000;
-/** The rest of a window is for instructions, references and look-ups. */
+/** A batch's share of the window. The rest is for instructions, references and look-ups. */
 const BATCH_SHARE = 0.45;
 const LINES_AROUND = 15;
 
-/** A fresh call tries to refute each candidate. `quick` skips it unless there is something to compare them with. */
+/** Has a fresh call try to refute each candidate. `quick` skips this unless there is something to compare them with. */
 export async function verify(
   session: ReviewSession,
   candidates: readonly Candidate[],
@@ -47,13 +56,13 @@ export async function verify(
   const judgements = new Map<Candidate, Judgement>();
   if (candidates.length === 0) return judgements;
   const lessons = await context.lessons(candidates.map(({ finding }) => finding.path));
-  const raised = earlier.filter((point) => point.state !== 'fixed' && !point.isRejected);
+  const raised = earlier.filter((point) => !isGone(point.state) && !point.isRejected);
   const mayRepeat = ({ by, location }: RaisedPoint): boolean =>
     by !== 'linter' || candidates.some(({ finding }) => location?.path === finding.path && overlaps(location, finding));
-  const needsComparing = gateway.finders.length > 1 || lessons.length > 0 || raised.some(mayRepeat);
+  const needsComparing = session.finders.length > 1 || lessons.length > 0 || raised.some(mayRepeat);
   if (settings.depth === 'quick' && !needsComparing) return judgements;
 
-  session.scope.progress({ kind: 'step', text: `Verifying ${plural(candidates.length, 'finding')}` });
+  session.progress({ kind: 'step', text: `Verifying ${plural(candidates.length, 'finding')}` });
   const verification = { session, all: candidates, raised, lessons, judgements };
   await Promise.all(
     groupBy(candidates, ({ finder }) => finder).map(async (own) => {
@@ -97,11 +106,7 @@ async function askAbout(verification: Verification, model: Model, batch: Batch):
   const references = referencesFor(verification, candidates);
   const numbered = [...candidates.map(asReference), ...references];
   try {
-    const parts = verifyPrompt(
-      session,
-      { candidates, code: [...batch.code], references },
-      await model.maxPromptTokens(),
-    );
+    const parts = await verifyPrompt(session, batch, references, await model.maxPromptTokens());
     const { value } = await askWithLookups(
       session,
       { task: 'verify', phase: 'verify', model, parts, shape: verifyShape },
@@ -125,7 +130,7 @@ function asReference(candidate: Candidate): Reference {
   return { kind: 'candidate', candidate };
 }
 
-/** Those on the same files first, since a long list is cut from its end. */
+/** What a batch's candidates may repeat, those on the same files first, since a long list is cut from its end. */
 function referencesFor({ all, raised, lessons }: Verification, batch: readonly Candidate[]): Reference[] {
   const paths = new Set(batch.map(({ finding }) => finding.path));
   const isNear = (point: RaisedPoint): boolean => point.location !== null && paths.has(point.location.path);
@@ -178,32 +183,23 @@ async function codeOf(session: ReviewSession, { finding, view }: Candidate, maxT
   return [change, asData(`more of ${finding.path}`, around.join('\n'))];
 }
 
-/** What `duplicateOf` may name. */
-export type Reference =
-  | { readonly kind: 'candidate'; readonly candidate: Candidate }
-  | { readonly kind: 'raised'; readonly point: RaisedPoint }
-  | { readonly kind: 'lesson'; readonly lesson: Lesson };
-
-interface VerifyMaterial {
-  readonly candidates: readonly Candidate[];
-  readonly code: readonly string[];
-  /** Numbered after the candidates. */
-  readonly references: readonly Reference[];
-}
-
 const REFERENCES_SHARE = 0.15;
 const MAX_REFERENCE_TOKENS = 8000;
 
 /** Shows the candidates and their code, but not the finder's reasoning or score, which would sway the verdict. */
-function verifyPrompt(session: ReviewSession, material: VerifyMaterial, maxPromptTokens: number): PromptPart[] {
-  const { candidates, code, references } = material;
+async function verifyPrompt(
+  session: ReviewSession,
+  { candidates, code }: Batch,
+  references: readonly Reference[],
+  maxPromptTokens: number,
+): Promise<PromptPart[]> {
   const others = references.map(
     (reference, index) => `${candidates.length + index + 1}. ${describeReference(reference, session)}`,
   );
   const listed = linesWithin(others, Math.min(MAX_REFERENCE_TOKENS, maxPromptTokens * REFERENCES_SHARE));
   return [
     instructions('verify'),
-    userPart([changeOverview(session, maxPromptTokens)], true),
+    userPart([await changeOverview(session, maxPromptTokens)], true),
     userPart(
       [
         '## The code',
@@ -241,7 +237,7 @@ function describePlace({ path, side, startLine, endLine }: Finding): string {
 }
 
 function describeReference(reference: Reference, session: ReviewSession): string {
-  if (reference.kind === 'raised') return describePoint(reference.point, session);
+  if (reference.kind === 'raised') return describePoint(reference.point, session.masker);
   if (reference.kind === 'lesson') return `a lesson from comments that the team dismissed: ${reference.lesson.text}`;
   const { finding } = reference.candidate;
   return `another candidate at ${describePlace(finding)}: ${finding.title}. ${shorten(finding.body.replace(/\s+/g, ' '), 300)}`;

@@ -1,4 +1,4 @@
-import type { Category } from '../core/finding.ts';
+import { type Category, FINDING_STATES, type FindingState } from '../core/finding.ts';
 import type { TokenUsage } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import type { Comment, Engagement, User } from '../forges/forge.ts';
@@ -11,16 +11,9 @@ import type { ReadPullRequest } from './read-project.ts';
 
 // What statistics keep of a pull request. It is plain JSON and part of the published report: only add fields.
 
-export const THREAD_FATES = [
-  'fixed',
-  'suggestion-applied',
-  'withdrawn',
-  'wont-fix',
-  'handed-over',
-  'resolved',
-  'open',
-] as const;
-export type ThreadFate = (typeof THREAD_FATES)[number];
+/** A thread's fate is its finding's state. Statistics have none for `outdated`. */
+export type ThreadFate = Exclude<FindingState, 'outdated'>;
+export const THREAD_FATES = FINDING_STATES.filter((state) => state !== 'outdated');
 
 export interface Reactions {
   readonly up: number;

@@ -31,7 +31,7 @@ const log = (results, extra = {}, rules = []) =>
 function importedFrom(source, text, settings = {}) {
   const all = testSettings({ importSarif: ['lint.sarif'], ...settings });
   writeFileSync(join(scope.cwd, settings.importSarif?.[0].replace('absent', 'lint') ?? 'lint.sarif'), text);
-  return importSarif(source.change.files, { source, settings: all, masker: createMasker({}), scope });
+  return importSarif(source.change.files, { source, settings: all, masker: createMasker({}), cwd: scope.cwd });
 }
 const patch = { change: { files }, head: null };
 const imported = async (text, settings = {}) => (await importedFrom(patch, text, settings)).findings;

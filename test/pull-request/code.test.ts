@@ -135,13 +135,10 @@ describe('which changes bear on a finding', () => {
 
 test('an edited finding is not mistaken for its twin further down', async () => {
   const view = viewOf(SHARE, `// Shifted.\n${SHARE.replace(BUG, '  return amount / (count || 0);')}`);
-  const code = {
-    today: AT,
-    session: { source: { change: { files: [view.file] } }, context: { view: async () => view } },
-  };
+  const session = { commits: AT, change: { files: [view.file] }, context: { view: async () => view } };
   const where = async (startLine: number) => {
     const finding = aFinding({ startLine, endLine: startLine });
-    const { location, edited } = await relocate(code, finding, { location: finding }, changesOf(view));
+    const { location, edited } = await relocate(session, finding, { location: finding }, changesOf(view));
     return [location.startLine, edited];
   };
   expect([await where(2), await where(17)]).toEqual([

@@ -10,15 +10,15 @@ import { AT, BOT, conversationOf, DEV, findingBody, historyOf, replyBody } from 
 const DEFAULTS = testSettings();
 const SUMMARY = withMarker('This change adds a way to share a bill.', '[//]: # (secondlook:v1:summary:)');
 
-function workFor(pullRequest = {}, settings = {}, ...threads: Parameters<typeof historyOf>) {
+function decisionFor(pullRequest = {}, settings = {}, ...threads: Parameters<typeof historyOf>) {
   const open = { state: 'open', title: 'Share', description: '', targetBranch: 'main', author: DEV, head: AT.head };
-  const situation = {
+  const state = {
     pullRequest: { ...open, ...pullRequest },
     settings: { ...DEFAULTS, ...settings },
     history: historyOf(...threads),
     trusted: new Set([DEV.id, BOT.id, '3']),
   };
-  return decide(situation, false);
+  return decide(state, false);
 }
 
 describe('whether to run', () => {
@@ -40,13 +40,13 @@ describe('whether to run', () => {
     [{ author: null }, { skipAuthors: ['dev'] }, null],
     [{ state: 'merged' }, {}, 'closed'],
   ])('%j with %j is held by %s', (pullRequest, settings, hold) => {
-    expect(workFor(pullRequest, settings)).toMatchObject({ hold, isIdle: hold !== null });
+    expect(decisionFor(pullRequest, settings)).toMatchObject({ hold, isIdle: hold !== null });
   });
 
   test('a command to review lifts a hold, but not on a closed pull request', () => {
     const asked = { anchor: null, said: [[DEV, '/secondlook review full']] };
-    expect(workFor({ isDraft: true }, {}, asked)).toMatchObject({ hold: null, isFull: true });
-    expect(workFor({ state: 'closed' }, {}, asked)).toMatchObject({ hold: 'closed', isIdle: true });
+    expect(decisionFor({ isDraft: true }, {}, asked)).toMatchObject({ hold: null, isFull: true });
+    expect(decisionFor({ state: 'closed' }, {}, asked)).toMatchObject({ hold: 'closed', isIdle: true });
   });
 });
 
@@ -76,7 +76,7 @@ test.each([
 ])('%j plainly says "won\'t fix": %s', (body, expected) => expect(saysWontFix(body)).toBe(expected));
 
 describe('whom to answer', () => {
-  const requests = (...threads) => workFor({}, {}, ...threads).requests.map(({ comment }) => comment.id);
+  const requests = (...threads) => decisionFor({}, {}, ...threads).requests.map(({ comment }) => comment.id);
   const general = (...said) => ({ anchor: null, said });
 
   test('never ourselves, a bot, a deleted account, an outsider or another Secondlook', () => {

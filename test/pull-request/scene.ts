@@ -5,8 +5,8 @@ import type { Forge } from '../../src/forges/forge.ts';
 import { loadForge } from '../../src/forges/registry.ts';
 import { type Fetch, openNetwork } from '../../src/http/network.ts';
 import { readHistory } from '../../src/pull-request/markers/history.ts';
+import type { PullRequestOptions } from '../../src/pull-request/review.ts';
 import { reviewPullRequest } from '../../src/pull-request/review.ts';
-import type { PullRequestRun } from '../../src/pull-request/run.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import type { SeenThread, TestForge } from '../support/forges/test-forge.ts';
 import type { Files } from '../support/repository.ts';
@@ -21,7 +21,7 @@ export interface Defect {
   [field: string]: unknown;
 }
 
-export interface RunOptions extends Partial<Pick<PullRequestRun, 'dryRun' | 'full' | 'preview' | 'lockTiming'>> {
+export interface RunOptions extends Pick<PullRequestOptions, 'dryRun' | 'full' | 'preview' | 'lockTiming'> {
   settings?: Partial<Settings>;
   env?: Record<string, string>;
   signal?: AbortSignal;
@@ -86,15 +86,9 @@ export async function openScene<Server extends TestForge>(
     const layers = await readLayers({}, scope);
     const adapter = await connect(scope, wrapFetch?.(network.fetch));
     const earlierCalls = model.calls.length;
-    const report = await reviewPullRequest({
-      forge: wrapForge?.(adapter) ?? adapter,
-      layers: withOverrides(layers, { ...defaults, ...settings }),
-      masker: createMasker(scope.env),
-      network,
-      ...scope,
-      checkout: null,
-      ...{ dryRun: false, full: false, preview: false, lockTiming: FAST_LOCK, ...flags },
-    });
+    const overridden = withOverrides(layers, { ...defaults, ...settings });
+    const run = { ...scope, layers: overridden, masker: createMasker(scope.env), network };
+    const report = await reviewPullRequest(run, wrapForge?.(adapter) ?? adapter, { lockTiming: FAST_LOCK, ...flags });
     const calls = model.calls.slice(earlierCalls);
     return { ...report, calls, tasks: calls.map(({ task }) => task), events: scope.events };
   }

@@ -7,8 +7,8 @@ const MAX_FAILED_PATHS = 200;
 const MAX_LEFT_OUT_PATHS = 100;
 
 /**
- * The same for the same edit on another base: it covers the changed lines and their direct neighbours, and no line
- * numbers.
+ * A digest of a file's patch, the same for the same edit on another base: it covers the changed lines and their direct
+ * neighbours, and no line numbers.
  */
 export function patchDigest(file: ChangedFile): string {
   const edits = file.hunks.flatMap(({ lines }) =>
@@ -20,6 +20,10 @@ export function patchDigest(file: ChangedFile): string {
   // Bytes that did not decode would all look alike.
   const blob = file.kind !== 'text' || text.includes('\uFFFD') ? (file.new?.blobId ?? '') : '';
   return sha256(file.path, file.status, text, blob).slice(0, 16);
+}
+
+export function isSamePatch(a: Commits, b: Commits): boolean {
+  return a.base === b.base && a.head === b.head;
 }
 
 function pathHash(path: string): string {
@@ -34,12 +38,12 @@ export function isWhollyReviewedAt(checkpoint: Checkpoint | null, head: string):
   return isWhollyReviewed(checkpoint) && checkpoint.at.head === head;
 }
 
-/** So that the next review reads these files whole. */
+/** Marks files as unread, so that the next review reads them whole. */
 export function withUnread(checkpoint: Checkpoint, paths: readonly string[]): Checkpoint {
   return { ...checkpoint, failed: checkpoint.failed && [...new Set([...checkpoint.failed, ...paths.map(pathHash)])] };
 }
 
-/** `increment` is git's, since the checkpoint, or null when those commits are gone. */
+/** What no review has read. `increment` is git's, since the checkpoint, or null when those commits are gone. */
 export function unreviewed(
   files: readonly ChangedFile[],
   checkpoint: Checkpoint,
@@ -60,7 +64,7 @@ export function unreviewed(
   return [...retried, ...increment.filter((file) => !whole.has(file.path))];
 }
 
-/** Of the files that a model may read today, those that the last review skipped, such as under an earlier name. */
+/** The files that a model may read today and that the last review skipped, such as under an earlier name. */
 export function formerlyLeftOut(
   readable: readonly ChangedFile[],
   { leftOut = [] }: Checkpoint,
@@ -74,7 +78,7 @@ export function formerlyLeftOut(
   });
 }
 
-/** Null when the earlier checkpoint has to stay, because it alone leads to something that failed. */
+/** The checkpoint after a review. Null when the earlier one has to stay, as it alone leads to a file that failed. */
 export function checkpointAfter(
   at: Commits,
   files: readonly ChangedFile[],

@@ -6,20 +6,20 @@ import { marker } from './marker.ts';
 import type { HeldFinding, Ledger, Payload } from './payloads.ts';
 
 export const SUMMARY_MARKER_LIMIT = 8000;
-/** Leaves most of the shortest comment that a forge allows to the text. */
+/** This limit leaves most of the shortest comment that a forge allows to the text. */
 const FINDING_MARKER_LIMIT = 10_000;
 const LEDGER_MARKER_LIMIT = 24_000;
 /** The ledger's part of the summary marker; the rest is for digests and verdicts. */
 const LEDGER_SHARE = 4000;
 const MAX_OVERVIEW_LENGTH = 1200;
 const MAX_PLACES = 20;
-/** The text of a spare copy, from whole to just enough to follow it. */
+/** The lengths to try for the text of a spare copy, from whole to just enough to follow the finding. */
 const COPY_LENGTHS = [Number.POSITIVE_INFINITY, 400, 120];
 const SPILLED_COPY_LENGTH = 400;
 
 const EMPTY_LEDGER: Ledger = { findings: [], notes: [], passed: [] };
 
-/** The first lines of the quote are enough to find it again, but not to apply a suggestion. */
+/** Shortens a finding's texts. The first lines of its quote are enough to find it again, but not to apply a fix. */
 export function shortened(finding: Finding, length: number): Finding {
   const isWhole = finding.quote.length <= length;
   const lastBreak = finding.quote.lastIndexOf('\n', length);
@@ -45,7 +45,7 @@ export function storable(finding: Finding): Finding {
 }
 
 /**
- * Brings a summary's state under its limit. Findings and their fates are never dropped: they spill into comments of
+ * Brings a summary's state under its limit. Findings and their notes are never dropped: they spill into comments of
  * their own. Verdicts and digests are, which costs only a second look at the code. `copies` are of open findings that
  * have a thread, for when its comment is deleted or damaged.
  */

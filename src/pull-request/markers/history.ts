@@ -1,4 +1,4 @@
-import type { Finding } from '../../core/finding.ts';
+import { type Finding, type FindingState, isOpen } from '../../core/finding.ts';
 import { splitLines } from '../../core/text.ts';
 import { visibleProse } from '../../core/visible-text.ts';
 import type { Comment, Conversation, Thread } from '../../forges/forge.ts';
@@ -22,16 +22,7 @@ import {
   type MarkerKind,
   type Note,
   type Payload,
-  type Resolution,
 } from './payloads.ts';
-
-/** `resolved`: by a person, with no word from us. `outdated`: its code is no longer part of the pull request. */
-export type FindingState = 'open' | 'resolved' | 'outdated' | Resolution;
-
-/** A handover changes who decides, not whether the defect is there. */
-export function isOpen(state: FindingState): state is 'open' | 'handed-over' {
-  return state === 'open' || state === 'handed-over';
-}
 
 interface Marked<Kind extends MarkerKind> {
   readonly comment: Comment;
@@ -39,7 +30,7 @@ interface Marked<Kind extends MarkerKind> {
 }
 
 export interface TrackedFinding {
-  /** As it was raised; `seen` has its later place. */
+  /** The finding as it was raised; `seen` has its later place. */
   readonly finding: Finding;
   readonly raisedAt: Commits;
   readonly seen: LastSeen;
@@ -50,7 +41,7 @@ export interface TrackedFinding {
   readonly posted: (Marked<'finding'> & { readonly thread: Thread }) | null;
   /** It has no thread because the forge failed, `maxThreads` was reached, or the remark that stood for it is gone. */
   readonly awaitsThread: boolean;
-  /** Ours, oldest first. */
+  /** Our replies, oldest first. */
   readonly replies: ReadonlyArray<Marked<'reply'>>;
   readonly note: Note;
 }
@@ -79,7 +70,9 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
   const spilled = mergeLedgers(ofKind('ledger', ours).map(({ payload }) => payload));
   const stored = latest && payloadOf('summary', latest.envelope);
   const hasLostFindings = spilled.findings.length < (stored?.spilledFindings ?? 0);
-  const summary = latest ? { comment: latest.comment, payload: stored ? usable(stored, hasLostFindings) : null } : null;
+  const summary = latest
+    ? { comment: latest.comment, payload: stored ? migrated(stored, hasLostFindings) : null }
+    : null;
   const ledger = mergeLedgers(summary?.payload ? [spilled, summary.payload.ledger] : [spilled]);
   const replies = ofKind('reply', ours);
 
@@ -109,7 +102,7 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
 }
 
 /** Moves the open findings that the first release kept among the verdicts into the ledger, and notices lost ones. */
-function usable(stored: Payload<'summary'>, hasLostFindings: boolean): Payload<'summary'> {
+function migrated(stored: Payload<'summary'>, hasLostFindings: boolean): Payload<'summary'> {
   const { reviewed, ledger } = stored;
   const open = stored.verdicts.flatMap(({ finding, reason }) =>
     reason === 'over-limit' || reason === 'reviewed-before' ? [{ finding, reason }] : [],
@@ -131,7 +124,7 @@ function ofKind<Kind extends MarkerKind>(kind: Kind, ours: readonly MarkedCommen
   });
 }
 
-/** A later entry replaces an earlier one for the same finding. */
+/** Merges ledgers. A later entry replaces an earlier one for the same finding. */
 export function mergeLedgers(ledgers: readonly Ledger[]): Ledger {
   const findings = new Map(ledgers.flatMap((ledger) => ledger.findings).map((held) => [held.finding.id, held]));
   const notes = new Map(ledgers.flatMap((ledger) => ledger.notes).map((note) => [note.id, note]));
@@ -151,8 +144,7 @@ function track(
   const stored = ledger.notes.find((each) => each.id === id) ?? { id };
   const theirs = threads.find((thread) => thread.id === stored.raisedIn?.threadId);
   const isRemarkGone = stored.raisedIn !== undefined && !theirs;
-  const { unposted: _, raisedIn: __, ...unattached } = stored;
-  const note: Note = isRemarkGone ? unattached : stored;
+  const note: Note = isRemarkGone ? withoutListing(stored) : stored;
 
   const said = [...replies.map(({ payload }) => ({ ...payload, fate: payload.outcome })), note];
   const fates = said.flatMap(({ fate = '', cause, outdated }) =>
@@ -188,6 +180,11 @@ function stateOfOurThread(posted: NonNullable<TrackedFinding['posted']>, account
   return thread.status === 'resolved' && payload.postedResolved && mayBeUs ? null : stateOfThread(thread, accounts);
 }
 
+/** A note without its reason for having no thread. */
+export function withoutListing({ unposted, raisedIn, ...note }: Note): Note {
+  return note;
+}
+
 /** Whether a finding is to get a thread as soon as there is room. */
 export function isWaiting({ state, posted, awaitsThread, note }: TrackedFinding): boolean {
   return state === 'open' && !posted && (awaitsThread || note.unposted === 'over-limit');
@@ -205,6 +202,7 @@ export interface Remark {
   readonly isAnswered: boolean;
 }
 
+/** Our own part of the conversation. */
 interface OurSide {
   readonly ours: readonly MarkedComment[];
   readonly findings: readonly TrackedFinding[];
@@ -212,7 +210,7 @@ interface OurSide {
   readonly passed: readonly string[];
 }
 
-/** A shorter quotation could come from anywhere. */
+/** The shortest quotation that counts as a reply: a shorter one could come from anywhere. */
 const MIN_QUOTATION_LENGTH = 20;
 
 function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSide): Remark[] {
@@ -246,7 +244,7 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
   });
 }
 
-/** Some forges merge all comments on a line into one thread, which may then hold several findings. */
+/** The finding that a reply is about. Some forges merge all comments on a line, so a thread may hold several. */
 function findingInThread(comment: Comment, thread: Thread, { findings }: OurSide): string | null {
   const candidates = thread.comments
     .slice(0, thread.comments.indexOf(comment))
@@ -263,7 +261,7 @@ function findingInThread(comment: Comment, thread: Thread, { findings }: OurSide
   return meant?.finding.id ?? null;
 }
 
-/** A finding that lives in the summary has no thread to reply in, so people name it. */
+/** The finding that a comment names by its title, as people must for one that lives in the summary. */
 function namedFinding(comment: Pick<Comment, 'body'>, { findings }: OurSide): string | null {
   const body = comment.body.toLowerCase();
   const titleOf = ({ finding }: TrackedFinding): string => finding.title.toLowerCase();
@@ -274,13 +272,13 @@ function namedFinding(comment: Pick<Comment, 'body'>, { findings }: OurSide): st
   // Quoting the whole summary names them all, and so none.
   if (new Set(named.map(titleOf)).size !== 1) return null;
   const unthreaded = named.filter(({ posted }) => !posted);
-  const open = unthreaded.filter(({ state }) => state === 'open' || state === 'handed-over');
+  const open = unthreaded.filter(({ state }) => isOpen(state));
   const inFile = open.filter(({ seen }) => comment.body.includes(seen.location.path));
   const [meant] = [unthreaded, open, inFile].find(({ length }) => length === 1) ?? [];
   return meant?.finding.id ?? null;
 }
 
-/** One comment may decline several findings, a command each. */
+/** The findings that a comment declines with a command each. */
 function declinedByLine({ body }: Comment, side: OurSide): string[] {
   const lines = saysWontFix(body)
     ? splitLines(visibleProse(body)).filter((line) => parseCommand(line) && saysWontFix(line))
@@ -288,7 +286,7 @@ function declinedByLine({ body }: Comment, side: OurSide): string[] {
   return [...new Set(lines.flatMap((line) => namedFinding({ body: line }, side) ?? []))];
 }
 
-/** In the thread of a person who made the point first, only words that are plainly for us are about our finding. */
+/** Our finding in the thread of a person who made the point first. Only words that are plainly for us are about it. */
 function findingRaisedIn(thread: Thread, { findings }: OurSide): string | null {
   const [only, another] = findings.filter(({ note }) => note.raisedIn?.threadId === thread.id);
   return only && !another ? only.finding.id : null;
@@ -299,7 +297,7 @@ function callsUs(comment: Comment, { self }: Accounts): boolean {
   return self?.isBot === true && firstWord?.toLowerCase() === `@${self.login.toLowerCase()}`;
 }
 
-/** Where general comments have no threads, people reply by quoting or linking. */
+/** Whether a comment quotes or links ours, which is how people reply where general comments have no threads. */
 function cites(comment: Comment, our: MarkedComment): boolean {
   if (our.comment.createdAt > comment.createdAt) return false;
   if (comment.body.split(/[\s()<>]/).includes(our.comment.url)) return true;

@@ -5,7 +5,7 @@ import { type MarkerKind, PAYLOADS, type Payload } from './payloads.ts';
 const VERSION = 1;
 const MAX_PAYLOAD_BYTES = 2 * 1024 * 1024;
 
-/** An unused link definition, which every forge hides; Bitbucket shows HTML comments. */
+/** A marker is an unused link definition, which every forge hides; Bitbucket shows HTML comments. */
 const MARKER = /^\[\/\/\]: # \(secondlook:v(\d{1,4}):([a-z-]{1,32}):([^()\s]*)\)$/;
 
 /** A marker's parts, which every version shares. */
@@ -27,7 +27,7 @@ export function withMarker(text: string, markerLine: string): string {
   return `${text.trimEnd()}\n\n${markerLine}`;
 }
 
-/** Only a comment's last line counts, so that neither quoted text nor suggested code can pass for a marker. */
+/** A comment's marker. Only the last line counts, so that neither quoted text nor suggested code can pass for one. */
 export function envelopeOf(body: string): Envelope | null {
   const trimmed = body.trimEnd();
   const lastLine = trimmed.lastIndexOf('\n') + 1;
@@ -36,7 +36,7 @@ export function envelopeOf(body: string): Envelope | null {
   return { isNewer: Number(version) > VERSION, kind, data, text: trimmed.slice(0, lastLine).trimEnd() };
 }
 
-/** Null for another kind, a later version or a damaged payload: people can edit our comments. */
+/** A marker's payload. Null for another kind, a later version or a damaged one: people can edit our comments. */
 export function payloadOf<Kind extends MarkerKind>(kind: Kind, envelope: Envelope): Payload<Kind> | null {
   if (envelope.isNewer || envelope.kind !== kind) return null;
   const schemas: { [Each in MarkerKind]: z.ZodType<Payload<Each>> } = PAYLOADS;

@@ -1,11 +1,18 @@
 import * as z from 'zod';
-import { CATEGORIES, UNPOSTED_REASONS } from '../../core/finding.ts';
+import { CATEGORIES, type FindingState, UNPOSTED_REASONS } from '../../core/finding.ts';
 import { SEVERITIES } from '../../core/severity.ts';
 import { COMMIT_ID } from '../../git/names.ts';
 
 // Version 1 of what markers hold. It lives on in pull requests for ever: only add fields, each with a default.
 
-const RESOLUTIONS = ['fixed', 'suggestion-applied', 'withdrawn', 'wont-fix', 'handed-over'] as const;
+/** The states that a reply or a note of ours can give a finding. Markers store them as `fate`. */
+const RESOLUTIONS = [
+  'fixed',
+  'suggestion-applied',
+  'withdrawn',
+  'wont-fix',
+  'handed-over',
+] as const satisfies FindingState[];
 export const CAUSES = [
   'deliberate-design',
   'existing-code-overlooked',
@@ -78,7 +85,7 @@ const lastSeen = z.object({
   at: commits,
   location,
   edited: z.boolean(),
-  /** These two grow when a later review verifies the same mistake elsewhere, or as worse. */
+  /** The places and the severity grow when a later review verifies the same mistake elsewhere, or as worse. */
   alsoAt: z.array(location).readonly().optional(),
   severity: z.enum(SEVERITIES).optional(),
 });
@@ -87,7 +94,7 @@ const lastSeen = z.object({
 const note = z.object({
   id: z.string(),
   seen: lastSeen.optional(),
-  /** Settled without a reply. */
+  /** How it was settled, where no reply says so. */
   fate: z.enum(RESOLUTIONS).optional(),
   cause: z.enum(CAUSES).optional(),
   outdated,
@@ -109,7 +116,7 @@ const ledger = z.object({
 
 const checkpoint = z.object({
   at: commits,
-  /** Of the patches of reviewed files, as many as fit. */
+  /** Digests of the reviewed files' patches, as many as fit. */
   digests: z.array(z.string()),
   /** Hashes of the paths that failed; null when they are too many to list, and the digests then decide. */
   failed: z.array(z.string()).nullable(),
@@ -131,7 +138,7 @@ const tokenUsage = z.object({
 const totals = z.object({
   runs: count,
   reviewMs: count,
-  /** By the forge's clock. */
+  /** The time is the forge's. */
   firstReviewAt: z.iso.datetime().nullable(),
   byModel: z.record(z.string(), tokenUsage),
 });
@@ -143,7 +150,7 @@ const summaryPayload = z.object({
     revision: z.string(),
     outcome: z.enum(['complete', 'skipped', 'checks-only', 'partial', 'failed']),
     shown: z.string(),
-    /** Of the results in the last SARIF reports that a run was given. */
+    /** A digest of the results in the last SARIF reports that a run was given. */
     linted: z.string().optional(),
   }),
   overview: z.string(),
@@ -181,7 +188,7 @@ export type Totals = z.output<typeof totals>;
 export type ReplyOutcome = Payload<'reply'>['outcome'];
 
 export function isResolution(outcome: string): outcome is Resolution {
-  return RESOLUTIONS.some((fate) => fate === outcome);
+  return RESOLUTIONS.some((resolution) => resolution === outcome);
 }
 
 export function isKeptReason(reason: string): reason is KeptVerdict['reason'] {

@@ -5,18 +5,22 @@ import { reasoningField } from '../../engines/answer-format.ts';
 import { ModelError } from '../../engines/engine.ts';
 import type { Model } from '../../engines/models.ts';
 import { shortCommit } from '../../i18n/format.ts';
+import { changeOverview } from '../../review/context-sources.ts';
 import { askWithLookups } from '../../review/look-up-loop.ts';
-import { changeOverview, linesWithin, userPart } from '../../review/prompts.ts';
+import { linesWithin, userPart } from '../../review/prompts.ts';
 import { selectFiles } from '../../review/select-files.ts';
 import type { ReviewSession } from '../../review/session.ts';
+import type { RunDecision } from '../decide.ts';
 import type { Remark } from '../markers/history.ts';
-import { type Inquiry, isWithheld } from './follow-up.ts';
+import type { PullRequestSession } from '../session.ts';
+import type { PullRequestState } from '../state.ts';
+import { isWithheld } from './follow-up.ts';
 import { plainReply, type Reply } from './judge.ts';
 import { conversationText, findingText, hunksText, instructions } from './prompt-text.ts';
 
 /** What we say to a command or a question. */
 export interface RequestReply {
-  /** Answered together, in the thread of the last. */
+  /** The remarks that are answered together, in the thread of the last. */
   readonly remarks: readonly Remark[];
   /** Null when they need no reply, or after a failure. */
   readonly reply: Reply | null;
@@ -28,61 +32,74 @@ const DIFF_TOKENS = 6000;
 const MAX_FILES = 50;
 const FINDINGS_TOKENS = 2000;
 
-/** `review` has every finding as it stands after this run. */
+/** Answers commands and questions. `review` has every finding as it stands after this run. */
 export async function answerRequests(
-  inquiry: Inquiry,
+  session: PullRequestSession,
+  state: PullRequestState,
+  decision: RunDecision,
   review: Report,
   isReviewComplete: boolean,
 ): Promise<RequestReply[]> {
-  const { situation, work, code } = inquiry;
-  const { words } = situation;
-  const fixed = (verdict: Reply, ...commands: Array<Remark['command']>): RequestReply[] => {
-    const remarks = work.requests.filter(({ command }) => commands.includes(command));
-    return remarks.length > 0 ? [{ remarks, reply: verdict, failure: null }] : [];
+  const { words } = state;
+  const replyToAll = (reply: Reply, ...commands: Array<Remark['command']>): RequestReply[] => {
+    const remarks = decision.requests.filter(({ command }) => commands.includes(command));
+    return remarks.length > 0 ? [{ remarks, reply, failure: null }] : [];
   };
-  const reviewed = isReviewComplete ? words.reviewed(shortCommit(code.today.head)) : words.reviewFellShort;
-  const switched = work.isPaused ? plainReply('paused', words.paused) : plainReply('resumed', words.resumed);
-  const questions = work.requests.filter(({ command }) => command === null || command === 'question');
+  const reviewed = isReviewComplete ? words.reviewed(shortCommit(session.commits.head)) : words.reviewFellShort;
+  const switched = decision.isPaused ? plainReply('paused', words.paused) : plainReply('resumed', words.resumed);
+  const questions = decision.requests.filter(({ command }) => command === null || command === 'question');
   return [
-    ...fixed(switched, 'pause', 'resume'),
-    ...fixed(plainReply('answered', words.help), 'help'),
-    ...(await Promise.all(questions.map((remark) => answer(inquiry, review, remark)))),
-    ...fixed(plainReply('reviewed', reviewed), 'review', 'review-full'),
+    ...replyToAll(switched, 'pause', 'resume'),
+    ...replyToAll(plainReply('answered', words.help), 'help'),
+    ...(await Promise.all(questions.map((remark) => answer(session, state, review, remark)))),
+    ...replyToAll(plainReply('reviewed', reviewed), 'review', 'review-full'),
   ];
 }
 
-async function answer(inquiry: Inquiry, review: Report, remark: Remark): Promise<RequestReply> {
-  const { situation, code } = inquiry;
+async function answer(
+  session: PullRequestSession,
+  state: PullRequestState,
+  review: Report,
+  remark: Remark,
+): Promise<RequestReply> {
   const silence = { remarks: [remark], reply: null, failure: null };
-  const model = code.session.gateway.finders[0];
+  const model = session.finders[0];
   const { anchor } = remark.thread;
-  if (!model || (anchor && isWithheld(code, anchor))) {
-    return remark.command ? { ...silence, reply: plainReply('answered', situation.words.cannotAnswer) } : silence;
+  if (!model || (anchor && isWithheld(session, anchor))) {
+    return remark.command ? { ...silence, reply: plainReply('answered', state.words.cannotAnswer) } : silence;
   }
   try {
-    const parts = [instructions('answer', code.session), userPart(await material(inquiry, review, remark, model))];
-    const { value } = await askWithLookups(code.session, {
+    const parts = [
+      instructions('answer', session),
+      userPart(await promptSections(session, state, review, remark, model)),
+    ];
+    const { value } = await askWithLookups(session, {
       task: 'answer',
       phase: 'other',
       model,
       parts,
       shape: ANSWER,
     });
-    const reply = value.reply.trim();
-    return reply === '' ? silence : { ...silence, reply: { ...plainReply('answered', ''), text: reply } };
+    const text = value.reply.trim();
+    return text === '' ? silence : { ...silence, reply: { ...plainReply('answered', ''), text } };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     return { ...silence, failure: error.message };
   }
 }
 
-async function material({ situation, code }: Inquiry, review: Report, remark: Remark, model: Model): Promise<string[]> {
-  const { session } = code;
-  const { history } = situation;
+async function promptSections(
+  session: PullRequestSession,
+  state: PullRequestState,
+  review: Report,
+  remark: Remark,
+  model: Model,
+): Promise<string[]> {
+  const { history } = state;
   const room = await model.maxPromptTokens();
   const open = review.findings.map((finding) => ({ ...finding, state: finding.needsPerson ? 'handed-over' : 'open' }));
   const findings = [...open, ...(review.settled ?? [])]
-    .filter((finding) => !isWithheld(code, finding))
+    .filter((finding) => !isWithheld(session, finding))
     .toSorted((a, b) => Number(b.id === remark.finding) - Number(a.id === remark.finding))
     .flatMap((finding) => `(${finding.state}) ${findingText(finding)}\n`.split('\n'));
   const readable = [...history.replies, ...history.remarks].map(({ comment }) => comment);
@@ -90,7 +107,7 @@ async function material({ situation, code }: Inquiry, review: Report, remark: Re
   const earlier = comments.slice(0, comments.indexOf(remark.comment) + 1).filter((each) => readable.includes(each));
   const overview = review.summary;
   return [
-    changeOverview(session, room),
+    await changeOverview(session, room),
     asData('the diff', await diffText(session, remark, Math.min(DIFF_TOKENS, room / 3))),
     overview ? asData('your summary', overview) : '',
     findings.length > 0 ? asData('your findings', linesWithin(findings, Math.min(FINDINGS_TOKENS, room / 8))) : '',
@@ -101,7 +118,7 @@ async function material({ situation, code }: Inquiry, review: Report, remark: Re
   ];
 }
 
-/** The files that the comment is on or names come first. */
+/** The diff for an answer. The files that the comment is on or names come first. */
 async function diffText(session: ReviewSession, { comment, thread }: Remark, maxTokens: number): Promise<string> {
   const isMeant = (path: string): boolean =>
     path === thread.anchor?.path || comment.body.includes(path.slice(path.lastIndexOf('/') + 1));

@@ -5,7 +5,7 @@ import type { TrackedFinding } from '../markers/history.ts';
 import { type Changes, editedLines, nearest, occurrences } from './changes.ts';
 import { lineAfter, viewFrom } from './relocate.ts';
 
-// Told by content alone, since anyone can type the commit message that a forge gives an applied suggestion.
+// An applied suggestion is told by content alone, since anyone can type the commit message that a forge gives it.
 
 /** Git may align a repeated line, such as a closing brace, this far from where it was put. */
 const DIFF_SLACK = 2;

@@ -1,12 +1,11 @@
 import type { FileView } from '../../context/file-view.ts';
 import { MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import type { ChangedFile, DiffLine, Hunk } from '../../core/change.ts';
-import { remember } from '../../core/collections.ts';
 import { comparable, linesOf } from '../../core/finding.ts';
 import { sha256 } from '../../core/text.ts';
 import type { TrackedFinding } from '../markers/history.ts';
 import type { Commits, KnownLines } from '../markers/payloads.ts';
-import type { Code } from '../session.ts';
+import type { PullRequestSession } from '../session.ts';
 
 /** What the author changed between an earlier patch and today's; never what came from upstream. */
 export interface Changes {
@@ -15,33 +14,17 @@ export interface Changes {
   readonly isExact: boolean;
 }
 
-export interface ChangeLog {
-  /** Null when those commits are gone. */
-  increment(since: Commits): Promise<readonly ChangedFile[] | null>;
-  changes(since: Commits, tracked: TrackedFinding): Promise<Changes>;
-}
-
 const MAX_KNOWN_LINES = 400;
 const HASH_LENGTH = 6;
 
-export function isSamePatch(a: Commits, b: Commits): boolean {
-  return a.base === b.base && a.head === b.head;
-}
-
-export function openChangeLog(code: Code): ChangeLog {
-  const increments = new Map<string, Promise<ChangedFile[] | null>>();
-  const increment = async (since: Commits): Promise<ChangedFile[] | null> =>
-    isSamePatch(since, code.today)
-      ? []
-      : remember(increments, since.base + since.head, () => code.repository.increment(since, code.today));
-  return {
-    increment,
-    async changes(since, tracked): Promise<Changes> {
-      const files = await increment(since);
-      if (!files) return { views: await provenChanges(code, tracked), isExact: false };
-      return { views: await Promise.all(files.map((file) => code.session.context.view(file))), isExact: true };
-    },
-  };
+export async function changesSince(
+  session: PullRequestSession,
+  since: Commits,
+  tracked: TrackedFinding,
+): Promise<Changes> {
+  const files = await session.increment(since);
+  if (!files) return { views: await provenChanges(session, tracked), isExact: false };
+  return { views: await Promise.all(files.map((file) => session.context.view(file))), isExact: true };
 }
 
 export function editedLines(hunks: readonly Hunk[]): DiffLine[] {
@@ -52,7 +35,7 @@ function lineHash({ kind, text }: DiffLine): string {
   return sha256(kind, text).slice(0, HASH_LENGTH);
 }
 
-/** Of the whole patch where it is small, else of the finding's file. */
+/** Hashes of the changed lines, for a finding's marker: of the whole patch where it is small, else of its file. */
 export function knownLinesOf(files: readonly ChangedFile[], own: ChangedFile): KnownLines | null {
   for (const [scope, covered] of [['patch', files] as const, ['file', [own]] as const]) {
     const edits = covered.flatMap((file) => editedLines(file.hunks));
@@ -62,11 +45,14 @@ export function knownLinesOf(files: readonly ChangedFile[], own: ChangedFile): K
 }
 
 /** Lines of today's patch that the patch of that time did not have, and quoted lines that the file has lost. */
-async function provenChanges({ session }: Code, { finding, seen, posted }: TrackedFinding): Promise<FileView[]> {
+async function provenChanges(
+  session: PullRequestSession,
+  { finding, seen, posted }: TrackedFinding,
+): Promise<FileView[]> {
   const known = posted?.payload.knownLines;
   const hashes = new Set(known?.hashes.match(new RegExp(`.{${HASH_LENGTH}}`, 'g')));
   const { path } = seen.location;
-  const { files } = session.source.change;
+  const { files } = session.change;
   const own = files.find((file) => file.path === path) ?? files.find((file) => file.oldPath === path);
 
   const views: FileView[] = [];
@@ -99,7 +85,7 @@ function lostLines(quote: string, today: readonly string[] | null, line: number)
   return { oldStart: line, oldCount: lines.length, newStart: line - 1, newCount: 0, lines };
 }
 
-/** A file that is no longer part of the pull request. */
+/** The view of a file that is no longer part of the pull request. */
 function takenBack(path: string, hunk: Hunk): FileView {
   return {
     file: { path, oldPath: path, status: 'modified', kind: 'text', old: null, new: null, hunks: [hunk] },

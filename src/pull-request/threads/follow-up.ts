@@ -1,20 +1,19 @@
 import { MAX_PLACES } from '../../checks/check.ts';
 import { runChecks } from '../../checks/run-checks.ts';
-import { type Imported, importSarif } from '../../checks/sarif-import.ts';
+import { importSarif } from '../../checks/sarif-import.ts';
 import { neverSendMatcher } from '../../config/globs.ts';
-import { comparable, type Finding } from '../../core/finding.ts';
+import { comparable, type Finding, type FindingState, isOpen } from '../../core/finding.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
 import { saysWontFix } from '../commands.ts';
-import type { RunDecision } from '../decide.ts';
-import { patchDigest } from '../markers/checkpoint.ts';
-import { type FindingState, isOpen, type Remark, type TrackedFinding } from '../markers/history.ts';
+import { isSamePatch, patchDigest } from '../markers/checkpoint.ts';
+import type { Remark, TrackedFinding } from '../markers/history.ts';
 import { isResolution, type LastSeen } from '../markers/payloads.ts';
-import type { Code } from '../session.ts';
+import type { PullRequestSession } from '../session.ts';
 import type { PullRequestState } from '../state.ts';
 import { isApplied } from './applied-suggestion.ts';
-import { type ChangeLog, type Changes, isSamePatch } from './changes.ts';
-import { askAboutThread, isEvidence, judge, plainReply, type Reply } from './judge.ts';
+import { type Changes, changesSince } from './changes.ts';
+import { askAboutThread, type FollowUpInput, isEvidence, judge, plainReply, type Reply } from './judge.ts';
 import { weighChanges } from './relevance.ts';
 import { asSeen, relocate, viewFrom } from './relocate.ts';
 
@@ -32,104 +31,98 @@ export interface FindingUpdate {
   readonly isWidened?: true;
 }
 
-export interface Inquiry {
-  readonly situation: PullRequestState;
-  readonly work: RunDecision;
-  readonly code: Code;
-  readonly log: ChangeLog;
-}
-
 export function notUpdated(tracked: TrackedFinding): FindingUpdate {
   return { tracked, seen: tracked.seen, isJudged: false, reply: null, remarks: [], failure: null };
 }
 
-export function stateAfter({ tracked, reply: verdict }: FindingUpdate): FindingState {
-  if (verdict?.outdated) return 'outdated';
-  return verdict && isResolution(verdict.outcome) ? verdict.outcome : tracked.state;
+export function stateAfter({ tracked, reply }: FindingUpdate): FindingState {
+  if (reply?.outdated) return 'outdated';
+  return reply && isResolution(reply.outcome) ? reply.outcome : tracked.state;
 }
 
-/** Finds every finding's place in today's code and, where `judges`, takes up its thread. */
-export async function followFindings(inquiry: Inquiry, judges: boolean): Promise<FindingUpdate[]> {
-  const { findings } = inquiry.situation.history;
-  const { session } = inquiry.code;
-  const hasLinted = judges && findings.some(({ finding, state }) => isOpen(state) && finding.sources.some(isLinter));
-  const linted = hasLinted ? await importSarif(session.source.change.files, session) : null;
-  return Promise.all(findings.map((tracked) => follow(inquiry, tracked, judges, linted)));
+/** Finds every earlier finding's place in today's code, and judges nothing. */
+export function locateFindings(session: PullRequestSession, { history }: PullRequestState): Promise<FindingUpdate[]> {
+  return Promise.all(history.findings.map(async (tracked) => (await locateFinding(session, tracked)).update));
 }
 
-async function follow(
-  inquiry: Inquiry,
+/** Finds every earlier finding's place, and decides what to say in its thread. `replies` are people's new ones. */
+export async function followUp(
+  session: PullRequestSession,
+  state: PullRequestState,
+  replies: readonly Remark[],
+): Promise<FindingUpdate[]> {
+  const { findings } = state.history;
+  const hasLinted = findings.some((tracked) => isOpen(tracked.state) && tracked.finding.sources.some(isLinter));
+  const linted = hasLinted ? await importSarif(session.change.files, session) : null;
+  const commit = shortCommit(session.commits.head);
+  return Promise.all(
+    findings.map(async (before) => {
+      const { update, changes } = await locateFinding(session, before);
+      if (update.isJudged) return update;
+      const { tracked, seen } = update;
+      const remarks = replies.filter(({ finding }) => finding === tracked.finding.id);
+      const today = asSeen(tracked.finding, seen);
+      try {
+        const reply = await replyTo(session, state, { tracked, today, changes, remarks, linted, commit });
+        return reply === 'later' ? update : { ...update, isJudged: true, reply, remarks };
+      } catch (error) {
+        if (!(error instanceof ModelError)) throw error;
+        return { ...update, failure: error.message };
+      }
+    }),
+  );
+}
+
+/** Moves a finding to today's code. A settled one needs no more judging. */
+async function locateFinding(
+  session: PullRequestSession,
   before: TrackedFinding,
-  judges: boolean,
-  linted: Imported | null,
-): Promise<FindingUpdate> {
-  const { work, code, log } = inquiry;
-  const { finding } = before;
-  const changes = await log.changes(before.seen.at, before);
-  const seen = isSamePatch(before.seen.at, code.today)
+): Promise<{ update: FindingUpdate; changes: Changes }> {
+  const changes = await changesSince(session, before.seen.at, before);
+  const seen = isSamePatch(before.seen.at, session.commits)
     ? before.seen
-    : await relocate(code, finding, before.seen, changes);
-  const today = asSeen(finding, seen);
+    : await relocate(session, before.finding, before.seen, changes);
   // Applying a suggestion makes some forges resolve its thread in the person's name.
   const wasApplied = before.state === 'resolved' && isApplied(before, changes);
-  const isLeftOpen = wasApplied && today.alsoAt.length > 0;
+  const isLeftOpen = wasApplied && asSeen(before.finding, seen).alsoAt.length > 0;
   const tracked: TrackedFinding = isLeftOpen
     ? { ...before, state: 'open', note: { ...before.note, appliedInPart: true } }
     : before;
-  const unjudged = { ...notUpdated(tracked), seen };
-  if (!isOpen(tracked.state) && !wasApplied) return { ...unjudged, isJudged: true };
-  if (!judges) return unjudged;
-
-  const remarks = work.replies.filter((remark) => remark.finding === finding.id);
-  try {
-    const verdict = await verdictOn(inquiry, { tracked, today, changes, remarks, linted });
-    return verdict === 'later' ? unjudged : { ...unjudged, isJudged: true, reply: verdict, remarks };
-  } catch (error) {
-    if (!(error instanceof ModelError)) throw error;
-    return { ...unjudged, failure: error.message };
-  }
+  return { update: { ...notUpdated(tracked), seen, isJudged: !isOpen(tracked.state) && !wasApplied }, changes };
 }
 
-interface Matter {
-  readonly tracked: TrackedFinding;
-  /** The finding at today's place. */
-  readonly today: Finding;
-  /** Since we last looked. */
-  readonly changes: Changes;
-  readonly remarks: readonly Remark[];
-  readonly linted: Imported | null;
-}
-
-/** A model is asked only when code cannot tell. Null means that there is nothing to say. */
-async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Reply | null | 'later'> {
-  const { code, situation } = inquiry;
-  const { tracked, today, changes, remarks } = matter;
-  const { words } = situation;
-  const commit = shortCommit(code.today.head);
+/** What to say in a finding's thread; null for nothing. A model is asked only when our code cannot tell. */
+async function replyTo(
+  session: PullRequestSession,
+  state: PullRequestState,
+  input: FollowUpInput,
+): Promise<Reply | null | 'later'> {
+  const { tracked, today, changes, remarks, commit } = input;
+  const { words } = state;
   // A suggestion mends one place only.
   if (today.alsoAt.length === 0 && isApplied(tracked, changes))
     return plainReply('suggestion-applied', words.suggestionApplied(commit));
   if (saysWontFix(remarks.at(-1)?.comment.body ?? '')) return plainReply('wont-fix', words.wontFix);
 
-  const isLinted = today.sources.every((source) => matter.linted?.sources.includes(source));
+  const isLinted = today.sources.every((source) => input.linted?.sources.includes(source));
   const isChecked = isLinted || today.sources.every(isCheck);
-  const hasMoved = !isSamePatch(tracked.seen.at, code.today);
-  const departure = hasMoved ? verdictOnDeparture(inquiry, matter) : null;
+  const hasMoved = !isSamePatch(tracked.seen.at, session.commits);
+  const departure = hasMoved ? replyOnDeparture(session, state, input) : null;
   if (departure) return departure;
-  const isCleared = isChecked && hasMoved && !(isLinted ? isStillReported(matter) : await stillFires(code, today));
+  const isCleared = isChecked && hasMoved && !(isLinted ? isStillReported(input) : await stillFires(session, today));
   if (isCleared) return plainReply('fixed', words.fixed(commit));
-  const lines = await linesToday(code, today.path);
-  const [closest] = isUntouched(inquiry, matter) ? [] : weighChanges(today, lines, changes);
+  const lines = await linesToday(session, today.path);
+  const [closest] = isUntouched(session, state, input) ? [] : weighChanges(today, lines, changes);
   const hasNewReply = remarks.length > 0;
   if (!hasNewReply && (isChecked || !closest || closest.relevance === 'none')) return null;
 
-  const [finder] = code.session.gateway.finders;
-  if (!finder || isWithheld(code, today)) return hasNewReply ? plainReply('answered', words.cannotAnswer) : 'later';
-  const sinceRaised = await changesSinceRaised(inquiry, matter);
-  const theirs = situation.history.remarks.filter(
+  const [finder] = session.finders;
+  if (!finder || isWithheld(session, today)) return hasNewReply ? plainReply('answered', words.cannotAnswer) : 'later';
+  const sinceRaised = await changesSinceRaised(session, input);
+  const theirs = state.history.remarks.filter(
     (remark) => remark.finding === today.id && (remark.isAnswered || remarks.includes(remark)),
   );
-  const answer = await askAboutThread(code.session, code.session.gateway.verifierFor(finder), {
+  const answer = await askAboutThread(session, session.gateway.verifierFor(finder), {
     finding: today,
     lines,
     changes: weighChanges(today, lines, sinceRaised),
@@ -137,25 +130,27 @@ async function verdictOn(inquiry: Inquiry, matter: Matter): Promise<Reply | null
     fresh: remarks.map(({ comment }) => comment),
   });
   const hasEvidence = !isChecked && isEvidence(answer.evidence ?? '', sinceRaised);
-  return judge(answer, { tracked, hasNewReply, hasEvidence, isAttempted: closest?.relevance === 'own', commit }, words);
+  return judge(answer, input, { hasEvidence, isAttempted: closest?.relevance === 'own' }, words);
 }
 
-/** For a finding none of whose files is in the pull request any more. */
-function verdictOnDeparture({ code, situation }: Inquiry, { tracked, today, changes }: Matter): Reply | null {
+/** The reply to a finding none of whose files is in the pull request any more. */
+function replyOnDeparture(
+  session: PullRequestSession,
+  { words }: PullRequestState,
+  { tracked, today, changes, commit }: FollowUpInput,
+): Reply | null {
   const paths = [today, ...today.alsoAt].map(({ path }) => path);
-  const { files } = code.session.source.change;
+  const { files } = session.change;
   if (files.some(({ path, oldPath }) => paths.includes(path) || paths.includes(oldPath))) return null;
-  const { words } = situation;
-  const commit = shortCommit(code.today.head);
   if (changes.isExact && viewFrom(changes, today.path)) return plainReply('fixed', words.fixed(commit));
   // A finding about what a push took back never was in the pull request's files.
-  if (changes.isExact && tracked.seen.at.base === code.today.base) return null;
+  if (changes.isExact && tracked.seen.at.base === session.commits.base) return null;
   return { ...plainReply('fixed', words.outdated(commit)), outdated: true };
 }
 
-/** When the commit of the finding is gone, git may still tell exactly what changed since we last looked. */
-async function changesSinceRaised({ log }: Inquiry, { tracked, changes }: Matter): Promise<Changes> {
-  const all = await log.changes(tracked.raisedAt, tracked);
+/** The changes since the finding was raised. If that commit is gone, git may still tell those since we last looked. */
+async function changesSinceRaised(session: PullRequestSession, { tracked, changes }: FollowUpInput): Promise<Changes> {
+  const all = await changesSince(session, tracked.raisedAt, tracked);
   return all.isExact || !changes.isExact ? all : { ...all, views: [...changes.views, ...all.views] };
 }
 
@@ -167,18 +162,21 @@ function isLinter(source: string): boolean {
   return source.startsWith('sarif:');
 }
 
-/** Silence counts only from a whole report, on a file that has changed: a linter may have been run on other files. */
-function isStillReported({ today, changes, linted }: Matter): boolean {
+/**
+ * Whether a linter's finding stands. Its absence counts only in a whole report, and for a file that has changed: the
+ * linter may have been run on other files.
+ */
+function isStillReported({ today, changes, linted }: FollowUpInput): boolean {
   if (!linted || linted.notices.length > 0 || !changes.views.some(({ file }) => file.path === today.path)) return true;
   return linted.findings.some(({ path, title }) => path === today.path && title === today.title);
 }
 
-/** What a check found, the same check can clear. */
-async function stillFires({ session }: Code, finding: Finding): Promise<boolean> {
+/** Whether the check that made a finding still reports it. */
+async function stillFires(session: PullRequestSession, finding: Finding): Promise<boolean> {
   const paths = [finding.path, ...finding.alsoAt.map(({ path }) => path)];
   // A check lists only so many places, and the others may be in any file.
   const isCut = paths.length >= MAX_PLACES;
-  const files = session.source.change.files.filter(({ path }) => isCut || paths.includes(path));
+  const files = session.change.files.filter(({ path }) => isCut || paths.includes(path));
   if (
     files.some(
       ({ path, kind, hunks }) =>
@@ -186,26 +184,30 @@ async function stillFires({ session }: Code, finding: Finding): Promise<boolean>
     )
   )
     return true;
-  const { findings, notices } = await runChecks(files, session.settings, session.masker, session.scope);
+  const { findings, notices } = await runChecks(files, session.settings, session.masker, session);
   const isSameOne = (other: Finding): boolean =>
     other.sources.some((source) => finding.sources.includes(source)) &&
     (comparable(other.quote) === comparable(finding.quote) || other.title === finding.title);
   return findings.some(isSameOne) || notices.some(({ kind }) => kind === 'check-stopped');
 }
 
-/** With the old commits gone, the digests still show a push that changed no file's patch. */
-function isUntouched({ situation, code }: Inquiry, { tracked, changes }: Matter): boolean {
-  const reviewed = situation.history.summary?.payload?.reviewed;
+/** Whether the push changed no file's patch, which the digests show even when the old commits are gone. */
+function isUntouched(
+  session: PullRequestSession,
+  state: PullRequestState,
+  { tracked, changes }: FollowUpInput,
+): boolean {
+  const reviewed = state.history.summary?.payload?.reviewed;
   if (changes.isExact || !reviewed || !isSamePatch(reviewed.at, tracked.seen.at)) return false;
-  const digests = code.session.source.change.files.map(patchDigest);
+  const digests = session.change.files.map(patchDigest);
   return digests.toSorted().join() === reviewed.digests.toSorted().join();
 }
 
-async function linesToday({ session }: Code, path: string): Promise<readonly string[]> {
-  const file = session.source.change.files.find((each) => each.path === path);
+async function linesToday(session: PullRequestSession, path: string): Promise<readonly string[]> {
+  const file = session.change.files.find((each) => each.path === path);
   return (file ? (await session.context.view(file)).newLines : await session.context.lines(path)) ?? [];
 }
 
-export function isWithheld({ session }: Code, { path }: Pick<Finding, 'path'>): boolean {
-  return neverSendMatcher(session.settings.neverSend, session.source.change.files)(path);
+export function isWithheld(session: PullRequestSession, { path }: Pick<Finding, 'path'>): boolean {
+  return neverSendMatcher(session.settings.neverSend, session.change.files)(path);
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Imported } from '../../checks/sarif-import.ts';
 import { numberedLines } from '../../context/numbered-lines.ts';
 import { comparable, type Finding } from '../../core/finding.ts';
 import { asData } from '../../core/text.ts';
@@ -9,7 +10,7 @@ import type { Messages } from '../../i18n/messages.ts';
 import { askWithLookups } from '../../review/look-up-loop.ts';
 import { userPart } from '../../review/prompts.ts';
 import type { ReviewSession } from '../../review/session.ts';
-import type { TrackedFinding } from '../markers/history.ts';
+import type { Remark, TrackedFinding } from '../markers/history.ts';
 import { CAUSES, type Cause, type ReplyOutcome } from '../markers/payloads.ts';
 import { type Changes, editedLines } from './changes.ts';
 import { conversationText, findingText, hunksText, instructions } from './prompt-text.ts';
@@ -22,17 +23,17 @@ const SHAPE = z.object({
   evidence: z.string().nullish(),
   cause: z.enum(CAUSES).nullish(),
 });
-/** A script may give the cause in its own words. */
+/** The reader takes any cause, since a script may give it in its own words. */
 const READER = SHAPE.extend({ cause: z.enum(CAUSES).catch('other') });
 
-type FollowUp = z.output<typeof READER>;
+type FollowUpAnswer = z.output<typeof READER>;
 
 interface ThreadQuestion {
-  /** At today's place. */
+  /** The finding at today's place. */
   readonly finding: Finding;
-  /** Of its file today. */
+  /** The lines of its file today. */
   readonly lines: readonly string[];
-  /** Since it was raised, the most relevant first. */
+  /** The changes since it was raised, the most relevant first. */
   readonly changes: readonly WeighedHunk[];
   readonly comments: readonly Comment[];
   readonly fresh: readonly Comment[];
@@ -45,7 +46,7 @@ export async function askAboutThread(
   session: ReviewSession,
   model: Model,
   question: ThreadQuestion,
-): Promise<FollowUp> {
+): Promise<FollowUpAnswer> {
   const { finding, lines, comments, fresh } = question;
   // At context `diff`, nothing outside the hunks may be sent.
   const showsCode = finding.side === 'new' && lines.length > 0 && session.settings.context !== 'diff';
@@ -75,36 +76,48 @@ export interface Reply {
   readonly outcome: ReplyOutcome;
   /** The model's words, not yet sanitised. */
   readonly text: string;
-  /** Our own, which follow them. */
+  /** Our own words, which follow the model's. */
   readonly closing: string;
   readonly cause: Cause | null;
   /** With `fixed`: the code left the pull request, and nobody mended it. */
   readonly outdated?: true;
 }
 
-interface Circumstances {
+/** An earlier finding, with what has happened to it since we last looked. */
+export interface FollowUpInput {
   readonly tracked: TrackedFinding;
-  readonly hasNewReply: boolean;
-  readonly hasEvidence: boolean;
-  /** The changes are at the finding itself, so they may be an attempt to fix it. */
-  readonly isAttempted: boolean;
-  /** As we show it. */
+  /** The finding at today's place. */
+  readonly today: Finding;
+  readonly changes: Changes;
+  /** The new replies. */
+  readonly remarks: readonly Remark[];
+  /** What the linters report today, if any open finding is a linter's. */
+  readonly linted: Imported | null;
+  /** Today's head, as we show it. */
   readonly commit: string;
 }
 
 const MAX_DISAGREEMENTS = 3;
-/** Ends a thread of endless questions too. */
+/** The most replies in one thread, which also ends one of endless questions. */
 const MAX_REPLIES = 8;
 
 export function plainReply(outcome: ReplyOutcome, closing: string): Reply {
   return { outcome, text: '', closing, cause: null };
 }
 
-/** Holds the model's answer to our rules. Null means silence. */
-export function judge(answer: FollowUp, circumstances: Circumstances, words: Messages['pullRequest']): Reply | null {
-  const { tracked, hasNewReply, hasEvidence, isAttempted, commit } = circumstances;
-  const reply = answer.reply.trim();
-  const say = (outcome: ReplyOutcome, closing = ''): Reply => ({ outcome, text: reply, closing, cause: null });
+/**
+ * Holds the model's answer to our rules; null means silence. `hasEvidence`: it quoted a line that really changed.
+ * `isAttempted`: the changes are at the finding itself, so they may be an attempt to fix it.
+ */
+export function judge(
+  answer: FollowUpAnswer,
+  { tracked, remarks, commit }: FollowUpInput,
+  { hasEvidence, isAttempted }: { readonly hasEvidence: boolean; readonly isAttempted: boolean },
+  words: Messages['pullRequest'],
+): Reply | null {
+  const hasNewReply = remarks.length > 0;
+  const text = answer.reply.trim();
+  const say = (outcome: ReplyOutcome, closing = ''): Reply => ({ outcome, text, closing, cause: null });
   const said = (outcome: ReplyOutcome): number =>
     tracked.replies.filter(({ payload }) => payload.outcome === outcome).length;
 
@@ -112,22 +125,22 @@ export function judge(answer: FollowUp, circumstances: Circumstances, words: Mes
   if (answer.outcome === 'withdrawn') return { ...say('withdrawn', words.withdrawn), cause: answer.cause };
   if (!hasNewReply) {
     const isNews = answer.outcome === 'still-open' && isAttempted && said('incomplete') === 0;
-    return isNews && reply !== '' && tracked.state === 'open' ? say('incomplete') : null;
+    return isNews && text !== '' && tracked.state === 'open' ? say('incomplete') : null;
   }
   if (answer.outcome === 'wont-fix') return say('wont-fix', words.wontFix);
-  if (answer.outcome === 'answered' && reply === '') return null;
+  if (answer.outcome === 'answered' && text === '') return null;
 
   const isDeadlock = answer.outcome !== 'answered' && said('still-open') >= MAX_DISAGREEMENTS;
   if (isDeadlock || tracked.replies.length >= MAX_REPLIES) return plainReply('handed-over', words.handedOver);
-  // Its reply would say that all is well.
+  // The model says "fixed" without evidence, so its own words, which say that all is well, are not posted.
   if (answer.outcome === 'fixed') return plainReply('still-open', words.fixNotFound(commit));
-  return reply === '' ? null : say(answer.outcome);
+  return text === '' ? null : say(answer.outcome);
 }
 
-/** Part of a line shorter than this could be found anywhere. */
+/** The shortest part of a line that counts as evidence: a shorter one could be found anywhere. */
 const MIN_FRAGMENT_LENGTH = 8;
 const MIN_LINE_LENGTH = 3;
-/** Models copy our line numbers and signs along with the code. */
+/** Our line numbers and signs, which models copy along with the code. */
 const MARGIN = /^\s*(old )?\d*\s*[+-]?/;
 
 /** Whether the quotation overlaps a line that was added or removed. A lone brace proves nothing. */

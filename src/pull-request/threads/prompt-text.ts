@@ -36,7 +36,7 @@ export function findingText(finding: Finding): string {
   ].join('\n\n');
 }
 
-/** Each in a wrapper of its own, so that nobody can write words for someone else. */
+/** The latest comments, each in a wrapper of its own, so that nobody can write words for someone else. */
 export function conversationText(
   comments: readonly Comment[],
   fresh: readonly Comment[],
@@ -53,7 +53,7 @@ export function conversationText(
     .join('\n\n');
 }
 
-/** In the order given, until the tokens run out. */
+/** The hunks in the order given, until the tokens run out. */
 export function hunksText(hunks: ReadonlyArray<{ path: string; hunk: Hunk }>, maxTokens: number): string {
   const lines = hunks.flatMap(({ path, hunk }) => {
     const shown = hunk.lines.filter(({ text }) => text !== LEFT_OUT_LINE);

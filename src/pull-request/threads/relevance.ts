@@ -5,7 +5,7 @@ import type { Finding } from '../../core/finding.ts';
 import { type Changes, editedLines } from './changes.ts';
 
 /**
- * How a changed hunk bears on a finding. `own`: it is at the finding's lines or in the same function. `related`: it
+ * How relevant a changed hunk is to a finding. `own`: it is at the finding's lines or in the same function. `related`: it
  * is in a file that the finding names, or it names, or is inside, a function that the finding calls or sits in.
  */
 type Relevance = 'own' | 'related' | 'none';
@@ -28,7 +28,7 @@ const EVERYWHERE = new Set(
   length size string number error require import`.split(/\s+/),
 );
 
-/** `finding` has today's place, and `lines` are those of its file. Ordered by relevance. */
+/** The changed hunks, the most relevant first. `finding` has today's place, and `lines` are those of its file. */
 export function weighChanges(finding: Finding, lines: readonly string[], changes: Changes): WeighedHunk[] {
   const enclosing = enclosingFunction(lines, finding.startLine);
   const reach = {
@@ -76,7 +76,7 @@ function editedPlaces(hunk: Hunk): LineRange[] {
   return places;
 }
 
-/** `defined`: names particular enough that an edit which mentions one is about the same thing. */
+/** The names in a finding. `defined` are so particular that an edit which mentions one is about the same thing. */
 function namesIn({ quote, title, body }: Finding): { defined: string[]; functions: Set<string> } {
   const isParticular = (name: string): boolean => !EVERYWHERE.has(name.toLowerCase());
   const spans = `${title}\n${body}`.match(/`[^`\n]+`/g)?.join(' ') ?? '';
@@ -89,7 +89,7 @@ function namesIn({ quote, title, body }: Finding): { defined: string[]; function
   };
 }
 
-/** By indentation, which holds for any language: the nearest line above that is less indented and declares one. */
+/** The function round a line, found by indentation, which needs no grammar: the nearest less indented declaration. */
 function enclosingFunction(lines: readonly string[], line: number): (LineRange & { name: string }) | null {
   const indentOf = (text: string): number => text.search(/\S/);
   let indent = Number.POSITIVE_INFINITY;

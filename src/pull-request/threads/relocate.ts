@@ -2,11 +2,11 @@ import type { FileView } from '../../context/file-view.ts';
 import { type ChangedFile, changedLines, hunkAt, hunkRange, linePosition } from '../../core/change.ts';
 import { comparable, type Finding, type Location, linesOf, withoutSuggestions } from '../../core/finding.ts';
 import type { LastSeen } from '../markers/payloads.ts';
-import type { Code } from '../session.ts';
+import type { PullRequestSession } from '../session.ts';
 import { type Changes, nearest, occurrences } from './changes.ts';
 
 export const UNKNOWN_CHANGES: Changes = { views: [], isExact: false };
-/** Shorter code could turn up in another file by chance. */
+/** The shortest code that is followed to another file: shorter code could turn up there by chance. */
 const MIN_MOVED_LENGTH = 12;
 
 export function viewFrom(changes: Changes, earlierPath: string): FileView | undefined {
@@ -16,12 +16,12 @@ export function viewFrom(changes: Changes, earlierPath: string): FileView | unde
 
 /** Where a finding is today. Forges cannot tell: some never move a comment, and the others lose it at the first edit. */
 export async function relocate(
-  code: Code,
+  session: PullRequestSession,
   finding: Finding,
   last: Omit<LastSeen, 'at' | 'edited'>,
   changes: Changes,
 ): Promise<LastSeen> {
-  const { location, edited } = await locate(code, finding, last.location, changes);
+  const { location, edited } = await locate(session, finding, last.location, changes);
   const shift = location.startLine - last.location.startLine;
   const alsoAt = (last.alsoAt ?? finding.alsoAt).map((place) => {
     const view = viewFrom(changes, place.path);
@@ -36,20 +36,20 @@ export async function relocate(
       endLine: startLine + place.endLine - place.startLine,
     };
   });
-  return { ...last, at: code.today, location, edited, ...(alsoAt.length > 0 ? { alsoAt } : {}) };
+  return { ...last, at: session.commits, location, edited, ...(alsoAt.length > 0 ? { alsoAt } : {}) };
 }
 
 async function locate(
-  code: Code,
+  session: PullRequestSession,
   finding: Finding,
   last: Location,
   changes: Changes,
 ): Promise<Pick<LastSeen, 'location' | 'edited'>> {
   const changed = viewFrom(changes, last.path);
-  const { files } = code.session.source.change;
+  const { files } = session.change;
   const path = changed?.file.path ?? last.path;
   const file = files.find((each) => each.path === path) ?? files.find((each) => each.oldPath === path);
-  const whole = file && (await code.session.context.view(file));
+  const whole = file && (await session.context.view(file));
   const quote = linesOf(finding.quote);
 
   const followed = changes.isExact && changed && last.side === 'new' ? follow(quote, last, changed) : null;
@@ -92,7 +92,7 @@ function search(quote: readonly string[], expected: number, lines: readonly stri
   return { startLine: found ?? expected, edited: found === null };
 }
 
-/** Through the diff, so that a twin of the quoted code elsewhere in the file is not taken for it. */
+/** Follows the quote through the diff, so that a twin of the quoted code elsewhere in the file is not taken for it. */
 function follow(quote: readonly string[], last: Location, { file, oldLines, newLines }: FileView): Spot {
   const expected = lineAfter(file, search(quote, last.startLine, oldLines ?? []).startLine);
   const added = changedLines(file, 'new').flatMap(({ newLine }) => newLine ?? []);
@@ -103,7 +103,7 @@ function follow(quote: readonly string[], last: Location, { file, oldLines, newL
   return { startLine: found ?? expected, edited: found === null };
 }
 
-/** A removed line leads to what took its place. */
+/** An old line's new number. A removed line leads to what took its place. */
 export function lineAfter(file: ChangedFile, oldLine: number): number {
   const hunk = hunkAt(file, 'old', oldLine);
   const kept = linePosition(file, 'old', oldLine).newLine;
@@ -112,7 +112,7 @@ export function lineAfter(file: ChangedFile, oldLine: number): number {
   return above?.newLine ? above.newLine + 1 : hunkRange(hunk, 'new').startLine;
 }
 
-/** A suggestion for lines that have changed since would replace the wrong code. */
+/** The finding at its last known place. It loses its suggestion once its lines were edited. */
 export function asSeen(finding: Finding, seen: LastSeen): Finding {
   const { location, edited, alsoAt = finding.alsoAt, severity = finding.severity } = seen;
   return { ...(edited ? withoutSuggestions(finding) : finding), ...location, alsoAt, severity };

@@ -1,8 +1,7 @@
 import { operatorSettings, type SettingsLayers, withOverrides } from '../../config/resolve.ts';
 import { DEFAULT_MAX_COST_USD } from '../../config/settings.ts';
 import type { Report, Usage } from '../../core/report.ts';
-import { reviewPullRequest } from '../../pull-request/review.ts';
-import type { PullRequestRun } from '../../pull-request/run.ts';
+import { type PullRequestOptions, reviewPullRequest } from '../../pull-request/review.ts';
 import { sumUsage } from '../../pull-request/spending.ts';
 import type { Run } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
@@ -27,7 +26,7 @@ export interface Attempt {
 /** Waiting here costs the forge nothing, but after this long other projects get the slot. */
 const PATIENCE_TICKS = 20;
 
-type Review = (more?: Partial<PullRequestRun>) => Promise<Report>;
+type Review = (more?: PullRequestOptions & Partial<Pick<Run, 'layers'>>) => Promise<Report>;
 
 export async function reviewJob(service: Service, attempt: Attempt, run: Run): Promise<Result> {
   const { job } = attempt;
@@ -45,14 +44,8 @@ export async function reviewJob(service: Service, attempt: Attempt, run: Run): P
   if (look.fingerprint === job.seen && !isRetryDue(job)) return { kind: 'unchanged' };
 
   const expiryMs = options.takeover * 1000;
-  const review: Review = (more) =>
-    reviewPullRequest({
-      ...run,
-      forge: look.forge,
-      checkout: null,
-      dryRun: false,
-      full: false,
-      preview: false,
+  const review: Review = ({ layers = run.layers, ...more } = {}) =>
+    reviewPullRequest({ ...run, layers }, look.forge, {
       lockTiming: { expiryMs, renewMs: expiryMs / 4, pollMs: expiryMs / 20 },
       onSpent: (usage) => {
         attempt.usage = sumUsage(attempt.usage, usage);

@@ -1,7 +1,7 @@
 import { operatorSettings } from '../../config/resolve.ts';
 import { errorMessage, ServiceError, UsageError } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
-import { OutdatedError } from '../../pull-request/run.ts';
+import { OutdatedError } from '../../pull-request/review.ts';
 import { countedCost } from '../../pull-request/spending.ts';
 import { type Run, withRun } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';

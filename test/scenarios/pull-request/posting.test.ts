@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ServiceError, UsageError } from '../../../src/core/errors.ts';
 import { sha256 } from '../../../src/core/text.ts';
-import { CannotCommentError } from '../../../src/pull-request/run.ts';
+import { CannotCommentError } from '../../../src/pull-request/review.ts';
 import { GUARD, SHARE, share, useGitLab } from '../../pull-request/gitlab-scenes.ts';
 import { finds, followUp, lines, withMethods } from '../../pull-request/scene.ts';
 import { TestRepository } from '../../support/repository.ts';

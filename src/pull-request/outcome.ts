@@ -1,0 +1,118 @@
+import type { ChangedFile } from '../core/change.ts';
+import { emptyReport, isIncomplete, type Report, type RunEnding, type Usage } from '../core/report.ts';
+import { asksForNoModel } from '../review/session.ts';
+import type { RunDecision } from './decide.ts';
+import type { NewCodeReview, NotReviewed } from './incremental.ts';
+import { findingsAsJudged, reportFromLedger } from './ledger.ts';
+import { isWhollyReviewedAt } from './markers/checkpoint.ts';
+import type { TrackedFinding } from './markers/history.ts';
+import type { Commits } from './markers/payloads.ts';
+import { asDropped } from './near-misses.ts';
+import type { PullRequestState } from './state.ts';
+import type { RequestReply } from './threads/answer-requests.ts';
+import { type FindingUpdate, notUpdated } from './threads/follow-up.ts';
+
+/** All that a run has found out, before it writes anything. */
+export interface Analysis extends NewCodeReview {
+  readonly decision: RunDecision;
+  /** Null when the run did not come as far as the code. */
+  readonly change: { readonly at: Commits; readonly files: readonly ChangedFile[] } | null;
+  readonly updates: readonly FindingUpdate[];
+  readonly answers: readonly RequestReply[];
+  readonly hasCalledModel: boolean;
+  /** On the clock of `performance.now`. */
+  readonly startedAt: number;
+}
+
+/**
+ * The report of a pull request's run. `problems` are the writes that failed, and `ledger` is as the writes left it;
+ * the defaults are for a run that writes nothing.
+ */
+export function reportOf(
+  state: PullRequestState,
+  analysis: Analysis,
+  problems: readonly string[] = [],
+  ledger: readonly TrackedFinding[] = findingsAsJudged(analysis.updates),
+): Report {
+  return reportFromLedger({ ...analysis.review, ...outcomeOf(state, analysis, problems) }, ledger);
+}
+
+const MAX_REASONS = 3;
+
+/** How a pull request's run ends. A thread or a write that failed leaves it partial, however the review went. */
+function outcomeOf(state: PullRequestState, analysis: Analysis, problems: readonly string[]): RunEnding {
+  const ending = outcomeOfWork(state, analysis);
+  const failures = [...[...analysis.updates, ...analysis.answers].flatMap(({ failure }) => failure ?? []), ...problems];
+  if (failures.length === 0) return ending;
+  const reasons = new Set([...(isIncomplete(ending) ? [ending.reason] : []), ...failures]);
+  const reason = [...reasons].slice(0, MAX_REASONS).join(' · ');
+  return { outcome: ending.outcome === 'failed' ? 'failed' : 'partial', reason };
+}
+
+function outcomeOfWork({ words }: PullRequestState, analysis: Analysis): RunEnding {
+  const { decision, review, notReviewed, hasCalledModel } = analysis;
+  if (review.outcome === 'failed') return { outcome: 'failed', reason: review.reason };
+  if (notReviewed === 'spendCeiling' || notReviewed === 'ledgerLost')
+    return { outcome: 'partial', reason: words[notReviewed] };
+  if (decision.hold !== null) return { outcome: 'skipped', reason: words.hold[decision.hold] };
+  const ending: RunEnding = notReviewed
+    ? { outcome: 'skipped', reason: words[notReviewed] }
+    : { outcome: review.outcome, reason: review.reason };
+  // A run that had no code to review but answered in a thread was not skipped.
+  return ending.outcome === 'skipped' && hasCalledModel ? { outcome: 'complete', reason: null } : ending;
+}
+
+/** The analysis of a run that failed: nothing moves on, but the summary says what went wrong. */
+export function failedAnalysis(state: PullRequestState, decision: RunDecision, reason: string, usage: Usage): Analysis {
+  const analysis = unchangedAnalysis(state, decision, usage);
+  return { ...analysis, review: { ...analysis.review, outcome: 'failed', reason } };
+}
+
+/** The analysis of a run with nothing to do. It still lists what is open, or running again would turn a red job green. */
+export function idleAnalysis(
+  state: PullRequestState,
+  decision: RunDecision,
+  updates: readonly FindingUpdate[],
+  usage: Usage,
+): Analysis {
+  const { pullRequest } = state;
+  const analysis = unchangedAnalysis(state, decision, usage);
+  const reviewed = analysis.checkpoint?.at;
+  const base = reviewed?.head === pullRequest.head ? reviewed.base : pullRequest.mergeBase;
+  return { ...analysis, review: { ...analysis.review, base }, updates, notReviewed: whyIdle(state, decision) };
+}
+
+function whyIdle({ history, pullRequest, settings }: PullRequestState, decision: RunDecision): NotReviewed {
+  if (history.hasLostFindings && decision.hold !== 'closed') return 'ledgerLost';
+  const isRead = isWhollyReviewedAt(history.summary?.payload?.reviewed ?? null, pullRequest.head);
+  const isCutOff = decision.hold === null && decision.isPastCeiling && !isRead && !asksForNoModel(settings);
+  return isCutOff ? 'spendCeiling' : 'nothingNew';
+}
+
+function unchangedAnalysis(
+  { history, settings, pullRequest }: PullRequestState,
+  decision: RunDecision,
+  usage: Usage,
+): Analysis {
+  const summary = history.summary?.payload;
+  return {
+    decision,
+    review: {
+      ...emptyReport('skipped', null, settings.language),
+      head: pullRequest.head,
+      summary: summary?.overview ?? '',
+      dropped: summary?.verdicts.map(asDropped) ?? [],
+      minConfidence: settings.minConfidence,
+      usage,
+    },
+    notReviewed: null,
+    checkpoint: summary?.reviewed ?? null,
+    verdicts: summary?.verdicts ?? [],
+    isUpToDate: false,
+    change: null,
+    updates: history.findings.map(notUpdated),
+    answers: [],
+    hasCalledModel: false,
+    startedAt: performance.now(),
+  };
+}

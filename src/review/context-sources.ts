@@ -1,0 +1,103 @@
+import type { ChangedFile } from '../core/change.ts';
+import { sumBy } from '../core/collections.ts';
+import { loadPrompt } from '../core/package-files.ts';
+import { asData, shorten } from '../core/text.ts';
+import { visibleText } from '../core/visible-text.ts';
+import { linesWithin } from './prompts.ts';
+import { describePoint, type RaisedPoint } from './raised.ts';
+import type { ReviewSession } from './session.ts';
+import { type Shard, shardPaths, shardTokens, shardViews } from './shards.ts';
+
+// Sources of context: what a model is told beside the changed code. A new source is one more entry in either list.
+
+/** A source about the whole change. Every task's prompt starts with these, masked, cut to size and wrapped as data. */
+interface ChangeSource {
+  readonly label: string;
+  /** Empty to leave the source out. */
+  text(session: ReviewSession): string | Promise<string>;
+}
+
+const CHANGE_SOURCES: readonly ChangeSource[] = [
+  {
+    label: 'title and description',
+    text: ({ change }) => `${change.title}\n\n${visibleText(change.description)}`.trim(),
+  },
+  {
+    label: 'all changed files',
+    text: ({ change, context }) => change.files.filter(context.maySend).map(listedFile).join('\n'),
+  },
+];
+
+/** What a source has to go by when it writes its section for one shard. */
+interface ShardRequest {
+  readonly shard: Shard;
+  readonly raised: readonly RaisedPoint[];
+  readonly maxPromptTokens: number;
+  /** The tokens that instructions and guidelines leave for code, context and look-ups. */
+  readonly room: number;
+}
+
+/** A source about one shard. Its section follows the shard's code in a finder's prompt. */
+interface ShardSource {
+  /** The share of the prompt to keep free for it when shards are cut. */
+  reservedShare?(raised: readonly RaisedPoint[]): number;
+  /** It is left out when a prompt proves too long and its shard is split. */
+  readonly isOptional?: true;
+  /** Masked and wrapped as data; empty to leave the source out. */
+  section(session: ReviewSession, request: ShardRequest): string | Promise<string>;
+}
+
+const RAISED_SHARE = 0.08;
+
+const SHARD_SOURCES: readonly ShardSource[] = [
+  { section: relatedCode, isOptional: true },
+  { section: raisedPoints, reservedShare: (raised) => (raised.length > 0 ? RAISED_SHARE : 0) },
+];
+
+const MAX_OVERVIEW_TOKENS = 4000;
+
+/** The sources about the whole change, which share a tenth of the prompt at most. */
+export async function changeOverview(session: ReviewSession, maxPromptTokens: number): Promise<string> {
+  const share = Math.min(MAX_OVERVIEW_TOKENS, maxPromptTokens / 10) / CHANGE_SOURCES.length;
+  const sections = await Promise.all(
+    CHANGE_SOURCES.map(async (source) => {
+      const text = session.masker.mask(await source.text(session));
+      const lines = text.split('\n').map((line) => shorten(line, share));
+      return text === '' ? [] : [asData(source.label, linesWithin(lines, share))];
+    }),
+  );
+  return ['## The change', ...sections.flat()].join('\n\n');
+}
+
+export function shardContext(session: ReviewSession, request: ShardRequest, isSplit = false): Promise<string[]> {
+  const sources = SHARD_SOURCES.filter(({ isOptional }) => !(isSplit && isOptional));
+  return Promise.all(sources.map((source) => source.section(session, request)));
+}
+
+/** The share of a finder's prompt that the sources about a shard need kept free. */
+export function reservedShare(raised: readonly RaisedPoint[]): number {
+  return sumBy(SHARD_SOURCES, (source) => source.reservedShare?.(raised) ?? 0);
+}
+
+function listedFile(file: ChangedFile): string {
+  if (file.status === 'modified') return file.path;
+  return `${file.path} (${file.status === 'renamed' ? `was ${file.oldPath}` : file.status})`;
+}
+
+/** Related code stays small beside the change, since piling on context lowers quality. The model can ask for more. */
+const RELATED = { minTokens: 1200, maxTokens: 3000, shareOfShard: 0.15, shareOfRoom: 0.15 };
+
+async function relatedCode({ context }: ReviewSession, { shard, room }: ShardRequest): Promise<string> {
+  const wanted = Math.min(RELATED.maxTokens, Math.max(RELATED.minTokens, shardTokens(shard) * RELATED.shareOfShard));
+  const related = await context.related(shardViews(shard), Math.min(wanted, room * RELATED.shareOfRoom));
+  return related && `## Related code, for reference only\n\n${related}`;
+}
+
+function raisedPoints({ masker }: ReviewSession, { shard, raised, maxPromptTokens }: ShardRequest): string {
+  const paths = new Set(shardPaths(shard));
+  const points = raised.filter(({ location }) => location !== null && paths.has(location.path));
+  if (points.length === 0) return '';
+  const lines = points.map((point) => `- ${describePoint(point, masker)}`);
+  const listed = linesWithin(lines, maxPromptTokens * RAISED_SHARE);
+  return loadPrompt('already-raised', { points: asData('earlier comments', listed) });
+}

@@ -1,0 +1,35 @@
+import type { Settings } from '../config/settings.ts';
+import type { Guideline } from '../context/rules/guidelines.ts';
+import { isDocumentPath } from '../core/path-kinds.ts';
+import type { Shard } from './shards.ts';
+
+/** A pass is one question that finders ask of the code. `thorough` makes a call for each; other depths share one. */
+export interface Pass {
+  /** Its file in `prompts/`. */
+  readonly prompt: string;
+  /** The call that holds this pass also describes the change. */
+  readonly writesSummary?: true;
+  /** False where the pass has nothing to read, or the settings leave it out. */
+  appliesTo(shard: Shard, guidelines: readonly Guideline[], settings: Settings): boolean;
+}
+
+const COMMENT = /\/\/|\/\*|(^|\s)(#|--|;;|\*)\s|<!--|"""|'''/m;
+
+export const PASSES: readonly Pass[] = [
+  { prompt: 'lens-bugs', writesSummary: true, appliesTo: () => true },
+  { prompt: 'lens-guidelines', appliesTo: (_, guidelines) => guidelines.length > 0 },
+  {
+    prompt: 'lens-comments',
+    appliesTo: (shard) => shard.some(({ excerpt }) => isDocumentPath(excerpt.path) || COMMENT.test(excerpt.text)),
+  },
+];
+
+/** The passes for one shard, grouped by call. */
+export function passesByCall(shard: Shard, guidelines: readonly Guideline[], settings: Settings): Pass[][] {
+  const passes = PASSES.filter((pass) => pass.appliesTo(shard, guidelines, settings));
+  return settings.depth === 'thorough' ? passes.map((pass) => [pass]) : [passes];
+}
+
+export function writesSummary(passes: readonly Pass[]): boolean {
+  return passes.some((pass) => pass.writesSummary);
+}
