@@ -4,8 +4,7 @@ import { messagesFor } from '../i18n/messages.ts';
 import { valueSyntax } from '../secrets/file-syntax.ts';
 import { keyStrength, namesPassword } from '../secrets/key-names.ts';
 import { lineBefore, type SecretSpan } from '../secrets/scanning.ts';
-import { decodeBase64, looksGenerated, looksLikePassword } from '../secrets/secret-values.ts';
-import { isFamiliar } from '../secrets/vocabulary.ts';
+import { decodeBase64, isFamiliar, looksGenerated, looksLikePassword } from '../secrets/secret-values.ts';
 import type { CheckContext, CheckHit, HitText } from './check.ts';
 import { addedLines, isFixture, isSamplePath, type TextPart, textParts } from './file-text.ts';
 

@@ -69,10 +69,7 @@ export function guardSnapshot(snapshot: Snapshot | null, access: FileAccess): Gu
   return guardedTree({ mount: '', kind: 'repository' }, async () => snapshot ?? UNAVAILABLE, access);
 }
 
-/**
- * Normalises a path to the one spelling that `neverSend` is matched against: empty for the root, null if it leads
- * outside.
- */
+/** A path in the one spelling that `neverSend` is matched against: empty for the root, null if it leads outside. */
 export function pathInside(path: string): string | null {
   const normal = posix.normalize(path.replaceAll('\\', '/')).replace(/^\.(\/|$)|\/+$/g, '');
   return /^(\/|\.\.(\/|$)|[A-Za-z]:\/)|\0/.test(normal) ? null : normal;

@@ -47,9 +47,7 @@ export function excerptsOf(view: FileView, shown: readonly LineRange[], maxToken
   });
 }
 
-/**
- * The one excerpt that holds the quote, where a long line was cut into several. If none holds it whole, all are kept.
- */
+/** The one excerpt that holds the quote, where a long line was cut into several; all of them if none does. */
 export function partsWith(excerpts: readonly Excerpt[], quote: string): readonly Excerpt[] {
   const wanted = quote.split('\n').map((line) => line.slice(0, OVERLAP.maxCharacters).trim());
   const holder = excerpts.find(({ text }) => wanted.every((line) => text.includes(line)));

@@ -74,10 +74,7 @@ function packageName({ kind, mount }: GuardedTree): string {
   return mount.replace(/^(.*\/)?node_modules\//, '');
 }
 
-/**
- * Every module that an import may name: `@acme/std/text` may mean the package `@acme/std`, or a link called `acme` or
- * `std`.
- */
+/** The modules that an import may name: `@acme/std/text` may be the package `@acme/std`, or a link `acme` or `std`. */
 function modulesNamed(statement: string): string[] {
   const paths = statement.replaceAll('\\', '/').match(/[\w@][\w@./-]*/g) ?? [];
   return paths

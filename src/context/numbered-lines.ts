@@ -9,10 +9,7 @@ export const GAP = '...';
 /** An unchanged line is cut at this length, past which it is data or minified code. */
 export const MAX_UNCHANGED_CHARACTERS = 500;
 
-/**
- * Formats a line as `12 +added`, `12  unchanged` or `old 12 -removed`. The code follows the sign exactly as in the
- * file.
- */
+/** Formats a line as `12 +added`, `12  unchanged` or `old 12 -removed`, with the code exactly as in the file. */
 export function formatLine({ kind, text, oldLine, newLine }: DiffLine, maxCharacters: number): string {
   const gutter = kind === 'removed' ? `old ${oldLine} -` : `${newLine} ${kind === 'added' ? '+' : ' '}`;
   // A notebook's cell, or a file with old Mac line ends, can be one line to git. Each of its lines gets that number.

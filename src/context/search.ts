@@ -197,9 +197,7 @@ async function sitesIn(occurrence: Occurrence, name: string): Promise<Definition
     .map((line) => ({ file, range: indentedBlock(lines, line) }));
 }
 
-/**
- * A definition's range in a file with no grammar: its line, what is indented beneath it, and the line that closes that.
- */
+/** A definition's range without a grammar: its line, what is indented beneath it, and the line that closes that. */
 function indentedBlock(lines: readonly string[], startLine: number): LineRange {
   const depth = (lines[startLine - 1] ?? '').search(/\S/);
   const following = lines.slice(startLine, startLine + MAX_GUESSED_LINES);

@@ -28,9 +28,7 @@ export interface SourceFile {
 
 export type OpenFile = (path: string, bytes: Uint8Array) => SourceFile;
 
-/**
- * Opens files so that the same path and content give the same `SourceFile`, whether from the diff or from a look-up.
- */
+/** Opens files. The same path and content give the same `SourceFile`, from the diff or from a look-up. */
 export function fileOpener(
   settings: Settings,
   masker: Masker,

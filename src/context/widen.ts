@@ -48,10 +48,8 @@ export function widen(view: FileView, lines: readonly string[], outline: Outline
     ...importsUsed(view, lines, outline?.imports ?? []),
   ];
   const wholeFile = { startLine: 1, endLine: lines.length };
-  return mergeRanges(
-    ranges.map((range) => clip(range, wholeFile)),
-    MAX_BRIDGED_GAP,
-  );
+  const clipped = ranges.map((range) => clip(range, wholeFile));
+  return mergeRanges(clipped, MAX_BRIDGED_GAP);
 }
 
 /** The lines of a notebook's cells near a change. Cells share their variables, so the reach is long. */
@@ -140,9 +138,7 @@ function warningsNear(edits: readonly LineRange[], lines: readonly string[]): Li
     });
 }
 
-/**
- * The imports of the names on added lines. Without its import, a project's own `parseInt` reads as the standard one.
- */
+/** The imports that added lines use. Without its import, a project's own `parseInt` reads as the standard one. */
 function importsUsed({ file }: FileView, lines: readonly string[], imports: readonly LineRange[]): LineRange[] {
   const used = namesUsed(changedLines(file, 'new').map((line) => line.text));
   const isUsed = (text: string): boolean => wordsIn(text).some((word) => used.has(word));

@@ -8,10 +8,7 @@ export const LEFT_OUT_LINE = '[left-out]';
 /** Shown for a NUL, which programs and databases refuse in text. */
 export const VISIBLE_NUL = '\u2400';
 
-/**
- * The longest line that is quoted. A longer one would swamp a comment, and overflow the prompt that verifies the
- * finding.
- */
+/** The longest line that is quoted. A longer one would swamp a comment, and overflow the verifier's prompt. */
 export const MAX_QUOTED_LINE = 4000;
 
 const MIN_ENCODED_CHARACTERS = 256;
@@ -131,10 +128,7 @@ export function runsOf(values: readonly number[]): Span[] {
   return runs;
 }
 
-/**
- * Whether a line is from a minifier that breaks its output every 500 characters. Rows of data look alike, but hold no
- * functions.
- */
+/** Whether a minifier wrapped this line, as some do at 500 characters. Rows of data look alike, but hold no code. */
 function isWrappedMinified(line: string): boolean {
   const isShort = line.length < MIN_MINIFIED_CHARACTERS && !line.includes('\r');
   return (
@@ -163,10 +157,7 @@ function joined(blobs: readonly BlobSpan[]): BlobSpan[] {
   return result;
 }
 
-/**
- * The raw bytes in a line, from the first that is no text to the last. Code with a few of them in its strings is not
- * that dense.
- */
+/** The raw bytes in a line, from the first that is no text to the last. A few in a string are not dense enough. */
 function payloadIn(line: string): BlobSpan | null {
   if (!line.includes('\uFFFD') || (line.match(CONTROLS)?.length ?? 0) < MIN_CONTROLS_IN_PAYLOAD) return null;
   const odd = line.replace(CONTROLS, '\uFFFD');
@@ -203,10 +194,7 @@ function dataIn(line: string): Span[] {
   ];
 }
 
-/**
- * Whether a text is base64 or base64url, of which two fifths are capitals. Names, paths and sums have far fewer, or far
- * more signs.
- */
+/** Whether it is base64 or base64url, two fifths capitals. Names, paths and sums have far fewer, or more signs. */
 function isBase64(text: string): boolean {
   const isLong = text.length > MIN_LIST_CHARACTERS.other;
   return share(text, /[A-Z]|\/(?=\/)/g) >= 0.25 && share(text, isLong ? /[+=]/g : /[+=_-]/g) < 0.06;
@@ -226,10 +214,7 @@ function picturesIn(line: string): Span[] {
   return spans;
 }
 
-/**
- * The parts of a minified line to hide: all but its ends, which show what it is, and any stretch that is spaced as
- * people write.
- */
+/** What to hide of a minified line: all but its ends, which show what it is, and any stretch spaced by hand. */
 function minifiedIn(line: string): BlobSpan[] {
   const kept = [0, ...Array.from(line.matchAll(SPACED_CODE), ({ index }) => index), line.length];
   return without<BlobSpan>(
@@ -238,10 +223,7 @@ function minifiedIn(line: string): BlobSpan[] {
   );
 }
 
-/**
- * Whether a line is a minifier's code, or a list too long for anyone to maintain. A query or a policy without spaces is
- * neither.
- */
+/** Whether a line is minified code, or a list too long to maintain. A query or policy without spaces is neither. */
 export function isMachineMade(line: string, minCharacters: number): boolean {
   return (
     isMinified(line, minCharacters) &&
@@ -249,10 +231,7 @@ export function isMachineMade(line: string, minCharacters: number): boolean {
   );
 }
 
-/**
- * Whether a line is long, dense with punctuation, and without the spaces that people put after it. Prose and markup are
- * not.
- */
+/** Whether a line is long and dense with punctuation that no spaces follow, unlike prose and markup. */
 export function isMinified(line: string, minCharacters: number): boolean {
   if (line.length < minCharacters) return false;
   const punctuation = share(line, /[,;{]/g);
@@ -268,10 +247,7 @@ const CONTEXT_CHARACTERS = 120;
 /** How far from its own place among the long lines a line's other version is looked for. */
 const MAX_LINES_APART = 8;
 const END_CHARACTERS = 100;
-/**
- * The limit on differing words. Comparing takes the square of their number, so the limit grows with the root of the
- * length.
- */
+/** The limit on differing words grows with the root of the length, as comparing takes the square of their number. */
 const DIFFERING_WORDS = { perRoot: 4, max: 2000 };
 /** A word ends at a sign, or at `0` or `A`, so that hex and base64 fall into the same words after an insertion. */
 const WORD = /[^\W0A]{0,64}./gs;

@@ -49,10 +49,7 @@ export interface ChangedFile {
   readonly isGuess?: boolean;
   readonly old: FileVersion | null;
   readonly new: FileVersion | null;
-  /**
-   * The hunks, with three lines of context as on the forges. A file that is too large may have them for the checks
-   * alone.
-   */
+  /** The hunks, with the forges' three lines of context. A file too large to review may have them for the checks. */
   readonly hunks: readonly Hunk[];
 }
 

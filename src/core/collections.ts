@@ -17,6 +17,11 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   return [...groups.values()];
 }
 
+/** A map of those entries that have a value. */
+export function compactMap<Key, Value>(entries: ReadonlyArray<[Key, Value | null | undefined]>): Map<Key, Value> {
+  return new Map(entries.filter((entry): entry is [Key, Value] => entry[1] !== null && entry[1] !== undefined));
+}
+
 export function sumBy<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
   return items.reduce((sum, item) => sum + amountOf(item), 0);
 }

@@ -57,10 +57,7 @@ export function beginningOf(file: ChangedFile, side: Side): string {
     : '';
 }
 
-/**
- * The pointer files of large-file tools. Each pattern is a whole file, so that code which handles them is not taken for
- * one.
- */
+/** The pointers of large-file tools. Each pattern is a whole file, so that code which handles them is no match. */
 const POINTERS: Readonly<Record<string, RegExp>> = {
   'Git LFS':
     /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\n(?:ext-\S+ \S+\n)*oid sha256:[\da-f]{64}\nsize \d+$/,
@@ -79,10 +76,7 @@ export function isPointer(file: ChangedFile, side: Side = file.new ? 'new' : 'ol
   return Object.values(POINTERS).some((pattern) => pattern.test(text));
 }
 
-/**
- * Whether a file is an MPEG transport stream, which shares `.ts` with TypeScript: packets of 188 bytes that each start
- * with 0x47.
- */
+/** Whether a `.ts` file is an MPEG transport stream and no TypeScript: packets of 188 bytes that start with 0x47. */
 export function isTransportStream(file: ChangedFile): boolean {
   const bytes = file.new?.bytes ?? file.new?.beginning;
   return [0, 188, 376].every((at) => bytes?.[at] === 0x47);
@@ -113,10 +107,7 @@ const SAYS_THIS_FILE =
   /^(?:(?:this|the following) (?:source |header )?(?:file|code|class|module|header|script)(?: is| was| has been)?(?: an?)? |this is (?:an? |code )?)(?:auto(?:matically)?[ -]?|machine[ -]|code[ -])?generated(?:$|[.!,:;]| (?:by|from|with|using|via|automatically|on|at|and|file|code)\b| [-(])/i;
 const HEADLINE =
   /^(?:(?:file|code) )?(?:auto(?:matically)?[ -]?|machine[ -])?generated(?: file| code)?(?: automatically)?(?:$|[.!,:;]| (?:by|from|with|using|via)\b(?! (?:the|an?|our|your|each|its) [a-z]+(?:[ ,;]|\.?$|\. ))| -| DO NOT\b)/i;
-/**
- * The warning that goes with such a statement, against editing the file as a whole. "Do not change the order" is a
- * person's advice.
- */
+/** The warning against editing the whole file that must go with it. "Do not change the order" is only advice. */
 const WARNING =
   /(?:^|[^\w\s] ?|\b(?:please|so|and|you) )(?:do not|don't|never|should not|must not)(?: manually| directly| hand-?)? ?(?:edit|modify|change|make (?:any |direct |manual )?changes(?: to| in)?)(?: or \w+)?(?: (?:(?:the contents of )?this|the) (?:file|class|code)| it)?(?: manually| directly| by hand)?(?:$|[.!,;:)]| [^\w\s]| (?:as|because|instead)\b)/i;
 const OTHER_WARNINGS = [
@@ -196,10 +187,7 @@ function warns(lines: readonly string[]): boolean {
   return [WARNING, ...OTHER_WARNINGS].some((warning) => warning.test(text));
 }
 
-/**
- * The comment lines at the top of a file. In Markdown `#` starts a heading, so only HTML comments and the front
- * matter's count.
- */
+/** A file's leading comments. In Markdown `#` starts a heading, so only HTML's and the front matter's count. */
 function leadingComments(text: string, isMarkdown: boolean): CommentLine[] {
   const comments: CommentLine[] = [];
   const blocks = isMarkdown ? BLOCK_COMMENTS.slice(0, 1) : BLOCK_COMMENTS;

@@ -20,10 +20,7 @@ interface WriteOptions {
   readonly prepare?: (copy: string) => Promise<void>;
 }
 
-/**
- * Writes a file atomically, through a copy, so that a full disk or a crash leaves the old file or the new one, never a
- * part.
- */
+/** Writes a file through a copy, so that a full disk or a crash leaves the old file or the new, never a part. */
 export async function writeWhole(
   path: string,
   content: string | Uint8Array,

@@ -7,10 +7,7 @@ import { parseJson } from './text.ts';
 export interface CellText {
   /** The cell's index, from 0. */
   readonly cell: number;
-  /**
-   * The decoded text, with its line ending if it has one. Jupyter writes one line of code to a string; other tools, a
-   * whole cell.
-   */
+  /** The decoded text, with any line ending. Jupyter writes one line of code to a string; other tools, a cell. */
   readonly text: string;
   /** Where its JSON string stands in the line. */
   readonly start: number;
@@ -18,10 +15,7 @@ export interface CellText {
 }
 
 export interface Notebook {
-  /**
-   * The cells' source, by the index of the file's line. All other lines are outputs, attachments, metadata or
-   * punctuation.
-   */
+  /** The cells' source, by line index. All other lines are outputs, attachments, metadata or punctuation. */
   readonly sources: ReadonlyMap<number, readonly CellText[]>;
   /** The line at which each cell starts: that of its type or its source, whichever is first. */
   readonly openings: ReadonlyMap<number, number>;
@@ -79,10 +73,7 @@ export function readNotebook(fileLines: readonly string[]): Notebook {
   };
 }
 
-/**
- * Empties a picture's string. Pictures are most of a notebook's bytes, and neither parsing nor searching them tells
- * anything.
- */
+/** Empties a picture's string. Pictures are most of a notebook's bytes, and not worth parsing or searching. */
 function withoutPicture(line: string): string {
   const key = line.length > MIN_PICTURE_CHARACTERS ? PICTURE_KEY.exec(line)?.[0] : undefined;
   return key ? `${key}""${line.slice(endOfString(line, key.length))}` : line;
@@ -90,10 +81,7 @@ function withoutPicture(line: string): string {
 
 type CellLines = Pick<Notebook, 'sources' | 'openings' | 'outputs' | 'unclear'>;
 
-/**
- * Finds the cells by walking valid JSON. A parser that keeps positions would build a tree of the outputs, which can be
- * 50 MB.
- */
+/** Finds cells by walking valid JSON. A parser that keeps positions would build a tree of up to 50 MB of outputs. */
 function byStructure(lines: readonly string[]): CellLines {
   const sources = new Map<number, CellText[]>();
   const openings = new Map<number, number>();
@@ -206,14 +194,9 @@ function layoutOf(lines: readonly string[], indents: readonly number[]): Layout 
   const level = levels.find((each) =>
     shows((DEPTH.format4 + 1) * each, (line) => (each === 1 ? /",?$/ : /\\n",?$/).test(line.slice(-4))),
   );
-  return (
-    byKeys('format4', levels) ??
-    byKeys(
-      'format3',
-      levels.filter((each) => each !== 2),
-    ) ??
-    (level ? { keys: DEPTH.format4 * level, lines: (DEPTH.format4 + 1) * level } : null)
-  );
+  const format3Levels = levels.filter((each) => each !== 2);
+  const byText = level ? { keys: DEPTH.format4 * level, lines: (DEPTH.format4 + 1) * level } : null;
+  return byKeys('format4', levels) ?? byKeys('format3', format3Levels) ?? byText;
 }
 
 /** Separates lines of code that share one line of their file. */

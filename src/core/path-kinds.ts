@@ -23,9 +23,7 @@ export function hasMinifiedName(path: string): boolean {
   return /[.-]min\.([cm]?js|css)$|\.([cm]?js|css)\.map$/.test(path);
 }
 
-/**
- * Whether a path is in `node_modules` or the top-level `vendor`. A deeper `vendor` is as often the project's own code.
- */
+/** Whether a path is in `node_modules` or the top `vendor`. A deeper `vendor` is as often the project's own code. */
 export function isVendoredPath(path: string): boolean {
   return /^vendor\/|(^|\/)node_modules\//.test(path);
 }

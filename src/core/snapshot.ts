@@ -24,9 +24,7 @@ export interface SearchResult {
 export interface Snapshot {
   /** Reads files in one batch. Paths that are missing, not regular files or past the size limit are left out. */
   read(paths: readonly string[]): Promise<Map<string, Uint8Array>>;
-  /**
-   * Reads settings files, which must not be skipped silently: ignored files count, and one that cannot be read is null.
-   */
+  /** Reads settings, which must not be skipped silently: ignored files count, and an unreadable one is null. */
   readAtRoot(isWanted: (name: string) => boolean, maxBytes: number): Promise<Map<string, Uint8Array | null>>;
   paths(): Promise<readonly string[]>;
   /** What the wanted symbolic links point to, as written. Nothing is followed. */

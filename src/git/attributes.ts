@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { compactMap } from '../core/collections.ts';
 import type { PathAttribute, Snapshot } from '../core/snapshot.ts';
 import { decodeText } from '../core/text.ts';
 import { nulFields, terminated } from './git.ts';
@@ -21,12 +22,7 @@ export function attributeReader(store: ObjectStore, rules: Snapshot | null): Att
     const unknown = paths.filter((path) => !known.has(path) && isPlainPath(path));
     const found = rules && unknown.length > 0 ? await checkAttributes(store, rules, unknown) : null;
     for (const path of unknown) known.set(path, found?.get(path));
-    return new Map(
-      paths.flatMap((path) => {
-        const attribute = known.get(path);
-        return attribute ? [[path, attribute] as const] : [];
-      }),
-    );
+    return compactMap(paths.map((path) => [path, known.get(path)]));
   };
 }
 

@@ -53,10 +53,7 @@ async function diffByIndex(
   return (await store.git.run(['diff-tree', '--no-renames', ...flags, ...trees.split('\n')])).toString();
 }
 
-/**
- * Reads the hunk whose `@@` header is `lines[start]`; null if its lines do not add up to that header. `end` is the
- * index of the first line that is not part of it.
- */
+/** Reads the hunk that starts at `lines[start]`, up to `end`; null if its lines do not add up to its header. */
 export function readHunk(lines: readonly string[], start: number): { hunk: Hunk | null; end: number } {
   const header = readHunkHeader(lines[start] ?? '');
   if (!header) return { hunk: null, end: start };

@@ -41,11 +41,8 @@ export async function readChangedFiles(
   limits: ChangeLimits,
 ): Promise<ChangedFile[]> {
   refuseTooManyPaths(found.length, limits);
-  const bulk = await findBulkPaths(
-    found.map(({ path }) => path),
-    attributes,
-    limits,
-  );
+  const paths = found.map(({ path }) => path);
+  const bulk = await findBulkPaths(paths, attributes, limits);
   const [own, bulkFiles] = [found.filter(({ path }) => !bulk.has(path)), found.filter(({ path }) => bulk.has(path))];
   // A rename is still two entries here, so this is the fewest files that they can come to.
   refuseTooManyFiles(Math.max(own.filter((file) => file.old).length, own.filter((file) => file.new).length), limits);
@@ -120,9 +117,7 @@ async function diffForChecks(
   return new Map([...text.keys()].map((file, index) => [file, hunks[index] ?? []]));
 }
 
-/**
- * Joins a deletion and an addition of the same content, so that files too large to compare are still seen as renamed.
- */
+/** Joins a deletion and an addition of the same content, so that files too large to compare still show as renamed. */
 function joinPureMoves(files: readonly TreeChange[]): TreeChange[] {
   const deleted = new Map(files.flatMap((file) => (file.old && !file.new ? [[file.old.id, file] as const] : [])));
   const moved = new Set<TreeChange>();

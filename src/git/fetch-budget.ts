@@ -52,11 +52,8 @@ export class FetchBudget {
     const sizesAtHand = (): Promise<Map<string, number>> =>
       checkout ? store.sizes(Array.from(files.values(), ({ id }) => id)) : store.allSizes();
     const sizes = await sizesAtHand();
-    const missing = nearestFirst(
-      [...files].filter(([, { id }]) => !sizes.has(id)),
-      near,
-    );
-    const queue = [...new Set(missing)];
+    const missing = [...files].filter(([, { id }]) => !sizes.has(id));
+    const queue = [...new Set(nearestFirst(missing, near))];
     while (queue.length > 0 && this.#spent < this.#total * (1 - SLACK_SHARE)) {
       this.#mirror.context.scope.progress({ kind: 'step', text: 'Fetching code to search' });
       const average = this.#blobsFetched === 0 ? GUESSED_BLOB_BYTES : this.#spent / this.#blobsFetched;
@@ -90,10 +87,7 @@ export class FetchBudget {
   }
 }
 
-/**
- * The blob ids in the order of fetching: files of the same type as a changed file first, then by the folders shared
- * with one.
- */
+/** Orders blobs for fetching: files of a changed file's type first, then by the folders shared with one. */
 function nearestFirst(files: ReadonlyArray<readonly [string, { id: string }]>, near: readonly string[]): string[] {
   const folders = new Set(near.flatMap(foldersAbove));
   const types = new Set(near.map((path) => extname(path)));

@@ -23,10 +23,7 @@ export interface StoredAndDisk {
   readonly isUntouched: boolean;
 }
 
-/**
- * What a filter does to a file. `replaced`: git stores other text in place of some words, such as a placeholder for a
- * password.
- */
+/** What a filter does to a file. `replaced`: it swaps some words, such as a password for a placeholder. */
 export type FilterEffect = 'encrypted' | 'replaced' | 'plain';
 
 const ENCRYPTS =

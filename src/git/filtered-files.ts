@@ -89,10 +89,8 @@ export async function findFilteredFiles(sources: FilterSources): Promise<Map<str
       const committedId = (name: string): string | undefined => commits.find(({ ids }) => ids.has(name))?.ids.get(name);
       const moved = new Set(await inheritFilters(newNames, await moveFinder(originals, committedId)));
       const present = [...originals.map(([, file]) => file), ...[...moved].flatMap((name) => files.get(name) ?? [])];
-      await inheritFilters(
-        newNames.filter((name) => !moved.has(name)),
-        await copyFinder(present),
-      );
+      const others = newNames.filter((name) => !moved.has(name));
+      await inheritFilters(others, await copyFinder(present));
     }
   }
   return new Map([...files.values()].map((file) => [file.path, file]));
@@ -120,10 +118,7 @@ export async function readAttribute(
   return values;
 }
 
-/**
- * The blobs and filters of an earlier commit, since taking a file's attribute away does not decrypt what git has
- * stored.
- */
+/** An earlier commit's blobs and filters, since removing a file's attribute does not decrypt what git stored. */
 async function readCommit(
   { store, root }: FilterSources,
   commit: string,

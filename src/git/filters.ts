@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
-import { remember } from '../core/collections.ts';
+import { compactMap, remember } from '../core/collections.ts';
 import {
   driverNamed,
   type FilterDriver,
@@ -32,10 +32,7 @@ import {
 import { isPlainPath } from './names.ts';
 import type { TreeChange } from './tree-changes.ts';
 
-/**
- * How sure it is that a file is encrypted. `guessed`: it is kept from models, but nothing shows that its filter
- * encrypts.
- */
+/** How surely a file is encrypted. `guessed`: it is withheld, but nothing shows that its filter encrypts. */
 export type Certainty = 'sure' | 'guessed';
 
 const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
@@ -73,8 +70,8 @@ export class Filters {
 
   /** Those of the paths that git stores encrypted, or would. */
   async encrypted(paths: readonly string[]): Promise<Map<string, Certainty>> {
-    const found = await Promise.all(paths.map(async (path) => ({ path, certainty: await this.#certainty(path) })));
-    return new Map(found.flatMap(({ path, certainty }) => (certainty ? [[path, certainty] as const] : [])));
+    const certainties = await Promise.all(paths.map((path) => this.#certainty(path)));
+    return compactMap(paths.map((path, index) => [path, certainties[index]]));
   }
 
   isStandIn(id: string): boolean {
@@ -208,10 +205,7 @@ export class Filters {
   }
 }
 
-/**
- * Whether a file is as git last saw it. A time in whole seconds does not count: it cannot tell an edit from the write
- * before it.
- */
+/** Whether a file is as git last saw it. Whole seconds cannot tell an edit from the write just before it. */
 function isUntouched(entry: IndexEntry, stats: BigIntStats): boolean {
   return entry.size === Number(stats.size) && entry.mtimeNs === stats.mtimeNs && entry.mtimeNs % 1_000_000_000n !== 0n;
 }

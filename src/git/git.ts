@@ -89,10 +89,7 @@ export class Git {
   }
 }
 
-/**
- * The PATH without relative entries and the one that npx and npm scripts add, which would let the repository supply
- * `git`.
- */
+/** Drops relative entries and the one that npx and npm scripts add, which would let the repository supply `git`. */
 function withoutProjectFolders(path: string): string {
   const folders = path.split(delimiter).filter((folder) => isAbsolute(folder) && !/node_modules.\.bin.?$/.test(folder));
   return folders.join(delimiter) || DEFAULT_PATH;
@@ -114,10 +111,7 @@ export function gitErrorCause(stderr: string): string {
   return cause?.replace(/^(fatal|error): /, '') || 'it was stopped';
 }
 
-/**
- * Turns the error of a full or read-only disk into a `ServiceError`, so that the run ends with a report. Other errors
- * pass unchanged.
- */
+/** Turns a full or read-only disk's error into a `ServiceError`, so that the run ends with a report. */
 export function asDiskFailure(error: unknown): unknown {
   const isDisk = error instanceof Error && 'errno' in error && DISK_ERRORS.includes(-Number(error.errno));
   return isDisk ? new ServiceError(`Cannot write a temporary file (${error.message}). ${DISK_FULL_ADVICE}`) : error;

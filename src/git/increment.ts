@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { isRegularFile, type ObjectStore, type TreeEntry } from './object-store.ts';
 import { blobIds, compareTrees, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 
-interface PatchRange {
+export interface PatchRange {
   readonly base: string;
   readonly head: string;
 }
@@ -88,18 +88,12 @@ async function replay(
   if (upstream.id === edit.old.id) return { mode, id: edit.new.id };
   const sides = [upstream, edit.old, edit.new];
   if (!sides.every(canMerge)) return upstream;
-  return {
-    mode,
-    id:
-      (await mergeBlobs(
-        store,
-        sides.map(({ id }) => id),
-      )) ?? upstream.id,
-  };
+  return { mode, id: (await mergeBlobs(store, sides)) ?? upstream.id };
 }
 
 /** The id of a three-way merge that favours upstream; null for binary files. */
-async function mergeBlobs(store: ObjectStore, ids: readonly string[]): Promise<string | null> {
+async function mergeBlobs(store: ObjectStore, sides: readonly TreeEntry[]): Promise<string | null> {
+  const ids = sides.map(({ id }) => id);
   const blobs = await store.read(ids);
   const files = ids.map((id) => ({ path: store.temporaryPath(), bytes: blobs.get(id) ?? '' }));
   await Promise.all(files.map(({ path, bytes }) => writeFile(path, bytes)));

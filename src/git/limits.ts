@@ -36,10 +36,7 @@ export function refuseTooManyLines(lines: number, { maxChangedLines }: ChangeLim
   if (lines > maxChangedLines) throw tooLarge(`${lines} changed lines`, String(maxChangedLines), '--max-changed-lines');
 }
 
-/**
- * Refuses a patch by its length. Context, headers and bulk files make it far longer than its changed lines, but each
- * line costs memory.
- */
+/** Refuses a patch by its whole length: context, headers and bulk files are no changed lines, but cost memory. */
 export function refuseLongPatch(patch: Uint8Array, { maxChangedLines }: ChangeLimits): void {
   const most = Math.max(maxChangedLines * PATCH_LINES_FACTOR, MIN_PATCH_LINES);
   let lines = 0;

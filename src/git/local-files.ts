@@ -9,9 +9,7 @@ import { isRegularFile, type ObjectStore } from './object-store.ts';
 import { blobIds, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 import type { WorkTree } from './work-tree.ts';
 
-/**
- * What a local change is read from. There is no work tree in a bare repository, nor for a patch outside any repository.
- */
+/** What a local change is read from. A bare repository, or a patch outside any, has no work tree. */
 export interface LocalRepository {
   readonly store: ObjectStore;
   readonly workTree: WorkTree | null;

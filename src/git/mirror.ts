@@ -94,10 +94,8 @@ export class Mirror {
   async fetchTip(name: string): Promise<string> {
     const address = this.#address;
     const ref = this.#newRef();
-    await this.#fetch(
-      { wants: [`+${name}:${ref}`], depth: this.#tipDepth(), blobless: true, negotiate: true },
-      address,
-    );
+    const wants = [`+${name}:${ref}`];
+    await this.#fetch({ wants, depth: this.#tipDepth(), blobless: true, negotiate: true }, address);
     const id = await this.store.git.text(['rev-parse', '--verify', `${ref}^{commit}`]);
     this.#used.add(id);
     this.sources.push({ address, ref: name });
@@ -180,9 +178,7 @@ export class Mirror {
     });
   }
 
-  /**
-   * Switches between SHA-1 and SHA-256, and drops what the cache had, which is of an earlier project at this address.
-   */
+  /** Switches between SHA-1 and SHA-256, and drops the cached packs, which are an earlier project's. */
   async #switchHash(): Promise<void> {
     for (const name of ['objects/pack', 'refs/held', 'shallow']) {
       await rm(join(this.store.path, name), { recursive: true, force: true });

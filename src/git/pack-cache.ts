@@ -167,10 +167,7 @@ export async function packFiles(folder: string): Promise<string[]> {
   return names.filter((name) => finished.has(/^(.+)\.(pack|idx|promisor)$/.exec(name)?.[1] ?? ''));
 }
 
-/**
- * Links a file into a folder, or copies it: the folder may be on another file system, and some volumes have no hard
- * links.
- */
+/** Links or else copies: the folder may be on another file system, and some volumes have no hard links. */
 function linkOrCopy(file: string, folder: string): Promise<void> {
   return link(file, join(folder, basename(file))).catch(() => copyFile(file, join(folder, basename(file))));
 }

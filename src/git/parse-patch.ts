@@ -83,10 +83,7 @@ export function parsePatch(lines: PatchLines): ParsedPatch {
   return { files, messages, prefixed, seriesBreaksAt };
 }
 
-/**
- * Refuses a series whose diffs do not follow from each other: without the files, they would fold into lines that never
- * existed.
- */
+/** Refuses diffs that do not follow from each other, which without the files would fold into invented lines. */
 export function refuseBrokenSeries({ seriesBreaksAt }: ParsedPatch): void {
   if (seriesBreaksAt === null) return;
   throw new UsageError(

@@ -48,9 +48,7 @@ export async function readPatchChange(bytes: Uint8Array, repository: LocalReposi
   return { change: { ...about, files: [...whole, ...rest] }, tree: trees.to };
 }
 
-/**
- * Drops the hunks of the files that git stores encrypted. One that the patch renames stays withheld under its new name.
- */
+/** Drops the hunks of files that git stores encrypted, also under the new name that the patch gives one. */
 async function withoutEncrypted(
   diffs: readonly FileDiff[],
   { workTree }: LocalRepository,
@@ -78,21 +76,15 @@ async function readFromHunks(
 ): Promise<ChangedFile[]> {
   const { attributes, limits } = repository;
   const sized = all.map((diff) => withinSize(diff, limits));
-  const mentions = groupBy(
-    sized.flatMap(({ path, oldPath }) => [...new Set([path, oldPath])]),
-    (path) => path,
-  );
-  const repeated = new Set(mentions.flatMap(([path, again]) => (again ? [path] : [])));
+  const mentions = sized.flatMap(({ path, oldPath }) => [...new Set([path, oldPath])]);
+  const repeated = new Set(groupBy(mentions, (path) => path).flatMap(([path, again]) => (again ? [path] : [])));
   const isAlone = ({ path, oldPath }: FileDiff): boolean => !repeated.has(path) && !repeated.has(oldPath);
   const renamed = await renamesInPatch(sized.filter(isAlone), lines, repository);
   const joined = new Set(renamed.flatMap(({ path, oldPath }) => [path, oldPath]));
   const diffs = sized.filter(({ path }) => !joined.has(path));
 
-  const bulk = await findBulkPaths(
-    [...diffs, ...renamed].map(({ path }) => path),
-    attributes,
-    limits,
-  );
+  const paths = [...diffs, ...renamed].map(({ path }) => path);
+  const bulk = await findBulkPaths(paths, attributes, limits);
   const isOwn = ({ path }: { path: string }): boolean => !bulk.has(path);
   // Most lines of a notebook are outputs, which are never sent.
   const counts = ({ path }: { path: string }): boolean => !bulk.has(path) && !isNotebookPath(path);
@@ -104,13 +96,9 @@ async function readFromHunks(
   const room = new Set(thoseThatFit(spare, limits.maxChangedLines - certain, changedLines));
   // Git writes each file's own bytes into a patch. One that is all UTF-8 was decoded already, or needs no decoding.
   const needsDecoding = limits.encodings.length > 0 && !isUtf8(lines.bytes);
-  const loaded = diffs.map((diff) =>
-    load(
-      isOwn(diff) || room.has(diff) ? diff : asTooLarge(diff),
-      lines,
-      needsDecoding ? encodingOf(limits, diff.path) : null,
-    ),
-  );
+  const loaded = diffs
+    .map((diff) => (isOwn(diff) || room.has(diff) ? diff : asTooLarge(diff)))
+    .map((diff) => load(diff, lines, needsDecoding ? encodingOf(limits, diff.path) : null));
 
   const files = [...squashSeries(loaded), ...renamed];
   refuseTooManyFiles(files.filter(isOwn).length, limits);
@@ -128,10 +116,7 @@ function asTooLarge(diff: FileDiff): FileDiff {
   return diff.spans.length === 0 ? diff : { ...diff, kind: 'too-large', spans: [] };
 }
 
-/**
- * Finds the renames that a patch has as a deletion and an addition, as git writes past its rename limit, and other
- * programs always.
- */
+/** Finds renames written as a deletion and an addition, as by git past its rename limit, or by other programs. */
 async function renamesInPatch(
   diffs: readonly FileDiff[],
   lines: PatchLines,
@@ -146,12 +131,8 @@ async function renamesInPatch(
     const entry = { mode: (file.old ?? file.new)?.mode === '100755' ? '100755' : '100644', id: ids[index] ?? '' };
     return { path: file.path, oldPath: file.path, old: file.old && entry, new: file.new && entry };
   });
-  const renames = (
-    await joinRenames(
-      store,
-      changes.filter(({ path }) => isPlainPath(path)),
-    )
-  ).filter((file) => file.old && file.new);
+  const plain = changes.filter(({ path }) => isPlainPath(path));
+  const renames = (await joinRenames(store, plain)).filter((file) => file.old && file.new);
   return readChangedFiles(store, renames, attributes, limits);
 }
 
@@ -213,9 +194,7 @@ function squashSeries(patches: readonly ChangedFile[]): ChangedFile[] {
   return [...files.values()];
 }
 
-/**
- * Cuts long context. A patch made with `-U9999` shows whole files, and would cost as much as if every line were new.
- */
+/** Cuts long context. A patch from `-U9999` shows whole files, and would cost as if every line were new. */
 function trimContext(file: ChangedFile, maxLines: number): ChangedFile {
   if (file.hunks.every(({ lines }) => lines.length <= maxLines)) return file;
   const segments = toSegments(file);

@@ -12,7 +12,7 @@ import { type Checkout, findCheckout, mergeBase, readShallow, remoteUrls } from 
 import { markCiphertext } from './ciphertext.ts';
 import { findCodeRoots, type RootSources, type SubmoduleFetch, sameOriginSubmodules } from './code-roots.ts';
 import { FetchBudget } from './fetch-budget.ts';
-import { compareWithReplay } from './increment.ts';
+import { compareWithReplay, type PatchRange } from './increment.ts';
 import type { ChangeLimits } from './limits.ts';
 import { fetchSnapshot } from './links.ts';
 import { DEPTHS, Mirror } from './mirror.ts';
@@ -47,10 +47,7 @@ export interface PullRequestRepository {
    * What is new in today's patch: the diff from the earlier patch, replayed on today's base, to today's head. Its new
    * side is today's head, and it holds nothing that came from upstream. Null when the earlier commits are gone.
    */
-  increment(
-    earlier: { readonly base: string; readonly head: string },
-    today: { readonly base: string; readonly head: string },
-  ): Promise<ChangedFile[] | null>;
+  increment(earlier: PatchRange, today: PatchRange): Promise<ChangedFile[] | null>;
   close(): Promise<void>;
 }
 
@@ -87,8 +84,7 @@ export async function openPullRequestRepository(
   });
 
   async function findRoots(head: TreeSnapshot, rules: Snapshot, change: Change): Promise<CodeRoot[]> {
-    // Submodule addresses come from the target branch: a pull request's own could aim the token at any repository that
-    // it can read.
+    // The addresses are the target branch's: a pull request's own could aim the token at any other repository.
     const urls = once(() => sameOriginSubmodules(store.git, rules, remote.url));
     const sources: RootSources = {
       root: checkout?.root ?? null,
@@ -115,10 +111,8 @@ export async function openPullRequestRepository(
       const found = await compareTrees(store, base, head);
       const files = markCiphertext(await readChangedFiles(store, found, attributes, limits));
       const change = { base, head, title, description, files };
-      const fetcher = budget.fetcherFor(
-        files.map(({ path }) => path),
-        where.searchCode,
-      );
+      const paths = files.map(({ path }) => path);
+      const fetcher = budget.fetcherFor(paths, where.searchCode);
       const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, fetcher);
       const roots = once(() => findRoots(snapshot, rules, change));
       return { change, head: snapshot, rules, attributes, roots, close: async () => {} };
@@ -163,9 +157,7 @@ function projectName(url: string): string {
     .join('/');
 }
 
-/**
- * From this depth on, a merge base is taken as found: in a history full of merges, some side branch is always cut off.
- */
+/** From this depth on, a merge base is trusted: in a history full of merges, some side branch is always cut off. */
 const TRUSTED_DEPTH = 1024;
 
 /** Gets a pull request's commits by id where the server allows it, and otherwise through its refs. */
@@ -204,9 +196,7 @@ class PullRequestHistory {
     await this.#mirror.fetchHistory([ref], depth, addressFor(url, this.#remote));
   }
 
-  /**
-   * The merge base, or null if history is cut off between the two commits, since the true one may lie behind the cut.
-   */
+  /** The merge base; null if history is cut off between the commits, as the true one may lie behind the cut. */
   async #certainMergeBase(head: string, target: string, depth: number): Promise<string | null> {
     const { git, path } = this.#mirror.store;
     const base = await mergeBase(git, head, target);

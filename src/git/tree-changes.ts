@@ -28,10 +28,7 @@ export async function compareCommits(
   pairs: ReadonlyArray<{ readonly from: string; readonly to: string }>,
 ): Promise<TreeChange[][]> {
   if (pairs.length === 0) return [];
-  const input = terminated(
-    pairs.map(({ from, to }) => `${to} ${from}`),
-    '\n',
-  );
+  const input = pairs.map(({ from, to }) => `${to} ${from}\n`).join('');
   const fields = nulFields(await store.git.run([...RAW_DIFF, '--stdin', '--always'], { input }));
   const lists: TreeChange[][] = [];
   for (let at = 0; at < fields.length; at++) {
@@ -130,10 +127,7 @@ async function compareAll(
   return Array.from(output.matchAll(RENAME), ([, from = '', to = '']) => [to, from]);
 }
 
-/**
- * Has git judge the pairs in groups, with two processes in all. Each group is two flat trees, whose files are named by
- * their index.
- */
+/** Has git judge all pairs in two processes. Each group is two flat trees, whose files are named by their index. */
 async function compareInGroups(
   store: ObjectStore,
   pairs: ReadonlyArray<[TreeFile, TreeFile]>,
@@ -216,10 +210,7 @@ async function* readFeatures(store: ObjectStore, files: readonly TreeFile[]): As
   }
 }
 
-/**
- * The hashes of a file's lines, ignoring white space. Keeping the smallest picks the same lines from both versions of a
- * long file.
- */
+/** Hashes lines without their white space. Keeping the smallest picks the same lines in both versions of a file. */
 function lineHashes(bytes: Uint8Array): number[] {
   const hashes = new Set<number>();
   let hash = 0;

@@ -1,4 +1,4 @@
-import { remember } from '../core/collections.ts';
+import { compactMap, remember } from '../core/collections.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { SearchQuery, SearchResult, Snapshot } from '../core/snapshot.ts';
 import { decodeText } from '../core/text.ts';
@@ -65,23 +65,18 @@ export class TreeSnapshot implements Snapshot {
   async #load(files: ReadonlyArray<[string, TreeEntry]>, maxBytes: number): Promise<Map<string, Uint8Array>> {
     const sizes = await this.#store.obtain(files.map(([, { id }]) => id));
     const blobs = await this.#store.read([...sizes].filter(([, size]) => size <= maxBytes).map(([id]) => id));
-    return new Map(
-      files.flatMap(([path, { id }]) => {
-        const bytes = blobs.get(id);
-        return bytes ? [[path, bytes] as const] : [];
-      }),
-    );
+    return compactMap(files.map(([path, { id }]) => [path, blobs.get(id)]));
   }
 
   async search(query: SearchQuery): Promise<SearchResult> {
     const terms = query.terms.filter((term) => /^[^\n\0]+$/.test(term));
     if (terms.length === 0) return { hits: [], truncated: false, partial: false };
-    const { git, partial } = await this.#prepare(query.under ?? '');
+    const under = query.under ?? '';
+    const { git, partial } = await remember(this.#searchable, under, () => this.#indexFilesAtHand(under));
     const found = [await grep(git, { ...query, terms })];
     if (partial) found.push(...(await this.#searchSuggested({ ...query, terms })));
-    const hits = [
-      ...new Map(found.flatMap((part) => part.hits).map((hit) => [`${hit.line}:${hit.path}`, hit])).values(),
-    ];
+    const all = found.flatMap((part) => part.hits);
+    const hits = [...new Map(all.map((hit) => [`${hit.line}:${hit.path}`, hit])).values()];
     const truncated = hits.length > query.maxHits || found.some((part) => part.truncated);
     return { hits: hits.slice(0, query.maxHits), truncated, partial };
   }
@@ -92,16 +87,8 @@ export class TreeSnapshot implements Snapshot {
     // Listing a large tree costs far more than looking up a few paths in it.
     const isCheaper = !this.#entries && named.join(' ').length < MAX_ARGUMENT_CHARACTERS;
     const entries = await (isCheaper ? this.#store.listTree(this.#treeish, named) : this.entries());
-    return new Map(
-      named.flatMap((path) => {
-        const entry = entries.get(path);
-        return entry && isRegularFile(entry) ? [[path, entry] as const] : [];
-      }),
-    );
-  }
-
-  #prepare(under: string): Promise<{ git: Git; partial: boolean }> {
-    return remember(this.#searchable, under, () => this.#indexFilesAtHand(under));
+    const found = compactMap(named.map((path) => [path, entries.get(path)]));
+    return new Map([...found].filter(([, entry]) => isRegularFile(entry)));
   }
 
   async #indexFilesAtHand(under: string): Promise<{ git: Git; partial: boolean }> {

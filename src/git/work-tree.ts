@@ -109,11 +109,8 @@ export class WorkTree {
     await filters.include(paths);
     const found = await filters.encrypted(paths);
     const { config } = this.#checkout;
-    for (const [name, driver] of await readAttribute(
-      attributeGit(this.#checkout, this.#root),
-      'diff',
-      paths.map(nameOf),
-    )) {
+    const drivers = await readAttribute(attributeGit(this.#checkout, this.#root), 'diff', paths.map(nameOf));
+    for (const [name, driver] of drivers) {
       const path = pathOf(name);
       const bytes = config.has(`diff.${driver}.textconv`) ? (await this.files.read([path])).get(path) : undefined;
       if (isDecryptingDiff(driver, config) || (bytes && (isCiphertext(bytes) || isSops(bytes))))

@@ -1,6 +1,7 @@
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
 import { type LocatedKey, namesPassword } from './key-names.ts';
 import {
+  isFamiliar,
   isPositionalPassword,
   isSentence,
   isUnfamiliar,
@@ -8,7 +9,6 @@ import {
   looksGenerated,
   looksLikePassword,
 } from './secret-values.ts';
-import { isFamiliar } from './vocabulary.ts';
 
 interface Assignment {
   readonly key: LocatedKey;

@@ -25,6 +25,7 @@ import {
   valueSpan,
 } from './scanning.ts';
 import {
+  isFamiliar,
   isSecretValue,
   isSentence,
   isStandIn,
@@ -32,7 +33,6 @@ import {
   looksGenerated,
   looksLikePassword,
 } from './secret-values.ts';
-import { isFamiliar } from './vocabulary.ts';
 
 const MAX_KEY_LENGTH = 100;
 const IN_KEY = /[\w.-]/;
@@ -76,9 +76,7 @@ export function findAssignedSecrets(text: string, syntax: ValueSyntax): SecretSp
   return spans;
 }
 
-/**
- * The span of a key's value. Under an uncertain key it is a guess, unless it looks like a password that a person chose.
- */
+/** The span of a key's value. Under an uncertain key it is a guess, unless it looks like a chosen password. */
 export function keyedSecret({ name, strength }: Key, text: string, { start, end }: Span): SecretSpan {
   const value = text.slice(start, end);
   const isChosen = looksLikePassword(value) && !looksGenerated(value) && /pass|pw|secret|credential/i.test(name);
@@ -258,19 +256,10 @@ function literalsOf(text: string, index: number, isCall: boolean): Array<[lead: 
     if (/[([{]/.test(token)) depth++;
     if (/[)\]}]/.test(token) && --depth < (isCall ? 1 : 0)) break;
     // A mapping or a block has entries and statements of its own.
-    if (
-      token === ';' ||
-      (token === ',' && depth === (isCall ? 1 : 0)) ||
-      (/[:=]/.test(token) && /\{\s*[\w"]+\s*$/.test(lead))
-    )
-      break;
-    if (
-      token.includes('\n') &&
-      depth === 0 &&
-      !ENDS_IN_OPERATOR.test(lead) &&
-      !STARTS_WITH_OPERATOR.test(text.slice(at, at + 2))
-    )
-      break;
+    if (/[:=]/.test(token) && /\{\s*[\w"]+\s*$/.test(lead)) break;
+    if (token === ';' || (token === ',' && depth === (isCall ? 1 : 0))) break;
+    const isLineEnd = token.includes('\n') && depth === 0;
+    if (isLineEnd && !ENDS_IN_OPERATOR.test(lead) && !STARTS_WITH_OPERATOR.test(text.slice(at, at + 2))) break;
     lead += token;
   }
   return found;

@@ -65,9 +65,7 @@ const READ_ONLY_CALL = /(?:^|[.>:])(?:get|has|is|find|load|read|remove|delete|re
 const CONNECTS =
   /connect|client|session|log_?in|auth|credential|account|user|passw|\bopen|\bbind|source|smtp|imap|mailbox/i;
 
-/**
- * Calls that may take an address, a user and a password, by the last word of their name other than `new` and the like.
- */
+/** Calls that may take an address, a user and a password, by their name's last word before `new` or the like. */
 const OPENS_CONNECTION =
   /(?:conn(?:ect(?:ion|or)?)?(?:info|factory|pool|to\w+)?|client|session|pool|dialer|source|bind|log_?[io]n|auth\w*|credentials?|smtp\w*|imap\w*|pop3\w*|ftp\w*|ssh|ldap|mailer|transport|proxy|database|driver)(?:_?a?sync)?(?:(?:\.|::|->)(?:new|open|start|create|of|init|begin))?$/i;
 const ADDRESS = /^(?:[a-z][a-z\d+:]+:\/\/\S*|jdbc:\S+|localhost(?::\d+)?|[\w-]+(?:\.[\w-]+)+(?::\d+)?)$/;

@@ -144,9 +144,7 @@ export function findCommandPasswords(text: string): SecretSpan[] {
   return [...spans, ...pipedPasswords(text)];
 }
 
-/**
- * A quick test before a command's words are read, which is slow: names such as `ab` and `http` are ordinary words too.
- */
+/** A quick test before the slow reading of words, since names such as `ab` and `http` are ordinary words too. */
 function mayHavePassword({ position }: Command, text: string, index: number): boolean {
   return position !== undefined || /[\s"'][-/]/.test(text.slice(index, index + MAX_LINE_LENGTH));
 }

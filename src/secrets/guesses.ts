@@ -112,9 +112,7 @@ export function findNearbyStrings(text: string, syntax: ValueSyntax): SecretSpan
   return spans;
 }
 
-/**
- * The last of the first run of unfamiliar strings, since a user's name may be as unfamiliar as the password after it.
- */
+/** The last of the first run of unfamiliar strings, since a user's name may be as unfamiliar as the password. */
 function unfamiliarString(text: string, from: number, to: number, needsUser: boolean): Literal | null {
   let found: Literal | null = null;
   for (let at = from, count = 0; at < to && count < MAX_STRINGS; count++) {

@@ -1,9 +1,9 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { remember } from '../core/collections.ts';
 import type { Environment } from '../core/run-scope.ts';
 import { PLACEHOLDER_EXAMPLE } from './placeholder.ts';
 import type { SecretSpan, Span } from './scanning.ts';
-import { decodeBase64, isLocation, isSentence, isStandIn, looksGenerated } from './secret-values.ts';
-import { isFamiliar } from './vocabulary.ts';
+import { decodeBase64, isFamiliar, isLocation, isSentence, isStandIn, looksGenerated } from './secret-values.ts';
 
 /** The secrets that a run has seen, to find them again where nothing marks them as secrets. */
 interface KnownValues {
@@ -34,12 +34,10 @@ export function knownValues(): KnownValues {
     let hash = 0;
     for (let at = 0; at < MIN_LENGTH; at++) hash = nextHash(hash, value, at);
     values.set(value, { isQuotedOnly });
-    const lengths = lengthsByHash.get(hash) ?? [];
-    if (!lengths.includes(value.length))
-      lengthsByHash.set(
-        hash,
-        [...lengths, value.length].sort((a, b) => b - a),
-      );
+    const lengths = remember(lengthsByHash, hash, () => []);
+    if (lengths.includes(value.length)) return;
+    lengths.push(value.length);
+    lengths.sort((a, b) => b - a);
   }
 
   function isKnown(text: string, span: Span): boolean {
@@ -72,9 +70,7 @@ export function knownValues(): KnownValues {
   };
 }
 
-/**
- * Whether a value may also be a name, code or a part of our prompts. It is then masked only as a whole quoted string.
- */
+/** Whether a value may also be a name, code or a part of our prompts. It is then masked only as a whole string. */
 function mayBeOrdinary(value: string): boolean {
   return (
     isSentence(value) ||

@@ -28,9 +28,7 @@ const FLOW_SCALAR = /(?<value>[^\s"'[{&*!|>,}][^\s,}]{0,500})/y;
 /** A key that is a line or an element of its own, just before its `value`. */
 const AFTER_LABEL_ONLY = /["']?\r?\n[ \t]{0,60}(?:value|default):[ \t]{0,60}|>\s{0,80}<[vV]alue>/y;
 
-/**
- * The value of a name-and-value pair, in which the key is one element or attribute and the value a neighbouring one.
- */
+/** The value of a key that is named in one element or attribute, and has its value in a neighbouring one. */
 export function neighbouringValue(text: string, key: LocatedKey, syntax: ValueSyntax): Span | null {
   const lead = matchAt(IS_NAME.test(key.before) ? TO_LATER_VALUE : AFTER_LABEL_ONLY, text, key.end);
   const index = lead ? key.end + lead[0].length : earlierValue(text, key);

@@ -1,7 +1,4 @@
-/**
- * What stands for a secret. It has hyphens, as Markdown would escape underscores, and words, which models copy
- * faithfully.
- */
+/** A secret's stand-in. It has hyphens, as Markdown would escape underscores, and words, which models copy well. */
 export function placeholder(number: number): string {
   return `[masked-secret-${number}]`;
 }

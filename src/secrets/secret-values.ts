@@ -1,7 +1,7 @@
+import commonWords from '../../data/common-words.json' with { type: 'json' };
 import { hasBareValues, type ValueSyntax } from './file-syntax.ts';
 import { isShortForPassword, type Key, namesPassword, snakeCase } from './key-names.ts';
 import { hasPlaceholder } from './placeholder.ts';
-import { isFamiliar } from './vocabulary.ts';
 
 /** References to a secret: variables, templates, format slots and `<your key>`. */
 const REFERENCE =
@@ -140,11 +140,8 @@ export function isSecretValue({ name, strength }: Key, value: string, syntax: Va
   if (/[\s()[\]{}|\\]/.test(value)) return false;
   if (/key_?\d*$/i.test(name) && isLookUpKey(name, value)) return false;
   // `next_step_token: NextStep` names a field, and a fraction is a rate.
-  if (
-    /^\d\.\d|^\de-\d/.test(value) ||
-    (/^[a-z]+_\w+$/.test(name) && /^[A-Za-z]*[a-z][A-Z][A-Za-z]+$/.test(value) && isFamiliar(value))
-  )
-    return false;
+  if (/^[a-z]+_\w+$/.test(name) && /^[A-Za-z]*[a-z][A-Z][A-Za-z]+$/.test(value) && isFamiliar(value)) return false;
+  if (/^\d\.\d|^\de-\d/.test(value)) return false;
   if (inSettings) return value.length >= 6 && !/^[a-z_]+(?:\.[a-z_]+)+$/i.test(value);
   return (
     value.length >= 8 &&
@@ -159,9 +156,7 @@ function isLookUpKey(key: string, value: string): boolean {
   return isFamiliar(value.replace(/\d{1,3}(?!\d)/g, '_')) && /[a-z][A-Z]|[_:.-]/.test(value);
 }
 
-/**
- * In settings, any literal is a password, except a label, a sentence about it or the name of a variable that holds it.
- */
+/** In settings any literal is a password, except a label, a sentence about it or the name of its variable. */
 function isPasswordInSettings(key: string, value: string): boolean {
   if (/^\d{1,2}$/.test(value) || (key === 'passwd' && /^(?:files|compat)\b/.test(value))) return false;
   if (/\d/.test(value) && !value.includes(' ')) return true;
@@ -172,10 +167,7 @@ function isPasswordInSettings(key: string, value: string): boolean {
   return !(NAMES_A_CREDENTIAL.test(value) && /^[A-Z]+(?:_[A-Z]+)+$|^[\w-]+(?:\.[\w-]+)+$/.test(value));
 }
 
-/**
- * Whether a value names a field or a variable, as in `ACCESS_TOKEN = "access_token"`, `apiKey: "X-Api-Key"` and
- * `secret: "STRIPE_SECRET"`.
- */
+/** Whether a value names a field or variable: `ACCESS_TOKEN = "access_token"`, `secret: "STRIPE_SECRET"`. */
 function isName(key: string, value: string): boolean {
   const [keyName, valueName] = [snakeCase(key), snakeCase(value)];
   const isAscii = /^\p{ASCII}+$/u.test(value);
@@ -205,16 +197,35 @@ function isLabelOrMessage(value: string, isKeyTrusted: boolean): boolean {
   if (!/\s/.test(value) && isKeyTrusted) return /^(?:Secret|Token|Key|Invalid|Missing|Unknown)$|:$/.test(value);
   if (/^\p{Lu}\p{Ll}+[:.]?$|^\p{Lu}\p{L}+(?:-\p{L}+)+$/u.test(value)) return true;
   if (/[^\p{ASCII}]/u.test(value) && !/\d/.test(value)) return true;
-  if (
-    !/\s/.test(value) ||
-    (isKeyTrusted &&
-      /[A-Za-z][013457]+[a-z]{2}|^[A-Za-z]+\d+ \S+$/.test(value) &&
-      !/^(?:IPv|OAuth|Base)\d/.test(value) &&
-      !isSentence(value))
-  )
-    return false;
+  if (!/\s/.test(value)) return false;
+  const hasDigitInWord = /[A-Za-z][013457]+[a-z]{2}|^[A-Za-z]+\d+ \S+$/.test(value);
+  if (isKeyTrusted && hasDigitInWord && !/^(?:IPv|OAuth|Base)\d/.test(value) && !isSentence(value)) return false;
   if (/pass(?:word|phrase)|secret|token|\bkey|credential|auth/i.test(value) && !/^(?:my|super|top|very) /.test(value))
     return true;
   const endsInNumber = /^\p{L}+(?: \p{L}+){0,3} ?\d+!?$/u.test(value) && !isSentence(value);
   return /^[^a-z]|[.:?!,)\s]$/.test(value) && !(isKeyTrusted && endsInNumber);
+}
+
+/**
+ * The words that programs are written in: those that most packages of Go's, Python's and Perl's libraries and of this
+ * project's dependencies use, and the words of sign-in pages and servers. Regular endings are left out.
+ */
+const COMMON_WORDS = new Set(commonWords.join(' ').split(' '));
+const ENDINGS = ['s', 'es', 'ed', 'ing', 'er', 'ers', 'ly', 'able', 'ation'];
+
+function isCommonWord(word: string): boolean {
+  if (COMMON_WORDS.has(word)) return true;
+  return ENDINGS.some((ending) => {
+    const stem = word.slice(0, -ending.length);
+    return word.endsWith(ending) && (COMMON_WORDS.has(stem) || COMMON_WORDS.has(`${stem}e`));
+  });
+}
+
+/** Whether a value is made of common words, as `revision_date` and `testStream1` are, and `marigold` is not. */
+export function isFamiliar(value: string): boolean {
+  if (!/^[A-Za-z][A-Za-z_ .:-]*\d?$/.test(value)) return false;
+  const words = value.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? [];
+  const long = words.filter((word) => word.length > 2);
+  // Random letters fall into many short pieces.
+  return long.length * 2 >= words.length && long.every((word) => isCommonWord(word.toLowerCase()));
 }

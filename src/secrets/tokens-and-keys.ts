@@ -8,10 +8,7 @@ const [ISSUERS, SHAPES] = [Object.keys(shapesByIssuer), Object.values(shapesByIs
 const TOKEN_START = /(?:(?<![\w+/-])|(?<=\/)|(?<=(?:^|\W)[+-])|(?<=\\[nrt]|%[0-9A-F]{2}))/;
 const ANY_SHAPE = new RegExp(`${TOKEN_START.source}(?:${SHAPES.map((shape) => `(${shape})`).join('|')})`, 'g');
 
-/**
- * A run of the characters of tokens. Each shape lies within one, with its look-behind, and runs are far quicker to
- * find.
- */
+/** A run of token characters. Each shape lies within one, with its look-behind, and runs are far quicker to find. */
 const LONG_RUN = /(?<![\w+/=.:~%\\-])[\w+/=.:~%\\-]{15,}/g;
 
 export function findTokens(text: string): SecretSpan[] {
@@ -69,10 +66,7 @@ function base64Blocks(text: string): Span[][] {
   return blocks;
 }
 
-/**
- * What a block of base64 is. Rows with no label at either end may be the middle of a key that a hunk cut, so they are a
- * guess.
- */
+/** What a block of base64 is. Rows with no label may be the middle of a key that a hunk cut, so they are a guess. */
 function blockKind(text: string, rows: readonly Span[]): 'private-key' | 'guess' | null {
   const start = rows[0]?.start ?? 0;
   const end = rows.at(-1)?.end ?? 0;

@@ -87,13 +87,8 @@ function secretUnder(key: Key, line: string, isFirst: boolean): Span | null {
 
 function secretData(line: string): Span | null {
   const from = ENTRY_KEY.exec(line)?.[0].length ?? 0;
-  if (
-    line.startsWith('#') ||
-    line.startsWith('-----') ||
-    /^[\w.-]+:(?:$| [|>])/.test(line) ||
-    isStandIn(line.slice(from))
-  )
-    return null;
+  const hasNoValue = line.startsWith('#') || line.startsWith('-----') || /^[\w.-]+:(?:$| [|>])/.test(line);
+  if (hasNoValue || isStandIn(line.slice(from))) return null;
   const quoted = literalAt(line, from);
   if (quoted?.next !== line.length) return { start: from, end: line.length };
   return isStandIn(quoted.value) ? null : quoted;

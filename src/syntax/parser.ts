@@ -81,9 +81,7 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 
 const PAGES_PER_MIB = 16;
 const INITIAL_MIB = 32;
-/**
- * The limit on the parser's memory. Some 20 KB of `a<a<a<…` would take gigabytes, in a step that no clock interrupts.
- */
+/** The parser's memory limit. Some 20 KB of `a<a<a<…` would take gigabytes, in a step that no clock interrupts. */
 const MAX_MIB = 256;
 
 /** One instance of tree-sitter, with its memory and its grammars. */

@@ -94,10 +94,7 @@ export async function dependenciesOf(needs: NeededNames, codebase: Codebase): Pr
   return snippets;
 }
 
-/**
- * Gives a test of whether a name may come from a file. A common one such as `get` needs an import or a qualifier that
- * says so.
- */
+/** Tests whether a name may come from a file. A common one such as `get` needs an import or a qualifier. */
 async function originTest(needs: NeededNames): Promise<(path: string) => (name: string) => boolean> {
   const qualified = new Set((await needs.file.lines()).join('\n').match(/\b\w+(\.|::)\w+/g));
   const modulesByName = new Map<string, Set<string>>();

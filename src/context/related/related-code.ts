@@ -13,10 +13,7 @@ import { type IsShown, pack, type Snippet } from './snippets.ts';
 
 /** Code outside the excerpts that a model is shown without asking. */
 export interface RelatedCode {
-  /**
-   * Searches once for the changed names of all the views. Call it before `related`, so that the shards share the
-   * search.
-   */
+  /** Searches for the changed names of all the views. Call it before `related`, so that shards share one search. */
   prepare(views: readonly FileView[]): Promise<void>;
   /** What these changes depend on and what depends on them, best first, wrapped as data; may be empty. */
   related(views: readonly FileView[], maxTokens: number): Promise<string>;

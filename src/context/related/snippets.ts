@@ -70,9 +70,7 @@ async function withSnippet(
   const fresh = ranges.flatMap(lineNumbersIn).filter((line) => !isShown(file.path, line));
   const lines = new Set([...(packed?.lines ?? []), ...fresh]);
   const reasons = new Set([...(packed?.reasons ?? []), reason]);
-  const rows = numberedLines(
-    await file.lines(),
-    [...lines].map((line) => around(line, 0)),
-  );
+  const shown = [...lines].map((line) => around(line, 0));
+  const rows = numberedLines(await file.lines(), shown);
   return { lines, reasons, text: [`${formatPath(file.path)} (${[...reasons].join('; ')})`, ...rows].join('\n') };
 }

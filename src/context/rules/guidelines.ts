@@ -153,10 +153,7 @@ async function entriesIn(place: GuidelineLocation, file: RulesFile): Promise<Sco
   }
 }
 
-/**
- * Orders globs for our matcher. For other tools an exclusion holds wherever it stands, and exclusions alone mean all
- * other files.
- */
+/** Reorders globs: for other tools an exclusion holds wherever it stands, and exclusions alone mean all the rest. */
 function exclusionsLast(globs: readonly string[]): string[] {
   const included = globs
     .filter((glob) => !isExclusion(glob))
@@ -169,9 +166,7 @@ function isExclusion(glob: string): boolean {
   return glob.startsWith('!');
 }
 
-/**
- * Merges guidelines with the same body: teams copy one rule for each of their tools, changing only the front matter.
- */
+/** Merges guidelines with one body: teams copy a rule for each of their tools, changing only the front matter. */
 function mergeCopies(entries: readonly ScopedText[]): RankedGuideline[] {
   return groupBy(entries, bodyOf)
     .filter(([first]) => bodyOf(first) !== '')

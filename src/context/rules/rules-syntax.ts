@@ -25,9 +25,7 @@ export interface FrontMatter {
   word(name: string): string;
 }
 
-/**
- * Reads a front matter without a YAML parser, since Cursor writes `globs: *.ts,*.tsx` unquoted and people copy that.
- */
+/** Reads front matter with no YAML parser, since Cursor writes `globs: *.ts,*.tsx` unquoted and people copy that. */
 export function frontMatterOf(text: string): FrontMatter {
   const found = text.trimStart().startsWith('---') ? FRONT_MATTER.exec(text.trimStart()) : null;
   const match = found?.index === 0 ? found : null;
