@@ -1,4 +1,4 @@
-// Measures `secondlook serve` on loopback. docs/service.md gives the method. It exits with 1 when a target is missed.
+// Measures `secondlook serve` on loopback. docs/service.md gives the method. It exits with 1 when a part fails its check.
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { cpus, loadavg, tmpdir } from 'node:os';
@@ -65,8 +65,8 @@ async function webhooks(rig: Rig, postgres: RealPostgres, size: number) {
   const [p50, p99] = [0.5, 0.99].map((share) => Number(times[Math.ceil(size * share) - 1].toFixed(1)));
   const acknowledged = answers.filter(({ status }) => status === 202).length;
   const stored = (await gauges(url))('secondlook_jobs{state="waiting"}') - WARM_UP_WEBHOOKS;
-  const isMet = acknowledged === size && stored === size && perSecond >= 300 && p99 < 100;
-  return { isMet, acknowledged, stored, perSecond, p50Ms: p50, p99Ms: p99 };
+  const isOk = acknowledged === size && stored === size && perSecond >= 300 && p99 < 100;
+  return { isOk, acknowledged, stored, perSecond, p50Ms: p50, p99Ms: p99 };
 }
 
 /** One of two workers is killed after a third of the reviews, and PostgreSQL is restarted after two thirds. */
@@ -88,8 +88,8 @@ async function faults(rig: Rig, postgres: RealPostgres, size: number) {
   const counts = tally(requests);
   const takenOver = survivor.output.stdout.split('Taking over').length - 1;
   const finds = rig.model.calls.filter(({ task }) => task === 'find').length;
-  const isMet = counts.reviewed === size && counts.doubled + counts.leftOver === 0 && takenOver > 0;
-  return { isMet, ...counts, takenOver, finds };
+  const isOk = counts.reviewed === size && counts.doubled + counts.leftOver === 0 && takenOver > 0;
+  return { isOk, ...counts, takenOver, finds };
 }
 
 /** After each tenth the worker is left to go idle and collects its garbage. The first two tenths are warm-up. */
@@ -122,7 +122,7 @@ async function memory(rig: Rig, postgres: RealPostgres, size: number) {
   const isFlat =
     last.heapMb <= warm.heapMb * (1 + FLAT_HEAP_GROWTH) &&
     last.residentMb <= warm.residentMb * (1 + FLAT_RESIDENT_GROWTH);
-  return { isMet: reviewed === size && isFlat, reviewed, warm, last };
+  return { isOk: reviewed === size && isFlat, reviewed, warm, last };
 }
 
 async function gauges(url: string) {
@@ -153,7 +153,7 @@ try {
     const result = await PARTS[part].run(rig, server, size).finally(rig.stop);
     const seconds = Math.round((performance.now() - start) / 1000);
     console.log(JSON.stringify({ part, size, ...result, seconds, loadAverage: loadavg() }));
-    if (!result.isMet) process.exitCode = 1;
+    if (!result.isOk) process.exitCode = 1;
   }
 } finally {
   await server.stop();

@@ -3,16 +3,16 @@ import type { ProgressEvent } from '../core/run-scope.ts';
 import { networkCause } from '../http/api-client.ts';
 import type { Masker } from '../secrets/masker.ts';
 
-export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
+type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 type Fields = Readonly<Record<string, unknown>>;
 
-/** Messages are fixed texts, so that they can be grouped; what varies goes in flat fields. */
+/** The service's log. Messages are fixed texts, so that they can be grouped; what varies goes in flat fields. */
 export interface Log extends Record<LogLevel, (message: string, fields?: Fields) => void> {
   with(fields: Fields): Log;
 }
 
-/** One JSON object a line. Values are masked before they are serialised, which keeps each line valid. */
+/** Writes one JSON object a line. Values are masked before they are serialised, which keeps each line valid. */
 export function createLog(level: LogLevel, masker: Masker, destination: DestinationStream): Log {
   const logger = pino(
     { level, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },

@@ -1,11 +1,11 @@
 import { Counter, type CounterConfiguration, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Sql } from './storage/database.ts';
 import { countJobs } from './storage/jobs.ts';
-import type { RunRow } from './storage/run-list.ts';
+import type { RunRow } from './storage/runs.ts';
 
 export type WebhookResult = 'queued' | 'ignored' | 'unauthenticated' | 'too-large' | 'unavailable';
 
-/** The route has no token, so no label names a project. */
+/** The metrics for Prometheus. No label names a project, because `/metrics` needs no token. */
 export interface Metrics {
   readonly contentType: string;
   webhook(result: WebhookResult): void;

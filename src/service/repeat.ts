@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Ends early, without an error, when the signal aborts. */
+/** Waits, and ends early without an error when the signal aborts. */
 export function pause(ms: number, signal: AbortSignal): Promise<void> {
   return sleep(ms, undefined, { signal }).catch(() => {});
 }
 
-/** Until the signal aborts. Of failures in a row only the first is reported, so an outage does not flood the log. */
+/** Repeats `work` until the signal aborts. Only the first failure in a row is reported, to keep an outage quiet. */
 export async function repeat(
   everyMs: number,
   signal: AbortSignal,

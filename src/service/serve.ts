@@ -1,22 +1,35 @@
+import { setMaxListeners } from 'node:events';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readLayers, readOptions } from '../config/load.ts';
 import type { RawOptions } from '../config/options.ts';
 import { operatorSettings } from '../config/resolve.ts';
-import { ServiceError } from '../core/errors.ts';
+import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import { withRun } from '../run/run.ts';
+import { createGateway } from '../engines/gateway.ts';
+import { hasModel, isNone, NO_MODEL } from '../engines/model-spec.ts';
+import { commentObstacle, type ForgeProject } from '../forges/forge.ts';
+import { type Run, withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
-import { checkSetup } from './check-setup.ts';
+import { endOtherTokensSessions } from './dashboard/auth.ts';
+import { startHttpServer } from './http-server.ts';
 import { createLog, type Log, logProgress } from './log.ts';
-import { SERVE_OPTIONS, type ServeOptions } from './options.ts';
-import { runService } from './run-service.ts';
-import { findServedForge } from './served-forge.ts';
+import { createMetrics } from './metrics.ts';
+import { capsOf, SERVE_OPTIONS, type ServeOptions } from './options.ts';
+import { repeat } from './repeat.ts';
+import { findServedForge, type ServedForge } from './served-forge.ts';
+import { dashboardToken, type Service, webhookSecret } from './service.ts';
 import type { Database } from './storage/database.ts';
+import { resumeDeferred } from './storage/jobs.ts';
+import { migrate } from './storage/migrations.ts';
+import { removeOld } from './storage/runs.ts';
+import { watchProjects } from './watch.ts';
+import { work } from './work/worker.ts';
 
 const TICK_MS = 500;
+const CLEAN_UP_MS = 3_600_000;
 
-/** `secondlook serve`, from its typed options until a signal stops it. */
+/** Runs `secondlook serve` until a signal stops it. */
 export async function serve(
   typed: { options: RawOptions; settings: RawOptions },
   outer: RunScope,
@@ -37,6 +50,83 @@ export async function serve(
     broken.signal.throwIfAborted();
     await database.close();
   }
+}
+
+/** Serves until the scope's signal aborts, then lets its jobs end. The database stays open: it is the caller's. */
+export async function runService(parts: Omit<Service, 'metrics'>): Promise<void> {
+  const { database, forge, options, scope, log } = parts;
+  setMaxListeners(0, scope.signal);
+  await migrate(database, forge.baseUrl);
+  await resumeDeferred(database, forge.baseUrl);
+  const token = dashboardToken(scope.env);
+  // A process without a dashboard must not end the sessions of those that have one.
+  if (token !== null) await endOtherTokensSessions(database, forge.baseUrl, token);
+  const service: Service = { ...parts, metrics: createMetrics(database) };
+  const { url, close } = await startHttpServer(service);
+  const webhooks = webhookSecret(scope.env) === null ? null : `${url}/webhooks/${forge.definition.kind}`;
+  const dashboard = token === null ? null : `${url}/`;
+  const watch = forge.watched.join(' ');
+  log.info('Listening', { url, webhooks, dashboard, forge: forge.baseUrl, watch, jobs: options.jobs });
+  const cleanUp = (): Promise<void> => removeOld(database, options.retentionDays).then(() => database.vacuum?.());
+  // Webhooks are still taken while the last jobs end, since few forges send one again.
+  await Promise.all([
+    options.jobs > 0 && work(service),
+    watchProjects(service),
+    repeat(CLEAN_UP_MS, scope.signal, cleanUp, (error) => log.warn('Could not remove old runs', { error })),
+  ]).finally(close);
+  log.info('Stopped');
+}
+
+/** Refuses to start with a setup that would fail every job. It calls no model. */
+export async function checkSetup(run: Run, forge: ServedForge, options: ServeOptions): Promise<void> {
+  if (webhookSecret(run.env) === null && forge.watched.length === 0) {
+    throw new UsageError(
+      "Webhooks would be unauthenticated. Set SECONDLOOK_WEBHOOK_SECRET to the hook's secret, or poll with --watch PROJECT.",
+    );
+  }
+  await checkToken(run, forge);
+  if (options.jobs > 0) await checkModels(run, options);
+}
+
+async function checkToken(run: Run, { definition, baseUrl, watched }: ServedForge): Promise<void> {
+  const { network } = run;
+  const connect = (project: string): Promise<ForgeProject> =>
+    definition.connect({ kind: definition.kind, baseUrl, project }, network.fetch, run);
+  // Connecting sends nothing, so without a project to ask about this shows only that a token is set.
+  if (watched.length === 0) await connect('group/project');
+  for (const project of watched) {
+    try {
+      const connected = await connect(project);
+      for await (const { number } of connected.list({ state: 'open' })) {
+        const forge = connected.pullRequest(number);
+        const cannotComment = await commentObstacle(forge, await forge.access());
+        if (cannotComment !== null) throw new UsageError(cannotComment);
+        break;
+      }
+    } catch (error) {
+      // A forge that is down for now must not keep the service from starting.
+      if (!(error instanceof ServiceError)) throw error;
+      run.progress({ kind: 'warning', text: `Could not check the token on ${project}: ${error.message}` });
+    }
+  }
+}
+
+async function checkModels(run: Run, options: ServeOptions): Promise<void> {
+  const settings = operatorSettings(run.layers);
+  if (!hasModel(settings, run.env) && !settings.model.some(isNone)) {
+    throw new UsageError(NO_MODEL);
+  }
+  const connect = async (maxCost: number | null, preview: boolean): Promise<void> => {
+    const gateway = await createGateway(run, { ...settings, maxCost }, { cacheAnswers: false, preview });
+    await gateway.close();
+  };
+  await connect(settings.maxCost, false);
+  if (!capsOf(options).some(({ unit }) => unit === 'costUsd')) return;
+  await connect(1, true).catch(() => {
+    throw new UsageError(
+      'A cap in dollars needs the price of every model. Add it under "prices" in the --config file, or use --max-daily-tokens and --max-monthly-tokens.',
+    );
+  });
 }
 
 async function openDatabase(

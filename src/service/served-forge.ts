@@ -14,7 +14,7 @@ export interface ServedForge {
 const MAX_PROJECT_LENGTH = 500;
 const isUrl = (text: string): boolean => /^\w+:\/\/|^[^/]+@[^/]+:/.test(text);
 
-/** From `--forge` and `--forge-url`, or else the first `--watch` that is a URL. No host is assumed: it gets the token. */
+/** Finds the forge from `--forge` and `--forge-url`, or a `--watch` URL. It gets the token, so none is assumed. */
 export async function findServedForge(settings: Settings, watch: readonly string[]): Promise<ServedForge> {
   const given = { kind: settings.forge, baseUrl: settings.forgeUrl };
   const firstUrl = watch.find(isUrl);
@@ -43,7 +43,7 @@ export async function findServedForge(settings: Settings, watch: readonly string
   return { ...forge, watched: [...watched] };
 }
 
-/** Null unless the pull request's own URL leads back to it, which a name such as `a/../b` does not. */
+/** The address of a pull request, or null unless its own URL leads back to it, as that of `a/../b` does not. */
 export function addressOn(
   { definition, baseUrl }: Omit<ServedForge, 'watched'>,
   project: string,

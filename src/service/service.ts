@@ -1,5 +1,6 @@
 import type { SettingsLayers } from '../config/resolve.ts';
-import type { RunScope } from '../core/run-scope.ts';
+import type { Environment, RunScope } from '../core/run-scope.ts';
+import { unwrapSecret } from '../forges/token.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import type { ServeOptions } from './options.ts';
@@ -14,8 +15,18 @@ export interface Service {
   readonly database: Database;
   readonly metrics: Metrics;
   readonly log: Log;
-  /** Its signal aborts when the service begins to stop. */
+  /** The process's scope, whose signal aborts when the service begins to stop. */
   readonly scope: RunScope;
-  /** How often the queue and running jobs are looked at. */
+  /** How often the queue is polled. Leases are renewed at a multiple of it. */
   readonly tickMs: number;
+}
+
+/** The secret that webhooks must carry. Null turns their route off. */
+export function webhookSecret(env: Environment): string | null {
+  return unwrapSecret(env.SECONDLOOK_WEBHOOK_SECRET);
+}
+
+/** The token that opens the dashboard. Null turns it off. */
+export function dashboardToken(env: Environment): string | null {
+  return unwrapSecret(env.SECONDLOOK_DASHBOARD_TOKEN);
 }

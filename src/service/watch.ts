@@ -4,17 +4,17 @@ import { repeat } from './repeat.ts';
 import type { Service } from './service.ts';
 import { knownNumbers, requestJob } from './storage/jobs.ts';
 
-/** Some changes show in no listing, such as a resolved thread, so every open pull request is read this often. */
-const FULL_LOOK_MS = 30 * 60_000;
+/** Every open pull request is read this often, because some changes, such as a resolved thread, show in no listing. */
+const READ_ALL_MS = 30 * 60_000;
 /**
- * Soon after one change, a listing can hide the next: GitLab moves its time once a minute, others count whole seconds,
- * and a comment that goes offsets one that comes. The last ten seconds are for clocks that differ.
+ * How long after one change a listing can hide the next. GitLab moves its time once a minute, others count whole
+ * seconds, and a deleted comment offsets a new one in the count. The last ten seconds are for clocks that differ.
  */
 const SETTLE_MS = 70_000;
-/** One that has left the listing is read once more: that cancels its run, ends its job and counts its last threads. */
+/** The revision of a pull request that has left the listing. One more read ends its job and counts its last threads. */
 const UNLISTED = 'unlisted';
 
-/** Until the service stops. A project that cannot be listed does not hold up the others. */
+/** Polls the watched projects until the service stops. A project that cannot be listed does not hold up the others. */
 export async function watchProjects(service: Service): Promise<void> {
   const { forge, options, scope, log } = service;
   await Promise.all(
@@ -33,7 +33,7 @@ function poll({ forge, database, options, layers, scope }: Service, project: str
   const { definition, baseUrl } = forge;
   const address = { kind: definition.kind, baseUrl, project };
   const now = Date.now();
-  const round = Math.floor(now / FULL_LOOK_MS);
+  const round = Math.floor(now / READ_ALL_MS);
   function request(number: number, revision: string): Promise<unknown> {
     scope.signal.throwIfAborted();
     const url = definition.pullRequestUrl({ ...address, number });
@@ -51,7 +51,7 @@ function poll({ forge, database, options, layers, scope }: Service, project: str
   });
 }
 
-/** Null while an unchanged listing would not prove that the pull request is unchanged. */
+/** A listed revision as text, or null while an unchanged listing would not prove the pull request unchanged. */
 function settled(revision: ListedRevision | null, now: number): string | null {
   if (revision === null || now - revision.updatedAt.getTime() < SETTLE_MS) return null;
   return `${revision.updatedAt.getTime()} ${revision.details}`;

@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs, listJobs, retryJob } from '../../src/service/storage/jobs.ts';
-import { listRecords } from '../../src/service/storage/records.ts';
-import { getRun, listRuns } from '../../src/service/storage/run-list.ts';
+import { getRun, listRecords, listRuns } from '../../src/service/storage/runs.ts';
 import { type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import {

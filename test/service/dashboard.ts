@@ -1,8 +1,7 @@
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs } from '../../src/service/storage/jobs.ts';
-import { saveRecord } from '../../src/service/storage/records.ts';
-import { saveRun } from '../../src/service/storage/runs.ts';
+import { saveRecord, saveRun } from '../../src/service/storage/runs.ts';
 import { finding, report } from '../report/samples.ts';
 import { record, thread } from '../stats/made-up-history.ts';
 import { startService, TOKEN } from './harness.ts';

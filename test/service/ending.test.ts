@@ -6,7 +6,7 @@ import { nextPeriod } from '../../src/service/storage/spending.ts';
 import { endingOf } from '../../src/service/work/ending.ts';
 
 const POLICY = { maxAttempts: 5, retryDelay: 30, debounce: 2 };
-const LOOK = { title: 'A change', head: 'abcdef0123', fingerprint: 'now' };
+const SNAPSHOT = { title: 'A change', head: 'abcdef0123', fingerprint: 'now' };
 const reviewed = (outcome, fields = {}) => ({
   kind: 'reviewed',
   report: { ...emptyReport(outcome, 'Why', 'en'), ...fields },
@@ -17,9 +17,9 @@ const NOW = new Date();
 const DUE = { retryAt: NOW };
 const NOT_DUE = { retryAt: new Date(+NOW + 1000) };
 
-function ending(result, fields = {}, look = LOOK) {
+function ending(result, fields = {}, snapshot = SNAPSHOT) {
   const job = { attempts: 0, seen: null, retryAt: null, toldHead: null, now: NOW, ...fields };
-  return endingOf({ job, look, usage: NO_USAGE }, result, POLICY);
+  return endingOf({ job, snapshot, usage: NO_USAGE }, result, POLICY);
 }
 
 test('each retry waits four times longer, and the fifth attempt is the last', () => {
@@ -55,7 +55,7 @@ test('a run is not retried for a file that cannot be read, unless something else
 });
 
 test('a run that moved on to another head does not mark the first as seen', () => {
-  expect([LOOK.head, 'other'].map((head) => ending(reviewed('complete', { head })).seen)).toEqual(['now', null]);
+  expect([SNAPSHOT.head, 'other'].map((head) => ending(reviewed('complete', { head })).seen)).toEqual(['now', null]);
 });
 
 test('a head that the forge does not show yet is looked for once more', () => {

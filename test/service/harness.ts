@@ -4,7 +4,7 @@ import { operatorSettings } from '../../src/config/resolve.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { createLog } from '../../src/service/log.ts';
 import { SERVE_OPTIONS } from '../../src/service/options.ts';
-import { runService } from '../../src/service/run-service.ts';
+import { runService } from '../../src/service/serve.ts';
 import { findServedForge } from '../../src/service/served-forge.ts';
 import type { Database } from '../../src/service/storage/database.ts';
 import { startCli } from '../support/cli.ts';

@@ -3,13 +3,13 @@ import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
-import { holdLease } from '../../src/service/work/hold-lease.ts';
+import { holdLease } from '../../src/service/work/worker.ts';
 
 test('jobs that ran side by side leave nothing on the signal that outlives them, even after a collection', async () => {
   const service = { database: { query: async () => [{ events: 1 }] }, options: { takeover: 60 }, tickMs: 1000 };
   const giveUp = new AbortController();
   const leases = [1, 2, 3].map(() =>
-    holdLease(service, { job: { forge: '', events: 1 }, look: null }, giveUp.signal, console),
+    holdLease(service, { job: { forge: '', events: 1 }, snapshot: null }, giveUp.signal, console),
   );
 
   await setImmediate();

@@ -10,6 +10,7 @@ import {
   type Disposition,
   dismissJob,
   endJob,
+  isRetryDue,
   type Job,
   listJobs,
   renewLease,
@@ -18,11 +19,8 @@ import {
   retryJob,
 } from '../../src/service/storage/jobs.ts';
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
-import { listRecords } from '../../src/service/storage/records.ts';
-import { getRun, listRuns } from '../../src/service/storage/run-list.ts';
-import { removeOld, saveRun } from '../../src/service/storage/runs.ts';
+import { getRun, listRecords, listRuns, removeOld, saveRun } from '../../src/service/storage/runs.ts';
 import { book, reserve, spendingByProject } from '../../src/service/storage/spending.ts';
-import { isRetryDue } from '../../src/service/work/ending.ts';
 
 const FORGE = 'https://forge.example.test';
 export const LABEL = { forge: FORGE, project: 'acme/shop', number: 7, url: `${FORGE}/acme/shop/pulls/7` };

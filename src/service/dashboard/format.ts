@@ -5,7 +5,7 @@ import { count } from '../../render/numbers.ts';
 import type { Tone } from '../../render/stylesheet.ts';
 import { printable } from '../../report/safe-code.ts';
 import type { PullRequestLabel } from '../storage/database.ts';
-import type { RunOutcome, RunRow } from '../storage/run-list.ts';
+import type { RunOutcome, RunRow } from '../storage/runs.ts';
 
 export interface Label {
   readonly name: string;
@@ -51,7 +51,7 @@ export function costOf({
   return inputTokens + outputTokens > 0 ? 'unknown' : '–';
 }
 
-/** A run that ended early has not shown that there are none. */
+/** A run's count of findings. One that ended early shows a dash, since it has not shown that there are none. */
 export function findingsOf({ outcome, findings }: RunRow): string {
   return findings > 0 || outcome === 'complete' || outcome === 'checks-only' ? count(findings) : '–';
 }
@@ -67,10 +67,20 @@ export function utc(time: Date): string {
   return `${time.toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }
 
-/** Such as "3 hours ago", which needs no time zone. */
+/** A time such as "3 hours ago", which needs no time zone. */
 export function relativeTime(time: Date, now: Date): Html {
   const seconds = (+time - +now) / 1000;
   const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? [];
   const text = unit && size ? RELATIVE.format(Math.trunc(seconds / size), unit) : 'now';
   return html`<time datetime="${time.toISOString()}" title="${utc(time)}">${text}</time>`;
+}
+
+/** Shows Markdown as it was written, apart from its code, which is set off. */
+export function prose(markdown: string): Html {
+  const parts = printable(markdown.trim()).split(/\n*^```.*\n([^`]*?)\n```$\n*|`([^`\n]+)`/m);
+  const shown = parts.map((part, index) => {
+    if (part === undefined || index % 3 === 0) return part;
+    return html`<code class="${index % 3 === 1 ? 'block' : ''}">${part}</code>`;
+  });
+  return html`<bdi>${shown}</bdi>`;
 }

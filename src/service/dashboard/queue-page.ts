@@ -7,16 +7,14 @@ import { SEPARATOR } from '../../report/digest.ts';
 import { capsOf } from '../options.ts';
 import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/jobs.ts';
 import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';
-import { href } from './address.ts';
-import { prose } from './finding-blocks.ts';
-import { type Label, nameOf, relativeTime, titleOf } from './format.ts';
-import { actionButton, emptyState, type View, type Visit } from './layout.ts';
+import { type Label, nameOf, prose, relativeTime, titleOf } from './format.ts';
+import { actionButton, emptyState, href, type PageRequest, type View } from './page.ts';
 
 const RELOAD_SECONDS = 10;
 const MAX_REASON_LENGTH = 600;
 const NEAR_CAP = 0.8;
 
-/** In the order of the page: what needs a person first. */
+/** The job states in the order of the page: what needs a person comes first. */
 const STATES: Readonly<Record<JobState, Label & { readonly meaning: string; readonly since: string }>> = {
   dead: { name: 'Dead', tone: 'bad', meaning: 'Given up until a retry, a push or a comment.', since: 'last looked at' },
   active: { name: 'Running', tone: 'accent', meaning: 'A worker has these now.', since: 'started' },
@@ -41,13 +39,13 @@ const DONE = {
   nothing: 'Nothing was done: that job has moved on meanwhile.',
 };
 
-export async function queuePage(visit: Visit): Promise<View> {
-  const { service, address, jobs: counts } = visit;
+export async function queuePage(request: PageRequest): Promise<View> {
+  const { service, query, jobs: counts } = request;
   const jobs = await listJobs(service.database);
   const states = JOB_STATES.toSorted((a, b) => Object.keys(STATES).indexOf(a) - Object.keys(STATES).indexOf(b));
   const groups = states.map((state) =>
     jobGroup(
-      visit,
+      request,
       state,
       jobs.filter((job) => job.state === state),
     ),
@@ -63,40 +61,40 @@ export async function queuePage(visit: Visit): Promise<View> {
     title: 'Queue',
     reloadSeconds: isMoving ? RELOAD_SECONDS : undefined,
     body: html`<div class="heading"><h1>Queue</h1>${isMoving && html`<p class="note">Reloads every ${RELOAD_SECONDS} seconds</p>`}</div>
-${address.done && html`<p class="notice ${address.done === 'nothing' ? 'warn' : 'good'}" role="status">${DONE[address.done]}</p>`}
+${query.done && html`<p class="notice ${query.done === 'nothing' ? 'warn' : 'good'}" role="status">${DONE[query.done]}</p>`}
 ${tiles(totals)}${jobs.length > 0 ? groups : emptyState('The queue is empty', 'No pull request is waiting for a review.')}
-${await capsCard(visit)}`,
+${await capsCard(request)}`,
   };
 }
 
-function jobGroup(visit: Visit, state: JobState, jobs: readonly JobRow[]): Html {
+function jobGroup(request: PageRequest, state: JobState, jobs: readonly JobRow[]): Html {
   if (jobs.length === 0) return html``;
   const { name, meaning } = STATES[state];
-  const total = visit.jobs[state];
+  const total = request.jobs[state];
   const cut = total > jobs.length ? ` These are the oldest ${count(jobs.length)} of ${count(total)}.` : '';
   return html`<section class="card" id="${state}"><div class="heading"><div><h3>${name}</h3><p class="note">${meaning}${cut}</p></div>
-${state === 'dead' && total > 1 && actionButton(visit, `Retry all ${count(total)}`, 'retry-dead')}</div>
-<ul class="jobs">${jobs.map((job) => jobItem(visit, job))}</ul></section>\n`;
+${state === 'dead' && total > 1 && actionButton(request, `Retry all ${count(total)}`, 'retry-dead')}</div>
+<ul class="jobs">${jobs.map((job) => jobItem(request, job))}</ul></section>\n`;
 }
 
-function jobItem(visit: Visit, job: JobRow): Html {
+function jobItem(request: PageRequest, job: JobRow): Html {
   const { id, state, project, number, attempts, reason, retryAt } = job;
   const isSetBack = state !== 'active' && state !== 'waiting';
   const facts = [
     webLink(nameOf(job), job.url),
     isSetBack && retryAt
-      ? html`runs again ${relativeTime(new Date(Math.max(+retryAt, +visit.now)), visit.now)}`
-      : html`${STATES[state].since} ${relativeTime(job.since, visit.now)}`,
+      ? html`runs again ${relativeTime(new Date(Math.max(+retryAt, +request.now)), request.now)}`
+      : html`${STATES[state].since} ${relativeTime(job.since, request.now)}`,
     ...(attempts > 0 ? [plural(attempts, 'failed attempt')] : []),
   ];
   const runs = href({ view: 'runs', project, search: `#${number}` });
   return html`<li><div><a class="subject" href="${runs}">${theirs(titleOf(job))}</a>
 <p class="note">${facts.map((fact, index) => html`${index > 0 && SEPARATOR}${fact}`)}</p>
 ${isSetBack && reason && html`<p class="reason ${STATES[state].tone}">${prose(shorten(reason, MAX_REASON_LENGTH))}</p>`}</div>
-<div class="actions">${isSetBack && actionButton(visit, state === 'dead' ? 'Retry' : 'Try now', 'retry', id)}${state === 'dead' && actionButton(visit, 'Dismiss', 'dismiss', id)}</div></li>\n`;
+<div class="actions">${isSetBack && actionButton(request, state === 'dead' ? 'Retry' : 'Try now', 'retry', id)}${state === 'dead' && actionButton(request, 'Dismiss', 'dismiss', id)}</div></li>\n`;
 }
 
-async function capsCard({ service }: Visit): Promise<Html> {
+async function capsCard({ service }: PageRequest): Promise<Html> {
   const caps = capsOf(service.options);
   const projects = caps.length > 0 ? await spendingByProject(service.database, service.forge.baseUrl) : [];
   if (projects.length === 0) return html``;

@@ -1,5 +1,8 @@
 import { html } from 'hono/html';
-import type { FileReport, Report, Usage } from '../../core/report.ts';
+import type { DroppedFinding, DropReason, Finding, Location } from '../../core/finding.ts';
+import type { FileReport, Report, ReportedFinding, SettledFinding, Usage } from '../../core/report.ts';
+import type { Severity } from '../../core/severity.ts';
+import { splitLines } from '../../core/text.ts';
 import { ENGLISH } from '../../i18n/en.ts';
 import {
   card,
@@ -14,18 +17,43 @@ import {
   webLink,
 } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
-import { bySeverity, headline, noticeGroups, SEPARATOR } from '../../report/digest.ts';
+import type { Tone } from '../../render/stylesheet.ts';
+import {
+  bySeverity,
+  confidenceFact,
+  headline,
+  lineRange,
+  noticeGroups,
+  SEPARATOR,
+  shownFix,
+} from '../../report/digest.ts';
 import { printable } from '../../report/safe-code.ts';
-import { getRun, listRuns, type RunDetail } from '../storage/run-list.ts';
-import { href } from './address.ts';
-import { DROP_REASONS, droppedRow, findingCard, prose, settledRow } from './finding-blocks.ts';
-import { badge, costOf, findingsOf, nameOf, OUTCOMES, timeTaken, titleOf, utc } from './format.ts';
-import { emptyState, type View, type Visit } from './layout.ts';
-import { runTable } from './run-table.ts';
+import { suggestionDiff } from '../../report/suggestion-diff.ts';
+import { getRun, listRuns, type RunDetail } from '../storage/runs.ts';
+import { badge, costOf, findingsOf, nameOf, OUTCOMES, prose, timeTaken, titleOf, utc } from './format.ts';
+import { emptyState, href, type PageRequest, type View } from './page.ts';
+import { runTable } from './runs-page.ts';
 
 const MAX_OTHER_RUNS = 10;
+const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'bad', major: 'warn', minor: 'accent', info: 'muted' };
+const LINE_CLASSES = { ' ': '', '-': 'removed', '+': 'added' };
 
-export async function runPage({ service, now }: Visit, id: string): Promise<View> {
+const DROP_REASONS: Readonly<Record<DropReason, string>> = {
+  unverified: 'Could not be verified',
+  'over-limit': 'Over the limit on comments',
+  'reviewed-before': 'A lesser finding in code reviewed before',
+  'low-confidence': 'Under the confidence cut',
+  'below-severity': ENGLISH.heldBack['below-severity'],
+  lesson: 'Ruled out by a lesson',
+  'not-worth-fixing': 'Judged not worth fixing',
+  refuted: 'Refuted when verified',
+  duplicate: 'The same as another finding',
+  'already-raised': 'Already raised on the pull request',
+  'quote-not-found': 'The code that it quotes is not in the change',
+  'rule-not-found': 'The rule that it cites was not found',
+};
+
+export async function runPage({ service, now }: PageRequest, id: string): Promise<View> {
   const run = await getRun(service.database, id);
   if (!run) {
     const hint = `Runs are kept for ${count(service.options.retentionDays)} days (--retention-days).`;
@@ -93,7 +121,7 @@ function isUnread({ status, reason }: FileReport): boolean {
   return status !== 'reviewed' && reason !== 'unchanged';
 }
 
-/** Those that failed come first: they may hide a defect. */
+/** The card of files that were not reviewed. Those that failed come first: they may hide a defect. */
 function unreadFiles(files: readonly FileReport[]): Html[] {
   const rows = files
     .filter(isUnread)
@@ -118,4 +146,59 @@ function models({ byModel }: Usage): Html {
     costOf(usage),
   ]);
   return table([{ heading: 'Model' }, ...columns], rows);
+}
+
+function findingCard(finding: ReportedFinding): Html {
+  const earlier = finding.status === 'open' && badge({ name: 'Raised earlier', tone: 'faint' });
+  const disputed = finding.needsPerson && badge({ name: ENGLISH.needsPerson, tone: 'bad' });
+  const unposted = finding.unposted && html`<p class="note">${ENGLISH.unposted[finding.unposted]}</p>`;
+  return html`<article class="card finding"><div class="headline">${severityBadge(finding)}<h3>${prose(finding.title)}</h3>${disputed || earlier}</div>
+${unposted}${findingDetails(finding)}</article>\n`;
+}
+
+function settledRow(finding: SettledFinding): Html {
+  return foldedRow(finding, ENGLISH.settledState[finding.state]);
+}
+
+/** The row of a dropped finding. `others` are the run's findings, which a duplicate names by id. */
+function droppedRow(finding: DroppedFinding, others: readonly Finding[]): Html {
+  const detail = others.find(({ id }) => id === finding.detail)?.title ?? finding.detail;
+  return foldedRow(finding, html`${DROP_REASONS[finding.reason]}${detail && html`: ${theirs(detail)}`}`);
+}
+
+function foldedRow(finding: Finding, note: Html | string): Html {
+  return html`<details><summary>${severityBadge(finding)} <strong>${prose(finding.title)}</strong>
+<span class="note">${note}</span></summary>
+<div class="finding">${findingDetails(finding)}</div></details>\n`;
+}
+
+function severityBadge({ severity }: Finding): Html {
+  return badge({ name: ENGLISH.severity[severity], tone: SEVERITY_TONES[severity] });
+}
+
+function findingDetails(finding: Finding): Html {
+  const { rule, alsoAt } = finding;
+  const facts = [ENGLISH.category[finding.category], confidenceFact(finding, ENGLISH), finding.sources.join(', ')];
+  return html`<p class="note">${place(finding)}${SEPARATOR}${facts.join(SEPARATOR)}</p>
+<p class="prose">${prose(finding.body)}</p>${code(finding)}
+${rule && html`<p class="note">${ENGLISH.rule} in <code>${theirs(rule.path)}</code>: ${theirs(rule.quote)}</p>`}
+${alsoAt.length > 0 && html`<p class="note">${ENGLISH.sameCause}:${alsoAt.map((each) => html` ${place(each)}`)}</p>`}`;
+}
+
+function place(location: Location): Html {
+  const text = `${location.path}:${lineRange(location)}`;
+  return html`<code>${theirs(location.side === 'old' ? ENGLISH.removed(text) : text)}</code>`;
+}
+
+function code(finding: Finding): Html {
+  const { quote } = finding;
+  const fix = shownFix(finding, ENGLISH);
+  const lines =
+    fix === null ? splitLines(quote).map((text) => ({ sign: ' ' as const, text })) : suggestionDiff(quote, fix.code);
+  if (lines.length === 0) return html``;
+  const shown = lines.map(
+    ({ sign, text }) => html`<span class="${LINE_CLASSES[sign]}">${sign} ${printable(text)}</span>`,
+  );
+  const caption = fix && html`<figcaption>${fix.label}</figcaption>`;
+  return html`<figure class="code">${caption}<pre>${shown}</pre></figure>`;
 }

@@ -1,4 +1,4 @@
-/** On top of the stylesheet that the statistics use. */
+/** The dashboard's styles, on top of the stylesheet that the statistics use. */
 export const DASHBOARD_CSS = `
 main{padding-top:0}
 :focus-visible{outline:2px solid var(--accent);outline-offset:2px}
@@ -31,9 +31,9 @@ button.primary{border-color:var(--accent);background:var(--accent);color:var(--c
 .badge.faint{background:var(--rule);color:var(--soft)}
 header .badge{margin-right:6px}
 .card.empty{padding:48px 16px;gap:4px;text-align:center}
-.doorway{width:min(100%,400px);margin:14vh auto 0;padding:28px;gap:16px}
-.doorway h1{font-size:22px}
-.doorway form{display:grid;gap:12px}
+.public{width:min(100%,400px);margin:14vh auto 0;padding:28px;gap:16px}
+.public h1{font-size:22px}
+.public form{display:grid;gap:12px}
 .problem{color:var(--bad);font-size:14px}
 
 .subject a,a.subject{color:var(--ink);font-weight:600}

@@ -1,16 +1,16 @@
 import * as z from 'zod';
 
-/** Pass JSON as text (`$1::text::json`) and select numbers as `int` or `float8`: then both drivers agree. */
+/** Runs SQL. Both drivers agree if JSON is passed as text (`$1::text::json`) and numbers are `int` or `float8`. */
 export interface Sql {
   query<Row>(text: string, values?: readonly unknown[]): Promise<Row[]>;
-  /** Several statements, without parameters. */
+  /** Runs several statements, without parameters. */
   script(text: string): Promise<void>;
 }
 
 /** A PostgreSQL server, or the embedded one. */
 export interface Database extends Sql {
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
-  /** Only where nothing frees the space of old rows by itself. */
+  /** Frees the space of old rows. Only the embedded database has it, for want of autovacuum. */
   vacuum?(): Promise<void>;
   close(): Promise<void>;
 }
@@ -20,19 +20,20 @@ export function storable(text: string | null): string | null {
   return text?.replace(/[\0\p{Cs}]/gu, '\uFFFD') ?? null;
 }
 
+/** The columns that name a pull request, in jobs and in runs. */
 export interface PullRequestLabel {
   /** The forge's root URL. */
   readonly forge: string;
   readonly project: string;
   readonly number: number;
   readonly url: string;
-  /** Null until the pull request has been read. */
+  /** The title, or null until the pull request has been read. */
   readonly title: string | null;
 }
 
 export const LABEL_COLUMNS = 'id, forge, project, number::float8, url, title';
 
-/** PostgreSQL answers any other text for a `uuid` with an error. */
+/** Whether the text is a `uuid`. PostgreSQL answers any other with an error, not with no rows. */
 export function isId(text: string): boolean {
   return z.guid().safeParse(text).success;
 }

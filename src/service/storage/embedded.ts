@@ -6,7 +6,7 @@ import { lock } from 'proper-lockfile';
 import { errorMessage, UsageError } from '../../core/errors.ts';
 import type { Database, Sql } from './database.ts';
 
-/** Longer than any stall of a busy process. A killed one's lock is waited out. */
+/** The age at which a lock counts as a killed process's. It is longer than any stall of a busy one. */
 const STALE_LOCK_MS = 20_000;
 const LOCK_RETRY_MS = 1000;
 
@@ -17,7 +17,7 @@ export interface FolderWatch {
   onLost(error: Error): void;
 }
 
-/** PGlite itself would let a second process open the folder, and the two would corrupt it. */
+/** Opens PGlite under a lock, because it would let a second process open the folder and corrupt it. */
 export async function openEmbedded(folder: string, watch: FolderWatch): Promise<Database> {
   const lost = new AbortController();
   lost.signal.addEventListener('abort', () => watch.onLost(lost.signal.reason));
@@ -68,7 +68,7 @@ function isLocked(error: unknown): boolean {
   return error instanceof Error && 'code' in error && error.code === 'ELOCKED';
 }
 
-/** Made under another name, so that a first start that is interrupted leaves no half of a database. */
+/** The database's path. A new one is made under another name, so that an interrupted start leaves no half of it. */
 async function initialised(folder: string): Promise<string> {
   const path = join(folder, 'database');
   if (existsSync(path)) return path;

@@ -49,7 +49,7 @@ export interface Job extends JobRow {
   readonly isTakenOver: boolean;
 }
 
-export interface JobRequest extends Omit<PullRequestLabel, 'title'> {
+interface JobRequest extends Omit<PullRequestLabel, 'title'> {
   /** The head that an event told of. */
   readonly head: string | null;
   /** The revision in a listing. The request is dropped when the last listing had the same. */
@@ -173,6 +173,11 @@ export async function claimJobs(
     );
     return claimed.map(({ run, ...job }) => ({ ...job, lease: run, isTakenOver: job.lease !== null }));
   });
+}
+
+/** Whether the job's time to run again has come. If it has not, an event brought the job forward. */
+export function isRetryDue({ retryAt, now }: Job): boolean {
+  return retryAt !== null && retryAt <= now;
 }
 
 /**

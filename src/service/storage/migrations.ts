@@ -2,7 +2,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { Database } from './database.ts';
 import { createQueue, installQueue } from './jobs.ts';
 
-/** Version n is entry n. A released entry is never edited: add another. */
+/** The migrations: schema version n is entry n. A released entry is never edited: add another. */
 export const MIGRATIONS: readonly string[] = [
   `CREATE TABLE secondlook.pull_requests (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),

@@ -3,10 +3,10 @@ import { ServiceError, UsageError } from '../../core/errors.ts';
 import { networkCause } from '../../http/api-client.ts';
 import type { Database, Sql } from './database.ts';
 
-/** Gitea waits five seconds for a webhook's answer, and should hear our 503. */
+/** Connecting gives up in time for a 503 to reach Gitea, which waits five seconds for a webhook's answer. */
 const CONNECT_TIMEOUT_MS = 4000;
 const QUERY_TIMEOUT_MS = 30_000;
-/** Wrong credentials, and no such database. */
+/** PostgreSQL's error classes for wrong credentials and for no such database. */
 const WRONG_URL = /^(?:28|3D)/;
 
 export async function connectPostgres(url: string): Promise<Database> {

@@ -14,21 +14,21 @@ export interface Cap {
   readonly limit: number;
 }
 
-export interface Spender {
+interface Spender {
   readonly run: string;
   readonly forge: string;
   readonly project: string;
 }
 
-export type Allowance =
-  /** `tightest` is the cap that cut it below a run's usual budget. */
+type Allowance =
+  /** The run may go. `tightest` is the cap that cut its amounts below a run's usual budget. */
   | { readonly kind: 'granted'; readonly amounts: Amounts; readonly tightest: Cap | null }
   /** Runs in progress hold what is left, and most will give much of it back. */
   | { readonly kind: 'busy' }
   | { readonly kind: 'capped'; readonly cap: Cap };
 
-/** Less than this share of a run's budget would buy no useful review. */
-const SMALLEST_SHARE = 0.1;
+/** The least share of a run's budget that buys a useful review. With less left, the project is capped. */
+const MIN_BUDGET_SHARE = 0.1;
 
 /** Books a run's whole budget until its real use is known, so that parallel runs cannot pass a cap together. */
 export function reserve(
@@ -49,7 +49,7 @@ export function reserve(
     for (const cap of caps.toSorted((a, b) => b.period.localeCompare(a.period))) {
       const { spent, held } = await used(sql, spender, cap);
       const left = cap.limit - spent;
-      if (left <= SMALLEST_SHARE * Math.min(cap.limit, budget[cap.unit])) return { kind: 'capped', cap };
+      if (left <= MIN_BUDGET_SHARE * Math.min(cap.limit, budget[cap.unit])) return { kind: 'capped', cap };
       if (left < amounts[cap.unit]) [amounts[cap.unit], tightest] = [left, cap];
       free[cap.unit] = Math.min(free[cap.unit], left - held);
     }
@@ -59,7 +59,7 @@ export function reserve(
   });
 }
 
-/** Replaces what the run had booked. A run that is killed never does, and so counts as having used it all. */
+/** Books a run's spending in place of its reservation. A killed run never does, so it counts as having used it all. */
 export async function book(
   sql: Sql,
   { run, forge, project }: Spender,
@@ -90,7 +90,7 @@ export interface ProjectSpending extends Record<Period, Amounts & { readonly isP
   readonly project: string;
 }
 
-/** What counts against the caps now, running jobs' bookings included. The biggest spender first. */
+/** Lists what counts against the caps now, with running jobs' bookings, the biggest spender first. */
 export function spendingByProject(sql: Sql, forge: string): Promise<ProjectSpending[]> {
   const sums = (filter: string): string =>
     `json_build_object('costUsd', coalesce(sum(cost_usd) ${filter}, 0), 'tokens', coalesce(sum(tokens) ${filter}, 0),
@@ -104,7 +104,7 @@ export function spendingByProject(sql: Sql, forge: string): Promise<ProjectSpend
   );
 }
 
-/** Days and months are those of UTC. */
+/** The start of the next day or month, in UTC. */
 export function nextPeriod(period: Period, now: Date): Date {
   const [year, month] = [now.getUTCFullYear(), now.getUTCMonth()];
   return new Date(period === 'day' ? Date.UTC(year, month, now.getUTCDate() + 1) : Date.UTC(year, month + 1, 1));

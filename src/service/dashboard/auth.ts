@@ -6,20 +6,20 @@ import { unwrapSecret } from '../../forges/token.ts';
 import { secretsMatch } from '../../forges/webhook.ts';
 import type { Log } from '../log.ts';
 import type { Sql } from '../storage/database.ts';
-import { type Dashboard, endSession, hasSession, saveSession } from '../storage/sessions.ts';
 
 const SESSION_SECONDS = 7 * 24 * 60 * 60;
-/** Only guesses at a shorter token are limited, because the limit also lets a stranger keep people from signing in. */
+/** Guesses are limited only for a token under this length, because the limit lets a stranger lock people out. */
 const SAFE_TOKEN_LENGTH = 20;
-const WRONG_TRIES_A_MINUTE = 10;
+const MAX_WRONG_TRIES_A_MINUTE = 10;
 
-export type Verdict = 'right' | 'wrong' | 'too-many-tries';
+export type TokenCheck = 'right' | 'wrong' | 'too-many-tries';
 
 /** A session is a cookie signed with the token and a row in the database, so it holds and ends on every process. */
-export class Access {
+export class DashboardAuth {
   readonly #token: string;
   readonly #cookie: string;
-  readonly #dashboard: Dashboard;
+  /** Sessions belong to a forge: services for several can share a database, each with its own token. */
+  readonly #forge: string;
   readonly #sql: Sql;
   readonly #log: Log;
   #wrongTries: number[] = [];
@@ -28,7 +28,7 @@ export class Access {
     this.#token = token;
     // Browsers do not keep cookies apart by port.
     this.#cookie = `secondlook-${sha256(forge).slice(0, 8)}`;
-    this.#dashboard = dashboardOf(forge, token);
+    this.#forge = forge;
     this.#sql = sql;
     this.#log = log;
     if (token.length < SAFE_TOKEN_LENGTH) {
@@ -36,21 +36,25 @@ export class Access {
     }
   }
 
-  check(typed: string | undefined): Verdict {
+  check(typed: string | undefined): TokenCheck {
     const now = Date.now();
     this.#wrongTries = this.#wrongTries.filter((at) => at > now - 60_000);
-    if (this.#wrongTries.length >= WRONG_TRIES_A_MINUTE) return 'too-many-tries';
+    if (this.#wrongTries.length >= MAX_WRONG_TRIES_A_MINUTE) return 'too-many-tries';
     if (secretsMatch(unwrapSecret(typed), this.#token)) return 'right';
     if (this.#token.length < SAFE_TOKEN_LENGTH) this.#wrongTries.push(now);
     this.#log.warn('Refused a wrong dashboard token');
     return 'wrong';
   }
 
-  /** Replaces the browser's earlier session, which it could no longer sign out of. */
+  /** Starts a session. It ends the browser's earlier one, which could no longer be signed out of. */
   async signIn(context: Context): Promise<void> {
     await this.#endSession(context);
     const session = randomUUID();
-    await saveSession(this.#sql, this.#dashboard, sha256(session), new Date(Date.now() + SESSION_SECONDS * 1000));
+    const expiresAt = new Date(Date.now() + SESSION_SECONDS * 1000);
+    await this.#sql.query(
+      'INSERT INTO secondlook.sessions (id, forge, token_hash, expires_at) VALUES ($1, $2, $3, $4)',
+      [...this.#keyOf(session), expiresAt],
+    );
     // TLS ends at the proxy, so only the browser or the proxy can tell us of it.
     const secure = ['origin', 'x-forwarded-proto'].some((name) => context.req.header(name)?.startsWith('https'));
     await setSignedCookie(context, this.#cookie, session, this.#token, {
@@ -68,19 +72,36 @@ export class Access {
     deleteCookie(context, this.#cookie, { path: '' });
   }
 
-  /** What this session's forms must send back, which no other site can read. Null when nobody is signed in. */
+  /** The key that this session's forms must send back, which no other site can read. Null when nobody is signed in. */
   async formKey(context: Context): Promise<string | null> {
     const session = await getSignedCookie(context, this.#token, this.#cookie);
-    if (!session || !(await hasSession(this.#sql, this.#dashboard, sha256(session), new Date()))) return null;
+    if (!session) return null;
+    const rows = await this.#sql.query(
+      'SELECT 1 FROM secondlook.sessions WHERE id = $1 AND forge = $2 AND token_hash = $3 AND expires_at > $4',
+      [...this.#keyOf(session), new Date()],
+    );
+    if (rows.length === 0) return null;
     return createHmac('sha256', this.#token).update(`form ${session}`).digest('base64url');
   }
 
   async #endSession(context: Context): Promise<void> {
     const session = await getSignedCookie(context, this.#token, this.#cookie);
-    if (session) await endSession(this.#sql, sha256(session));
+    if (session) await this.#sql.query('DELETE FROM secondlook.sessions WHERE id = $1', [sha256(session)]);
+  }
+
+  #keyOf(session: string): [id: string, forge: string, tokenHash: string] {
+    return [sha256(session), this.#forge, hashToken(this.#forge, this.#token)];
   }
 }
 
-export function dashboardOf(forge: string, token: string): Dashboard {
-  return { forge, tokenHash: sha256('dashboard token', forge, token) };
+/** Ends the sessions of earlier tokens for good, so that going back to one of them does not revive its sessions. */
+export async function endOtherTokensSessions(sql: Sql, forge: string, token: string): Promise<void> {
+  await sql.query('DELETE FROM secondlook.sessions WHERE forge = $1 AND token_hash <> $2', [
+    forge,
+    hashToken(forge, token),
+  ]);
+}
+
+function hashToken(forge: string, token: string): string {
+  return sha256('dashboard token', forge, token);
 }
