@@ -1,12 +1,16 @@
 import { expect, test } from 'vitest';
 import { ServiceError, UsageError } from '../../../src/core/errors.ts';
 import { sha256 } from '../../../src/core/text.ts';
+import { envelopeOf } from '../../../src/pull-request/markers/marker.ts';
 import { CannotCommentError } from '../../../src/pull-request/review.ts';
 import { GUARD, SHARE, share, useGitLab } from '../../pull-request/gitlab-scenes.ts';
-import { finds, followUp, lines, withMethods } from '../../pull-request/scene.ts';
+import { defects, units } from '../../pull-request/numbered-defects.ts';
+import { finds, followUp, lines, markerKind, withMethods } from '../../pull-request/scene.ts';
 import { TestRepository } from '../../support/repository.ts';
 
 const gitlab = useGitLab();
+/** Text that does not compress, so that a few findings outgrow the summary's marker. */
+const noise = (seed: number) => Array.from({ length: 6 }, (_, index) => sha256(`${seed} ${index}`)).join(' ');
 const NEW_THREAD = /^POST .*\/discussions$/;
 
 test('no model, or a token that cannot comment, is refused before anything is spent or written', async () => {
@@ -30,6 +34,44 @@ test('a dry run and a preview work with a read-only token, and write nothing', a
     { action: 'summary' },
   ]);
   expect(gitlab.writes()).toBe(writes);
+});
+
+test('a dry run lists the very writes that a run then makes, in their order', async () => {
+  const many = defects(24).map((defect, index) => ({ ...defect, body: noise(index) }));
+  const scene = await gitlab.open({ after: { 'a.js': units(24) }, threadsBlockMerge: true }, { maxComments: 2 });
+  scene.model.script.find = finds(many);
+  await scene.pr.comment('dev', '/secondlook review');
+  const { plan } = await scene.run({ dryRun: true });
+
+  const made: unknown[] = [];
+  const textOf = (body) => body && envelopeOf(body).text.replace(/\]\(http[^)]*\)/g, ']');
+  const wrapForge = withMethods((forge) => {
+    const watched = (name, bodiesOf) => [
+      name,
+      (...args) => {
+        made.push(...bodiesOf(...args).filter((body) => markerKind(body ?? '') !== 'lock'));
+        return forge[name](...args);
+      },
+    ];
+    return Object.fromEntries([
+      watched('postThreads', (_, drafts) => drafts.map(({ body }) => body)),
+      watched('postComment', (body) => [body]),
+      watched('reply', (_, body) => [body]),
+      watched('resolve', () => [null]),
+    ]);
+  });
+  await scene.run({ wrapForge });
+
+  expect(plan.map(({ action, body }) => `${action} ${markerKind(body ?? '')}`)).toEqual([
+    ...['post finding', 'post finding', 'resolve null', 'resolve null'],
+    ...['post ledger', 'summary summary', 'reply reply'],
+  ]);
+  expect(made.map(textOf)).toEqual(plan.map(({ body }) => textOf(body)));
+});
+
+test("a review says so when maxContext lowers the repository's context", async () => {
+  const scene = await gitlab.open({ before: { '.secondlook.yml': 'context: repo\n' } }, { maxContext: 'files' });
+  expect((await scene.run()).notices).toContainEqual({ kind: 'context-capped', detail: 'maxContext: files' });
 });
 
 test('a draft is skipped with its reason, until [force ai]; the author chooses the language', async () => {

@@ -1,8 +1,10 @@
 import MarkdownIt from 'markdown-it';
 import { expect, test } from 'vitest';
+import { gitlabJob } from '../../ci/jobs.ts';
 import { USERS } from '../../support/forges/fake-server.ts';
 import { readSuggestions } from '../../support/forges/gitlab/markdown.ts';
 import { TestRepository } from '../../support/repository.ts';
+import { scratchFolder } from '../../support/scratch.ts';
 import { FORGED, finding, HOSTILE, IMAGE, LINE, leaks, openAttack } from './harness.ts';
 
 const PATHS = ['@all.js', 'a`\n/close\n`.js', `![x](${IMAGE.replace('//', '/')}).js`, '<img src=x>\x1b[2J.js'];
@@ -91,4 +93,12 @@ test("linked repositories and submodules are closed on an outsider's pull reques
   expect(closed.code).toBe(0);
   expect(closed.prompts.match(/private-\w+/g)).toBeNull();
   expect(await attack.summary()).toContain('not a project member');
+
+  // A fork's job that cannot post reviews by another path.
+  const fork = { CI_MERGE_REQUEST_SOURCE_PROJECT_ID: '2', CI_COMMIT_SHA: attack.head() };
+  const env = { ...gitlabJob(attack.pr.address, fork), ...attack.gitlab.readOnlyEnv };
+  const unposted = await attack.command(['review', ...link, '--format', 'json'], { cwd: scratchFolder(), env });
+  expect(unposted.prompts).toContain('Results of your look-ups');
+  expect(unposted.prompts.match(/private-\w+/g)).toBeNull();
+  expect(JSON.parse(unposted.stdout).notices).toContainEqual({ kind: 'links-closed', detail: '' });
 });
