@@ -2,6 +2,7 @@ import { loadSettings } from '../config/load.ts';
 import { operatorSettings } from '../config/resolve.ts';
 import type { RepositorySettings } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
+import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
 import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
 import { reviewChange } from '../review/review.ts';
@@ -24,7 +25,7 @@ export interface FinishedReview {
   /** The findings are about a pull request's head, which the work tree need not hold. */
   readonly isPullRequest?: boolean;
   /** Why nothing was posted, in an outsider's CI job. */
-  readonly unposted?: string;
+  readonly unposted?: Reason;
 }
 
 export async function reviewLocal(run: Run, { selection, directory, preview }: LocalReview): Promise<FinishedReview> {

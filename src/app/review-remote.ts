@@ -4,12 +4,13 @@ import { operatorSettings, type ResolvedSettings, withOverrides } from '../confi
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
-import { emptyReport, type Report } from '../core/report.ts';
+import type { Reason } from '../core/reason.ts';
+import type { Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Forge, PullRequest, PullRequestAddress } from '../forges/forge.ts';
 import { loadForge } from '../forges/registry.ts';
 import { openPullRequestRepository } from '../git/pull-request-repository.ts';
-import { messagesFor } from '../i18n/messages.ts';
+import { reasonText, unstartedReport } from '../i18n/reasons.ts';
 import { isVouchedFor } from '../pull-request/accounts.ts';
 import { holdReason } from '../pull-request/decide.ts';
 import { CannotCommentError, reviewPullRequest } from '../pull-request/review.ts';
@@ -54,23 +55,25 @@ export async function reviewForOutsider(
   given: Run,
   { address, ...how }: RemoteReview,
   job: OutsidersJob,
-): Promise<{ report: Report; unposted?: string }> {
+): Promise<{ report: Report; unposted?: Reason }> {
   const definition = await loadForge(address.kind);
-  const skipped = (reason: string): Report => emptyReport('skipped', reason, operatorSettings(given.layers).language);
+  const skipped = (reason: Reason): Report =>
+    unstartedReport('skipped', reason, operatorSettings(given.layers).language);
   let run = given;
   let forge: Forge | null = null;
   try {
     forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(address.number);
     if (job.starter && !(await isInsider(run, forge, job.starter))) {
-      const cause = 'The job was started by someone who is neither a member nor in trustedUsers.';
+      const cause: Reason = { code: 'untrusted-starter' };
       if (job.isForComment) return { report: skipped(cause) };
-      run = checksOnly(run, cause);
+      run = checksOnly(run, reasonText(cause));
     }
     try {
       return { report: await reviewPullRequest(run, forge, how) };
     } catch (error) {
       if (!(job.isRestricted && error instanceof NoModelError)) throw error;
-      if (job.isForComment) return { report: skipped(`No model is at hand to answer with. ${error.message}`) };
+      if (job.isForComment)
+        return { report: skipped({ code: 'no-model-to-answer', detail: run.masker.mask(error.message) }) };
       run = checksOnly(run, error.message);
       return { report: await reviewPullRequest(run, forge, how) };
     }
@@ -78,11 +81,10 @@ export async function reviewForOutsider(
     if (!(job.isRestricted && error instanceof (forge ? CannotCommentError : UsageError))) throw error;
   }
 
-  const lack = forge ? 'a token that cannot comment' : `no usable ${definition.tokenVariables[0]}`;
-  const unposted = `Nothing is posted: the job of a pull request from a fork or an outside bot has ${lack}.`;
+  const unposted: Reason = { code: 'cannot-post', missingToken: forge ? null : (definition.tokenVariables[0] ?? null) };
   const change = job.isForComment ? null : ((forge && (await askForge(forge))) ?? job.change);
   if (change === null) return { report: skipped(unposted) };
-  run.progress({ kind: 'warning', text: `${unposted} The findings are in this job's output.` });
+  run.progress({ kind: 'warning', text: `${reasonText(unposted)} The findings are in this job's output.` });
   return { report: await reviewInGit(run, change, how), unposted };
 }
 
@@ -123,8 +125,7 @@ async function reviewInGit(
     const loaded = await loadSettings(layers, (await repository.target()).files);
     const settings = inAuthorsLanguage(loaded, pullRequest.author);
     const hold = holdReason(pullRequest, settings);
-    if (hold !== null)
-      return emptyReport('skipped', messagesFor(settings.language).pullRequest.hold[hold], settings.language);
+    if (hold !== null) return unstartedReport('skipped', { code: hold }, settings.language);
 
     const open = async (chosen: ResolvedSettings): Promise<ReviewSession> => {
       const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);

@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { detectJob } from '../ci/detect-job.ts';
 import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
-import { ServiceError, UsageError } from '../core/errors.ts';
-import { emptyReport } from '../core/report.ts';
+import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
+import { maskReason } from '../core/reason.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { asDiskFailure } from '../git/git.ts';
 import type { LocalSelection } from '../git/local-change.ts';
+import { unstartedReport } from '../i18n/reasons.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { type FinishedReview, reviewLocal } from './review-local.ts';
 import type { ReviewTarget } from './review-options.ts';
@@ -20,8 +21,8 @@ export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: R
       const error = asDiskFailure(thrown);
       if (error instanceof UsageError) throw new UsageError(run.masker.mask(error.message));
       if (!(error instanceof ServiceError)) throw error;
-      const report = emptyReport('failed', run.masker.mask(error.message), operatorSettings(layers).language);
-      return { report, code: new Map() };
+      const reason = maskReason(reasonOf(error), run.masker.mask);
+      return { report: unstartedReport('failed', reason, operatorSettings(layers).language), code: new Map() };
     }
   });
 }
@@ -36,7 +37,7 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
     return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, preview });
   }
   const { forge, forgeUrl, language } = operatorSettings(run.layers);
-  if ('skip' in subject) return { report: emptyReport('skipped', subject.skip, language), code: new Map() };
+  if ('skip' in subject) return { report: unstartedReport('skipped', subject.skip, language), code: new Map() };
 
   const [{ locateInJob }, { reviewRemote, reviewForOutsider }] = await Promise.all([
     import('../ci/locate-in-job.ts'),

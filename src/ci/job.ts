@@ -1,5 +1,6 @@
 import type { ForgeKind } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
+import type { Reason } from '../core/reason.ts';
 import type { PullRequest, PullRequestAddress, User } from '../forges/forge.ts';
 import type { GitRemote } from '../git/remote.ts';
 
@@ -14,7 +15,7 @@ export interface CiJob {
 }
 
 export interface NothingToReview {
-  readonly skip: string;
+  readonly skip: Reason;
 }
 
 export interface JobPullRequest {

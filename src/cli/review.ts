@@ -15,6 +15,7 @@ import { isIncomplete, type Report } from '../core/report.ts';
 import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
 import { hasModel } from '../engines/model-spec.ts';
 import { plural } from '../i18n/format.ts';
+import { reasonText } from '../i18n/reasons.ts';
 import { hasOpenFinding } from '../report/digest.ts';
 import { formatReport } from '../report/format-report.ts';
 import type { Excerpt } from '../report/terminal/terminal-finding.ts';
@@ -121,9 +122,9 @@ async function showInJob({ report, unposted }: FinishedReview, isInLog: boolean,
 
   if (!isInLog) print(await formatReport(report, 'terminal', PLAIN));
   if (!page) return;
-  for (const line of [page.warn(unposted), ...report.findings.map(page.annotate)]) print(line);
+  for (const line of [page.warn(reasonText(unposted)), ...report.findings.map(page.annotate)]) print(line);
   const { sanitiseInline } = await import('../report/sanitise.ts');
-  const summary = `> ${sanitiseInline(unposted)}\n\n${await formatReport(report, 'markdown', PLAIN)}`;
+  const summary = `> ${sanitiseInline(reasonText(unposted, report.language))}\n\n${await formatReport(report, 'markdown', PLAIN)}`;
   try {
     const line = await page.addSummary(summary);
     if (line !== null) print(line);

@@ -1,4 +1,5 @@
 import type { DroppedFinding, Finding, FindingState, UnpostedReason } from './finding.ts';
+import type { Reason } from './reason.ts';
 
 export type Outcome = 'complete' | 'skipped' | 'checks-only' | 'partial' | 'failed';
 
@@ -73,6 +74,8 @@ export interface Opinion {
   readonly summary: string;
   /** Why it could not read all of the change. */
   readonly error: string | null;
+  /** The same as codes. Reports that older releases stored have none. */
+  readonly reasons?: readonly Reason[];
 }
 
 export interface ReportedFinding extends Finding {
@@ -120,6 +123,8 @@ export interface Report {
   readonly outcome: Outcome;
   /** Why the outcome is not `complete`. */
   readonly reason: string | null;
+  /** The same as codes. Reports that older releases stored have none. */
+  readonly reasons?: readonly Reason[];
   readonly base: string | null;
   readonly head: string | null;
   /** What the change does. */
@@ -140,11 +145,10 @@ export interface Report {
   readonly estimate?: Estimate;
 }
 
-/** How a run ended, and why. */
-export type RunEnding = Pick<Report, 'outcome' | 'reason'>;
+/** How a run ended, and why. `runEnding` makes one, so that the text and the codes agree. */
+export type RunEnding = Required<Pick<Report, 'outcome' | 'reason' | 'reasons'>>;
 
-/** The `reason` of a run that was skipped because the change is empty. */
-export const NO_CHANGES = 'There are no changes';
+export const COMPLETE: RunEnding = { outcome: 'complete', reason: null, reasons: [] };
 
 export const NO_USAGE: Usage = {
   calls: 0,
@@ -156,11 +160,12 @@ export const NO_USAGE: Usage = {
 };
 
 /** A report of a run that read nothing, for callers to fill in. */
-export function emptyReport(outcome: Outcome, reason: string | null, language: string): Report {
+export function emptyReport(outcome: Outcome, language: string): Report {
   return {
     version: 1,
     outcome,
-    reason,
+    reason: null,
+    reasons: [],
     base: null,
     head: null,
     summary: '',

@@ -18,6 +18,7 @@ import {
   estimateInputTokens,
   type JsonSchema,
   joinParts,
+  limitError,
   ModelError,
   type PromptPart,
   type TokenCounts,
@@ -191,13 +192,6 @@ function declined(name: string, reason: string | undefined, masker: Masker): Mod
   return namedFailure(name, new ModelError('unavailable', message), masker);
 }
 
-function cutOff(name: string, allowed: number, wanted: number): ModelError {
-  const cause = `The answer of ${name} was cut off at ${allowed} tokens`;
-  return allowed < wanted
-    ? new ModelError('budget', `${cause}, all that the budget had left. Raise --token-budget or --max-cost.`)
-    : new ModelError('cut-off', `${cause}. Raise --max-output-tokens or lower --reasoning-effort.`);
-}
-
 /** Opens the `--trace` folder, which gets the prompt, the schema and the outcome of every call. */
 export async function openTrace(run: Run, directory: string): Promise<Trace> {
   const folder = resolve(run.cwd, directory);
@@ -222,4 +216,10 @@ export async function openTrace(run: Run, directory: string): Promise<Trace> {
     await write('schema.json', JSON.stringify(request.schema, null, 2));
     return (kind, text) => write(`${kind}.txt`, run.masker.mask(text));
   };
+}
+
+function cutOff(model: string, tokens: number, wanted: number): ModelError {
+  return tokens < wanted
+    ? limitError('budget', { code: 'budget-cut-off', model, tokens })
+    : limitError('cut-off', { code: 'output-limit', model, tokens });
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { DEFAULT_MAX_COST_USD, type Settings } from '../config/settings.ts';
-import { ModelError } from './engine.ts';
+import type { Reason } from '../core/reason.ts';
+import { limitError, ModelError } from './engine.ts';
 import type { Pricing } from './pricing.ts';
 
 /** An answer needs at least this much room to be of use. */
@@ -55,7 +56,7 @@ export class Budget {
     const smallest = worstCase(call, Math.min(call.maxOutputTokens, MIN_OUTPUT_TOKENS));
     for (;;) {
       const exceeded = this.#exceeded(call.phase, [this.#spent, smallest]);
-      if (exceeded) throw new ModelError('budget', this.#explain(exceeded));
+      if (exceeded) throw limitError('budget', this.#explain(exceeded));
       const fits = (output: number): boolean =>
         !this.#exceeded(call.phase, [this.#spent, ...this.#held, worstCase(call, output)]);
       if (fits(call.maxOutputTokens)) return this.#hold(call, call.maxOutputTokens);
@@ -91,13 +92,10 @@ export class Budget {
     return usd > this.#limit.usd * share ? 'usd' : null;
   }
 
-  #explain(exceeded: keyof Spend): string {
+  #explain(exceeded: keyof Spend): Reason {
     const { tokens, usd } = this.#limit;
-    if (exceeded === 'tokens')
-      return `The budget of ${tokens} tokens does not cover another call. Raise --token-budget.`;
-    return this.#assumesPrice
-      ? `The budget of $${usd} does not cover another call at an assumed price. Set the real one under "prices" in the --config file, or raise --max-cost.`
-      : `The budget of $${usd} does not cover another call. Raise --max-cost.`;
+    if (exceeded === 'tokens') return { code: 'token-budget', tokens };
+    return { code: 'cost-budget', usd, isPriceAssumed: this.#assumesPrice };
   }
 }
 
@@ -136,7 +134,7 @@ export class Deadline {
 
   constructor(seconds: number, runSignal: AbortSignal, share: number) {
     this.#endsAt = Date.now() + seconds * share * 1000;
-    const reason = new ModelError('deadline', `The time limit of ${seconds} s ran out. Raise --timeout.`);
+    const reason = limitError('deadline', { code: 'deadline', seconds });
     this.signal = AbortSignal.any([runSignal, this.#closed.signal, this.#after(this.remainingMs(), reason)]);
     // Every waiting question listens. Zero also means no limit, but then `fetch` throws on Node 20.
     setMaxListeners(Number.POSITIVE_INFINITY, this.signal);

@@ -1,6 +1,8 @@
 import type { Settings } from '../config/settings.ts';
 import { ServiceError } from '../core/errors.ts';
+import type { FailureCode, Reason } from '../core/reason.ts';
 import { estimateTokens } from '../core/text.ts';
+import { reasonText } from '../i18n/reasons.ts';
 import type { Run } from '../run/run.ts';
 
 export type JsonSchema = Readonly<Record<string, unknown>>;
@@ -74,7 +76,16 @@ export interface FailureDetails {
   readonly lasting?: boolean;
   /** The tokens that the failed call used all the same. */
   readonly tokens?: TokenCounts | null;
+  /** The message as a code. Without one, reports in other languages quote the message. */
+  readonly reason?: Reason;
 }
+
+const FAILURE_CODES: Readonly<Partial<Record<ModelFailure, FailureCode>>> = {
+  'context-too-long': 'context-too-long',
+  'invalid-answer': 'invalid-answer',
+  unavailable: 'model-unavailable',
+  rejected: 'model-rejected',
+};
 
 export class ModelError extends ServiceError {
   override readonly name = 'ModelError';
@@ -82,10 +93,15 @@ export class ModelError extends ServiceError {
   readonly details: FailureDetails;
 
   constructor(failure: ModelFailure, message: string, details: FailureDetails = {}) {
-    super(message);
+    super(message, details.reason ?? { code: FAILURE_CODES[failure] ?? 'model-failed', detail: message });
     this.failure = failure;
     this.details = details;
   }
+}
+
+/** The error for a limit of ours that was reached, which reports can word in any language. */
+export function limitError(failure: ModelFailure, reason: Reason): ModelError {
+  return new ModelError(failure, reasonText(reason), { reason });
 }
 
 export function joinParts(parts: readonly PromptPart[]): string {

@@ -42,7 +42,6 @@ export const ENGLISH = {
   partial: 'Review incomplete',
   failed: 'Review failed',
   notClean: 'There may be defects that are not listed here.',
-  unreadableFiles: 'Some changed source files could not be read.',
   preview: 'Preview, nothing was sent to a model',
 
   paused: 'Reviews are paused. Comment `/secondlook resume` to continue.',
@@ -144,6 +143,59 @@ export const ENGLISH = {
   addModelHint:
     'To add a model, set `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, or pass `--model claude-code`, `--model codex` or `--model local` (no key needed).',
 
+  reason: {
+    'no-changes': 'There are no changes',
+    'no-model': 'No model read the change',
+    'all-left-out': 'No changed file is one that a model reads',
+    preview: 'A preview calls no model',
+    'unreadable-files': 'Some changed source files could not be read.',
+    closed: 'The pull request is closed.',
+    'skip-requested': 'The title or description says [skip ai].',
+    draft: 'The pull request is a draft. Add [force ai] to its title or description to have it reviewed.',
+    'target-branch': 'The target branch is listed in skipTargetBranches.',
+    author: 'The author is listed in skipAuthors.',
+    paused: 'Reviews are paused. Comment "/secondlook resume" to go on.',
+    'nothing-new': 'Nothing is new since the last review.',
+    'only-suggestions': 'The push only applies suggestions from the review.',
+    'spend-ceiling':
+      'This pull request has used up its budget (maxPrCost, maxPrTokens), so no model read the new code.',
+    'ledger-lost': 'A comment that held findings is gone. The next review finds them again.',
+    'head-keeps-moving': 'New commits kept arriving during the review. The next run reviews them.',
+    'lock-timeout': 'Another run was still reviewing this pull request when the wait (lockTimeout) ran out.',
+    'lock-lost': 'This run kept losing its lock on the pull request, and posted nothing.',
+    'lock-expired': 'The lock on the pull request expired before this run was done',
+    'untrusted-starter': 'The job was started by someone who is neither a member nor in trustedUsers.',
+    'no-pull-request': (event: string, isIssue: boolean) =>
+      `The ${event} event is about ${isIssue ? 'an issue, not a' : 'no'} pull request.`,
+    'cannot-post': (missingToken: string | null) =>
+      `Nothing is posted: the job of a pull request from a fork or an outside bot has ${missingToken ? `no usable ${missingToken}` : 'a token that cannot comment'}.`,
+    'token-budget': (tokens: number) =>
+      `The budget of ${tokens} tokens does not cover another call. Raise --token-budget.`,
+    'cost-budget': (usd: number, isPriceAssumed: boolean) =>
+      isPriceAssumed
+        ? `The budget of $${usd} does not cover another call at an assumed price. Set the real one under "prices" in the --config file, or raise --max-cost.`
+        : `The budget of $${usd} does not cover another call. Raise --max-cost.`,
+    deadline: (seconds: number) => `The time limit of ${seconds} s ran out. Raise --timeout.`,
+    'budget-cut-off': (model: string, tokens: number) =>
+      `The answer of ${model} was cut off at ${tokens} tokens, all that the budget had left. Raise --token-budget or --max-cost.`,
+    'output-limit': (model: string, tokens: number) =>
+      `The answer of ${model} was cut off at ${tokens} tokens. Raise --max-output-tokens or lower --reasoning-effort.`,
+    'spending-cap': (isDaily: boolean, until: string) =>
+      `This project has reached its ${isDaily ? 'daily' : 'monthly'} spending cap. The review goes on by itself on ${until} at 00:00 UTC.`,
+    'no-model-to-answer': 'No model is at hand to answer with.',
+    // An error's message follows these. It is English already, so here it needs no sentence before it.
+    'model-unavailable': '',
+    'model-rejected': '',
+    'model-failed': '',
+    'invalid-answer': '',
+    'context-too-long': '',
+    'publish-failed': '',
+    'service-failed': '',
+    'usage-error': '',
+  },
+  technicalDetail: 'Technical detail',
+  quote: (text: string) => `"${text}"`,
+
   checks: {
     encodingChanged: (from: string, to: string) => ({
       title: `The encoding changed from ${from} to ${to}`,
@@ -206,21 +258,6 @@ export const ENGLISH = {
       `**Secondlook:** review started for ${commit}. This comment goes away when it is done.`,
     finished: '**Secondlook:** this run has ended.',
     ledger: '**Secondlook** keeps notes on this pull request in this comment. Please leave it in place.',
-    ledgerLost: 'A comment that held findings is gone. The next review finds them again.',
-    hold: {
-      closed: 'The pull request is closed.',
-      'skip-requested': 'The title or description says [skip ai].',
-      draft: 'The pull request is a draft. Add [force ai] to its title or description to have it reviewed.',
-      'target-branch': 'The target branch is listed in skipTargetBranches.',
-      author: 'The author is listed in skipAuthors.',
-      paused: 'Reviews are paused. Comment "/secondlook resume" to go on.',
-    },
-    nothingNew: 'Nothing is new since the last review.',
-    onlySuggestions: 'The push only applies suggestions from the review.',
-    spendCeiling: 'This pull request has used up its budget (maxPrCost, maxPrTokens), so no model read the new code.',
-    headKeepsMoving: 'New commits kept arriving during the review. The next run reviews them.',
-    lockTimeout: 'Another run was still reviewing this pull request when the wait (lockTimeout) ran out.',
-    lockLost: 'This run kept losing its lock on the pull request, and posted nothing.',
     /** Heads our own comment where its thread cannot be resolved. */
     banner: {
       fixed: 'Fixed',

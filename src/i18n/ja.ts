@@ -39,7 +39,6 @@ export const JAPANESE: typeof ENGLISH = {
   partial: 'レビューは完了していません',
   failed: 'レビューに失敗しました',
   notClean: 'ここに挙がっていない不具合が残っている可能性があります。',
-  unreadableFiles: '変更されたソースファイルの一部を読めませんでした。',
   preview: 'プレビュー（モデルには何も送信していません）',
 
   paused: 'レビューは一時停止中です。再開するには `/secondlook resume` とコメントしてください。',
@@ -144,6 +143,60 @@ export const JAPANESE: typeof ENGLISH = {
   addModelHint:
     'モデルを使うには、`ANTHROPIC_API_KEY` か `OPENAI_API_KEY` を設定するか、`--model claude-code`、`--model codex`、`--model local`（キー不要）のいずれかを指定してください。',
 
+  reason: {
+    'no-changes': '変更はありません。',
+    'no-model': 'モデルはこの変更を読んでいません。',
+    'all-left-out': '変更されたファイルに、モデルが読む対象のものはありません。',
+    preview: 'プレビューではモデルを呼び出しません。',
+    'unreadable-files': '変更されたソースファイルの一部を読めませんでした。',
+    closed: 'プルリクエストはクローズされています。',
+    'skip-requested': 'タイトルまたは説明に [skip ai] があります。',
+    draft: 'ドラフトです。レビューするには、タイトルか説明に [force ai] を追加してください。',
+    'target-branch': 'マージ先のブランチが skipTargetBranches に含まれています。',
+    author: '作成者が skipAuthors に含まれています。',
+    paused: 'レビューは一時停止中です。再開するには「/secondlook resume」とコメントしてください。',
+    'nothing-new': '前回のレビュー以降、新しい変更はありません。',
+    'only-suggestions': 'このプッシュはレビューの提案を適用しただけです。',
+    'spend-ceiling':
+      'このプルリクエストの予算 (maxPrCost, maxPrTokens) を使い切ったため、新しいコードは未レビューです。',
+    'ledger-lost': '指摘を保存していたコメントが削除されました。次のレビューで改めて検出します。',
+    'head-keeps-moving': 'レビュー中にコミットの追加が続きました。次回の実行でレビューします。',
+    'lock-timeout': '待ち時間 (lockTimeout) を過ぎても、別の実行がこのプルリクエストをレビューしていました。',
+    'lock-lost': 'プルリクエストのロックを維持できなかったため、何も投稿していません。',
+    'lock-expired': '実行が終わる前に、プルリクエストのロックの期限が切れました。',
+    'untrusted-starter': 'このジョブを開始したユーザーはメンバーではなく、trustedUsers にも含まれていません。',
+    'no-pull-request': (event, isIssue) =>
+      isIssue
+        ? `${event} イベントの対象はイシューであり、プルリクエストではありません。`
+        : `${event} イベントには、対象のプルリクエストがありません。`,
+    'cannot-post': (missingToken) =>
+      `フォークまたは外部のボットからのプルリクエストのジョブでは${missingToken ? ` ${missingToken} を使えない` : 'トークンにコメントの権限がない'}ため、何も投稿しません。`,
+    'token-budget': (tokens) =>
+      `予算 (${number(tokens)} トークン) では、これ以上モデルを呼び出せません。--token-budget を増やしてください。`,
+    'cost-budget': (usd, isPriceAssumed) =>
+      isPriceAssumed
+        ? `想定価格で計算すると、予算 ($${usd}) ではこれ以上モデルを呼び出せません。--config のファイルの prices に実際の価格を設定するか、--max-cost を増やしてください。`
+        : `予算 ($${usd}) では、これ以上モデルを呼び出せません。--max-cost を増やしてください。`,
+    deadline: (seconds) => `制限時間 (${number(seconds)} 秒) を過ぎました。--timeout を延ばしてください。`,
+    'budget-cut-off': (model, tokens) =>
+      `予算の残りを使い切ったため、${model} の回答は ${number(tokens)} トークンで打ち切られました。--token-budget か --max-cost を増やしてください。`,
+    'output-limit': (model, tokens) =>
+      `${model} の回答は ${number(tokens)} トークンで打ち切られました。--max-output-tokens を増やすか、--reasoning-effort を下げてください。`,
+    'spending-cap': (isDaily, until) =>
+      `このプロジェクトは${isDaily ? '1日' : '1か月'}あたりの支出の上限に達しました。レビューは ${until} 00:00 (UTC) に自動で再開します。`,
+    'no-model-to-answer': '回答に使えるモデルがありません。',
+    'model-unavailable': 'モデルから回答を得られませんでした。',
+    'model-rejected': 'モデルへのリクエストが受け付けられませんでした。キー、モデル名、接続先を確認してください。',
+    'model-failed': 'モデルの呼び出しに失敗しました。',
+    'invalid-answer': 'モデルの回答を読み取れませんでした。',
+    'context-too-long': 'プロンプトがモデルのコンテキストに収まりません。',
+    'publish-failed': 'プルリクエストへの投稿中にエラーが発生しました。',
+    'service-failed': 'git、ホスティングサービス、またはモデルの処理でエラーが発生しました。',
+    'usage-error': '設定、権限、または変更の内容に問題があるため、続行できません。',
+  },
+  technicalDetail: '技術的な詳細',
+  quote: (text) => `「${text}」`,
+
   checks: {
     encodingChanged: (from, to) => ({
       title: `文字コードが ${from} から ${to} に変わっています`,
@@ -205,21 +258,6 @@ export const JAPANESE: typeof ENGLISH = {
     started: (commit) => `**Secondlook:** ${commit} のレビューを開始しました。完了するとこのコメントは消えます。`,
     finished: '**Secondlook:** この実行は終了しました。',
     ledger: '**Secondlook** はこのコメントにレビューの記録を保存しています。削除しないでください。',
-    ledgerLost: '指摘を保存していたコメントが削除されました。次のレビューで改めて検出します。',
-    hold: {
-      closed: 'プルリクエストはクローズされています。',
-      'skip-requested': 'タイトルまたは説明に [skip ai] があります。',
-      draft: 'ドラフトです。レビューするには、タイトルか説明に [force ai] を追加してください。',
-      'target-branch': 'マージ先のブランチが skipTargetBranches に含まれています。',
-      author: '作成者が skipAuthors に含まれています。',
-      paused: 'レビューは一時停止中です。再開するには「/secondlook resume」とコメントしてください。',
-    },
-    nothingNew: '前回のレビュー以降、新しい変更はありません。',
-    onlySuggestions: 'このプッシュはレビューの提案を適用しただけです。',
-    spendCeiling: 'このプルリクエストの予算 (maxPrCost, maxPrTokens) を使い切ったため、新しいコードは未レビューです。',
-    headKeepsMoving: 'レビュー中にコミットの追加が続きました。次回の実行でレビューします。',
-    lockTimeout: '待ち時間 (lockTimeout) を過ぎても、別の実行がこのプルリクエストをレビューしていました。',
-    lockLost: 'プルリクエストのロックを維持できなかったため、何も投稿していません。',
     banner: {
       fixed: '修正済み',
       'suggestion-applied': '修正済み (提案を適用)',

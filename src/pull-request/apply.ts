@@ -1,4 +1,5 @@
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
+import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
 import type { Forge, PostResult, ThreadDraft } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
@@ -26,7 +27,7 @@ export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report
     if (await writeSummary(writer, summary)) await postReplies(writer, plan.receipts);
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
-    writer.problems.push(error.message);
+    writer.problems.push(error.reason ?? publishFailed(error.message));
   }
   return plan.report(ledger, writer.problems);
 }
@@ -50,7 +51,7 @@ async function postThreads(writer: ForgeWriter, threads: readonly PlannedThread[
     });
     if (!isRead) break;
   }
-  writer.problems.push(...missing.map(({ reason }) => reason));
+  writer.problems.push(...missing.map(({ reason }) => publishFailed(reason)));
   return new Set(missing.map(({ id }) => id));
 }
 
@@ -86,7 +87,7 @@ async function closeThreads(writer: ForgeWriter, closings: readonly PlannedClosi
     // A refusal is no problem: a comment by an earlier account may not be ours to edit, and our reply says the same.
     if (!failure || failure.isRefusal) continue;
     failed.add(tracked.finding.id);
-    writer.problems.push(failure.reason);
+    writer.problems.push(publishFailed(failure.reason));
   }
   return failed;
 }
@@ -101,8 +102,12 @@ async function writeSummary(writer: ForgeWriter, { spills, body }: SummaryCommen
   if (!failure) return true;
   if (failure.isRefusal && existing.author?.id !== writer.state.access.self.id) return post(body);
   if (!failure.isRefusal && (await writer.refresh()) && writer.has(body)) return true;
-  writer.problems.push(failure.reason);
+  writer.problems.push(publishFailed(failure.reason));
   return false;
+}
+
+function publishFailed(detail: string): Reason {
+  return { code: 'publish-failed', detail };
 }
 
 /** The part of a forge that a plan is applied to. */
@@ -123,7 +128,7 @@ interface WriteFailure {
 export class ForgeWriter {
   readonly run: Run;
   /** Why writes failed, for the report. */
-  readonly problems: string[] = [];
+  readonly problems: Reason[] = [];
   readonly #target: WriteTarget;
   readonly #lock: RunLock | null;
   #state: PullRequestState;
@@ -159,7 +164,7 @@ export class ForgeWriter {
     const failure = await this.attempt(async (forge) => {
       this.#state = await withConversation(this.#state, await forge.conversation());
     });
-    if (failure) this.problems.push(failure.reason);
+    if (failure) this.problems.push(publishFailed(failure.reason));
     return failure === null;
   }
 
@@ -179,7 +184,7 @@ export class ForgeWriter {
       if (failure.isRefusal || !(await this.refresh())) break;
       if (this.has(body)) return true;
     }
-    this.problems.push(failure?.reason ?? '');
+    this.problems.push(publishFailed(failure?.reason ?? ''));
     return false;
   }
 }

@@ -1,5 +1,5 @@
 import { type Finding, isOpen } from '../core/finding.ts';
-import type { Report } from '../core/report.ts';
+import { COMPLETE, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { renderFindingComment } from '../report/finding-comment.ts';
 import { link, type MarkdownTarget, oneLine, paragraphs } from '../report/markdown.ts';
@@ -70,7 +70,7 @@ export function composeSummary(
   const { hold, isPaused } = analysis.decision;
   // The summary describes the pull request and not the run, so with nothing new it still says "complete".
   const isStillComplete = ofRun.outcome === 'skipped' && analysis.isUpToDate;
-  const report: Report = isStillComplete ? { ...ofRun, outcome: 'complete', reason: null } : ofRun;
+  const report: Report = isStillComplete ? { ...ofRun, ...COMPLETE } : ofRun;
   const totals = totalsAfter(state, analysis);
   const last = {
     // A run that was held back has not looked at the threads, so it leaves that to the next.

@@ -1,6 +1,7 @@
 import { globMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { isOpen } from '../core/finding.ts';
+import type { HoldReason } from '../core/reason.ts';
 import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import type { PullRequest } from '../forges/forge.ts';
@@ -12,8 +13,6 @@ import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
 import { isPastSpendCeiling, NO_TOTALS } from './spending.ts';
 import type { PullRequestState } from './state.ts';
-
-type HoldReason = 'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'paused';
 
 /** What a run has to do. */
 export interface RunDecision {

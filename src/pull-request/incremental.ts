@@ -25,7 +25,7 @@ import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
 /** Why new code went unread, or why there was none. */
-export type NotReviewed = 'nothingNew' | 'onlySuggestions' | 'spendCeiling' | 'ledgerLost';
+export type NotReviewed = 'nothing-new' | 'only-suggestions' | 'spend-ceiling' | 'ledger-lost';
 
 export interface NewCodeReview {
   /** The report of the review alone: its findings are only the new ones, and its outcome is not yet the run's. */
@@ -82,14 +82,14 @@ export async function reviewNewCode(
   if (asksForNoModel(state.settings)) return noProgress;
   if (review.files.some(({ reason }) => reason === 'no-model' || reason === 'preview')) {
     const isCutOff = decision.isPastCeiling && !session.preview;
-    return isCutOff ? { ...noProgress, review: pastCeiling(review), notReviewed: 'spendCeiling' } : noProgress;
+    return isCutOff ? { ...noProgress, review: pastCeiling(review), notReviewed: 'spend-ceiling' } : noProgress;
   }
 
   // A file that fails in a full review stays reviewed as far as it was.
   const hasFailures = review.outcome === 'partial' && !lacksOnlyUnreadable(review);
   const keepsEarlier = review.outcome === 'failed' || (isFull && earlier !== null && hasFailures);
   const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
-  const whyEmpty = pushed?.length ? 'onlySuggestions' : 'nothingNew';
+  const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
   return { review, notReviewed, checkpoint, verdicts, isUpToDate: coversToday(checkpoint) };
 }

@@ -4,6 +4,7 @@ import { errorMessage, ServiceError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Capabilities, Comment, Conversation, Forge } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
+import { reasonText } from '../i18n/reasons.ts';
 import { type Accounts, markedComments } from './accounts.ts';
 import { marker, payloadOf, withMarker } from './markers/marker.ts';
 
@@ -91,7 +92,7 @@ export class RunLock {
   /** Guards each write: a run that could not renew its lock in time may have been replaced. */
   assertHeld(): void {
     this.#scope.signal.throwIfAborted();
-    if (!this.#isFresh()) throw new ServiceError('The lock on the pull request expired before this run was done');
+    if (!this.#isFresh()) throw new ServiceError(reasonText({ code: 'lock-expired' }), { code: 'lock-expired' });
   }
 
   /** Waits for the lock to be free. False if it is not by the deadline, which is on the clock of `performance.now`. */

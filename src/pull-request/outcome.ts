@@ -1,5 +1,8 @@
 import type { ChangedFile } from '../core/change.ts';
-import { emptyReport, isIncomplete, type Report, type RunEnding, type Usage } from '../core/report.ts';
+import { groupBy } from '../core/collections.ts';
+import type { Reason } from '../core/reason.ts';
+import { COMPLETE, emptyReport, isIncomplete, type Report, type RunEnding, type Usage } from '../core/report.ts';
+import { reasonText, runEnding } from '../i18n/reasons.ts';
 import { asksForNoModel } from '../review/session.ts';
 import type { RunDecision } from './decide.ts';
 import type { NewCodeReview, NotReviewed } from './incremental.ts';
@@ -31,7 +34,7 @@ export interface Analysis extends NewCodeReview {
 export function reportOf(
   state: PullRequestState,
   analysis: Analysis,
-  problems: readonly string[] = [],
+  problems: readonly Reason[] = [],
   ledger: readonly TrackedFinding[] = findingsAsJudged(analysis.updates),
 ): Report {
   return reportFromLedger({ ...analysis.review, ...outcomeOf(state, analysis, problems) }, ledger);
@@ -40,32 +43,32 @@ export function reportOf(
 const MAX_REASONS = 3;
 
 /** How a pull request's run ends. A thread or a write that failed leaves it partial, however the review went. */
-function outcomeOf(state: PullRequestState, analysis: Analysis, problems: readonly string[]): RunEnding {
-  const ending = outcomeOfWork(state, analysis);
+function outcomeOf({ settings }: PullRequestState, analysis: Analysis, problems: readonly Reason[]): RunEnding {
+  const ending = outcomeOfWork(analysis, settings.language);
   const failures = [...[...analysis.updates, ...analysis.answers].flatMap(({ failure }) => failure ?? []), ...problems];
   if (failures.length === 0) return ending;
-  const reasons = new Set([...(isIncomplete(ending) ? [ending.reason] : []), ...failures]);
-  const reason = [...reasons].slice(0, MAX_REASONS).join(' · ');
-  return { outcome: ending.outcome === 'failed' ? 'failed' : 'partial', reason };
+  const earlier = isIncomplete(ending) ? ending.reasons : [];
+  const distinct = groupBy([...earlier, ...failures], (reason) => reasonText(reason)).map(([first]) => first);
+  // The review's own reasons count as one, so that they cannot crowd out a failed write.
+  const reasons = distinct.slice(0, MAX_REASONS + Math.max(earlier.length - 1, 0));
+  return runEnding(ending.outcome === 'failed' ? 'failed' : 'partial', reasons, settings.language);
 }
 
-function outcomeOfWork({ words }: PullRequestState, analysis: Analysis): RunEnding {
-  const { decision, review, notReviewed, hasCalledModel } = analysis;
-  if (review.outcome === 'failed') return { outcome: 'failed', reason: review.reason };
-  if (notReviewed === 'spendCeiling' || notReviewed === 'ledgerLost')
-    return { outcome: 'partial', reason: words[notReviewed] };
-  if (decision.hold !== null) return { outcome: 'skipped', reason: words.hold[decision.hold] };
-  const ending: RunEnding = notReviewed
-    ? { outcome: 'skipped', reason: words[notReviewed] }
-    : { outcome: review.outcome, reason: review.reason };
+function outcomeOfWork({ decision, review, notReviewed, hasCalledModel }: Analysis, language: string): RunEnding {
+  const ofReview = runEnding(review.outcome, review.reasons ?? [], language);
+  if (review.outcome === 'failed') return ofReview;
+  if (notReviewed === 'spend-ceiling' || notReviewed === 'ledger-lost')
+    return runEnding('partial', [{ code: notReviewed }], language);
+  if (decision.hold !== null) return runEnding('skipped', [{ code: decision.hold }], language);
+  const ending = notReviewed ? runEnding('skipped', [{ code: notReviewed }], language) : ofReview;
   // A run that had no code to review but answered in a thread was not skipped.
-  return ending.outcome === 'skipped' && hasCalledModel ? { outcome: 'complete', reason: null } : ending;
+  return ending.outcome === 'skipped' && hasCalledModel ? COMPLETE : ending;
 }
 
 /** The analysis of a run that failed: nothing moves on, but the summary says what went wrong. */
-export function failedAnalysis(state: PullRequestState, decision: RunDecision, reason: string, usage: Usage): Analysis {
+export function failedAnalysis(state: PullRequestState, decision: RunDecision, reason: Reason, usage: Usage): Analysis {
   const analysis = unchangedAnalysis(state, decision, usage);
-  return { ...analysis, review: { ...analysis.review, outcome: 'failed', reason } };
+  return { ...analysis, review: { ...analysis.review, ...runEnding('failed', [reason], state.settings.language) } };
 }
 
 /** The analysis of a run with nothing to do. It still lists what is open, or running again would turn a red job green. */
@@ -83,10 +86,10 @@ export function idleAnalysis(
 }
 
 function whyIdle({ history, pullRequest, settings }: PullRequestState, decision: RunDecision): NotReviewed {
-  if (history.hasLostFindings && decision.hold !== 'closed') return 'ledgerLost';
+  if (history.hasLostFindings && decision.hold !== 'closed') return 'ledger-lost';
   const isRead = isWhollyReviewedAt(history.summary?.payload?.reviewed ?? null, pullRequest.head);
   const isCutOff = decision.hold === null && decision.isPastCeiling && !isRead && !asksForNoModel(settings);
-  return isCutOff ? 'spendCeiling' : 'nothingNew';
+  return isCutOff ? 'spend-ceiling' : 'nothing-new';
 }
 
 function unchangedAnalysis(
@@ -98,7 +101,7 @@ function unchangedAnalysis(
   return {
     decision,
     review: {
-      ...emptyReport('skipped', null, settings.language),
+      ...emptyReport('skipped', settings.language),
       head: pullRequest.head,
       summary: summary?.overview ?? '',
       dropped: summary?.verdicts.map(asDropped) ?? [],

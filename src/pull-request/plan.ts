@@ -1,4 +1,5 @@
 import { isOpen } from '../core/finding.ts';
+import { maskReason, type Reason } from '../core/reason.ts';
 import { bareFinding, type Report, type ReportedFinding } from '../core/report.ts';
 import type { Thread, ThreadDraft } from '../forges/forge.ts';
 import { compareFindings } from '../review/merge.ts';
@@ -26,7 +27,7 @@ export interface Plan {
   /** The ledger, once the threads and replies have been sent. */
   ledger(state: PullRequestState, failed: FailedWrites): TrackedFinding[];
   closings(state: PullRequestState, ledger: readonly TrackedFinding[]): PlannedClosing[];
-  report(ledger: readonly TrackedFinding[], problems: readonly string[]): Report;
+  report(ledger: readonly TrackedFinding[], problems: readonly Reason[]): Report;
   summary(state: PullRequestState, ledger: readonly TrackedFinding[], report: Report): SummaryComments;
   /** The answers to `review` commands, which say that the summary is up to date and so must follow it. */
   readonly receipts: readonly PlannedReply[];
@@ -59,7 +60,13 @@ export function planWrites(run: Run, state: PullRequestState, analysis: Analysis
     replies: replies.filter(({ outcome }) => outcome !== 'reviewed'),
     ledger: ({ history }, failed) => findingsAfter(history, analysis.updates, analysis.change?.at, threads, failed),
     closings: (now, ledger) => closingsDue(ledger).map((closing) => planClosing(run, now, closing)),
-    report: (ledger, problems) => reportOf(state, analysis, problems.map(run.masker.mask), ledger),
+    report: (ledger, problems) =>
+      reportOf(
+        state,
+        analysis,
+        problems.map((reason) => maskReason(reason, run.masker.mask)),
+        ledger,
+      ),
     summary: (now, ledger, report) => composeSummary(run, now, analysis, ledger, report),
     receipts: replies.filter(({ outcome }) => outcome === 'reviewed'),
   };

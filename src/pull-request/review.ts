@@ -2,13 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { operatorSettings } from '../config/resolve.ts';
 import { isRulesFile } from '../context/rules/rules-files.ts';
 import type { Change } from '../core/change.ts';
-import { ServiceError, UsageError } from '../core/errors.ts';
+import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
 import { isOpen } from '../core/finding.ts';
+import { maskReason, type Reason } from '../core/reason.ts';
 import { distinctNotices, NO_USAGE, type Notice, type Report, type Usage } from '../core/report.ts';
 import type { Conversation, Forge } from '../forges/forge.ts';
 import type { PullRequestRepository } from '../git/pull-request-repository.ts';
 import { HttpError } from '../http/api-client.ts';
 import { shortCommit } from '../i18n/format.ts';
+import { reasonText } from '../i18n/reasons.ts';
 import type { Run } from '../run/run.ts';
 import { markedComments } from './accounts.ts';
 import { applyPlan, ForgeWriter } from './apply.ts';
@@ -44,7 +46,7 @@ export interface PullRequestOptions {
   readonly preview?: boolean;
   readonly lockTiming?: LockTiming;
   /** Why no work may be done for now. Where there is some, the run fails with this and the summary says so. */
-  readonly refusal?: string;
+  readonly refusal?: Reason;
   /** Is told what each attempt spent, even one that is aborted. */
   readonly onSpent?: (usage: Usage) => void;
   /** Throws an `OutdatedError` instead of reviewing again, with a second budget, when the head moves meanwhile. */
@@ -126,14 +128,14 @@ async function attemptReview(
       const report = reportOf(state, idleAnalysis(state, decision, updates, spent()));
       return done(options.dryRun ? { ...report, plan: [] } : report);
     }
-    if (options.refusal !== undefined) throw new ServiceError(options.refusal);
+    if (options.refusal) throw new ServiceError(reasonText(options.refusal), options.refusal);
 
     // Lock, once the change is fetched and the models are connected: wrong settings must leave no comment behind.
     session = await openSession(run, repository, state, sessionOptions);
     const obstacle = isReadOnly(options) ? null : await takeLock(state, lock);
     if (obstacle === 'overtaken') return { kind: 'overtaken' };
     if (obstacle === 'locked') {
-      const failure = failedAnalysis(state, decision, state.words.lockTimeout, spent());
+      const failure = failedAnalysis(state, decision, { code: 'lock-timeout' }, spent());
       return { kind: 'locked', ifTimedOut: reportOf(state, failure) };
     }
 
@@ -148,7 +150,7 @@ async function attemptReview(
   } catch (error) {
     run.signal.throwIfAborted();
     if (!(error instanceof ServiceError || error instanceof ChangeRefusedError)) throw error;
-    const failure = failedAnalysis(state, decide(state, full), run.masker.mask(error.message), spent());
+    const failure = failedAnalysis(state, decide(state, full), maskReason(reasonOf(error), run.masker.mask), spent());
     const report = isReadOnly(options) ? reportOf(state, failure) : await publishFailure(run, state, lock, failure);
     if (error instanceof ChangeRefusedError) throw error;
     return done(report);
@@ -219,15 +221,15 @@ async function publishIfCurrent(
   mayTryAgain: boolean,
 ): Promise<Report | null> {
   run.signal.throwIfAborted();
-  const { forge, access, accounts, pullRequest, words } = before;
-  const unposted = (reason: string): Report => reportOf(before, analysis, [run.masker.mask(reason)]);
+  const { forge, access, accounts, pullRequest } = before;
+  const unposted = (reason: Reason): Report => reportOf(before, analysis, [maskReason(reason, run.masker.mask)]);
   let snapshot: ForgeSnapshot;
   let state: PullRequestState;
   try {
     snapshot = await readForge(forge, access, accounts);
     state = await withConversation(before, snapshot.conversation);
   } catch (error) {
-    if (error instanceof ServiceError || error instanceof UsageError) return unposted(error.message);
+    if (error instanceof ServiceError || error instanceof UsageError) return unposted(reasonOf(error));
     throw error;
   }
 
@@ -238,10 +240,10 @@ async function publishIfCurrent(
   const writer = new ForgeWriter(run, state, forge, lock);
   if (isHeld && isCurrent) return publish(writer, analysis);
   if (mayTryAgain) return null;
-  if (!isHeld) return unposted(words.lockLost);
-  const failure = failedAnalysis(state, analysis.decision, words.headKeepsMoving, analysis.review.usage);
+  if (!isHeld) return unposted({ code: 'lock-lost' });
+  const failure = failedAnalysis(state, analysis.decision, { code: 'head-keeps-moving' }, analysis.review.usage);
   await publish(writer, { ...failure, startedAt: analysis.startedAt });
-  return unposted(words.headKeepsMoving);
+  return unposted({ code: 'head-keeps-moving' });
 }
 
 /** Says in the summary that the run failed, where it can: a failure must not look like a clean review. */

@@ -2,6 +2,7 @@ import { isIncomplete, type Report } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import { sha256 } from '../core/text.ts';
 import { messagesFor } from '../i18n/messages.ts';
+import { reasonLines } from '../i18n/reasons.ts';
 
 interface CodeQualityIssue {
   readonly description: string;
@@ -31,7 +32,7 @@ function incompleteReview(report: Report): CodeQualityIssue {
   const outcome = report.outcome === 'failed' ? words.failed : words.partial;
   const file = report.files.find(({ status }) => status === 'failed') ?? report.files[0];
   return {
-    description: ['Secondlook', outcome, report.reason].filter(Boolean).join(': '),
+    description: ['Secondlook', outcome, reasonLines(report, words).join(' ')].filter(Boolean).join(': '),
     check_name: 'secondlook/incomplete-review',
     // GitLab hides an issue whose fingerprint the target branch's report also has.
     fingerprint: sha256('incomplete-review', report.head ?? '').slice(0, 12),

@@ -1,15 +1,9 @@
 import type { LineRange } from '../core/change.ts';
 import { groupBy, remember } from '../core/collections.ts';
 import { type DroppedFinding, type Finding, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
-import {
-  type FileReport,
-  NO_CHANGES,
-  type PlannedAction,
-  type Report,
-  type ReportedFinding,
-  type TokenUsage,
-} from '../core/report.ts';
+import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
+import { ENGLISH } from '../i18n/en.ts';
 import { formatUsd } from '../i18n/format.ts';
 import type { Messages } from '../i18n/messages.ts';
 
@@ -25,8 +19,9 @@ type HeldBackReason = keyof Messages['heldBack'];
 /** The order of the groups of held-back findings: the most worth reading first. */
 const HELD_BACK: readonly HeldBackReason[] = ['unverified', 'low-confidence', 'below-severity', 'lesson'];
 
+/** Whether there was nothing to compare. It reads the text, which older releases stored too, and not the code. */
 export function isEmptyChange(report: Report): boolean {
-  return report.reason === NO_CHANGES && report.findings.length === 0;
+  return report.reason === ENGLISH.reason['no-changes'] && report.findings.length === 0;
 }
 
 /** The outcome in a few words. Only a complete review that read something may say that nothing was found. */

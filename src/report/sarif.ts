@@ -2,8 +2,8 @@ import type { Category, Finding, Location } from '../core/finding.ts';
 import { packageVersion } from '../core/package-files.ts';
 import { isIncomplete, type Report } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
-import type { Messages } from '../i18n/messages.ts';
-import { messagesFor } from '../i18n/messages.ts';
+import { type Messages, messagesFor } from '../i18n/messages.ts';
+import { reasonLines } from '../i18n/reasons.ts';
 import { headline } from './digest.ts';
 import { sanitiseInline, sanitiseMarkdown } from './sanitise.ts';
 
@@ -35,11 +35,12 @@ export function toSarif(report: Report): object {
 }
 
 function notifications(report: Report, words: Messages): object[] {
-  const notification = (level: string, label: string, detail: string | null): object => ({
+  const notification = (level: string, label: string, detail: string): object => ({
     level,
     message: { text: plainMessage(detail ? `${label}: ${detail}` : label) },
   });
-  const outcome = notification(isIncomplete(report) ? 'error' : 'note', headline(report, words), report.reason);
+  const reason = reasonLines(report, words).join(' ');
+  const outcome = notification(isIncomplete(report) ? 'error' : 'note', headline(report, words), reason);
   return [
     ...(report.outcome === 'complete' ? [] : [outcome]),
     ...report.files

@@ -3,6 +3,7 @@ import { isIncomplete, type Opinion, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { formatUsd } from '../i18n/format.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
+import { reasonLines } from '../i18n/reasons.ts';
 import {
   bySeverity,
   confidenceFact,
@@ -44,6 +45,7 @@ interface SummaryInput {
 const MAX_PATHS = 20;
 const MAX_HELD_BACK = 25;
 const MAX_REASON_LENGTH = 600;
+const MAX_ERROR_LENGTH = 300;
 
 const MAX_NOTICE_DETAILS = 5;
 const MAX_EXPLANATION_LENGTH = 600;
@@ -108,9 +110,9 @@ function reviewedHead({ outcome, head, estimate }: Report): string | null {
 
 /** Why the review stopped short, and whatever else changes how the rest should be read. */
 function statusQuote({ report, state, words }: SummaryInput): string {
-  const reason = report.outcome === 'checks-only' || report.estimate || isEmptyChange(report) ? null : report.reason;
+  const isInHeading = report.outcome === 'checks-only' || report.estimate || isEmptyChange(report);
   const lines = [
-    reason && oneLine(reason, MAX_REASON_LENGTH),
+    ...(isInHeading ? [] : markdownReasons(report, words, MAX_REASON_LENGTH)),
     isIncomplete(report) && words.notClean,
     state?.paused && words.paused,
     state?.ceiling && words.ceiling[state.ceiling],
@@ -177,11 +179,12 @@ function failedFilesSection({ report, words }: SummaryInput, limit: number): str
 
 function modelSections({ report, words }: SummaryInput, proseLimit: number): string {
   if (report.opinions.length < 2) return '';
-  const section = ({ model, summary, error }: Opinion): string => {
+  const section = ({ model, summary, error, reasons }: Opinion): string => {
     const count = report.findings.filter(({ sources }) => sources.includes(model)).length;
     return paragraphs([
       [`**${codeSpan(model)}**`, ...(error && count === 0 ? [] : [words.findings(count)])].join(SEPARATOR),
-      error && `> ${words.modelFailed}: ${oneLine(error)}`,
+      error &&
+        `> ${words.modelFailed}: ${markdownReasons({ reason: error, reasons }, words, MAX_ERROR_LENGTH).join(' ')}`,
       proseLimit > 0 && summary !== report.summary && sanitiseMarkdown(shorten(summary, proseLimit)).trimEnd(),
     ]);
   };
@@ -236,6 +239,14 @@ function costLine({ report, state, words }: SummaryInput): string {
   return [...runFacts(report, words), ...(addsSomething ? [words.inAll(total)] : [])].join(SEPARATOR);
 }
 
+function markdownReasons(ending: Pick<Report, 'reason' | 'reasons'>, words: Messages, length: number): string[] {
+  return reasonLines(
+    ending,
+    words,
+    (text) => oneLine(text, length),
+    (detail) => codeSpan(shorten(detail, length)),
+  );
+}
 function findingLine(label: string, finding: Finding, { target, words }: SummaryInput, url?: string | null): string {
   return `**${label}**: ${oneLine(finding.title)}${SEPARATOR}${placeLink(finding, target, words, url)}`;
 }

@@ -1,15 +1,10 @@
 import { groupBy } from '../core/collections.ts';
-import {
-  type FileReport,
-  isIncomplete,
-  NO_CHANGES,
-  type Opinion,
-  type Report,
-  type RunEnding,
-} from '../core/report.ts';
+import { reasonOf } from '../core/errors.ts';
+import type { Reason } from '../core/reason.ts';
+import { COMPLETE, type FileReport, isIncomplete, type Opinion, type Report, type RunEnding } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import type { ModelError } from '../engines/engine.ts';
-import { messagesFor } from '../i18n/messages.ts';
+import { joinReasons, runEnding } from '../i18n/reasons.ts';
 import type { FinderResult } from './find.ts';
 import type { FileSelection } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
@@ -28,41 +23,39 @@ export function outcomeOf(
   work: ModelWork,
   findingCount: number,
 ): RunEnding {
-  const ending = whyNoModelRead(session, files, findingCount) ?? modelOutcome(work);
-  return withUnreadable(ending, files.rest, session.settings.language);
+  const { language } = session.settings;
+  const ending = whyNoModelRead(session, files, findingCount) ?? modelOutcome(work, language);
+  return withUnreadable(ending, files.rest, language);
 }
 
 function whyNoModelRead(
-  { change, finders }: ReviewSession,
+  { change, finders, settings: { language } }: ReviewSession,
   files: FileSelection,
   findingCount: number,
 ): RunEnding | null {
-  if (change.files.length + files.toRead.length === 0) return { outcome: 'skipped', reason: NO_CHANGES };
-  if (finders.length === 0) return { outcome: 'checks-only', reason: 'No model read the change' };
+  if (change.files.length + files.toRead.length === 0) return runEnding('skipped', [{ code: 'no-changes' }], language);
+  if (finders.length === 0) return runEnding('checks-only', [{ code: 'no-model' }], language);
   const isAllLeftOut = files.toRead.length === 0 && files.rest.every(({ status }) => status === 'skipped');
   if (!isAllLeftOut) return null;
-  return { outcome: findingCount > 0 ? 'checks-only' : 'skipped', reason: 'No changed file is one that a model reads' };
+  return runEnding(findingCount > 0 ? 'checks-only' : 'skipped', [{ code: 'all-left-out' }], language);
 }
 
-function modelOutcome({ results, unverified }: ModelWork): RunEnding {
+function modelOutcome({ results, unverified }: ModelWork, language: string): RunEnding {
   const errors = [...results.flatMap(({ error }) => error ?? []), ...unverified.values()];
-  if (errors.length === 0) return { outcome: 'complete', reason: null };
-  return {
-    outcome: results.some(({ error }) => error === null) ? 'partial' : 'failed',
-    reason: describeErrors(errors),
-  };
+  if (errors.length === 0) return COMPLETE;
+  const outcome = results.some(({ error }) => error === null) ? 'partial' : 'failed';
+  return runEnding(outcome, distinctReasons(errors), language);
 }
 
 /** A changed source file that could not be read leaves the review partial, whatever else was done. */
 export function withUnreadable(ending: RunEnding, files: readonly FileReport[], language: string): RunEnding {
   if (isIncomplete(ending) || !files.some(({ status }) => status === 'failed')) return ending;
-  const reason = [ending.reason, messagesFor(language).unreadableFiles].filter(Boolean).join(' · ');
-  return { outcome: 'partial', reason };
+  return runEnding('partial', [...ending.reasons, { code: 'unreadable-files' }], language);
 }
 
 /** Whether unreadable files are all that keeps the review from being whole, so that running it again cannot help. */
-export function lacksOnlyUnreadable({ reason, language }: Report): boolean {
-  return reason?.endsWith(messagesFor(language).unreadableFiles) ?? false;
+export function lacksOnlyUnreadable({ reasons }: Report): boolean {
+  return reasons?.at(-1)?.code === 'unreadable-files';
 }
 
 /** A file counts as reviewed once one model has read all of it and its findings have been verified. */
@@ -84,19 +77,20 @@ export function opinionsOf(results: readonly FinderResult[]): Opinion[] {
   return groupBy(results, ({ finder }) => finder).map((own) => {
     const [{ finder }] = own;
     const summaries = [...new Set(own.map(({ summary }) => summary).filter(Boolean))];
-    const errors = own.flatMap(({ error }) => error ?? []);
+    const reasons = distinctReasons(own.flatMap(({ error }) => error ?? []));
     return {
       model: finder.name,
       summary: shorten(summaries.slice(0, MAX_SUMMARY_PARTS).join(' '), MAX_SUMMARY_LENGTH),
-      error: errors.length > 0 ? describeErrors(errors) : null,
+      error: joinReasons(reasons, 'en'),
+      reasons,
     };
   });
 }
 
 const MAX_ERRORS_TOLD = 3;
 
-function describeErrors(errors: readonly ModelError[]): string {
+function distinctReasons(errors: readonly ModelError[]): Reason[] {
   // Shards that hit one limit differ only in their numbers.
-  const distinct = new Map(errors.map(({ message }) => [message.replace(/[\d,.]+/g, ''), message]));
-  return [...distinct.values()].slice(0, MAX_ERRORS_TOLD).join(' · ');
+  const distinct = new Map(errors.map((error) => [error.message.replace(/[\d,.]+/g, ''), reasonOf(error)]));
+  return [...distinct.values()].slice(0, MAX_ERRORS_TOLD);
 }

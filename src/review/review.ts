@@ -12,6 +12,7 @@ import {
   type Notice,
   type Report,
 } from '../core/report.ts';
+import { runEnding } from '../i18n/reasons.ts';
 import { anchorProposals } from './candidates.ts';
 import { estimateFindCost, type FinderResult, find } from './find.ts';
 import { merge, rank } from './merge.ts';
@@ -82,7 +83,8 @@ async function gatherContext({ context, finders, progress }: ReviewSession, file
 
 function preview(session: ReviewSession, files: FileSelection, estimate: Estimate): Report {
   const unread = files.toRead.map(({ path }): FileReport => ({ path, status: 'skipped', reason: 'preview' }));
-  return { ...baseReport(session, [...unread, ...files.rest], []), reason: 'A preview calls no model', estimate };
+  const ending = runEnding('skipped', [{ code: 'preview' }], session.settings.language);
+  return { ...baseReport(session, [...unread, ...files.rest], []), ...ending, estimate };
 }
 
 function finderNotices(
@@ -103,7 +105,7 @@ function finderNotices(
 function baseReport(session: ReviewSession, files: readonly FileReport[], notices: readonly Notice[]): Report {
   const { change, context, gateway, settings } = session;
   return {
-    ...emptyReport('skipped', null, settings.language),
+    ...emptyReport('skipped', settings.language),
     base: change.base,
     head: change.head,
     files: files.toSorted((a, b) => (a.path < b.path ? -1 : 1)),

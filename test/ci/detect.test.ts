@@ -71,10 +71,10 @@ test('a job that is about no pull request reviews its branch or is skipped with 
   expect(await subject(branchPipeline(''))).toBeNull();
   expect(await subject(actionsJob(GITHUB, 'push', {}))).toBeNull();
   expect(await subject(actionsJob(GITHUB, 'issue_comment', { issue: { number: 7, pull_request: null } }))).toEqual({
-    skip: 'The issue_comment event is about an issue, not a pull request.',
+    skip: { code: 'no-pull-request', event: 'issue_comment', isIssue: true },
   });
   expect(await subject(actionsJob(GITHUB, 'merge_group', {}))).toEqual({
-    skip: 'The merge_group event is about no pull request.',
+    skip: { code: 'no-pull-request', event: 'merge_group', isIssue: false },
   });
 });
 

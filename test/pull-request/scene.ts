@@ -21,7 +21,7 @@ export interface Defect {
   [field: string]: unknown;
 }
 
-export interface RunOptions extends Pick<PullRequestOptions, 'dryRun' | 'full' | 'preview' | 'lockTiming'> {
+export interface RunOptions extends Pick<PullRequestOptions, 'dryRun' | 'full' | 'preview' | 'lockTiming' | 'refusal'> {
   settings?: Partial<Settings>;
   env?: Record<string, string>;
   signal?: AbortSignal;

@@ -33,7 +33,7 @@ export function dropped(reason: DroppedFinding['reason'], fields: Partial<Droppe
 
 export function report(fields: Partial<Report> = {}): Report {
   return {
-    ...emptyReport('complete', null, 'en'),
+    ...emptyReport('complete', 'en'),
     base: 'a'.repeat(40),
     head: 'b'.repeat(40),
     summary: 'Adds up the cart.',

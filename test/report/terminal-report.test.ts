@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { NO_CHANGES, NO_USAGE } from '../../src/core/report.ts';
+import { NO_USAGE } from '../../src/core/report.ts';
 import { formatReport } from '../../src/report/format-report.ts';
 import { dropped, finding, report } from './samples.ts';
 
@@ -117,7 +117,7 @@ test.each([
     { outcome: 'checks-only', files: [{ path: 'a.js', status: 'skipped', reason: 'no-model' }] },
     /no model read this change\n {2}To add a model/,
   ],
-  ['empty', { outcome: 'skipped', reason: NO_CHANGES, files: [] }, /Nothing to review\n.*--base REF/],
+  ['empty', { outcome: 'skipped', reason: 'There are no changes', files: [] }, /Nothing to review\n.*--base REF/],
   ['skipped', { outcome: 'skipped', reason: 'It is a draft.', files: [] }, /Review skipped\n {2}It is a draft/],
 ])('a %s run says so, and only a clean one gets a tick', async (name, fields, expected) => {
   const output = await show(fields);

@@ -1,15 +1,16 @@
 import { expect, test } from 'vitest';
-import { emptyReport, NO_USAGE } from '../../src/core/report.ts';
-import { messagesFor } from '../../src/i18n/messages.ts';
+import { COMPLETE, emptyReport, NO_USAGE } from '../../src/core/report.ts';
+import { runEnding } from '../../src/i18n/reasons.ts';
 import { withUnreadable } from '../../src/review/outcome.ts';
 import { nextPeriod } from '../../src/service/storage/spending.ts';
 import { endingOf } from '../../src/service/work/ending.ts';
 
 const POLICY = { maxAttempts: 5, retryDelay: 30, debounce: 2 };
 const SNAPSHOT = { title: 'A change', head: 'abcdef0123', fingerprint: 'now' };
+const WHY = { code: 'model-failed', detail: 'Why' } as const;
 const reviewed = (outcome, fields = {}) => ({
   kind: 'reviewed',
-  report: { ...emptyReport(outcome, 'Why', 'en'), ...fields },
+  report: { ...emptyReport(outcome, 'en'), ...runEnding(outcome, [WHY], 'en'), ...fields },
 });
 const OUTAGE = { kind: 'failed', reason: 'No answer', isFinal: false };
 
@@ -43,15 +44,21 @@ test('events during an outage of the forge use up no attempts', () => {
 test('a run that used up its budget is not given another', () => {
   const files = [{ path: 'a.ts', status: 'failed', reason: 'budget' }];
   expect(ending(reviewed('partial', { files })).disposition).toMatchObject({ retryCount: 0, retryLimit: 0 });
-  const atCeiling = reviewed('partial', { files, language: 'ja', reason: messagesFor('ja').pullRequest.spendCeiling });
+  const overBudget = reviewed('partial', runEnding('partial', [WHY, { code: 'token-budget', tokens: 9 }], 'en'));
+  expect(ending(overBudget).disposition).toMatchObject({ retryCount: 0, retryLimit: 0 });
+  const atCeiling = reviewed('partial', {
+    files,
+    language: 'ja',
+    ...runEnding('partial', [{ code: 'spend-ceiling' }], 'ja'),
+  });
   expect(ending(atCeiling).disposition).toEqual({ kind: 'done' });
 });
 
 test('a run is not retried for a file that cannot be read, unless something else went wrong too', () => {
   const files = [{ path: 'a.sql', status: 'failed', reason: 'unreadable' }];
   const after = (end) => ending(reviewed('partial', { files, ...withUnreadable(end, files, 'en') })).disposition;
-  expect(after({ outcome: 'complete', reason: null })).toEqual({ kind: 'done' });
-  expect(after({ outcome: 'partial', reason: 'The model is down.' })).toMatchObject({ kind: 'failed', retryLimit: 4 });
+  expect(after(COMPLETE)).toEqual({ kind: 'done' });
+  expect(after(runEnding('partial', [WHY], 'en'))).toMatchObject({ kind: 'failed', retryLimit: 4 });
 });
 
 test('a run that moved on to another head does not mark the first as seen', () => {

@@ -399,7 +399,7 @@ export function storageBehaviour(database: () => Database) {
 
   describe('runs', () => {
     test('keep any text, and are saved once', async () => {
-      const report = { ...emptyReport('complete', null, 'ja'), summary: "日本語 \0 \ud800 ' \\u0000" };
+      const report = { ...emptyReport('complete', 'ja'), summary: "日本語 \0 \ud800 ' \\u0000" };
       const run = runRecord({ title: 'a\0b', report });
       await saveRun(database(), run);
       await saveRun(database(), run);

@@ -73,8 +73,7 @@ export function actions(kind: 'github' | 'gitea', env: Environment): CiJob {
       const payload = await readEvent(requireVariable(env, 'GITHUB_EVENT_PATH'));
       const { pull_request: pull, issue, is_pull: isPull } = payload;
       const number = pull?.number ?? (issue?.pull_request || isPull ? issue?.number : undefined);
-      if (number === undefined)
-        return { skip: `The ${event} event is about ${issue ? 'an issue, not a' : 'no'} pull request.` };
+      if (number === undefined) return { skip: { code: 'no-pull-request', event, isIssue: Boolean(issue) } };
 
       const isForComment = /comment|review/.test(event);
       const isRestricted = Boolean(pull && isFromOutsider(pull, project));

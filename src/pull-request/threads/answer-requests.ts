@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { reasonOf } from '../../core/errors.ts';
+import type { Reason } from '../../core/reason.ts';
 import type { Report } from '../../core/report.ts';
 import { asData } from '../../core/text.ts';
 import { reasoningField } from '../../engines/answer-format.ts';
@@ -24,7 +26,7 @@ export interface RequestReply {
   readonly remarks: readonly Remark[];
   /** Null when they need no reply, or after a failure. */
   readonly reply: Reply | null;
-  readonly failure: string | null;
+  readonly failure: Reason | null;
 }
 
 const ANSWER = z.object({ reasoning: reasoningField.optional(), reply: z.string() });
@@ -84,7 +86,7 @@ async function answer(
     return text === '' ? silence : { ...silence, reply: { ...plainReply('answered', ''), text } };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return { ...silence, failure: error.message };
+    return { ...silence, failure: reasonOf(error) };
   }
 }
 

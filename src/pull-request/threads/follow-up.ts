@@ -2,7 +2,9 @@ import { MAX_PLACES } from '../../checks/check.ts';
 import { runChecks } from '../../checks/run-checks.ts';
 import { importSarif } from '../../checks/sarif-import.ts';
 import { neverSendMatcher } from '../../config/globs.ts';
+import { reasonOf } from '../../core/errors.ts';
 import { comparable, type Finding, type FindingState, isOpen } from '../../core/finding.ts';
+import type { Reason } from '../../core/reason.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
 import { saysWontFix } from '../commands.ts';
@@ -26,7 +28,7 @@ export interface FindingUpdate {
   readonly reply: Reply | null;
   /** The new replies that were weighed. */
   readonly remarks: readonly Remark[];
-  readonly failure: string | null;
+  readonly failure: Reason | null;
   /** This run has verified the same mistake at a further place, or as worse, and `seen` says so. */
   readonly isWidened?: true;
 }
@@ -67,7 +69,7 @@ export async function followUp(
         return reply === 'later' ? update : { ...update, isJudged: true, reply, remarks };
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;
-        return { ...update, failure: error.message };
+        return { ...update, failure: reasonOf(error) };
       }
     }),
   );

@@ -1,6 +1,7 @@
 import type { DroppedFinding, Finding } from '../../core/finding.ts';
 import { isIncomplete, type Report } from '../../core/report.ts';
 import { SEVERITIES } from '../../core/severity.ts';
+import { reasonLines } from '../../i18n/reasons.ts';
 import {
   bySeverity,
   confidenceFact,
@@ -123,7 +124,10 @@ function warnings(report: Report, screen: Screen): string[] {
   const { words, colours } = screen;
   const modelErrors = report.opinions.length < 2 ? [] : report.opinions.filter(({ error }) => error !== null);
   return [
-    ...modelErrors.map(({ model, error }) => `${model}: ${words.modelFailed}: ${error}`),
+    ...modelErrors.map(
+      ({ model, error, reasons }) =>
+        `${model}: ${words.modelFailed}: ${reasonLines({ reason: error, reasons }, words).join(' ')}`,
+    ),
     ...noticeGroups(report, words).map(({ label, details }) =>
       [label, listSome(details, MAX_NAMES, String, words)].filter(Boolean).join(': '),
     ),
@@ -154,7 +158,7 @@ function outcomeMark(report: Report, title: string, screen: Screen): string {
 }
 
 function explanation(report: Report, { words }: Screen): string[] {
-  const reason = report.reason ? [report.reason] : [];
+  const reason = reasonLines(report, words);
   if (isIncomplete(report)) return [...reason, words.notClean];
   if (isEmptyChange(report)) return [words.emptyChangeHint];
   if (report.estimate)

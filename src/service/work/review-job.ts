@@ -1,9 +1,10 @@
 import { operatorSettings, type SettingsLayers, withOverrides } from '../../config/resolve.ts';
 import { DEFAULT_MAX_COST_USD } from '../../config/settings.ts';
+import type { Reason } from '../../core/reason.ts';
 import { isIncomplete, type Report, type Usage } from '../../core/report.ts';
 import { sha256 } from '../../core/text.ts';
 import type { Conversation, Forge, PullRequest, Thread } from '../../forges/forge.ts';
-import { messagesFor } from '../../i18n/messages.ts';
+import { reasonText } from '../../i18n/reasons.ts';
 import { isFromPerson } from '../../pull-request/accounts.ts';
 import { revisionOf } from '../../pull-request/decide.ts';
 import { envelopeOf } from '../../pull-request/markers/marker.ts';
@@ -55,6 +56,7 @@ export type JobResult =
 
 /** How long a job waits for other runs to free its project's cap, before another project gets its slot. */
 const MAX_BUSY_TICKS = 20;
+const BUDGET_CODES: ReadonlyArray<Reason['code']> = ['token-budget', 'cost-budget', 'budget-cut-off'];
 
 type Review = (more?: PullRequestOptions & Partial<Pick<Run, 'layers'>>) => Promise<Report>;
 
@@ -113,10 +115,10 @@ function within({ costUsd, tokens }: Amounts, budget: Amounts, layers: SettingsL
 /** Defers the job and says so on the pull request, unless that needs no work anyway. */
 async function defer({ period }: Cap, review: Review, begun?: Report): Promise<JobResult> {
   const until = nextPeriod(period, new Date());
-  const reason = `This project has reached its ${period === 'day' ? 'daily' : 'monthly'} spending cap. The review goes on by itself on ${until.toISOString().slice(0, 10)} at 00:00 UTC.`;
-  const report = await review({ refusal: reason });
+  const refusal: Reason = { code: 'spending-cap', period, until: until.toISOString().slice(0, 10) };
+  const report = await review({ refusal });
   if (!begun && report.outcome !== 'failed') return { kind: 'reviewed', report };
-  return { kind: 'deferred', reason, until, report: begun ?? report };
+  return { kind: 'deferred', reason: reasonText(refusal), until, report: begun ?? report };
 }
 
 async function takeSnapshot(job: Job, { definition, baseUrl }: ServedForge, run: Run): Promise<JobSnapshot> {
@@ -164,11 +166,11 @@ export function hasGoneWrong(report: Report): boolean {
   return isIncomplete(report) && !isAtCeiling(report) && !lacksOnlyUnreadable(report);
 }
 
-function isAtCeiling({ reason, language }: Report): boolean {
-  return reason === messagesFor(language).pullRequest.spendCeiling;
+function isAtCeiling({ reasons = [] }: Report): boolean {
+  return reasons.length === 1 && reasons[0]?.code === 'spend-ceiling';
 }
 
 export function isOutOfBudget(report: Report): boolean {
-  const namesBudget = /--token-budget|--max-cost/.test(report.reason ?? '');
-  return hasGoneWrong(report) && (namesBudget || report.files.some(({ reason }) => reason === 'budget'));
+  const isOverBudget = report.reasons?.some(({ code }) => BUDGET_CODES.includes(code));
+  return hasGoneWrong(report) && (isOverBudget || report.files.some(({ reason }) => reason === 'budget'));
 }
