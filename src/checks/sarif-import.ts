@@ -29,10 +29,18 @@ const MAX_TITLE_LENGTH = 120;
 const MAX_NAMES_SHOWN = 3;
 const MAX_NAME_LENGTH = 200;
 
+/** One SARIF file, parsed. */
+export interface LinterReport {
+  readonly file: string;
+  readonly runs: readonly SarifRun[];
+}
+
 interface ImportContext extends Pick<RunScope, 'cwd'> {
   readonly source: Pick<OpenChange, 'change' | 'head'>;
   readonly settings: Settings;
   readonly masker: Masker;
+  /** The reports, where the caller has read them already. */
+  readonly linterReports?: readonly LinterReport[];
 }
 
 export interface Imported {
@@ -42,22 +50,29 @@ export interface Imported {
   readonly sources: string[];
 }
 
-/** A hash of the reports' results, which their time stamps do not change. Null without reports. */
-export async function sarifDigest({ importSarif: reports }: Settings, cwd: string): Promise<string | null> {
-  if (reports.length === 0) return null;
+/** Reads the files that `importSarif` in the settings names. */
+export async function readLinterReports({ importSarif: files }: Settings, cwd: string): Promise<LinterReport[]> {
+  if (files.length === 0) return [];
   const { readSarifRuns } = await import('./sarif-log.ts');
-  const runs = await Promise.all(reports.map((report) => readSarifRuns(report, cwd)));
-  return sha256(...runs.flat().map(({ results }) => JSON.stringify(results ?? null))).slice(0, 16);
+  return Promise.all(files.map(async (file) => ({ file, runs: await readSarifRuns(file, cwd) })));
 }
 
+/** A hash of the reports' results, which their time stamps do not change. Null without reports. */
+export function sarifDigest(reports: readonly LinterReport[]): string | null {
+  if (reports.length === 0) return null;
+  return sha256(...reports.flatMap(({ runs }) => runs).map(({ results }) => JSON.stringify(results ?? null))).slice(
+    0,
+    16,
+  );
+}
 /** What other linters' reports say about the change. `files` are those of its files that are checked. */
 export async function importSarif(
   files: readonly ChangedFile[],
-  { source, settings, masker, cwd }: ImportContext,
+  { source, settings, masker, cwd, linterReports }: ImportContext,
   isRaised?: (hit: Hit) => boolean,
 ): Promise<Imported> {
-  if (settings.importSarif.length === 0) return { findings: [], notices: [], sources: [] };
-  const { readSarifRuns } = await import('./sarif-log.ts');
+  const reports = linterReports ?? (await readLinterReports(settings, cwd));
+  if (reports.length === 0) return { findings: [], notices: [], sources: [] };
   const isIgnored = pathMatcher(settings.ignore);
   const checked = new Map(
     files.filter(({ path, status }) => status !== 'deleted' && !isIgnored(path)).map((file) => [file.path, file]),
@@ -72,9 +87,9 @@ export async function importSarif(
   const hits: Hit[] = [];
   const notices: Notice[] = [];
   const sources: string[] = [];
-  for (const report of settings.importSarif) {
+  for (const report of reports) {
     const unmatched: string[] = [];
-    for (const run of await readSarifRuns(report, cwd)) {
+    for (const run of report.runs) {
       sources.push(`sarif:${run.tool.driver.name}`);
       // By the standard, a clean run has an empty list, and no list means that the linter did not get that far.
       if (!run.results || run.invocations?.some(({ executionSuccessful }) => executionSuccessful === false)) {
@@ -85,7 +100,7 @@ export async function importSarif(
         ...results.flatMap(({ places }) => places),
         ...artifactPaths(run).map((path) => ({ path, region: {} })),
       ];
-      const matches = await matchFiles(known, repository, linterFolders(run, report, cwd));
+      const matches = await matchFiles(known, repository, linterFolders(run, report.file, cwd));
       const describe = describer(run, files, settings, masker);
       for (const { result, places } of results.filter(({ result }) => isOpen(result))) {
         if (places.length === 0) unmatched.push(result.ruleId ?? run.tool.driver.name);
@@ -101,7 +116,7 @@ export async function importSarif(
         }
       }
     }
-    if (unmatched.length > 0) notices.push(unmatchedNotice(report, unmatched, masker));
+    if (unmatched.length > 0) notices.push(unmatchedNotice(report.file, unmatched, masker));
   }
   // Hits of one title become one finding with the first one's severity.
   hits.sort((a, b) => compareSeverity(a.severity, b.severity));

@@ -48,7 +48,7 @@ export async function openSession(
   state: PullRequestState,
   { preview, checksOnly }: Pick<SessionOptions, 'preview' | 'checksOnly'>,
 ): Promise<PullRequestSession> {
-  const { pullRequest, settings } = state;
+  const { pullRequest, settings, linterReports } = state;
   const source = await repository
     .openChange(pullRequest, settings.ignore, settings.encodings)
     .catch((error: unknown) => {
@@ -72,7 +72,7 @@ export async function openSession(
     isSamePatch(since, commits)
       ? []
       : remember(increments, since.base + since.head, () => repository.increment(since, commits));
-  return { ...session, commits, increment };
+  return { ...session, linterReports, commits, increment };
 }
 
 /** Whether the author is a member or trusted. Where the forge will not tell, a branch in the project itself shows it. */

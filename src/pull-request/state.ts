@@ -1,4 +1,4 @@
-import { sarifDigest } from '../checks/sarif-import.ts';
+import { type LinterReport, readLinterReports, sarifDigest } from '../checks/sarif-import.ts';
 import { loadSettings } from '../config/load.ts';
 import { type ResolvedSettings, resolveSettings } from '../config/resolve.ts';
 import { remember } from '../core/collections.ts';
@@ -29,7 +29,9 @@ export interface PullRequestState extends ForgeSnapshot {
   readonly trusted: ReadonlySet<string>;
   /** The commit from which the settings and guidelines were read. */
   readonly rulesCommit: string | null;
-  /** A digest of the SARIF reports that this run was given. */
+  /** The SARIF reports that this run was given. They are read once, since one may be a pipe. */
+  readonly linterReports: readonly LinterReport[];
+  /** A digest of those reports. */
   readonly linted: string | null;
 }
 
@@ -47,11 +49,11 @@ export async function loadState(
   if (!repository) return withConversation(stateWithoutRepository(run, snapshot), snapshot.conversation);
   const target = await repository.target();
   const settings = await loadSettings(run.layers, target.files);
-  const linted = await sarifDigest(settings, run.cwd);
+  const linterReports = await readLinterReports(settings, run.cwd);
   const state = await withConversation(stateWith(snapshot, settings), snapshot.conversation);
   const trusted = await trustedPeople(state);
   warnOfNicknames(run, state);
-  return { ...state, trusted, rulesCommit: target.commit, linted };
+  return { ...state, trusted, rulesCommit: target.commit, linterReports, linted: sarifDigest(linterReports) };
 }
 
 /** The state under the operator's settings alone, for when the repository's are not needed or cannot be had. */
@@ -67,7 +69,16 @@ function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings): PullReque
   const isHeard = async (user: User): Promise<boolean | null> =>
     isVouchedFor(user, settings.trustedUsers) ||
     (!user.isBot && (user.id === author?.id || remember(memberships, user.id, () => snapshot.forge.isMember(user))));
-  return { ...snapshot, settings, words, isHeard, trusted: new Set(), rulesCommit: null, linted: null };
+  return {
+    ...snapshot,
+    settings,
+    words,
+    isHeard,
+    trusted: new Set(),
+    rulesCommit: null,
+    linterReports: [],
+    linted: null,
+  };
 }
 
 export function inAuthorsLanguage(settings: ResolvedSettings, author: User | null): ResolvedSettings {

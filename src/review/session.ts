@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { textParts } from '../checks/file-text.ts';
+import type { LinterReport } from '../checks/sarif-import.ts';
 import { encodingOf } from '../config/globs.ts';
 import { loadSettings } from '../config/load.ts';
 import type { ResolvedSettings } from '../config/resolve.ts';
@@ -31,6 +32,8 @@ export interface ReviewSession extends Run {
   readonly finders: readonly Model[];
   /** Only estimate: call no model. */
   readonly preview: boolean;
+  /** The SARIF reports, where they were read before the session opened. Otherwise the review reads them. */
+  readonly linterReports?: readonly LinterReport[];
   /** What opening the review had to say. */
   readonly notices: readonly Notice[];
   close(): Promise<void>;

@@ -1,10 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sha256 } from '../../../src/core/text.ts';
 import { SHARE, share, useGitLab } from '../../pull-request/gitlab-scenes.ts';
 import { defects, units } from '../../pull-request/numbered-defects.ts';
-import { filler, finds, followUp, lines } from '../../pull-request/scene.ts';
+import { filler, finds, followUp, lines, withMethods } from '../../pull-request/scene.ts';
 import { scratchFolder } from '../../support/scratch.ts';
 import { confirmAll, proposal } from '../../support/scripted-model.ts';
 
@@ -194,6 +194,28 @@ test("a linter's new report is imported with no push, once, and a later one clea
   expect(places(await run(result))).toEqual(['a.js:2']);
   const writes = gitlab.writes();
   expect([places(await run(result)), gitlab.writes()]).toEqual([['a.js:2'], writes]);
+  await scene.push({ 'a.js': units(1, () => true) });
+  expect(await run()).toMatchObject({ findings: [], settled: [{ state: 'fixed' }] });
+});
+
+test("a run reads a linter's report once, so that it may come from a pipe", async () => {
+  const scene = await reviewed({ 'a.js': units(1) }, { find: says() });
+  const path = join(scratchFolder(), 'lint.sarif');
+  const location = { physicalLocation: { artifactLocation: { uri: 'a.js' }, region: { startLine: 2 } } };
+  // The lock is taken after the first read, and before threads are followed up and new code is checked.
+  const wrapForge = withMethods((forge) => ({
+    postComment: (...given) => {
+      rmSync(path, { force: true });
+      return forge.postComment(...given);
+    },
+  }));
+  const run = (...results) => {
+    writeFileSync(path, JSON.stringify({ version: '2.1.0', runs: [{ tool: { driver: { name: 'lint' } }, results }] }));
+    return scene.run({ settings: { importSarif: [path], model: ['none'] }, wrapForge });
+  };
+  expect(places(await run({ level: 'error', message: { text: 'Broken call' }, locations: [location] }))).toEqual([
+    'a.js:2',
+  ]);
   await scene.push({ 'a.js': units(1, () => true) });
   expect(await run()).toMatchObject({ findings: [], settled: [{ state: 'fixed' }] });
 });
