@@ -8,6 +8,7 @@ import { formatReport } from '../../src/report/format-report.ts';
 import { renderSummary } from '../../src/report/summary-comment.ts';
 import { useGitLab } from '../pull-request/gitlab-scenes.ts';
 import { cartRepository, reviewer } from '../review/harness.ts';
+import { runCli } from '../support/cli.ts';
 import { HOSTILE, liveParts, report, target } from './samples.ts';
 
 const LANGUAGES = ['ja', 'ru'];
@@ -172,5 +173,12 @@ describe.each(LANGUAGES)('a real run in %s', (language) => {
     const held = await scene.run({ settings: { skipTargetBranches: ['main'] } });
     expect(held.reasons).toEqual([{ code: 'target-branch' }]);
     expect((await texts(held)).flatMap(english)).toEqual([]);
+  });
+
+  test('the command says why it skips a draft', async () => {
+    const { pr, env } = await gitlab.open({ title: 'Draft: Share a bill' });
+    const { stdout } = await runCli(['review', pr.url, '--language', language], { env });
+    expect(stdout).toContain(messagesFor(language).reason.draft);
+    expect(english(stdout)).toEqual([]);
   });
 });
