@@ -44,6 +44,8 @@ export interface GatewayState {
   readonly cache: AnswerCache | null;
   readonly trace: Trace | null;
   readonly calls: MeteredCall[];
+  /** How long each answered call took from its first attempt, waits between attempts included. */
+  readonly answerTimesMs: number[];
   /** The cache keys of the questions asked so far. */
   readonly askedKeys: Set<string>;
   readonly askedModels: Set<ConnectedModel>;
@@ -74,10 +76,17 @@ type Trace = (
 /** Calls a model until it gives a finished answer, or another attempt is not worth the wait. Returns the text. */
 export async function callWithRetries(state: GatewayState, model: ConnectedModel, prompt: Prompt): Promise<string> {
   const { signal } = state.deadlines[prompt.phase];
+  let startedAt: number | undefined;
   for (let attempt = 1; ; attempt++) {
     // The slot is given up while waiting, so that one model's rate limit does not hold back another.
-    const outcome = await state.limitConcurrency(() => attemptOnce(state, model, prompt, attempt));
-    if (typeof outcome === 'string') return outcome;
+    const outcome = await state.limitConcurrency(() => {
+      startedAt ??= Date.now();
+      return attemptOnce(state, model, prompt, attempt);
+    });
+    if (typeof outcome === 'string') {
+      state.answerTimesMs.push(Date.now() - (startedAt ?? Date.now()));
+      return outcome;
+    }
     await sleep(outcome.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }
 }
@@ -135,8 +144,7 @@ async function callModel(
   const { masker } = state.run;
   const { task, phase } = prompt;
   const schema = schemaFor(model.spec, prompt.schema);
-  const showSchema = prompt.showSchema || engine.needsSchemaInPrompt?.();
-  const parts = showSchema ? [...prompt.parts, schemaPart(schema)] : prompt.parts;
+  const parts = withSchema(prompt, schema, engine.needsSchemaInPrompt?.() === true);
   const inputTokens = estimateInputTokens(parts, schema);
   const wanted = await model.maxOutputTokens();
   const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
@@ -168,8 +176,13 @@ async function callModel(
   return reply.text;
 }
 
-function schemaPart(schema: JsonSchema): PromptPart {
-  return { role: 'user', text: loadPrompt('answer-schema', { schema: JSON.stringify(schema) }) };
+/** The schema also follows each earlier round, where it stood then, so that a later round only adds to the prompt. */
+function withSchema({ parts, showSchema }: Prompt, schema: JsonSchema, isAlwaysShown: boolean): readonly PromptPart[] {
+  if (!isAlwaysShown && !showSchema) return parts;
+  const text = loadPrompt('answer-schema', { schema: JSON.stringify(schema) });
+  return parts.flatMap((part, index) =>
+    index === parts.length - 1 || (isAlwaysShown && part.endsRound) ? [part, { role: 'user', text }] : [part],
+  );
 }
 
 function meter({ calls }: GatewayState, model: ConnectedModel, tokens: TokenCounts): Spend {

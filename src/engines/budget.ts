@@ -12,9 +12,9 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** The phase of a run that a question belongs to. `other` covers follow-ups, replies and work outside a review. */
 export type Phase = 'find' | 'verify' | 'other';
 
-/** The share of the budget and of the time limit at which a phase stops. Finding leaves enough to verify what it found. */
+/** The share of the budget and of the time limit at which a phase stops. The rest is kept for verifying. */
 const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
-  find: { budget: 0.75, time: 0.85 },
+  find: { budget: 0.9, time: 0.85 },
   verify: { budget: 1, time: 1 },
   other: { budget: 1, time: 1 },
 };
@@ -30,6 +30,10 @@ interface PlannedCall {
   readonly maxOutputTokens: number;
   readonly pricing: Pricing | null;
   readonly isPriceAssumed?: boolean;
+}
+
+interface PricedCall extends Pick<PlannedCall, 'inputTokens' | 'pricing' | 'isPriceAssumed'> {
+  readonly outputTokens: number;
 }
 
 interface Reservation {
@@ -65,6 +69,15 @@ export class Budget {
     }
   }
 
+  /** The share of the tighter limit that would be spent after these calls, and the error for reaching that limit. */
+  forecast(calls: readonly PricedCall[]): { readonly share: number; readonly error: ModelError } {
+    const { tokens, usd } = total([this.#spent, ...calls.map((call) => worstCase(call, call.outputTokens))]);
+    const shares = { tokens: tokens / this.#limit.tokens, usd: usd === 0 ? 0 : usd / this.#limit.usd };
+    const tighter = shares.usd > shares.tokens ? 'usd' : 'tokens';
+    const isPriceAssumed = this.#assumesPrice || calls.some((call) => call.isPriceAssumed);
+    return { share: shares[tighter], error: limitError('budget', this.#explain(tighter, isPriceAssumed)) };
+  }
+
   /** The largest prompt that the whole budget could pay to have read once. */
   largestPrompt(pricing: Pricing | null): number {
     const fits = (inputTokens: number): boolean =>
@@ -92,10 +105,10 @@ export class Budget {
     return usd > this.#limit.usd * share ? 'usd' : null;
   }
 
-  #explain(exceeded: keyof Spend): Reason {
+  #explain(exceeded: keyof Spend, isPriceAssumed = this.#assumesPrice): Reason {
     const { tokens, usd } = this.#limit;
     if (exceeded === 'tokens') return { code: 'token-budget', tokens };
-    return { code: 'cost-budget', usd, isPriceAssumed: this.#assumesPrice };
+    return { code: 'cost-budget', usd, isPriceAssumed };
   }
 }
 

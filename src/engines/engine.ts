@@ -12,6 +12,8 @@ export interface PromptPart {
   readonly text: string;
   /** This part ends a prefix that other calls share, so a provider may cache it. */
   readonly endsSharedPrefix?: boolean;
+  /** This part was the last of an earlier round, so what was sent after it then is sent after it again. */
+  readonly endsRound?: boolean;
 }
 
 export interface TokenCounts {

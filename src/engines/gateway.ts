@@ -45,6 +45,21 @@ export interface Answer<T> {
   readonly answeredBy: string;
 }
 
+export interface ExpectedCall {
+  readonly model: Model;
+  readonly inputTokens: number;
+}
+
+/** Where the run would stand once some further calls were made. A share above 1 is over the limit. */
+export interface Forecast {
+  /** The share of the budget that would be spent: of the tokens or of the dollars, whichever is higher. */
+  readonly budgetShare: number;
+  /** The share of `--timeout` that would be gone. */
+  readonly timeShare: number;
+  /** The error that the budget would give for the tighter of its two limits. */
+  readonly budgetError: ModelError;
+}
+
 /** The gateway takes every model call of one run: budget, deadline, masking, validation, retry, fallback and usage. */
 export interface Gateway {
   /** The models that look for defects, each independently. Empty when no model is configured. */
@@ -55,6 +70,8 @@ export interface Gateway {
   ask<T>(question: Question<T>): Promise<Answer<T>>;
   /** The tokens and money that the questions would take. No model is called. */
   estimate(questions: ReadonlyArray<Question<unknown>>): Promise<Estimate>;
+  /** Looks ahead from the run's calls so far. `calls` includes those in flight; `inARow` must follow each other. */
+  forecast(calls: readonly ExpectedCall[], inARow: number): Forecast;
   /** The usage so far, failed calls included. */
   usage(): Usage;
   notices(): readonly Notice[];
@@ -87,6 +104,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     cache: options.cacheAnswers && settings.cache ? new AnswerCache(resolve(run.cwd, settings.cacheDir)) : null,
     trace,
     calls: [],
+    answerTimesMs: [],
     askedKeys: new Set(),
     askedModels: new Set(),
     fallbackNotices: new Map(),
@@ -96,6 +114,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     verifierFor: (finder) => verifierFor(models, finder),
     ask: (question) => ask(state, question),
     estimate: (questions) => estimate(models, questions),
+    forecast: (calls, inARow) => forecast(state, calls, inARow),
     usage: () => summariseUsage(state.calls),
     notices: () => [...state.fallbackNotices.values(), ...assumedPriceNotices(state)],
     async close(): Promise<void> {
@@ -205,6 +224,26 @@ async function estimate(models: ModelRoles, questions: ReadonlyArray<Question<un
   });
   const { calls, inputTokens, outputTokens, costUsd } = addUp(await Promise.all(expected));
   return { calls, inputTokens, outputTokens, costUsd };
+}
+
+function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow: number): Forecast {
+  const { models, budget, settings, deadlines, answerTimesMs } = state;
+  const priced = groupBy(expected, ({ model }) => model.name).flatMap((own) => {
+    const model = connected(models, own[0].model);
+    const written = state.calls.filter((call) => call.model === model.name).map(({ tokens }) => tokens.output);
+    const typical = Math.min(TYPICAL_OUTPUT_TOKENS, model.knownOutputLimit());
+    const outputTokens = Math.max(typical, Math.ceil(mean(written.filter((tokens) => tokens > 0))));
+    const price = { pricing: model.pricing ?? model.assumedPricing, isPriceAssumed: model.assumedPricing !== null };
+    return own.map(({ inputTokens }) => ({ inputTokens, outputTokens, ...price }));
+  });
+  const { share, error } = budget.forecast(priced);
+  const turns = Math.max(inARow, Math.ceil(expected.length / settings.concurrency));
+  const leftMs = deadlines.other.remainingMs() - turns * mean(answerTimesMs);
+  return { budgetShare: share, timeShare: 1 - leftMs / (settings.timeout * 1000), budgetError: error };
+}
+
+function mean(values: readonly number[]): number {
+  return values.length === 0 ? 0 : sumBy(values, (value) => value) / values.length;
 }
 
 /** An engine that reports what each call cost, as Claude Code does, needs no notice. */

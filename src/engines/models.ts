@@ -32,6 +32,8 @@ export interface ConnectedModel extends Model {
   readonly assumedPricing: Pricing | null;
   readonly health: ModelHealth;
   maxOutputTokens(): Promise<number>;
+  /** The output limit as far as it is known without waiting for the server to name its window. */
+  knownOutputLimit(): number;
 }
 
 /** The models of a run, by role. One model may have several roles. */
@@ -88,14 +90,17 @@ function tokenLimits(
   usualWindow: number,
   maxAffordablePrompt: () => number,
   settings: Settings,
-): Pick<ConnectedModel, 'maxOutputTokens' | 'maxPromptTokens'> {
+): Pick<ConnectedModel, 'maxOutputTokens' | 'knownOutputLimit' | 'maxPromptTokens'> {
+  let window = settings.contextWindow ?? usualWindow;
   let served: Promise<number | null> | undefined;
   async function contextWindow(): Promise<number> {
     if (settings.contextWindow !== null) return settings.contextWindow;
     // A server that cannot name its window will explain itself on the first real call.
     served ??= engine?.contextWindow?.(AbortSignal.timeout(WINDOW_QUERY_TIMEOUT_MS)).catch(() => null);
-    return (await served) ?? usualWindow;
+    window = (await served) ?? usualWindow;
+    return window;
   }
+  const knownOutputLimit = (): number => settings.maxOutputTokens ?? outputShare(window);
   async function maxOutputTokens(): Promise<number> {
     return settings.maxOutputTokens ?? outputShare(await contextWindow());
   }
@@ -103,7 +108,7 @@ function tokenLimits(
     const room = (await contextWindow()) - (await maxOutputTokens()) - PROMPT_MARGIN_TOKENS;
     return Math.max(0, Math.min(room, Math.max(maxAffordablePrompt(), MIN_BUDGETED_PROMPT_TOKENS)));
   }
-  return { maxOutputTokens, maxPromptTokens };
+  return { maxOutputTokens, knownOutputLimit, maxPromptTokens };
 }
 
 /** The answer gets a quarter of a small window and an eighth of a large one, whose models also spend it on reasoning. */

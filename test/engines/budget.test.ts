@@ -32,7 +32,7 @@ test('parallel calls never overspend, and all end', async () => {
       reservation.settle({ tokens, usd: 0 });
     });
     await scheduler.waitFor(Promise.all(ended));
-    expect(spent.find).toBeLessThanOrEqual(limit * 0.75);
+    expect(spent.find).toBeLessThanOrEqual(limit * 0.9);
     expect(spent.find + spent.verify).toBeLessThanOrEqual(limit);
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
