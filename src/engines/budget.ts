@@ -42,7 +42,7 @@ interface Reservation {
   settle(actual: Spend): void;
 }
 
-/** The budget holds each call's worst case until its real use is known, so that parallel calls cannot overspend together. */
+/** The budget holds each call's worst case until its real use is known, so that parallel calls cannot overspend. */
 export class Budget {
   readonly #limit: Spend;
   readonly #held = new Set<Spend>();

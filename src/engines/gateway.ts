@@ -144,7 +144,7 @@ async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answe
   }
 }
 
-/** Gets a valid answer from one model: from the cache, else by a call, and a second if the first was not wholly valid. */
+/** Gets a valid answer from one model: from the cache, else by a call, and another if that was not wholly valid. */
 async function askModel<T>(
   state: GatewayState,
   model: ConnectedModel,
@@ -195,7 +195,7 @@ function withCorrection(prompt: Prompt, answer: string, problem: string, masker:
   return { ...prompt, parts: [...prompt.parts, { role: 'user', text }], showSchema: true };
 }
 
-/** Chooses between a reply and its correction. A model may mend a broken list by shortening it, which does not count. */
+/** Chooses between a reply and its correction. Mending a broken list by shortening it does not count. */
 function betterReply<T>(first: ParsedReply<T>, second: ParsedReply<T>, format: AnswerFormat<T>): ParsedReply<T> {
   if (first.answer) return (second.answer?.items ?? 0) >= (first.answer.items ?? 0) && second.answer ? second : first;
   if (second.answer?.items !== 0 || !listsItems(first.text, format)) return second;

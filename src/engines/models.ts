@@ -111,7 +111,7 @@ function tokenLimits(
   return { maxOutputTokens, knownOutputLimit, maxPromptTokens };
 }
 
-/** The answer gets a quarter of a small window and an eighth of a large one, whose models also spend it on reasoning. */
+/** Output gets a quarter of a small window and an eighth of a large one, whose models also spend it on reasoning. */
 function outputShare(window: number): number {
   return Math.floor(Math.max(Math.min(window / 4, 4096), Math.min(window / 8, 32_000)));
 }

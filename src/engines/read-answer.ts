@@ -181,7 +181,7 @@ function hasItemKeys(text: string, { itemKeys }: Fields): boolean {
   return itemKeys.filter((key) => key.test(text)).length >= MIN_ITEM_KEYS;
 }
 
-/** Splits a model's text into objects and the prose between them, without its thinking. Tags inside an object are text. */
+/** Splits a model's text into objects and prose, without its thinking. Tags inside an object are text. */
 function splitAnswer(text: string): Piece[] {
   const pieces: Piece[] = [];
   const landmark = new RegExp(LANDMARK);
@@ -210,7 +210,7 @@ function splitAnswer(text: string): Piece[] {
   }
 }
 
-/** Thinking with no opening tag is skipped unread where possible, since an unfinished draft in it would hide its end. */
+/** Thinking with no opening tag is skipped where possible, since an unfinished draft in it would hide its end. */
 function endOfUntaggedThought(text: string): number {
   const end = Math.max(0, text.indexOf('\n</think>'));
   return /^\s*[{`]|<think>/.test(text.slice(0, end)) ? 0 : end;

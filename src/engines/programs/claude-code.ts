@@ -150,7 +150,7 @@ function toReply(output: ProcessResult): EngineReply {
   return { text: transcript(events, result.structured_output), finish, tokens };
 }
 
-/** The transcript is all that the model wrote, calls as JSON, with a rule between messages: each may correct the last. */
+/** Joins all that the model wrote, calls as JSON, with a rule between messages: each may correct the last. */
 function transcript(events: ReadonlyArray<z.infer<typeof Message>>, output: unknown): string {
   const own = events.flatMap(({ type, message }) => (type === 'assistant' ? message : []));
   const lastCall = own.flatMap(({ content }) => content).findLast(({ type }) => type === 'tool_use');
