@@ -144,3 +144,32 @@ describe('files of over 500 lines', () => {
     expect(tooLong([fileOf(500), fileOf(501)])).toEqual(['501.ts']);
   });
 });
+
+describe('import cycles between files', () => {
+  const filesInCycles = (files: Source[]) =>
+    inCycles(files.flatMap((file) => importsOf(file).map((to) => ({ from: file.path, to }))));
+
+  test('src/ has none', () => {
+    expect(filesInCycles(allSources)).toEqual([]);
+  });
+
+  test.each([
+    "import { a } from '../a.ts';",
+    "import {\n  a,\n} from '../a.ts';",
+    "import type { A } from '../a.ts';",
+    "import '../a.ts';",
+    "export { a } from '../a.ts';",
+    "const load = () => import('../a.ts');",
+    "const load = () =>\n  import(\n    '../a.ts'\n  );",
+    "type A = typeof import('../a.ts');",
+  ])('one that is closed by %j is found', (closing) => {
+    const files = (last: string) => [
+      { path: 'a.ts', text: "import { b } from './deep/b.ts';" },
+      { path: 'deep/b.ts', text: "import { c } from './c.ts';" },
+      { path: 'deep/c.ts', text: last },
+      { path: 'outside.ts', text: "import { a } from './a.ts';\nimport { c } from './deep/c.ts';" },
+    ];
+    expect(filesInCycles(files(''))).toEqual([]);
+    expect(filesInCycles(files(closing))).toEqual(['a.ts', 'deep/b.ts', 'deep/c.ts']);
+  });
+});
