@@ -7,12 +7,13 @@ import type { CodeRoot, OpenChange } from '../core/snapshot.ts';
 import { asData } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { guardSnapshot, openCodebase, pathInside } from './codebase.ts';
-import { type Excerpt, excerptsOf } from './excerpts.ts';
+import { type Excerpt, excerptsOf, shownChanges } from './excerpts.ts';
 import { type FileView, sideOf, viewOf } from './file-view.ts';
 import { describeRoots, importStatements } from './imported-roots.ts';
 import { type Lookup, lookUp } from './look-ups.ts';
 import { type RelatedCode, relatedCode } from './related/related-code.ts';
 import { type TeamRules, teamRules } from './rules/team-rules.ts';
+import { rowsInPrompt } from './shown-rows.ts';
 import { fileOpener, type SourceFile } from './source-file.ts';
 import { cellsAround, widen } from './widen.ts';
 
@@ -29,8 +30,11 @@ export interface CodeContext extends RelatedCode, TeamRules {
   readonly canLookUp: boolean;
   /** The links, submodules and imported packages that look-ups can read, wrapped as data; may be empty. */
   describeRoots(): Promise<string>;
-  /** The results of look-ups, wrapped as data. A bad look-up gets an explanation in its place. */
-  lookUp(lookups: readonly Lookup[], maxTokens: number): Promise<string>;
+  /**
+   * The results of look-ups, wrapped as data. A bad look-up gets an explanation in its place. Lines that `prompt` shows
+   * are only named, so such results belong after that prompt and no other.
+   */
+  lookUp(lookups: readonly Lookup[], maxTokens: number, prompt?: string): Promise<string>;
   /** A file's lines after the change; null if it is missing or may not be sent. */
   lines(path: string): Promise<readonly string[] | null>;
   notices(): readonly Notice[];
@@ -63,6 +67,14 @@ export function createCodeContext(
     const file = changedAt(path);
     return file ? view(file) : null;
   };
+  const changedCode = async (paths: readonly string[]): Promise<string> => {
+    const wanted = new Set(paths);
+    const own = await Promise.all(changed.filter(({ path, kind }) => kind === 'text' && wanted.has(path)).map(view));
+    return own
+      .flatMap(shownChanges)
+      .map(({ line }) => line.text)
+      .join('\n');
+  };
   const shownRanges = new Map<FileView, Promise<LineRange[]>>();
   const shownIn = (view: FileView): Promise<LineRange[]> =>
     remember(shownRanges, view, async () => {
@@ -76,7 +88,7 @@ export function createCodeContext(
   const { prepare, related } = relatedCode(codebase, open, shownIn);
 
   return {
-    ...teamRules(guardSnapshot(source.rules, access), settings, masker, notify),
+    ...teamRules(guardSnapshot(source.rules, access), settings, masker, notify, changedCode),
     canLookUp,
     maySend,
     view,
@@ -93,10 +105,16 @@ export function createCodeContext(
     },
     prepare: async (all) => (canLookUp ? prepare(sendable(all)) : undefined),
     related: async (shard, maxTokens) => (canLookUp ? related(sendable(shard), maxTokens) : ''),
-    async lookUp(lookups, maxTokens): Promise<string> {
+    async lookUp(lookups, maxTokens, prompt = ''): Promise<string> {
       if (!canLookUp) return 'Look-ups are not available in this review.';
       const changedPaths = changed.map(({ path }) => path);
-      return lookUp(lookups, maxTokens, { codebase, changedFiles, changeTo, changedPaths });
+      return lookUp(lookups, maxTokens, {
+        codebase,
+        changedFiles,
+        changeTo,
+        isInPrompt: rowsInPrompt(prompt),
+        changedPaths,
+      });
     },
     async describeRoots(): Promise<string> {
       const roots = canLookUp ? await codebase.roots() : [];

@@ -59,12 +59,13 @@ export function withoutCutMarks(quote: string): string {
   return quote.replace(CUT_MARKS.before, '').replace(CUT_MARKS.after, '');
 }
 
-function headerOf({ file, code }: FileView, part: string): string {
+function headerOf({ file, code, newLines }: FileView, part: string): string {
   const status = file.status === 'renamed' ? `renamed from ${formatPath(file.oldPath)}` : file.status;
   const mode =
     file.old && file.new && file.old.mode !== file.new.mode ? `, mode ${file.old.mode} to ${file.new.mode}` : '';
   const cells = code ? ', a notebook shown without outputs: quote and suggest plain code, as it stands here' : '';
-  return `${formatPath(file.path)} (${status}${mode}${cells}${part})`;
+  const length = newLines ? `, ${newLines.length} ${newLines.length === 1 ? 'line' : 'lines'}` : '';
+  return `${formatPath(file.path)} (${status}${length}${mode}${cells}${part})`;
 }
 
 /** The changed lines that a model is shown, each with the new-side line at which it stands. */

@@ -1,15 +1,22 @@
 import { posix } from 'node:path';
-import { LEFT_OUT_LINE } from '../core/blobs.ts';
-import { contains, type LineRange } from '../core/change.ts';
-import { groupBy, remember, shareRoom } from '../core/collections.ts';
+import { groupBy, remember, shareRoom, sumBy } from '../core/collections.ts';
 import { asData, estimateTokens } from '../core/text.ts';
 import { isUnder } from '../git/names.ts';
 import { type Codebase, type GuardedTree, pathInside } from './codebase.ts';
-import { linesToShow } from './excerpts.ts';
+import { familyOf } from './copies.ts';
 import type { FileView } from './file-view.ts';
 import { importedPackages, importStatements } from './imported-roots.ts';
-import { formatLine, formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
-import { type DefinitionSite, type Definitions, findDefinitions, findOccurrences, type Occurrences } from './search.ts';
+import { formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
+import { type ReadAnswer, readRange } from './read-range.ts';
+import {
+  type DefinitionSite,
+  type Definitions,
+  findDefinitions,
+  findOccurrences,
+  type Occurrence,
+  type Occurrences,
+} from './search.ts';
+import { type IsInPrompt, withoutShown } from './shown-rows.ts';
 import type { SourceFile } from './source-file.ts';
 import { hasWord, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.ts';
 
@@ -28,18 +35,21 @@ interface CheckedLookup extends Lookup {
   readonly path: string;
   readonly query: string;
   readonly tree: GuardedTree;
+  /** The tokens that its answer gets, however long the others are. */
+  readonly share: number;
 }
 
 interface LookupContext {
   readonly codebase: Codebase;
   readonly changedPaths: readonly string[];
+  readonly isInPrompt: IsInPrompt;
   changedFiles(): readonly SourceFile[];
   /** The change to a file; null for one that is unchanged or withheld. */
   changeTo(path: string): Promise<FileView | null>;
 }
 
 /** Each look-up's lines of text. */
-type Answers = Map<CheckedLookup, string[]>;
+type Answers = Map<CheckedLookup, string[] | ReadAnswer>;
 type Handler = (requests: readonly CheckedLookup[], context: LookupContext) => Promise<Answers>;
 
 /** A handler answers all the look-ups of its kind together, so that they share one search or read. */
@@ -57,19 +67,23 @@ const CUT = '[cut: no room for the rest; ask for less at a time]';
 /** Answers a model's look-ups within `maxTokens`, each under its own title. */
 export async function lookUp(lookups: readonly Lookup[], maxTokens: number, context: LookupContext): Promise<string> {
   const distinct = [...new Map(lookups.map((lookup) => [titleOf(lookup), lookup]))];
+  const room = maxTokens - estimateTokens(asData(LABEL, ''));
   const checked = await Promise.all(
-    distinct.map(async ([title, lookup]) => ({ title, request: await check(lookup, context.codebase) })),
+    distinct.map(async ([title, lookup]) => ({
+      title,
+      request: await check(lookup, room / distinct.length, context.codebase),
+    })),
   );
   const requests = checked.flatMap(({ request }) => (typeof request === 'string' ? [] : [request]));
   const served = await Promise.all(
     groupBy(requests, ({ kind }) => kind).map((group) => HANDLERS[group[0].kind](group, context)),
   );
   const answers = new Map(served.flatMap((answered) => [...answered]));
-  const results = checked.map(({ title, request }) => [
-    title,
-    ...(typeof request === 'string' ? [request] : (answers.get(request) ?? [])),
-  ]);
-  return asData(LABEL, fit(results, maxTokens - estimateTokens(asData(LABEL, ''))).join('\n\n'));
+  const results = checked.map(({ title, request }): Result => {
+    const answer = typeof request === 'string' ? [request] : (answers.get(request) ?? []);
+    return { title, ...(Array.isArray(answer) ? { rows: answer, cutTo: (size) => firstRows(answer, size) } : answer) };
+  });
+  return asData(LABEL, fit(results, room).join('\n\n'));
 }
 
 function titleOf({ kind, path, query, startLine, endLine }: Lookup): string {
@@ -79,7 +93,7 @@ function titleOf({ kind, path, query, startLine, endLine }: Lookup): string {
 }
 
 /** The checked look-up, or the reason why it cannot be served. */
-async function check(lookup: Lookup, codebase: Codebase): Promise<CheckedLookup | string> {
+async function check(lookup: Lookup, share: number, codebase: Codebase): Promise<CheckedLookup | string> {
   const path = pathInside(lookup.path ?? '');
   const query = lookup.query?.trim() ?? '';
   if (path === null) return 'Give a path from the root of the repository that stays inside it.';
@@ -90,29 +104,39 @@ async function check(lookup: Lookup, codebase: Codebase): Promise<CheckedLookup 
       return `A query is one line of at most ${MAX_QUERY_CHARACTERS} characters.`;
     }
   }
-  return { ...lookup, path, query, tree: await codebase.treeOf(path) };
+  return { ...lookup, path, query, share, tree: await codebase.treeOf(path) };
 }
 
-function fit(results: readonly string[][], maxTokens: number): string[] {
-  const cost = (rows: readonly string[]): number => estimateTokens(`${rows.join('\n')}\n\n`);
-  const fitted = shareRoom(results, maxTokens, cost, (rows, room) => [...firstRows(rows, room - cost([CUT])), CUT]);
-  return results.map((rows) => fitted.get(rows)?.join('\n') ?? '');
+interface Result extends ReadAnswer {
+  readonly title: string;
 }
 
-/** As many rows as fit, and always the first, which is the title. */
+/** The short results stay whole, and the long ones share the rest of the room. */
+function fit(results: readonly Result[], maxTokens: number): string[] {
+  const textOf = ({ title, rows }: Result): string => [title, ...rows].join('\n');
+  const cost = (result: Result): number => estimateTokens(`${textOf(result)}\n\n`);
+  const fitted = shareRoom(results, maxTokens, cost, (result, room) => ({
+    ...result,
+    rows: result.cutTo(room - cost({ ...result, rows: [] })),
+  }));
+  return results.map((result) => textOf(fitted.get(result) ?? result));
+}
+
 function firstRows(rows: readonly string[], maxTokens: number): string[] {
-  let used = 0;
-  return rows.filter((row, index) => {
+  let used = estimateTokens(`${CUT}\n`);
+  const fits = (row: string): boolean => {
     used += estimateTokens(`${row}\n`);
-    return index === 0 || used <= maxTokens;
-  });
+    return used <= maxTokens;
+  };
+  return [...rows.filter(fits), CUT];
 }
 
-const MAX_READ_LINES = 400;
-const MAX_READ_LINE_CHARACTERS = 2000;
 const MAX_SIMILAR_PATHS = 5;
 
-async function serveReads(requests: readonly CheckedLookup[], { changeTo }: LookupContext): Promise<Answers> {
+async function serveReads(
+  requests: readonly CheckedLookup[],
+  { changeTo, isInPrompt }: LookupContext,
+): Promise<Answers> {
   const answers: Answers = new Map();
   for (const group of groupBy(requests, (request) => request.tree)) {
     const files = await group[0].tree.read(group.map((request) => request.path));
@@ -121,34 +145,11 @@ async function serveReads(requests: readonly CheckedLookup[], { changeTo }: Look
       const change = view?.code ?? view;
       const file = files.find(({ path }) => path === request.path);
       const lines = change?.file.status === 'deleted' ? change.oldLines : (change?.newLines ?? (await file?.lines()));
-      answers.set(request, lines ? readRange(lines, change, request) : await explainMissing(request));
+      const read = lines && readRange({ path: request.path, lines, file, change }, request, isInPrompt, request.share);
+      answers.set(request, await (read ?? explainMissing(request)));
     }
   }
   return answers;
-}
-
-function readRange(lines: readonly string[], change: FileView | null, request: CheckedLookup): string[] {
-  const startLine = Math.max(1, Math.trunc(request.startLine ?? 1));
-  const wantedEnd = request.endLine && request.endLine >= startLine ? Math.trunc(request.endLine) : lines.length;
-  let endLine = startLine - 1;
-  for (let room = MAX_READ_LINES; room > 0 && endLine < Math.min(wantedEnd, lines.length); endLine++)
-    if (lines[endLine] !== LEFT_OUT_LINE) room--;
-  const size = `The file ${change?.file.status === 'deleted' ? 'is deleted. It had' : 'has'} ${lines.length} lines.`;
-  const more = endLine < Math.min(wantedEnd, lines.length) ? [`[cut: read on from line ${endLine + 1}]`] : [];
-  const range = { startLine, endLine };
-  const rows = change?.file.hunks.length
-    ? asDiff(change, range)
-    : numberedLines(lines, [range], MAX_READ_LINE_CHARACTERS);
-  return [size, ...rows, ...more];
-}
-
-/** A range of a changed file with its removed lines, which another shard or a verifier sees nowhere else. */
-function asDiff(change: FileView, range: LineRange): string[] {
-  let place = 1;
-  return linesToShow(change, [range]).flatMap((line) => {
-    place = change.file.status === 'deleted' ? (line.oldLine ?? place) : (line.newLine ?? place);
-    return contains(range, place) ? [formatLine(line, MAX_READ_LINE_CHARACTERS)] : [];
-  });
 }
 
 /** A withheld file gets the same answer as a missing one, so that its name stays private too. */
@@ -183,7 +184,8 @@ async function serveLists(requests: readonly CheckedLookup[], { codebase }: Look
 }
 
 const MAX_MATCHES = 40;
-const MAX_MATCHES_PER_FILE = 10;
+const MATCHES_PER_FILE = { min: 3, max: 10 };
+const MAX_FILES_NAMED = 12;
 const MAX_MATCHES_PER_NOISY_FILE = 2;
 const MAX_MATCH_CHARACTERS = 200;
 const SEARCH_RETRIES = 2;
@@ -217,29 +219,46 @@ async function serveSearches(
   return answers;
 }
 
+/** Shares the lines among the files, so that the first few do not hide the others, and names the files left over. */
 async function formatOccurrences(found: readonly Occurrences[], whenNone: string, onlyFile = ''): Promise<string[]> {
   const files = found.flatMap((occurrences) => occurrences.files).sort((a, b) => Number(a.isNoise) - Number(b.isNoise));
   const rows: string[] = [];
+  const others: string[] = [];
   let room = MAX_MATCHES;
   let isCut = found.some((occurrences) => occurrences.isCut);
-  for (const { term, file, isNoise, lines } of files) {
-    const numbers = await lines();
+  const matched: Array<{ occurrence: Occurrence; numbers: number[] }> = [];
+  for (const occurrence of files) {
+    const numbers = await occurrence.lines();
     if (numbers.length === 0) continue;
-    if (room === 0) {
+    const isFull = sumBy(matched, (one) => Math.min(one.numbers.length, MATCHES_PER_FILE.min)) >= MAX_MATCHES;
+    if (others.length === MAX_FILES_NAMED) {
       isCut = true;
       break;
     }
-    const quota = isNoise ? MAX_MATCHES_PER_NOISY_FILE : MAX_MATCHES_PER_FILE;
-    const shown = numbers.slice(0, file.path === onlyFile ? room : Math.min(room, quota));
-    const more = numbers.length > shown.length ? ` (the first ${shown.length} of ${numbers.length} matches)` : '';
+    const family = familyOf(occurrence.file.path);
+    const isCopy = family !== null && matched.some((one) => familyOf(one.occurrence.file.path) === family);
+    if (isFull || isCopy) others.push(formatPath(occurrence.file.path));
+    else matched.push({ occurrence, numbers });
+  }
+  const leastOf = ({ occurrence, numbers }: (typeof matched)[number]): number =>
+    Math.min(numbers.length, occurrence.isNoise ? MAX_MATCHES_PER_NOISY_FILE : MATCHES_PER_FILE.min);
+  room -= sumBy(matched, leastOf);
+  for (const match of matched) {
+    const { term, file, isNoise } = match.occurrence;
+    const most = isNoise ? MAX_MATCHES_PER_NOISY_FILE : MATCHES_PER_FILE.max;
+    const allowed = leastOf(match) + Math.max(0, room);
+    const shown = match.numbers.slice(0, file.path === onlyFile ? allowed : Math.min(allowed, most));
+    room -= shown.length - leastOf(match);
+    const rest =
+      match.numbers.length > shown.length ? ` (the first ${shown.length} of ${match.numbers.length} matches)` : '';
     const text = await file.lines();
     const matches = shown.map((line) => matchingLine(text[line - 1] ?? '', line, term, MAX_MATCH_CHARACTERS));
-    rows.push(`${formatPath(file.path)}${more}`, ...matches);
-    room -= shown.length;
+    rows.push(`${formatPath(file.path)}${rest}`, ...matches);
   }
   return [
     ...partialWarning(found),
     ...(rows.length > 0 || isCut ? rows : [whenNone]),
+    ...(others.length > 0 ? [`Also in: ${others.join(', ')}`] : []),
     ...(isCut ? ['[cut: there may be more matches; give a `path` or a longer query]'] : []),
   ];
 }
@@ -291,7 +310,10 @@ async function serveDefinitions(requests: readonly CheckedLookup[], context: Loo
 
   const answers: Answers = new Map();
   for (const query of queries)
-    answers.set(query.request, await formatDefinitions(query, rankSites(query, changedPaths, statements)));
+    answers.set(
+      query.request,
+      await formatDefinitions(query, rankSites(query, changedPaths, statements), context.isInPrompt),
+    );
   return answers;
 }
 
@@ -325,7 +347,11 @@ async function searchTrees(
   }
 }
 
-async function formatDefinitions(query: DefinitionQuery, sites: readonly DefinitionSite[]): Promise<string[]> {
+async function formatDefinitions(
+  query: DefinitionQuery,
+  sites: readonly DefinitionSite[],
+  isInPrompt: IsInPrompt,
+): Promise<string[]> {
   const occurrences = [...query.results.values()].map((definitions) => definitions.occurrences);
   if (sites.length === 0) {
     return [
@@ -336,7 +362,8 @@ async function formatDefinitions(query: DefinitionQuery, sites: readonly Definit
   const rows = partialWarning(occurrences);
   for (const { file, range } of sites.slice(0, MAX_DEFINITIONS_SHOWN)) {
     const endLine = Math.min(range.endLine, range.startLine + MAX_DEFINITION_LINES - 1);
-    rows.push(formatPath(file.path), ...numberedLines(await file.lines(), [{ startLine: range.startLine, endLine }]));
+    const lines = numberedLines(await file.lines(), [{ startLine: range.startLine, endLine }]);
+    rows.push(formatPath(file.path), ...withoutShown(file.path, lines, isInPrompt));
     if (endLine < range.endLine) rows.push(`[cut: it goes on to line ${range.endLine}]`);
   }
   const others = sites

@@ -1,9 +1,17 @@
 import type { LineRange } from '../core/change.ts';
-import { firstIndexWhere } from '../core/collections.ts';
-import { hasMinifiedName, isDocumentPath, isLockFile, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
+import { firstIndexWhere, groupBy } from '../core/collections.ts';
+import {
+  hasDataName,
+  hasMinifiedName,
+  isDocumentPath,
+  isLockFile,
+  isTestPath,
+  isVendoredPath,
+} from '../core/path-kinds.ts';
 import { ancestry } from '../git/names.ts';
 import { languageOf } from '../syntax/languages.ts';
 import type { Codebase, GuardedTree } from './codebase.ts';
+import { compareCopies, familyOf, isTranslation } from './copies.ts';
 import type { SourceFile } from './source-file.ts';
 import { hasWord } from './words.ts';
 
@@ -21,7 +29,7 @@ const DEFINING_WORD =
   /\b(class|const|def|define|defp|enum|fn|fun|func|function|interface|let|message|module|object|proc|procedure|protocol|record|struct|sub|table|trait|type|typedef|val|var)\b[\s*]+([\w.<>]+\.)?$/i;
 const GENERATED = /(^|\/)(dist|generated|third_party)\/|(\.bundle\.js|\.snap|\.svg|\.pb\.\w+|_pb2\.py)$/;
 
-interface Occurrence {
+export interface Occurrence {
   readonly term: string;
   readonly file: SourceFile;
   readonly isNoise: boolean;
@@ -211,14 +219,28 @@ export function isNoise(path: string): boolean {
   return isLockFile(path) || hasMinifiedName(path) || isVendoredPath(path) || GENERATED.test(path);
 }
 
-/** Ranks source before tests, prose and noise, and within each, the paths nearest to any of `origins` first. */
+/**
+ * Ranks code before tests, data, prose, translations, further copies of those two, and noise; and within each, the
+ * paths nearest to any of `origins` first.
+ */
 export function rankPaths(paths: Iterable<string>, origins: readonly string[], isNoisy = isNoise): string[] {
   const near = new Set(origins.flatMap(ancestry));
-  const ranked = [...paths].map((path) => {
+  const all = [...paths];
+  const families = groupBy(all, (path) => (near.has(path) ? null : familyOf(path)) ?? path);
+  const copies = new Set(families.flatMap((family) => family.sort(compareCopies).slice(1)));
+  const ranked = all.map((path) => {
     const steps = ancestry(path);
     const shared = steps.filter((step) => near.has(step)).length;
-    const tier = [true, isTestPath(path), isDocumentPath(path), isNoisy(path)].lastIndexOf(true);
-    return { path, tier, shared, away: steps.length - shared };
+    const isData = hasDataName(path) && !near.has(path);
+    const kinds = [
+      isTestPath(path),
+      isData,
+      isDocumentPath(path),
+      isTranslation(path),
+      copies.has(path),
+      isNoisy(path),
+    ];
+    return { path, tier: kinds.lastIndexOf(true), shared, away: steps.length - shared };
   });
   ranked.sort((a, b) => a.tier - b.tier || b.shared - a.shared || a.away - b.away || (a.path < b.path ? -1 : 1));
   return ranked.map(({ path }) => path);

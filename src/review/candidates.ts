@@ -174,7 +174,7 @@ function findCitedRule(
     .filter((guideline) => guideline.appliesTo(path))
     .sort((a, b) => Number(b.path === claim.path) - Number(a.path === claim.path));
   for (const guideline of applicable) {
-    const lines = new Map(splitLines(guideline.text).map((text, index) => [index + 1, withoutEmphasis(text)]));
+    const lines = new Map(splitLines(guideline.wholeText).map((text, index) => [index + 1, withoutEmphasis(text)]));
     const match = findQuote(lines, withoutEmphasis(quote), '+').find((found) => found.isExact);
     if (match) return { path: guideline.path, line: guideline.isWholeFile ? match.startLine : null, quote };
   }

@@ -59,15 +59,16 @@ export async function askWithLookups(
     const served = value.lookups.slice(0, settings.lookupsPerRound);
     const room = Math.min(MAX_RESULT_TOKENS, (maxTokens - promptTokens(parts)) * 0.8);
     const unserved = value.lookups.length - served.length;
-    const found = await context.lookUp(served, room);
+    // Lines that this prompt shows are not sent again. For another prompt, serve the same look-ups anew.
+    const found = await context.lookUp(served, room, parts.map(({ text }) => text).join('\n'));
     const results = [
       `## Results of your look-ups, round ${round} of ${settings.lookupRounds}`,
       found,
       unserved > 0 ? `Your last ${unserved} look-ups were over the limit and were not served.` : '',
     ];
     // Small models ask for the same thing in every round that they are given.
-    const isRepeat = given.has(found);
-    given.add(found);
+    const isRepeat = given.has(found) || given.has(JSON.stringify(served));
+    given.add(found).add(JSON.stringify(served));
     if (!isRepeat) parts = [...parts, userPart(results)];
     isLastRound = isRepeat || round >= settings.lookupRounds || !hasRoom(parts);
     if (isLastRound) {

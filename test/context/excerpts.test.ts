@@ -62,7 +62,7 @@ const at = (context) => change.context({ context });
 describe('the format', () => {
   test('numbers each line and leaves its code exactly as it is', async () => {
     expect((await at('diff').shown('новое.txt')).split('\n')).toEqual([
-      'новое.txt (renamed from old name.txt)',
+      'новое.txt (renamed from old name.txt, 21 lines)',
       ...['7  step(7);', '8  step(8);', '9  step(9);', 'old 10 -step(10);', '10 ++ten', '11 +\t-eleven '],
       ...['12  step(11);', '13  step(12);', '14  step(13);'],
     ]);
@@ -79,11 +79,11 @@ describe('the format', () => {
   });
 
   test('drops carriage returns and the byte-order mark', async () => {
-    expect(await at('diff').shown('crlf.txt')).toBe('crlf.txt (modified)\n1  a\nold 2 -b\n2 +c');
+    expect(await at('diff').shown('crlf.txt')).toBe('crlf.txt (modified, 2 lines)\n1  a\nold 2 -b\n2 +c');
   });
 
   test('a path cannot pose as a line of code', async () => {
-    expect(await at('diff').shown('two\n1 +lines.txt')).toBe('"two\\n1 +lines.txt" (added)\n1 +x');
+    expect(await at('diff').shown('two\n1 +lines.txt')).toBe('"two\\n1 +lines.txt" (added, 1 line)\n1 +x');
   });
 
   test('a legacy encoding arrives intact once it is named, and is flagged until then', async () => {

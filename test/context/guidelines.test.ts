@@ -91,7 +91,7 @@ test('instructions from the settings apply to their paths', async () => {
 test('a huge file is cut, with a notice, and pushes out no other', async () => {
   const context = change.context();
   const [big, ...others] = await context.guidelines(['big/a.js']);
-  expect(big.text).toMatch(/^Rule number 1\..*\.\n\[cut: [^\n]+$/s);
+  expect(big.text).toMatch(/^Rule number 1\..*\.\n\[cut: /s);
   expect(big.text.length).toBeLessThanOrEqual(32_000);
   expect(others.map(({ path }) => path)).toEqual(AT_ROOT);
   expect(context.notices()).toEqual([OUTSIDE, { kind: 'guidelines-cut', detail: 'big/CLAUDE.md' }]);

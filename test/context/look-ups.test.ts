@@ -62,10 +62,8 @@ describe('read', () => {
     expect(answer.slice(answer.indexOf('\n') + 1)).toBe(expected);
   });
 
-  test('says where to read on in a long file', async () => {
-    expect(await context.ask({ kind: 'read', path: 'src/long.txt' })).toMatch(
-      /400 {2}step\(400\);\n\[cut: read on from line 401\]$/,
-    );
+  test('gives a long file whole when there is room', async () => {
+    expect(await context.ask({ kind: 'read', path: 'src/long.txt' })).toMatch(/\n1000 {2}step\(1000\);$/);
   });
 
   test.each([

@@ -13,8 +13,10 @@ import { descendants, frontMatterOf, parseMarkdown, sourceOf } from './rules-syn
 export interface Guideline {
   /** The file it is written in. */
   readonly path: string;
-  /** The masked text. */
+  /** The masked text, cut to what concerns the change if it is too long. */
   readonly text: string;
+  /** The masked text before any cut, in which a cited rule and its line are found. */
+  readonly wholeText: string;
   /** The folder or globs that it covers, in words for a model. */
   readonly scope: string;
   /** False for text from the settings, which has no line to link to. */
@@ -31,7 +33,7 @@ interface PathScope {
   appliesTo(path: string): boolean;
 }
 
-export interface RankedGuideline extends Guideline {
+export interface RankedGuideline extends Omit<Guideline, 'wholeText'> {
   readonly isForReview: boolean;
 }
 

@@ -7,6 +7,7 @@ import type { Masker } from '../../secrets/masker.ts';
 import type { GuardedTree } from '../codebase.ts';
 import { type Guideline, guidelineFinder, type RankedGuideline, scopeOf } from './guidelines.ts';
 import { type Lesson, lacksBullets, parseLessons } from './lessons.ts';
+import { relevantSections, type Topics, topicsOf } from './relevant-sections.ts';
 import { cutNotice, LESSONS_PATH, OPERATOR_INSTRUCTIONS } from './rules-files.ts';
 import { type RulesReader, rulesReader } from './rules-reader.ts';
 
@@ -21,9 +22,6 @@ const MAX_GUIDELINE_CHARACTERS = 32_000;
 /** The part of that which guidelines for coding agents keep, however long those for reviewers are. */
 const MIN_GENERAL_CHARACTERS = 8000;
 const MAX_LESSON_CHARACTERS = 8000;
-/** Less of a file than this is not worth its heading. */
-const MIN_USEFUL_CHARACTERS = 200;
-const CUT = '\n[cut: the rest of this file is not shown]';
 
 /** Guidelines and lessons are text of the repository, so their files are not sent if `maxContext` is below `repo`. */
 export function teamRules(
@@ -31,6 +29,7 @@ export function teamRules(
   settings: Settings,
   masker: Masker,
   notify: (notice: Notice) => void,
+  changedCode: (paths: readonly string[]) => Promise<string>,
 ): TeamRules {
   const maySendFiles = settings.maxContext === 'repo';
   const noteCut = (path: string): void => notify(cutNotice(path));
@@ -43,7 +42,9 @@ export function teamRules(
       const files = paths.length > 0 ? await findGuidelines(paths) : [];
       if (!maySendFiles) for (const { path } of files) noteHeldBack(path);
       const instructions = instructionsFor(paths, settings, masker);
-      return fitGuidelines(maySendFiles ? [...instructions, ...files] : instructions, noteCut);
+      const all = maySendFiles ? [...instructions, ...files] : instructions;
+      const isTooLong = sumBy(all, lengthOf) > MAX_GUIDELINE_CHARACTERS;
+      return fitGuidelines(all, isTooLong ? topicsOf(paths, await changedCode(paths)) : new Map(), noteCut);
     },
     async lessons(paths): Promise<Lesson[]> {
       const lessons = (await allLessons()).filter((lesson) => paths.some(lesson.appliesTo));
@@ -77,30 +78,30 @@ function instructionsFor(paths: readonly string[], settings: Settings, masker: M
  * Cuts guidelines to their room, so that no huge file pushes out the others. The operator's text has room of its own,
  * which nothing in a repository can take.
  */
-function fitGuidelines(guidelines: readonly RankedGuideline[], noteCut: (path: string) => void): Guideline[] {
+function fitGuidelines(
+  guidelines: readonly RankedGuideline[],
+  topics: Topics,
+  noteCut: (path: string) => void,
+): Guideline[] {
   const operators = guidelines.filter(({ path }) => path === OPERATOR_INSTRUCTIONS);
   const forReview = guidelines.filter(({ path, isForReview }) => isForReview && path !== OPERATOR_INSTRUCTIONS);
   const general = guidelines.filter(({ isForReview }) => !isForReview);
   const forGeneral = Math.min(sumBy(general, lengthOf), MIN_GENERAL_CHARACTERS);
-  const share = (group: readonly Guideline[], room: number): Map<Guideline, Guideline> =>
-    shareRoom(group, room, lengthOf, (guideline, size) => ({ ...guideline, text: beginning(guideline.text, size) }));
+  const share = (group: readonly RankedGuideline[], room: number): Map<RankedGuideline, RankedGuideline> =>
+    shareRoom(group, room, lengthOf, (guideline, size) => ({
+      ...guideline,
+      text: relevantSections(guideline.text, size, topics),
+    }));
   const first = share(forReview, MAX_GUIDELINE_CHARACTERS - forGeneral);
   const left = MAX_GUIDELINE_CHARACTERS - sumBy([...first.values()], lengthOf);
   const fitted = new Map([...share(operators, MAX_GUIDELINE_CHARACTERS), ...first, ...share(general, left)]);
   return guidelines.flatMap((guideline) => {
     const text = fitted.get(guideline)?.text ?? '';
     if (text !== guideline.text) noteCut(guideline.path);
-    return text === '' ? [] : [{ ...guideline, text }];
+    return text === '' ? [] : [{ ...guideline, text, wholeText: guideline.text }];
   });
 }
 
 function lengthOf({ text }: { readonly text: string }): number {
   return text.length;
-}
-
-function beginning(text: string, room: number): string {
-  if (room < MIN_USEFUL_CHARACTERS) return '';
-  const kept = text.slice(0, room - CUT.length);
-  const lastBreak = kept.lastIndexOf('\n');
-  return `${lastBreak > kept.length / 2 ? kept.slice(0, lastBreak) : kept}${CUT}`;
 }
