@@ -24,12 +24,12 @@ import {
   type TokenCounts,
 } from './engine.ts';
 import type { ConnectedModel, ModelRoles } from './models.ts';
+import { MIN_ANNOUNCED_WAIT_MS, type Place } from './rate-limit.ts';
 
-const BACK_OFF = { outage: { attempts: 4, firstMs: 500 }, 'rate-limit': { attempts: 5, firstMs: 4000 } };
+const BACK_OFF = { attempts: 4, firstMs: 500 };
 const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
 /** A longer wait is not worth it when a fallback can answer. */
 const MAX_WAIT_WITH_FALLBACK_MS = 10_000;
-const MIN_ANNOUNCED_WAIT_MS = 3000;
 const MAX_MESSAGE_LENGTH = 500;
 const NO_TOKENS: TokenCounts = { input: 0, output: 0 };
 
@@ -59,6 +59,8 @@ export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'>
   readonly sample?: number;
   /** Spells out the schema even for an engine that sends it apart, in case the server ignores it there. */
   readonly showSchema?: boolean;
+  /** Another model will take the question if this one is slow or turns it away. */
+  readonly hasFallback?: boolean;
 }
 
 export interface MeteredCall {
@@ -73,48 +75,66 @@ type Trace = (
   request: EngineRequest,
 ) => Promise<(kind: 'answer' | 'error', text: string) => Promise<void>>;
 
+/** What a call remembers between its attempts. */
+interface Attempts {
+  readonly place: Place;
+  /** The failures so far, a rate limit's refusals left out. */
+  failures: number;
+  firstSentAt?: number;
+}
+
 /** Calls a model until it gives a finished answer, or another attempt is not worth the wait. Returns the text. */
 export async function callWithRetries(state: GatewayState, model: ConnectedModel, prompt: Prompt): Promise<string> {
-  const { signal } = state.deadlines[prompt.phase];
-  let startedAt: number | undefined;
-  for (let attempt = 1; ; attempt++) {
-    // The slot is given up while waiting, so that one model's rate limit does not hold back another.
-    const outcome = await state.limitConcurrency(() => {
-      startedAt ??= Date.now();
-      return attemptOnce(state, model, prompt, attempt);
+  const { rateLimit, health } = model;
+  const deadline = state.deadlines[prompt.phase];
+  const { signal } = deadline;
+  const attempts: Attempts = { place: rateLimit.takePlace(), failures: 0 };
+  let limitedSince: number | undefined;
+  // No slot is held while waiting, so that one model's rate limit does not hold back another.
+  for (;;) {
+    if (rateLimit.isPaused) limitedSince ??= Date.now();
+    const latest = latestAttempt(deadline, prompt, limitedSince ?? Date.now());
+    await rateLimit.turn(attempts.place, latest, signal).catch((error: unknown) => {
+      if (error instanceof ModelError) health.gaveUp(error);
+      throw error;
     });
-    if (typeof outcome === 'string') {
-      state.answerTimesMs.push(Date.now() - (startedAt ?? Date.now()));
-      return outcome;
-    }
-    await sleep(outcome.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+    const outcome = await state.limitConcurrency(() => attemptOnce(state, model, prompt, attempts));
+    if (typeof outcome === 'string') return outcome;
+    if (outcome.waitMs > 0) await sleep(outcome.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }
 }
 
-export function fallbackFor({ models }: GatewayState, model: ConnectedModel): ConnectedModel | null {
-  return models.fallback === model ? null : models.fallback;
-}
-
+/** Gives the answer's text, or the call's own wait before it asks the rate limit for another turn. */
 async function attemptOnce(
   state: GatewayState,
   model: ConnectedModel,
   prompt: Prompt,
-  attempt: number,
+  attempts: Attempts,
 ): Promise<string | { waitMs: number }> {
+  const { rateLimit, health } = model;
   const deadline = state.deadlines[prompt.phase];
-  const hasFallback = fallbackFor(state, model) !== null;
   deadline.signal.throwIfAborted();
-  model.health.throwIfDown();
+  health.throwIfDown();
+  // Another call has met the limit while this one waited for a slot.
+  if (rateLimit.isPaused) return { waitMs: 0 };
+  attempts.firstSentAt ??= Date.now();
   try {
-    const text = await callModel(state, model, prompt, hasFallback ? deadline.halfway(model.name) : deadline.signal);
-    model.health.answered();
+    const signal = prompt.hasFallback ? deadline.halfway(model.name) : deadline.signal;
+    const text = await callModel(state, model, prompt, signal);
+    health.answered();
+    rateLimit.answered();
+    state.answerTimesMs.push(Date.now() - attempts.firstSentAt);
     return text;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    const waitMs = retryDelayMs(error, attempt);
-    const maxWaitMs = Math.min(deadline.remainingMs(), hasFallback ? MAX_WAIT_WITH_FALLBACK_MS : Infinity);
-    if (waitMs === null || waitMs >= maxWaitMs) {
-      model.health.gaveUp(error);
+    if (error.details.isRateLimit) {
+      rateLimit.refused(attempts.place, error);
+      return { waitMs: 0 };
+    }
+    const waitMs = retryDelayMs(error, ++attempts.failures);
+    const now = Date.now();
+    if (waitMs === null || now + waitMs >= latestAttempt(deadline, prompt, now)) {
+      health.gaveUp(error);
       throw error;
     }
     if (waitMs >= MIN_ANNOUNCED_WAIT_MS) {
@@ -124,12 +144,16 @@ async function attemptOnce(
   }
 }
 
-/** The wait before trying again after this attempt (counted from 1) failed; null to give up. */
-function retryDelayMs({ details: { retry } }: ModelError, attempt: number): number | null {
+/** The time after which a call that has been waiting since `since` is not sent again. */
+function latestAttempt(deadline: Deadline, { hasFallback }: Prompt, since: number): number {
+  return Math.min(Date.now() + deadline.remainingMs(), hasFallback ? since + MAX_WAIT_WITH_FALLBACK_MS : Infinity);
+}
+
+/** The wait before trying again after this failure (counted from 1); null to give up. */
+function retryDelayMs({ details: { retry } }: ModelError, failures: number): number | null {
   if (retry === undefined) return null;
-  if (typeof retry === 'number') return attempt < MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT ? retry : null;
-  const { attempts, firstMs } = BACK_OFF[retry];
-  return attempt < attempts ? backOffMs(attempt, firstMs) : null;
+  if (typeof retry === 'number') return failures < MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT ? retry : null;
+  return failures < BACK_OFF.attempts ? backOffMs(failures, BACK_OFF.firstMs) : null;
 }
 
 /** Makes one call, which is reserved, traced and counted however it ends. Returns the text of a finished answer. */

@@ -7,7 +7,7 @@ import type { Pricing } from './pricing.ts';
 /** An answer needs at least this much room to be of use. */
 const MIN_OUTPUT_TOKENS = 1024;
 /** A longer delay overflows a timer, which then fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The phase of a run that a question belongs to. `other` covers follow-ups, replies and work outside a review. */
 export type Phase = 'find' | 'verify' | 'other';

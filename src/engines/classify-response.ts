@@ -28,6 +28,11 @@ const OUT_OF_CREDIT = [
   // Google names a wait of seconds even when the day's quota is spent, or the plan has none for this model.
   /"quotaId":\s*"[^"]*(PerDay|Daily)|\blimit: 0\b|credits are depleted/,
 ];
+/** A limit of hours or days is worth waiting for only if the server says for how long. */
+const LONG_QUOTA =
+  /per.(day|week|month)|\b(daily|weekly|monthly|session|\d+-hour) (\w+ )?(limit|quota)|hit your limit/i;
+/** A gateway such as OpenRouter may pass on a provider's status inside a successful response. */
+const RATE_LIMIT_UPSTREAM = /"code":\s*"?429\b/;
 const FILTERED = /"(content_filter|content_policy_violation|invalid_prompt|cyber_policy)"/; // Azure, OpenAI
 const WRONG_KEY = /API_KEY_INVALID|API key not valid/i;
 const WRONG_MODEL = /model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
@@ -65,7 +70,7 @@ export function finishOf(
   if (CUT_OFF.includes(name)) return 'cut-off';
   if (REFUSED.includes(name)) return 'refused';
   if (!TRANSIENT.includes(name)) throw unfinished(`stop reason ${reason}`, tokens);
-  throw new ModelError('unavailable', `stopped with an error (${reason}).`, { retry: 'outage', tokens });
+  throw new ModelError('unavailable', `stopped with an error (${reason}).`, { retry: 'back-off', tokens });
 }
 
 /** An unfinished answer is not tried again, since each attempt is paid for in full; a fallback takes over. */
@@ -91,9 +96,12 @@ export function classifyFailure(message: string, response: ErrorResponse): Model
   if (FILTERED.test(body)) return error('unavailable', {});
   if (body.includes('anthropic-workspace-id')) return error('rejected', { lasting: true }, NEEDS_WORKSPACE);
   if (status === 401 || status === 403 || WRONG_KEY.test(body)) return error('rejected', { lasting: true }, advice.key);
-  if (status === null || status >= 500 || [408, 409, 424, 429].includes(status)) {
-    const ownWait = status === 429 ? 'rate-limit' : 'outage';
-    return error('unavailable', retryAfter === 'never' ? {} : { retry: retryAfter ?? ownWait });
+  if (status === 429 || (status === null && RATE_LIMIT_UPSTREAM.test(body))) {
+    if (typeof retryAfter === 'number') return error('unavailable', { isRateLimit: true, retry: retryAfter });
+    return error('unavailable', LONG_QUOTA.test(body) ? { lasting: true } : { isRateLimit: true, retry: 'back-off' });
+  }
+  if (status === null || status >= 500 || [408, 409, 424].includes(status)) {
+    return error('unavailable', retryAfter === 'never' ? {} : { retry: retryAfter ?? 'back-off' });
   }
   if ((status === 400 || status === 422) && !WRONG_MODEL.test(body)) return error('rejected', {});
   return error('rejected', { lasting: true }, advice.address);

@@ -73,7 +73,9 @@ export type ModelFailure =
 
 export interface FailureDetails {
   /** The failure is worth another attempt: after so many milliseconds, or after a wait of our choosing. */
-  readonly retry?: number | 'outage' | 'rate-limit';
+  readonly retry?: number | 'back-off';
+  /** The provider is working, and only turns calls away for now. */
+  readonly isRateLimit?: boolean;
   /** Every other question would fail in the same way. */
   readonly lasting?: boolean;
   /** The tokens that the failed call used all the same. */

@@ -10,14 +10,7 @@ import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { AnswerCache, cacheKey } from './answer-cache.ts';
 import type { AnswerFormat } from './answer-format.ts';
-import {
-  callWithRetries,
-  fallbackFor,
-  type GatewayState,
-  type MeteredCall,
-  openTrace,
-  type Prompt,
-} from './attempt.ts';
+import { callWithRetries, type GatewayState, type MeteredCall, openTrace, type Prompt } from './attempt.ts';
 import { Budget, type Phase, startDeadlines } from './budget.ts';
 import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
 import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
@@ -131,16 +124,26 @@ async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answe
   const model = connected(models, question.model);
   const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
   const prompt = { task, phase, sample, parts, schema: format.schema };
+  const put = async (asked: ConnectedModel, hasFallback = false): Promise<Answer<T>> => ({
+    value: await askModel(state, asked, { ...prompt, hasFallback }, format),
+    answeredBy: asked.name,
+  });
+  const { fallback } = models;
+  if (!fallback || fallback === model) return put(model);
   try {
-    return { value: await askModel(state, model, prompt, format), answeredBy: model.name };
+    return await put(model, !fallback.health.isDown);
   } catch (error) {
-    const fallback = fallbackFor(state, model);
-    if (!fallback || !(error instanceof ModelError) || error.failure !== 'unavailable') throw error;
+    if (!(error instanceof ModelError) || error.failure !== 'unavailable') throw error;
     if (!fallbackNotices.has(model.name)) {
       run.progress({ kind: 'warning', text: `${fallback.name} takes over: ${error.message}` });
       fallbackNotices.set(model.name, { kind: 'fallback-used', detail: `${model.name} → ${fallback.name}` });
     }
-    return { value: await askModel(state, fallback, prompt, format), answeredBy: fallback.name };
+    return put(fallback).catch((second: unknown) => {
+      const cannotAnswer = second instanceof ModelError && ['unavailable', 'rejected'].includes(second.failure);
+      // With no other model left, the rate limit is worth waiting out after all.
+      if (cannotAnswer && error.details.isRateLimit) return put(model);
+      throw second;
+    });
   }
 }
 
@@ -192,7 +195,10 @@ function withCorrection(prompt: Prompt, answer: string, problem: string, masker:
   const quote = (label: string, text: string): string =>
     asData(label, masker.mask(text).slice(0, MAX_QUOTED_CHARACTERS));
   const text = loadPrompt('invalid-answer', { answer: quote('answer', answer), problem: quote('problem', problem) });
-  return { ...prompt, parts: [...prompt.parts, { role: 'user', text }], showSchema: true };
+  const asked = prompt.parts.map((part, index, { length }) =>
+    index < length - 1 ? part : { ...part, endsRound: true },
+  );
+  return { ...prompt, parts: [...asked, { role: 'user', text }], showSchema: true };
 }
 
 /** Chooses between a reply and its correction. Mending a broken list by shortening it does not count. */

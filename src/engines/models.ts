@@ -4,6 +4,7 @@ import type { Budget } from './budget.ts';
 import type { Engine, EngineWrapper, ModelError } from './engine.ts';
 import { chooseFinders, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
 import { lookUpModel, type Pricing } from './pricing.ts';
+import { RateLimit } from './rate-limit.ts';
 
 const ASSUMED_WINDOW = 128_000;
 const WINDOW_QUERY_TIMEOUT_MS = 3000;
@@ -31,6 +32,7 @@ export interface ConnectedModel extends Model {
   /** The price that the budget counts when the real one is unknown. */
   readonly assumedPricing: Pricing | null;
   readonly health: ModelHealth;
+  readonly rateLimit: RateLimit;
   maxOutputTokens(): Promise<number>;
   /** The output limit as far as it is known without waiting for the server to name its window. */
   knownOutputLimit(): number;
@@ -67,7 +69,8 @@ export async function connectModels(
     const engine = preview ? null : await (wrapEngine?.(name, connect) ?? connect());
     const usualWindow = contextWindow ?? spec.provider.assumedWindow ?? ASSUMED_WINDOW;
     const limits = tokenLimits(engine, usualWindow, () => budget.largestPrompt(pricing ?? assumedPricing), settings);
-    const model = { name, spec, engine, pricing, assumedPricing, health: new ModelHealth(), ...limits };
+    const rateLimit = new RateLimit((text) => run.progress({ kind: 'note', text }));
+    const model = { name, spec, engine, pricing, assumedPricing, health: new ModelHealth(), rateLimit, ...limits };
     all.push(model);
     return model;
   }
@@ -127,8 +130,12 @@ class ModelHealth {
     return this.#failing;
   }
 
+  get isDown(): boolean {
+    return this.#down !== null && Date.now() < this.#down.until;
+  }
+
   throwIfDown(): void {
-    if (this.#down && Date.now() < this.#down.until) throw this.#down.error;
+    if (this.#down && this.isDown) throw this.#down.error;
   }
 
   answered(): void {
@@ -139,7 +146,9 @@ class ModelHealth {
   gaveUp(error: ModelError): void {
     if (error === this.#down?.error) return;
     if (error.failure === 'unavailable' || error.failure === 'rejected') this.#failing = true;
-    const { lasting, retry } = error.details;
+    const { lasting, retry, isRateLimit } = error.details;
+    // Another question may have the time to wait.
+    if (isRateLimit) return;
     if (lasting) this.#down = { error, until: Number.POSITIVE_INFINITY };
     else if (typeof retry === 'number' && retry > 0) this.#down = { error, until: Date.now() + retry };
     else if (retry !== undefined && ++this.#failedInARow >= FAILED_QUESTIONS_UNTIL_DOWN) {

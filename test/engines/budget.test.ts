@@ -1,6 +1,7 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Budget } from '../../src/engines/budget.ts';
+import { controlDate } from '../support/clock.ts';
 import { completion, GOOD, openChat, refuse, saying } from './harness.ts';
 
 const claim = (inputTokens, maxOutputTokens, phase = 'verify') => ({
@@ -44,8 +45,8 @@ test('calls that fit only one after another wait instead of failing', async () =
   expect(gateway.usage().calls).toBe(4);
 });
 
-test('finding leaves a quarter for verifying, whatever the task is called', async () => {
-  const usage = { prompt_tokens: 7000, completion_tokens: 0 };
+test('finding leaves a tenth for verifying, whatever the task is called', async () => {
+  const usage = { prompt_tokens: 8500, completion_tokens: 0 };
   const { ask } = await openChat(() => completion(GOOD, { usage }), { tokenBudget: 10_000 });
   await ask({ task: 'second-pass', phase: 'find' });
   await expect(ask({ task: 'second-pass', phase: 'find' })).rejects.toMatchObject({
@@ -72,7 +73,46 @@ test('a call beyond --max-cost is never made', async () => {
 
 test('prompts are sized to what the budget can pay for', async () => {
   const { gateway } = await openChat(() => completion(), { tokenBudget: 40_000 });
-  expect(await gateway.finders[0].maxPromptTokens()).toBe(30_000 - 1024);
+  expect(await gateway.finders[0].maxPromptTokens()).toBe(36_000 - 1024);
+});
+
+describe('a forecast', () => {
+  const calls = (model, count, inputTokens = 1000) => Array.from({ length: count }, () => ({ model, inputTokens }));
+
+  test('adds to what is spent, expecting a typical answer until the model has written longer ones', async () => {
+    const written = [100, 9900];
+    const respond = (_, count) =>
+      completion(GOOD, { usage: { prompt_tokens: 900, completion_tokens: written[count - 1] } });
+    const { ask, gateway } = await openChat(respond, { tokenBudget: 100_000 });
+    const share = () => gateway.forecast(calls(gateway.finders[0], 2), 1).budgetShare;
+    expect(share()).toBe(0.08);
+    await ask();
+    expect(share()).toBe(0.09);
+    await ask();
+    expect(share()).toBe((11_800 + 2 * 6000) / 100_000);
+  });
+
+  test('follows the tighter limit, names it, and expects no more output than the model may give', async () => {
+    const { gateway, server } = await openChat(() => completion(), { prices, maxCost: 4, maxOutputTokens: 500 });
+    const { budgetShare, budgetError } = gateway.forecast(calls(gateway.finders[0], 3), 1);
+    expect(budgetShare).toBe(1.5);
+    expect(budgetError).toMatchObject({ failure: 'budget', message: expect.stringContaining('$4') });
+    expect(server.requests).toEqual([]);
+  });
+
+  test('times the calls by those that were answered, side by side or in a row', async () => {
+    const pass = controlDate();
+    const slowly = () => {
+      pass(100);
+      return completion();
+    };
+    const { ask, gateway } = await openChat(slowly, { timeout: 1000, concurrency: 4 });
+    const share = (count, inARow) => gateway.forecast(calls(gateway.finders[0], count), inARow).timeShare;
+    pass(50);
+    expect(share(9, 2)).toBeCloseTo(0.05);
+    await ask();
+    expect([share(0, 0), share(9, 2), share(9, 5)]).toEqual([0.15, 0.45, 0.65].map((each) => expect.closeTo(each)));
+  });
 });
 
 test("the operator's price is used, and one unknown price makes the total unknown", async () => {

@@ -186,11 +186,22 @@ describe.each(Object.entries(CLIS))('%s', (_, cli) => {
 
   test.each([
     [401, { type: 'authentication_error', message: 'Invalid key' }, 'rejected'],
-    [429, { type: 'rate_limit_error', message: 'Slow down' }, 'unavailable'],
+    [429, { type: 'rate_limit_error', message: 'You have reached your usage limit' }, 'unavailable'],
     [400, cli.tooLong, 'context-too-long'],
   ])('HTTP %i is reported for what it is', async (status, error, failure) => {
     const respond = () => Response.json({ type: 'error', error }, { status, headers: { 'retry-after': '0' } });
     await expect((await openCli(cli, { respond })).ask()).rejects.toMatchObject({ failure });
+  });
+
+  test('a rate limit that outlasts its own attempts is waited for', async () => {
+    const error = { type: 'rate_limit_error', message: 'Slow down' };
+    const respond = () =>
+      gateway.usage().calls > 0
+        ? cli.stream(ANSWER)
+        : Response.json({ type: 'error', error }, { status: 429, headers: { 'retry-after': '0' } });
+    const { ask, gateway } = await openCli(cli, { respond });
+    expect((await ask()).value).toEqual(ANSWER);
+    expect(gateway.usage().calls).toBe(2);
   });
 
   test('it is stopped at the deadline', async () => {

@@ -16,6 +16,16 @@ export function controlLongTimers(): (seconds: number) => void {
   };
 }
 
+/** Stops `Date.now()` for a test, while timers keep to the real clock. The result moves it on by so many seconds. */
+export function controlDate(): (seconds: number) => void {
+  let now = Date.now();
+  const spy = vi.spyOn(Date, 'now').mockImplementation(() => now);
+  onTestFinished(() => spy.mockRestore());
+  return (seconds) => {
+    now += seconds * 1000;
+  };
+}
+
 /** Fakes all timers for synchronous work only, so that no timer left by another test file can end up among them. */
 export function withFakeTimers(work: () => void): void {
   vi.useFakeTimers();

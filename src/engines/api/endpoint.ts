@@ -51,7 +51,7 @@ function unreachable(endpoint: string, error: unknown): ModelError {
   const message = `could not be reached at ${endpoint} (${cause}).`;
   return CERTIFICATE_FAULT.test(cause)
     ? new ModelError('rejected', `${message} Name your certificate authority with --ca-file.`, { lasting: true })
-    : new ModelError('unavailable', message, { retry: 'outage' });
+    : new ModelError('unavailable', message, { retry: 'back-off' });
 }
 
 /** Google names its wait in the body, not in a header. */
