@@ -41,6 +41,8 @@ export interface TokenUsage {
 
 export interface Usage extends TokenUsage {
   readonly byModel: Readonly<Record<string, TokenUsage>>;
+  /** The longest chain of calls in which each needed the answer to the one before. Only a review has it. */
+  readonly roundsInARow?: number;
 }
 
 /** Something a reader should know about how the review went. */

@@ -36,6 +36,8 @@ export interface Answer<T> {
   readonly value: T;
   /** The name of the model that answered, which is the fallback's when that took over. */
   readonly answeredBy: string;
+  /** How many answers it took, one after another. Trying again after an outage or a rate limit is not one. */
+  readonly rounds: number;
 }
 
 export interface ExpectedCall {
@@ -125,7 +127,7 @@ async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answe
   const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
   const prompt = { task, phase, sample, parts, schema: format.schema };
   const put = async (asked: ConnectedModel, hasFallback = false): Promise<Answer<T>> => ({
-    value: await askModel(state, asked, { ...prompt, hasFallback }, format),
+    ...(await askModel(state, asked, { ...prompt, hasFallback }, format)),
     answeredBy: asked.name,
   });
   const { fallback } = models;
@@ -153,7 +155,7 @@ async function askModel<T>(
   model: ConnectedModel,
   prompt: Prompt,
   format: AnswerFormat<T>,
-): Promise<T> {
+): Promise<Omit<Answer<T>, 'answeredBy'>> {
   const { masker } = state.run;
   state.askedModels.add(model);
   // A program may answer differently at any time, and may be run for its side effects.
@@ -163,9 +165,10 @@ async function askModel<T>(
   const isRepeat = state.askedKeys.has(key);
   state.askedKeys.add(key);
   const cached = cache && !isRepeat ? parseReply((await cache.read(key)) ?? '', format) : null;
-  if (cached?.answer && cached.problem === null) return cached.answer.value;
+  if (cached?.answer && cached.problem === null) return { value: cached.answer.value, rounds: 1 };
 
   let best = parseReply(await callWithRetries(state, model, prompt), format);
+  const rounds = best.problem === null ? 1 : 2;
   if (best.problem !== null) {
     try {
       const text = await callWithRetries(state, model, withCorrection(prompt, best.text, best.problem, masker));
@@ -179,7 +182,7 @@ async function askModel<T>(
     throw new ModelError('invalid-answer', `${model.name} twice gave an answer that cannot be used: ${problem}`);
   }
   if (best.problem === null) await cache?.write(key, best.text);
-  return best.answer.value;
+  return { value: best.answer.value, rounds };
 }
 
 function parseReply<T>(text: string, format: AnswerFormat<T>): ParsedReply<T> {

@@ -29,6 +29,8 @@ export interface FinderResult {
   readonly proposals: readonly Proposal[];
   readonly notices: readonly Notice[];
   readonly error: ModelError | null;
+  /** The model rounds in a row that led to it. A call that failed counts as one. */
+  readonly rounds: number;
 }
 
 /** What one call of a finder reads, and what it is asked. */
@@ -156,11 +158,21 @@ async function askFinder(
   try {
     const answer = await askWithLookups(session, await question(session, history, finder, call), findReader);
     const { answeredBy, value } = answer;
+    const rounds = splits + answer.rounds;
     const notices: Notice[] = [];
     if (value.findings.problem !== null) notices.push({ kind: 'invalid-findings', detail: answeredBy });
     if (answer.ranOutOfLookups) notices.push({ kind: 'look-up-limit', detail: answeredBy });
     const summary = writesSummary(call.passes) ? value.summary.trim() : '';
-    const result = { finder, answeredBy, paths, summary, proposals: value.findings.valid, notices, error: null };
+    const result = {
+      finder,
+      answeredBy,
+      paths,
+      summary,
+      proposals: value.findings.valid,
+      notices,
+      error: null,
+      rounds,
+    };
     if (value.findings.problem === null) return [result];
     // The valid findings go on, but the files are not done: the malformed one may be the worst.
     const malformed = new ModelError('invalid-answer', `${answeredBy} gave a finding that cannot be read`);
@@ -181,7 +193,7 @@ async function askFinder(
 
 function failedResult(finder: Model, paths: readonly string[], error: unknown): FinderResult {
   if (!(error instanceof ModelError)) throw error;
-  return { finder, answeredBy: finder.name, paths, summary: '', proposals: [], notices: [], error };
+  return { finder, answeredBy: finder.name, paths, summary: '', proposals: [], notices: [], error, rounds: 1 };
 }
 
 async function question(

@@ -50,11 +50,13 @@ export async function askWithLookups(
   const hasRoom = (parts: readonly PromptPart[]): boolean => maxTokens - promptTokens(parts) >= MIN_RESULT_TOKENS;
   let { parts, format } = first;
   let isLastRound = false;
+  let rounds = 0;
   const given = new Set<string>();
 
   for (let round = 1; ; round++) {
-    const { value, answeredBy } = await gateway.ask({ ...first, parts, format });
-    if ('answer' in value) return { value: value.answer, answeredBy, ranOutOfLookups: isLastRound };
+    const { value, answeredBy, rounds: taken } = await gateway.ask({ ...first, parts, format });
+    rounds += taken;
+    if ('answer' in value) return { value: value.answer, answeredBy, rounds, ranOutOfLookups: isLastRound };
 
     const served = value.lookups.slice(0, settings.lookupsPerRound);
     const room = Math.min(MAX_RESULT_TOKENS, (maxTokens - promptTokens(parts)) * 0.8);

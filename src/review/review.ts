@@ -50,9 +50,15 @@ export async function reviewChange(session: ReviewSession, history = FIRST_REVIE
     ...outcomeOf(session, files, work, ranked.kept.length),
     summary: session.masker.mask(opinions.find(({ summary }) => summary)?.summary ?? history.summary),
     findings: ranked.kept,
+    usage: { ...session.gateway.usage(), roundsInARow: mostRounds(results) + mostRounds([...judgements.values()]) },
     dropped: [...ranked.dropped, ...anchored.dropped, ...merged.dropped],
     opinions: opinions.map((opinion) => ({ ...opinion, summary: session.masker.mask(opinion.summary) })),
   };
+}
+
+/** The rounds of the slowest of calls that need not wait for each other, however they happened to queue. */
+function mostRounds(calls: ReadonlyArray<{ readonly rounds: number }>): number {
+  return Math.max(0, ...calls.map(({ rounds }) => rounds));
 }
 
 /** Runs our own checks and imports linters' reports. They come first, so that models can be told not to repeat them. */

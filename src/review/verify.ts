@@ -16,8 +16,11 @@ import { instructions, linesWithin, userPart } from './prompts.ts';
 import { describePoint, type RaisedPoint } from './raised.ts';
 import type { ReviewSession } from './session.ts';
 
-export type Judgement =
-  { readonly verdict: Verdict; readonly duplicateOf: Reference | null } | { readonly error: ModelError };
+/** `rounds` counts the model rounds in a row that verifying the candidate took. */
+export type Judgement = { readonly rounds: number } & (
+  | { readonly verdict: Verdict; readonly duplicateOf: Reference | null }
+  | { readonly error: ModelError }
+);
 
 /** What `duplicateOf` may name. */
 export type Reference =
@@ -105,9 +108,10 @@ async function askAbout(verification: Verification, model: Model, batch: Batch):
   const { candidates } = batch;
   const references = referencesFor(verification, candidates);
   const numbered = [...candidates.map(asReference), ...references];
+  const before = Math.max(...candidates.map((candidate) => judgements.get(candidate)?.rounds ?? 0));
   try {
     const parts = await verifyPrompt(session, batch, references, await model.maxPromptTokens());
-    const { value } = await askWithLookups(
+    const { value, rounds } = await askWithLookups(
       session,
       { task: 'verify', phase: 'verify', model, parts, shape: verifyShape },
       verifyReader,
@@ -116,12 +120,15 @@ async function askAbout(verification: Verification, model: Model, batch: Batch):
       const verdict = value.verdicts.valid.find(({ id }) => id === index + 1);
       const duplicateOf = numbered[(verdict?.duplicateOf ?? 0) - 1] ?? null;
       const silence = new ModelError('invalid-answer', `${model.name} gave no verdict on a finding`);
-      judgements.set(candidate, verdict ? { verdict, duplicateOf } : { error: silence });
+      judgements.set(candidate, {
+        rounds: before + rounds,
+        ...(verdict ? { verdict, duplicateOf } : { error: silence }),
+      });
     }
     return candidates.filter((candidate) => !hasVerdict(judgements.get(candidate)));
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    for (const candidate of candidates) judgements.set(candidate, { error });
+    for (const candidate of candidates) judgements.set(candidate, { rounds: before + 1, error });
     return error.failure === 'context-too-long' ? candidates : [];
   }
 }

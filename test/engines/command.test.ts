@@ -25,6 +25,7 @@ test('a program gets the prompt on stdin, the task and the schema, in an empty f
   expect(await ask({ task: 'verify' })).toEqual({
     value: { reply: 'fine', note: null },
     answeredBy: 'command:model.sh',
+    rounds: 1,
   });
   expect(read('prompt')).toMatch(/^You review code\.\n\nThe guidelines\.\n\nThe change\.\n\n.*JSON Schema/s);
   expect([read('files'), read('task')]).toEqual(['', 'verify\n']);
