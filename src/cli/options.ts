@@ -110,9 +110,9 @@ export const EVAL_OPTIONS = {
   case: option({ type: (t) => t.listOf(t.text), flag: { value: 'id', repeatable: true, help: 'only this case' } }),
   against: option({
     type: (t) => t.listOf(t.text),
-    flag: { value: 'file', repeatable: true, help: 'also measure with this config file laid over the settings' },
+    flag: { value: 'file', repeatable: true, help: 'also measure this config file, or an earlier JSON report' },
   }),
-  judgeModel: textOption('spec', 'the model that judges the comments', { shownDefault: 'the first --model' }),
+  judgeModel: textOption('spec', 'the model that judges the comments, or none', { shownDefault: 'the first --model' }),
   jobs: option({ type: (t) => t.wholeNumber(1), default: 2, flag: { value: 'n', help: 'cases at once' } }),
   results: textOption('dir', 'where finished work is kept, to resume from', { shownDefault: 'in the cache' }),
   fresh: switchOption('reuse no earlier result'),

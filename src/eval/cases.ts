@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
@@ -28,6 +28,18 @@ const defectSchema = z.strictObject({
 
 const defects = z.preprocess((value) => value ?? [], z.array(defectSchema, 'must be a list'));
 
+/** A finding that someone has labelled true (`tp`) or false (`fp`), in the form that ReviewBench has. */
+const labelledFindingSchema = z.strictObject({
+  path: innerPath,
+  line: wholeNumber(1),
+  endLine: wholeNumber(1).optional(),
+  label: choice(['tp', 'fp']),
+  gist: text,
+  /** The labeller's own words, on any scale. No figure uses them. */
+  severity: text.nullish(),
+  category: text.nullish(),
+});
+
 /** A change between two published versions. Never show a reviewer its `id`, `kind` or `defects`. */
 export const npmCaseSchema = z.strictObject({
   id: text,
@@ -48,16 +60,20 @@ const gitCaseSchema = z.strictObject({
   id: text,
   /** A case with no defects is unlabelled unless it is `clean`. */
   kind: z.enum(['regression', 'reverted-fix', 'clean']).default('regression'),
-  /** A folder or a git URL. */
+  /** A folder, a git URL, or `owner/name` on GitHub. */
   repository: text,
   base: revision,
   head: revision,
   title: z.string('must be text').nullish(),
   description: z.string('must be text').nullish(),
   defects,
+  findings: z.preprocess((value) => value ?? [], z.array(labelledFindingSchema, 'must be a list')),
+  /** Where a benchmark's case comes from. Nothing reads these. */
+  pr: text.nullish(),
+  language: text.nullish(),
+  golden: text.nullish(),
 });
 
-export type KnownDefect = z.output<typeof defectSchema>;
 export type NpmCase = z.output<typeof npmCaseSchema>;
 export type GitCase = z.output<typeof gitCaseSchema>;
 export type Case = NpmCase | GitCase;
@@ -92,8 +108,15 @@ async function readCaseFile(file: string, cwd: string): Promise<Case[]> {
   return items.data.map((item, index) => {
     const parsed = parseCase(item, `${file}: case ${typeof item.id === 'string' ? `"${item.id}"` : index + 1}`);
     if ('package' in parsed || isGitUrl(parsed.repository)) return parsed;
-    return { ...parsed, repository: resolve(cwd, dirname(file), parsed.repository) };
+    return { ...parsed, repository: folderOrGitHub(parsed.repository, resolve(cwd, dirname(file))) };
   });
+}
+
+/** `owner/name` is on GitHub unless a folder is called `owner`, so that a misspelt folder is not looked for there. */
+function folderOrGitHub(repository: string, from: string): string {
+  const owner = /^([a-z\d][a-z\d-]*)\/[\w.-]*\w$/i.exec(repository)?.[1];
+  if (owner === undefined || existsSync(resolve(from, owner))) return resolve(from, repository);
+  return `https://github.com/${repository.replace(/\.git$/, '')}.git`;
 }
 
 function parseYaml(file: string, bytes: Uint8Array): unknown {

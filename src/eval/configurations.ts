@@ -6,6 +6,7 @@ import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { chooseFinders, isNone } from '../engines/model-spec.ts';
+import { type EarlierConfiguration, readEarlierReport } from './earlier-report.ts';
 import { readInput } from './files.ts';
 
 export interface Configuration {
@@ -20,23 +21,30 @@ export function withSettings({ name, layers }: Configuration, settings: Partial<
   return { name, layers: withOverrides(layers, settings) };
 }
 
-/** The operator's own settings, then each file laid over them and named after it. */
-export async function readConfigurations(
-  layers: SettingsLayers,
-  files: readonly string[],
-  cwd: string,
-): Promise<[Configuration, ...Configuration[]]> {
-  const baseline = { name: BASELINE, layers };
+/** What a run compares. */
+export interface Compared {
+  /** The operator's own settings, then each config file laid over them. */
+  readonly configurations: readonly [Configuration, ...Configuration[]];
+  readonly earlier: readonly EarlierConfiguration[];
+}
+
+/** Reads the `--against` files, each a config file or an earlier report, and names what they hold after them. */
+export async function readCompared(layers: SettingsLayers, files: readonly string[], cwd: string): Promise<Compared> {
   const others: Configuration[] = [];
+  const earlier: EarlierConfiguration[] = [];
+  const taken = new Set([BASELINE, JUDGE]);
   for (const file of files) {
     const { name } = parse(file);
-    if ([BASELINE, JUDGE, ...others.map((other) => other.name)].includes(name)) {
+    if (taken.has(name)) {
       throw new UsageError(`--against ${file} would be called "${name}", which is taken. Rename the file.`);
     }
-    const settings = parseConfigFile(file, await readInput('--against', file, cwd), operatorConfig);
-    others.push(withSettings({ name, layers }, settings));
+    taken.add(name);
+    const bytes = await readInput('--against', file, cwd);
+    const reported = readEarlierReport(file, name, bytes);
+    if (reported) earlier.push(...reported);
+    else others.push(withSettings({ name, layers }, parseConfigFile(file, bytes, operatorConfig)));
   }
-  return [baseline, ...others];
+  return { configurations: [{ name: BASELINE, layers }, ...others], earlier };
 }
 
 /** Settles once which model a provider's key chooses, so that results are keyed by it. */
@@ -64,8 +72,6 @@ export function judgeConfiguration(baseline: Configuration, judgeModel: string |
   );
 }
 
-export function requireJudge({ layers }: Configuration): void {
-  if (operatorSettings(layers).model.every(isNone)) {
-    throw new UsageError('A model must judge the comments. Name one with --judge-model.');
-  }
+export function asksForNoJudge({ layers }: Configuration): boolean {
+  return operatorSettings(layers).model.every(isNone);
 }

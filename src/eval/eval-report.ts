@@ -1,221 +1,230 @@
 import { operatorSettings } from '../config/resolve.ts';
-import { sumBy } from '../core/collections.ts';
-import { compareSeverity, isAtLeast } from '../core/severity.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { REFUTED_BELOW } from '../review/candidates.ts';
-import type { Case } from './cases.ts';
-import type { Configuration } from './configurations.ts';
-import type { ClaimVerdict } from './judge.ts';
-import type { CaseReview, ReviewClaim } from './review-case.ts';
-import type { CaseFailure, CaseRun } from './run-case.ts';
+import { asksForNoJudge, type Configuration } from './configurations.ts';
+import type { Commits, EarlierConfiguration } from './earlier-report.ts';
+import { claimsOn, type Figures, figuresOf, hasThread } from './figures.ts';
+import type { Judgement, LabelVerdict } from './judge.ts';
+import { type Label, labelsOf } from './labels.ts';
+import type { CaseFailure, CaseReview, ReviewClaim } from './review-case.ts';
+import type { CaseRun } from './run-case.ts';
+import {
+  type JudgedClaim,
+  type JudgedReview,
+  labelsMatched,
+  mustFixDefects,
+  publishedAt,
+  type Score,
+  type ShownAs,
+  score,
+  shown,
+  shownAs,
+} from './score.ts';
 import { type Spend, totalSpend } from './spend.ts';
 
 /** The JSON report. Fields are only ever added. */
 export interface EvalReport {
   readonly version: 1;
-  /** `partial` and `failed`: some or all of the reviews have no score. */
+  /** `partial` and `failed`: some or all of the reviews have no score, for another reason than `judged`. */
   readonly outcome: 'complete' | 'partial' | 'failed';
   readonly judgements: 'model-labelled';
+  /** False with `--judge-model none`, which only collects the reviews. */
+  readonly judged: boolean;
   readonly cases: number;
   readonly replayed: boolean;
   /** How many reviews and judgements came from earlier runs. */
   readonly reused: number;
   readonly judge: { readonly model: string; readonly spend: Spend };
   readonly configurations: readonly ConfigurationReport[];
+  /** The figures on the cases that every configuration scored. Null when no configuration scored any other. */
+  readonly sharedCases: ReadonlyArray<Figures & { readonly name: string }> | null;
+  /** The labels of each case that has any, in the order that verdicts refer to. */
+  readonly labels: ReadonlyArray<{
+    readonly case: string;
+    readonly labels: ReadonlyArray<Label & { readonly verdict: LabelVerdict | null }>;
+  }>;
 }
 
-/** The results of one configuration. Every figure covers the scored cases alone. */
-export interface ConfigurationReport extends Score {
+/** What a report says of a configuration, apart from its results. */
+interface Column {
   readonly name: string;
   readonly models: readonly string[];
   readonly depth: string;
   readonly minConfidence: number;
-  readonly scoredCases: number;
-  readonly cleanCases: number;
-  readonly defects: number;
-  readonly commentsPerCase: number | null;
-  readonly spend: Spend;
-  readonly medianCostUsd: number | null;
-  readonly medianSeconds: number | null;
-  readonly cuts: ReadonlyArray<Score & { readonly minConfidence: number }>;
-  readonly failures: ReadonlyArray<CaseFailure & { readonly case: string }>;
-  readonly missed: readonly MissedDefect[];
-  readonly reviews: ReadonlyArray<{ readonly case: string; readonly spend: Spend; readonly findings: JudgedClaim[] }>;
+  /** The earlier report that its reviews were read from. */
+  readonly readFrom: string | null;
 }
 
-interface MissedDefect {
+/** The results of one configuration. Every figure covers the scored cases alone. */
+export interface ConfigurationReport extends Column, Figures {
+  readonly cuts: ReadonlyArray<Score & { readonly minConfidence: number }>;
+  readonly failures: ReadonlyArray<CaseFailure & { readonly case: string }>;
+  /** Known defects with no thread. */
+  readonly missed: readonly Miss[];
+  /** Must-fix defects with no thread. */
+  readonly missedMustFix: readonly Miss[];
+  /** Findings labelled true that neither a thread nor a note matches. */
+  readonly missedLabels: readonly Miss[];
+  readonly reviews: ReadonlyArray<ReviewReport<JudgedClaim>>;
+  /** Finished reviews that have no verdicts, which a later run can judge. */
+  readonly unjudged: ReadonlyArray<ReviewReport<ReviewClaim>>;
+}
+
+/** One review, with all that `--against` needs to judge it again. */
+interface ReviewReport<Claim> extends Partial<Commits>, Pick<CaseReview, 'spend' | 'roundsInARow' | 'maxComments'> {
+  readonly case: string;
+  readonly findings: ReadonlyArray<Claim & { readonly shownAs: ShownAs }>;
+}
+
+export interface Miss {
   readonly case: string;
   readonly path: string;
   readonly line: number;
   readonly summary: string;
-  /** Set when the reviewer found the defect but did not publish it. */
+  /** Set when the reviewer found it but did not publish it. */
   readonly dropped: { readonly reason: string; readonly confidence: number } | null;
-}
-
-interface JudgedClaim extends ReviewClaim {
-  readonly verdict: ClaimVerdict;
-}
-
-/** One configuration's review of one case. */
-interface JudgedReview extends CaseReview {
-  readonly testCase: Case;
-  readonly claims: JudgedClaim[];
-}
-
-export interface Score {
-  readonly defectsFound: number;
-  /** Distinct serious defects, labelled or not. */
-  readonly seriousFound: number;
-  /** Distinct defects worth fixing that no label lists. */
-  readonly unlabelledFound: number;
-  readonly comments: number;
-  readonly worthFixing: number;
-  readonly untrue: number;
-  /** Comments whose cause another comment of the same review has. */
-  readonly repeats: number;
-  /** `worthFixing` over `comments`; null with no comments. */
-  readonly precision: number | null;
-  readonly unwantedOnClean: number;
 }
 
 interface RunFacts extends Pick<EvalReport, 'reused' | 'replayed'> {
   readonly configurations: readonly Configuration[];
+  readonly earlier: readonly EarlierConfiguration[];
   readonly judge: Configuration;
 }
 
 const CUTS = [REFUTED_BELOW, 60, 70, 80, 90, 95];
 
 export function buildEvalReport(runs: readonly CaseRun[], facts: RunFacts): EvalReport {
-  const configurations = facts.configurations.map((configuration) => reportOn(configuration, runs));
+  const configurations = columnsOf(facts).map((column) => reportOn(column, runs));
+  const judged = !asksForNoJudge(facts.judge);
+  const spend = totalSpend(runs.flatMap((run) => verdictsOf(run)?.spend ?? []));
   return {
     version: 1,
-    outcome: outcomeOf(configurations),
+    outcome: outcomeOf(configurations, runs.length),
     judgements: 'model-labelled',
+    judged,
     cases: runs.length,
     replayed: facts.replayed,
     reused: facts.reused,
-    judge: { model: modelNames(facts.judge).join(), spend: totalSpend(runs.map(({ judgement }) => judgement.spend)) },
+    judge: { model: modelNames(facts.judge).join(), spend },
     configurations,
+    sharedCases: onSharedCases(configurations, runs),
+    labels: runs.map(judgedLabels).filter(({ labels }) => labels.length > 0),
   };
 }
 
-function outcomeOf(configurations: readonly ConfigurationReport[]): EvalReport['outcome'] {
+function columnsOf({ configurations, earlier }: RunFacts): Column[] {
+  return [
+    ...configurations.map((configuration) => {
+      const { depth, minConfidence } = operatorSettings(configuration.layers);
+      return { name: configuration.name, models: modelNames(configuration), depth, minConfidence, readFrom: null };
+    }),
+    ...earlier.map(({ file, reviewOf: _, ...column }) => ({ ...column, readFrom: file })),
+  ];
+}
+
+function outcomeOf(configurations: readonly ConfigurationReport[], cases: number): EvalReport['outcome'] {
   if (configurations.every(({ failures }) => failures.length === 0)) return 'complete';
-  return configurations.some(({ scoredCases }) => scoredCases > 0) ? 'partial' : 'failed';
+  return configurations.some(({ failures }) => failures.length < cases) ? 'partial' : 'failed';
 }
 
 function modelNames({ layers }: Configuration): string[] {
   return operatorSettings(layers).model.map((spec) => (isNone(spec) ? 'none' : parseModelSpec(spec).name));
 }
 
-function reportOn(configuration: Configuration, runs: readonly CaseRun[]): ConfigurationReport {
-  const { name } = configuration;
-  const { depth, minConfidence } = operatorSettings(configuration.layers);
+function reportOn(column: Column, runs: readonly CaseRun[]): ConfigurationReport {
+  const { name, minConfidence } = column;
   const reviews = runs.flatMap((run) => judgedReview(run, name));
-  const figures = score(reviews, published);
-  const spend = totalSpend(reviews.map((review) => review.spend));
   return {
-    name,
-    models: modelNames(configuration),
-    depth,
-    minConfidence,
-    scoredCases: reviews.length,
-    cleanCases: reviews.filter(({ testCase }) => testCase.kind === 'clean').length,
-    defects: sumBy(reviews, ({ testCase }) => testCase.defects.length),
-    ...figures,
-    commentsPerCase: reviews.length === 0 ? null : figures.comments / reviews.length,
-    spend,
-    medianCostUsd: spend.costUsd === null ? null : median(reviews.map((review) => review.spend.costUsd ?? 0)),
-    medianSeconds: median(reviews.map((review) => review.spend.seconds)),
+    ...column,
+    ...figuresOf(reviews),
     cuts: [...new Set([...CUTS, minConfidence])]
       .sort((a, b) => a - b)
-      .map((cut) => ({ minConfidence: cut, ...score(reviews, (review) => publishedAt(cut, review)) })),
-    failures: runs.flatMap(({ testCase, reviews: all }) => {
-      const review = all.get(name);
-      return review && 'stage' in review ? [{ case: testCase.id, ...review }] : [];
+      .map((cut) => ({ minConfidence: cut, ...score(reviews, publishedAt(cut)) })),
+    failures: runs.flatMap((run) => {
+      // A failed judging fails even the reviews with nothing to judge, or those that found nothing would be favoured.
+      const failure = [run.reviews.get(name), run.judgement].find((step) => step != null && 'stage' in step);
+      return failure ? [{ case: run.testCase.id, ...failure }] : [];
     }),
     missed: reviews.flatMap(missedDefects),
-    reviews: reviews.map((review) => ({ case: review.testCase.id, spend: review.spend, findings: review.claims })),
+    missedMustFix: reviews.flatMap(missedMustFix),
+    missedLabels: reviews.flatMap(missedLabels),
+    reviews: runs.flatMap((run) => judgedReview(run, name).map((review) => reviewReport(run, review))),
+    unjudged: runs.flatMap((run) => {
+      const review = run.reviews.get(name);
+      return review && 'claims' in review && !verdictsOf(run) ? [reviewReport(run, review)] : [];
+    }),
   };
 }
 
-function judgedReview({ testCase, reviews, judgement }: CaseRun, name: string): JudgedReview[] {
+function onSharedCases(all: readonly ConfigurationReport[], runs: readonly CaseRun[]): EvalReport['sharedCases'] {
+  const shared = runs.filter((run) => all.every(({ reviews }) => reviews.some((one) => one.case === run.testCase.id)));
+  if (all.every(({ scoredCases }) => scoredCases === shared.length)) return null;
+  return all.map(({ name }) => ({ name, ...figuresOf(shared.flatMap((run) => judgedReview(run, name))) }));
+}
+
+function verdictsOf({ judgement }: CaseRun): Judgement | null {
+  return judgement && 'verdicts' in judgement ? judgement : null;
+}
+
+function judgedLabels(run: CaseRun): EvalReport['labels'][number] {
+  const verdicts = verdictsOf(run)?.labels ?? [];
+  const labels = labelsOf(run.testCase).map((label, index) => {
+    return { ...label, verdict: verdicts.find((verdict) => verdict.label === index) ?? null };
+  });
+  return { case: run.testCase.id, labels };
+}
+
+function judgedReview(run: CaseRun, name: string): JudgedReview[] {
+  const { testCase, reviews } = run;
   const review = reviews.get(name);
-  if (!review || 'stage' in review) return [];
-  const claims = review.claims.map((claim) => {
+  const judgement = verdictsOf(run);
+  if (!review || 'stage' in review || !judgement) return [];
+  const withVerdict = (claim: ReviewClaim): JudgedClaim => {
     const verdict = judgement.verdicts[claim.key];
     if (!verdict) throw new Error(`A finding in ${testCase.id} has no verdict`);
     return { ...claim, verdict };
-  });
-  return [{ ...review, testCase, claims }];
+  };
+  const everyones = [...reviews.values()].flatMap((each) => ('claims' in each ? each.claims : [])).map(withVerdict);
+  const mustFix = mustFixDefects(testCase, everyones, judgement.labels);
+  return [{ ...review, testCase, claims: review.claims.map(withVerdict), mustFix }];
 }
 
-function missedDefects({ testCase, claims }: JudgedReview): MissedDefect[] {
-  return testCase.defects.flatMap(({ path, line, summary }, index) => {
+function reviewReport<Claim extends ReviewClaim>(
+  { testCase, commits }: CaseRun,
+  { claims, spend, roundsInARow, maxComments }: Omit<CaseReview, 'claims'> & { readonly claims: readonly Claim[] },
+): ReviewReport<Claim> {
+  const findings = claims.map((claim) => ({ ...claim, shownAs: shownAs(claim) }));
+  return { case: testCase.id, ...commits, spend, roundsInARow, maxComments, findings };
+}
+
+function missedDefects({ testCase, claims }: JudgedReview): Miss[] {
+  return testCase.defects.flatMap((defect, index) => {
     const matches = claims.filter(({ verdict }) => verdict.defects.includes(index));
-    if (matches.some(({ fate }) => fate === 'published')) return [];
-    const [surest] = matches.sort((a, b) => b.confidence - a.confidence);
-    const dropped = surest ? { reason: surest.fate, confidence: surest.confidence } : null;
-    return [{ case: testCase.id, path, line, summary, dropped }];
+    return matches.some(({ fate }) => fate === 'published') ? [] : [miss(testCase.id, defect, matches)];
   });
 }
 
-export function published({ claims }: JudgedReview): JudgedClaim[] {
-  return claims.filter(({ fate }) => fate === 'published');
+function missedMustFix(review: JudgedReview): Miss[] {
+  return review.mustFix
+    .filter((defect) => !hasThread(defect, review))
+    .map((defect) => miss(review.testCase.id, defect, claimsOn(defect, review.claims)));
 }
 
-/** What the review would have published with another `--min-confidence`. */
-function publishedAt(cut: number, { claims, maxComments }: JudgedReview): JudgedClaim[] {
-  return claims
-    .filter(({ dependsOnCut, confidence }) => dependsOnCut && confidence >= cut)
-    .sort((a, b) => compareSeverity(a.severity, b.severity) || b.confidence - a.confidence)
-    .slice(0, maxComments);
+function missedLabels(review: JudgedReview): Miss[] {
+  const { testCase, claims } = review;
+  const labels = labelsOf(testCase);
+  const matched = shown('thread', 'note')(review).flatMap((claim) => labelsMatched(claim, labels));
+  return labels
+    .slice(testCase.defects.length)
+    .filter((label) => label.isTrue && !matched.includes(label))
+    .map((label) => {
+      const held = claims.filter((claim) => labelsMatched(claim, labels).includes(label));
+      return miss(testCase.id, { ...label, line: label.startLine }, held);
+    });
 }
 
-function score(reviews: readonly JudgedReview[], commentsOf: (review: JudgedReview) => JudgedClaim[]): Score {
-  const counts = reviews.map((review) => countCase(review.testCase, commentsOf(review)));
-  const total = (name: keyof Counts): number => sumBy(counts, (count) => count[name]);
-  return {
-    defectsFound: total('defectsFound'),
-    seriousFound: total('seriousFound'),
-    unlabelledFound: total('unlabelledFound'),
-    comments: total('comments'),
-    worthFixing: total('worthFixing'),
-    untrue: total('untrue'),
-    repeats: total('repeats'),
-    precision: total('comments') === 0 ? null : total('worthFixing') / total('comments'),
-    unwantedOnClean: total('unwantedOnClean'),
-  };
-}
-
-type Counts = Omit<Score, 'precision'>;
-
-function countCase({ defects, kind }: Case, comments: readonly JudgedClaim[]): Counts {
-  const verdicts = comments.map(({ verdict }) => verdict);
-  const found = defects
-    .map(({ severity }, index) => ({ severity, by: verdicts.filter((verdict) => verdict.defects.includes(index)) }))
-    .filter(({ by }) => by.length > 0);
-  const seriousLabelled = found.filter(({ severity, by }) =>
-    severity ? isAtLeast(severity, 'major') : by.some(({ serious }) => serious),
-  );
-  const wanted = verdicts.filter(({ worthFixing }) => worthFixing);
-  const labelledCauses = new Set(found.flatMap(({ by }) => by.map(({ cause }) => cause)));
-  const unlabelled = wanted.filter(({ cause }) => !labelledCauses.has(cause));
-  const causes = (some: readonly ClaimVerdict[]): number => new Set(some.map(({ cause }) => cause)).size;
-  return {
-    defectsFound: found.length,
-    seriousFound: seriousLabelled.length + causes(unlabelled.filter(({ serious }) => serious)),
-    unlabelledFound: causes(unlabelled),
-    comments: comments.length,
-    worthFixing: wanted.length,
-    untrue: verdicts.filter(({ isTrue }) => !isTrue).length,
-    repeats: comments.length - causes(verdicts),
-    unwantedOnClean: kind === 'clean' ? comments.length - wanted.length : 0,
-  };
-}
-
-function median(values: readonly number[]): number | null {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = sorted.slice(Math.ceil(sorted.length / 2) - 1, Math.floor(sorted.length / 2) + 1);
-  return middle.length === 0 ? null : sumBy(middle, (value) => value) / middle.length;
+function miss(id: string, { path, line, summary }: Omit<Miss, 'case' | 'dropped'>, held: readonly JudgedClaim[]): Miss {
+  const [surest] = held.toSorted((a, b) => b.confidence - a.confidence);
+  const dropped = surest ? { reason: surest.fate, confidence: surest.confidence } : null;
+  return { case: id, path, line, summary, dropped };
 }

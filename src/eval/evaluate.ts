@@ -8,10 +8,10 @@ import { withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { type Case, readCases } from './cases.ts';
 import {
+  asksForNoJudge,
   type Configuration,
   judgeConfiguration,
-  readConfigurations,
-  requireJudge,
+  readCompared,
   withChosenModel,
 } from './configurations.ts';
 import { buildEvalReport, type EvalReport } from './eval-report.ts';
@@ -32,19 +32,19 @@ interface EvalOptions {
   readonly replay?: string;
 }
 
-type Setup = Omit<Evaluation, 'oneAtATime' | 'scope'>;
+type Setup = Omit<Evaluation, 'earlier' | 'oneAtATime' | 'scope'>;
 
 /** Runs `secondlook eval`. Throws for wrong usage and on abort; a case that fails is named in the report. */
 export async function evaluate(options: EvalOptions, layers: SettingsLayers, scope: RunScope): Promise<EvalReport> {
   const { replay, record } = options;
   if (replay !== undefined && record !== undefined) throw new UsageError('Give --record or --replay, not both.');
   const cases = await readCases(options.cases, options.case ?? [], scope.cwd);
-  const configurations = await readConfigurations(layers, options.against ?? [], scope.cwd);
+  const { configurations, earlier } = await readCompared(layers, options.against ?? [], scope.cwd);
   const setup = await (replay === undefined
     ? setUpLive(options, configurations, scope)
     : setUpReplay(resolve(scope.cwd, replay), configurations));
-  const runs = await runAll(cases, options.jobs, { ...setup, oneAtATime: pLimit(1), scope });
-  return buildEvalReport(runs, { ...setup, reused: setup.results.reused, replayed: replay !== undefined });
+  const runs = await runAll(cases, options.jobs, { ...setup, earlier, oneAtATime: pLimit(1), scope });
+  return buildEvalReport(runs, { ...setup, earlier, reused: setup.results.reused, replayed: replay !== undefined });
 }
 
 async function setUpLive(
@@ -55,7 +55,9 @@ async function setUpLive(
   const baseline = withChosenModel(first, scope);
   const configurations = [baseline, ...others.map((other) => withChosenModel(other, scope))];
   const judge = judgeConfiguration(baseline, options.judgeModel);
-  requireJudge(judge);
+  if (options.judgeModel === undefined && asksForNoJudge(judge)) {
+    throw new UsageError('A model must judge the comments. Name one with --judge-model.');
+  }
   for (const configuration of [...configurations, judge]) await checkModels(configuration, scope);
 
   const folder = resolve(
@@ -101,6 +103,9 @@ async function runAll(cases: readonly Case[], jobs: number, evaluation: Evaluati
     const run = await inJob(() => runCase(testCase, { ...evaluation, scope }));
     for (const [name, review] of run.reviews) {
       if ('stage' in review) scope.progress({ kind: 'warning', text: `${testCase.id}, ${name}: ${review.reason}` });
+    }
+    if (run.judgement && 'stage' in run.judgement) {
+      scope.progress({ kind: 'warning', text: `${testCase.id}, ${evaluation.judge.name}: ${run.judgement.reason}` });
     }
     done++;
     tellProgress();

@@ -1,58 +1,79 @@
 import * as z from 'zod';
-import { overlaps } from '../core/change.ts';
-import { thoseThatFit } from '../core/collections.ts';
 import type { Location } from '../core/finding.ts';
-import { loadPrompt } from '../core/package-files.ts';
-import { asData } from '../core/text.ts';
-import type { PromptPart } from '../engines/engine.ts';
-import { changeOverview } from '../review/context-sources.ts';
 import { askWithLookups } from '../review/look-up-loop.ts';
-import { guidelinesSection, promptTokens, untrustedDataNote, userPart } from '../review/prompts.ts';
 import type { ReviewSession } from '../review/session.ts';
-import type { KnownDefect } from './cases.ts';
-import type { CaseReview, ReviewClaim } from './review-case.ts';
+import type { Case } from './cases.ts';
+import { type BlindClaim, type BlindLabel, type JudgeBatch, judgePrompt } from './judge-prompt.ts';
+import { labelsOf } from './labels.ts';
+import type { CaseReview } from './review-case.ts';
 import { spendSchema, startMeter } from './spend.ts';
 
-const MAX_CLAIMS_A_CALL = 40;
-/** The room that one claim takes, with its share of the code and its judgement. */
-const TOKENS_A_CLAIM = 1500;
+const MAX_ITEMS_A_CALL = 40;
+/** The room that one claim or label takes, with its share of the code and its judgement. */
+const TOKENS_AN_ITEM = 1500;
 
-const MAX_CODE_TOKENS = 40_000;
-const MAX_EXCERPT_TOKENS = 5000;
-/** The share of the free room that is for code. The rest is for look-ups. */
-const CODE_SHARE = 0.6;
-
-const answerItem = z.object({
+const commentAnswer = z.object({
   id: z.int(),
   explanation: z.string(),
   knownDefects: z.array(z.int()),
   sameCauseAs: z.int().nullish(),
   isTrue: z.boolean(),
+  worthReading: z.boolean(),
   worthFixing: z.boolean(),
+  mustFix: z.boolean(),
   serious: z.boolean(),
 });
-const answerShape = z.object({ judgements: z.array(answerItem) });
-type AnswerItem = z.output<typeof answerItem>;
+const labelAnswer = commentAnswer.pick({ id: true, explanation: true, sameCauseAs: true, mustFix: true });
+const answerShape = z.object({ judgements: z.array(commentAnswer), listedIssues: z.array(labelAnswer) });
+/** A `command:` judge need not say what must be fixed or is worth reading. Those figures then leave its cases out. */
+const acceptedAnswer = z.object({
+  judgements: z.array(commentAnswer.partial({ worthReading: true, mustFix: true })),
+  listedIssues: z.array(labelAnswer).nullish(),
+});
+
+/** One call's answers, each with the claim or label that it is about. */
+interface BatchAnswer {
+  readonly claims: ReadonlyArray<readonly [BlindClaim, z.output<typeof acceptedAnswer>['judgements'][number]]>;
+  readonly labels: ReadonlyArray<z.output<typeof labelAnswer>>;
+  /** Pairs of keys of claims with one cause. */
+  readonly links: ReadonlyArray<readonly [string, string]>;
+}
 
 const verdictSchema = z.object({
   /** Indexes into the case's defects. */
   defects: z.array(z.number()),
+  /** Indexes into the case's labels, true or false, in whichever file. */
+  labels: z.array(z.number()).default([]),
   /** A key that claims with the same cause share. */
   cause: z.string(),
   isTrue: z.boolean(),
+  /** Null, like `mustFix`, when the judge did not say. */
+  worthReading: z.boolean().nullable().default(null),
   worthFixing: z.boolean(),
+  mustFix: z.boolean().nullable().default(null),
   serious: z.boolean(),
   reasoning: z.string(),
 });
 
-/** The judge's verdicts on one case, by claim key. */
-export const judgementSchema = z.object({ verdicts: z.record(z.string(), verdictSchema), spend: spendSchema });
+const labelVerdictSchema = z.object({
+  /** An index into the case's labels. */
+  label: z.number(),
+  /** A number that labels with the same cause share. */
+  cause: z.number(),
+  mustFix: z.boolean(),
+  reasoning: z.string(),
+});
+
+/** The judge's verdicts on one case: on its claims, by key, and on its labels. */
+export const judgementSchema = z.object({
+  verdicts: z.record(z.string(), verdictSchema),
+  labels: z.array(labelVerdictSchema).default([]),
+  spend: spendSchema,
+});
 
 export type ClaimVerdict = z.output<typeof verdictSchema>;
+export type LabelVerdict = z.output<typeof labelVerdictSchema>;
 export type Judgement = z.output<typeof judgementSchema>;
-
-/** A claim as the judge sees it: without its author, its confidence or whether it was published. */
-type BlindClaim = Pick<ReviewClaim, 'key' | 'path' | 'side' | 'startLine' | 'endLine' | 'title' | 'body' | 'quote'>;
 
 /** Every configuration's claims, each once, in an order that does not reveal where they came from. */
 export function poolClaims(reviews: readonly CaseReview[]): BlindClaim[] {
@@ -61,135 +82,144 @@ export function poolClaims(reviews: readonly CaseReview[]): BlindClaim[] {
     .map(({ key, path, side, startLine, endLine, title, body, quote }) => {
       return { key, path, side, startLine, endLine, title, body, quote };
     });
-  const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   return [...new Map(blind.map((claim) => [claim.key, claim])).values()].sort(
-    (a, b) => order(a.path, b.path) || a.startLine - b.startLine || order(a.key, b.key),
+    (a, b) => comparePlaces(a, b) || compareText(a.key, b.key),
   );
 }
 
-/** Asks the judge, in batches of equal size. Throws unless every claim has a verdict. */
+function comparePlaces(a: Location, b: Location): number {
+  return compareText(a.path, b.path) || a.startLine - b.startLine;
+}
+
+function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+/** Asks the judge about the claims and the case's labels. Throws unless every claim has a verdict. */
 export async function judgeClaims(
   session: ReviewSession,
   claims: readonly BlindClaim[],
-  defects: readonly KnownDefect[],
+  testCase: Case,
 ): Promise<Judgement> {
   const [model] = session.gateway.finders;
   if (!model) throw new Error('The judge has no model');
   const spent = startMeter(session.gateway);
   const maxTokens = await model.maxPromptTokens();
-  const calls = Math.ceil(claims.length / Math.min(MAX_CLAIMS_A_CALL, Math.max(1, maxTokens / TOKENS_A_CLAIM)));
-  const size = Math.ceil(claims.length / calls);
-  const batches = Array.from({ length: Math.ceil(claims.length / size) }, (_, n) =>
-    claims.slice(n * size, (n + 1) * size),
-  );
-
-  const verdicts = await Promise.all(
-    batches.map(async (batch) => {
-      const parts = await judgePrompt(session, batch, defects, maxTokens);
+  const labels = blindLabels(testCase);
+  const answers = await Promise.all(
+    makeBatches(claims, labels, maxTokens).map(async (batch) => {
+      const parts = await judgePrompt(session, batch, labels, maxTokens);
       const question = { task: 'judge', phase: 'other' as const, model, parts, shape: answerShape };
-      const { value } = await askWithLookups(session, question, answerReader(batch.length, defects.length));
-      return value.map((item) => [batch[item.id - 1]?.key, toVerdict(item, value, session, batch)]);
+      return (await askWithLookups(session, question, answerReader(batch, labels.length))).value;
     }),
   );
-  return { verdicts: Object.fromEntries(verdicts.flat()), spend: spent() };
+  const indexesOf = (numbers: readonly number[]): number[] =>
+    labels.filter(({ number }) => numbers.includes(number)).map(({ index }) => index);
+  return {
+    verdicts: claimVerdicts(session, answers, indexesOf, testCase.defects.length),
+    labels: labelVerdicts(session, answers, indexesOf),
+    spend: spent(),
+  };
 }
 
-/**
- * Validates an answer. One that skips a comment or invents a number fails, so the gateway asks again with the reason.
- */
-function answerReader(claimCount: number, defectCount: number): z.ZodType<AnswerItem[]> {
-  return answerShape.transform(({ judgements }, context) => {
+/** Numbers the labels by their place, since a case file may list the true ones first. `index` is the file's order. */
+function blindLabels(testCase: Case): Array<BlindLabel & { readonly index: number }> {
+  return labelsOf(testCase)
+    .map(({ isTrue: _, ...label }, index) => ({ ...label, index }))
+    .sort((a, b) => comparePlaces(a, b) || compareText(a.summary, b.summary))
+    .map((label, position) => ({ ...label, number: position + 1 }));
+}
+
+/** Cuts claims and labels into batches of equal size, in the order of the code, so that each call reads few files. */
+function makeBatches(claims: readonly BlindClaim[], labels: readonly BlindLabel[], maxTokens: number): JudgeBatch[] {
+  const items = [...claims, ...labels].sort(comparePlaces);
+  const calls = Math.ceil(items.length / Math.min(MAX_ITEMS_A_CALL, Math.max(1, maxTokens / TOKENS_AN_ITEM)));
+  const size = Math.ceil(items.length / calls);
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => {
+    const own = items.slice(n * size, (n + 1) * size);
+    const before = items.slice(0, n * size).reverse();
+    return {
+      claims: own.filter((item) => 'key' in item),
+      labels: own.filter((item) => 'number' in item),
+      elsewhere: before.filter((item) => 'key' in item),
+    };
+  });
+}
+
+/** Validates an answer. One that skips an item or invents a number fails, so the gateway asks again with the reason. */
+function answerReader({ claims, labels, elsewhere }: JudgeBatch, labelCount: number): z.ZodType<BatchAnswer> {
+  return acceptedAnswer.transform(({ judgements, listedIssues }, context) => {
     const complain = (message: string): [] => {
       context.addIssue({ code: 'custom', message });
       return [];
     };
-    return Array.from({ length: claimCount }, (_, index) => index + 1).flatMap((id) => {
-      const item = judgements.find((judgement) => judgement.id === id);
-      if (!item) return complain(`Comment ${id} has no judgement.`);
-      const unknown = item.knownDefects.find((number) => number < 1 || number > defectCount);
-      return unknown === undefined ? [item] : complain(`Comment ${id}: there is no known defect ${unknown}.`);
+    const saysMustFix = listedIssues != null || judgements.some(({ mustFix }) => mustFix !== undefined);
+    const onClaims = claims.flatMap((claim, index) => {
+      const item = judgements.find(({ id }) => id === index + 1);
+      if (!item) return complain(`Comment ${index + 1} has no judgement.`);
+      if (saysMustFix && (item.mustFix === undefined || item.worthReading === undefined)) {
+        return complain(`Comment ${item.id} needs both mustFix and worthReading.`);
+      }
+      const unknown = item.knownDefects.find((number) => number < 1 || number > labelCount);
+      if (unknown !== undefined) return complain(`Comment ${item.id}: there is no listed issue ${unknown}.`);
+      return [[claim, item] as const];
     });
+    const onLabels = (saysMustFix ? labels : []).flatMap(
+      ({ number }) => listedIssues?.find(({ id }) => id === number) ?? complain(`Listed issue ${number} has no entry.`),
+    );
+    const numbered = [...claims, ...elsewhere];
+    const links = onClaims.flatMap(([{ key }, { sameCauseAs }]) => {
+      const other = numbered[(sameCauseAs ?? 0) - 1];
+      return other ? [[key, other.key] as const] : [];
+    });
+    return { claims: onClaims, labels: onLabels, links };
   });
 }
 
-function toVerdict(
-  item: AnswerItem,
-  all: readonly AnswerItem[],
+function claimVerdicts(
   { masker }: ReviewSession,
-  batch: readonly BlindClaim[],
-): ClaimVerdict {
-  const isKnown = item.knownDefects.length > 0;
-  const worthFixing = isKnown || (item.isTrue && item.worthFixing);
-  const group = new Set([item]);
-  for (const member of group) {
-    for (const other of all) if (other.id === member.sameCauseAs || other.sameCauseAs === member.id) group.add(other);
-  }
-  return {
-    defects: [...new Set(item.knownDefects)].map((number) => number - 1),
-    cause: batch[Math.min(...[...group].map(({ id }) => id)) - 1]?.key ?? '',
-    isTrue: isKnown || item.isTrue,
-    worthFixing,
-    serious: worthFixing && item.serious,
-    reasoning: masker.mask(item.explanation),
+  answers: readonly BatchAnswer[],
+  indexesOf: (numbers: readonly number[]) => number[],
+  defectCount: number,
+): Judgement['verdicts'] {
+  const causeOf = causeFinder(answers.flatMap(({ links }) => links));
+  const entries = answers
+    .flatMap(({ claims }) => claims)
+    .map(([{ key }, item]): [string, ClaimVerdict] => {
+      const labels = indexesOf(item.knownDefects);
+      // A known defect is beyond doubt. A labelled finding is an opinion, so it does not overrule the judge.
+      const defects = labels.filter((index) => index < defectCount);
+      const isTrue = defects.length > 0 || item.isTrue;
+      const mustFix = item.mustFix === undefined ? null : isTrue && item.mustFix;
+      const worthFixing = defects.length > 0 || mustFix === true || (isTrue && item.worthFixing);
+      const worthReading = item.worthReading === undefined ? null : mustFix === true || (isTrue && item.worthReading);
+      const serious = worthFixing && item.serious;
+      const reasoning = masker.mask(item.explanation);
+      const cause = causeOf(key);
+      return [key, { defects, labels, cause, isTrue, worthReading, worthFixing, mustFix, serious, reasoning }];
+    });
+  return Object.fromEntries(entries);
+}
+
+function labelVerdicts(
+  { masker }: ReviewSession,
+  answers: readonly BatchAnswer[],
+  indexesOf: (numbers: readonly number[]) => number[],
+): LabelVerdict[] {
+  const items = answers.flatMap(({ labels }) => labels);
+  const causeOf = causeFinder(items.map(({ id, sameCauseAs }) => [id, sameCauseAs || id] as const));
+  return items.flatMap(({ id, mustFix, explanation }) =>
+    indexesOf([id]).map((label) => ({ label, cause: causeOf(id), mustFix, reasoning: masker.mask(explanation) })),
+  );
+}
+
+/** Returns a function that gives the same member for all that the links join, however long the chain. */
+function causeFinder<Member>(links: ReadonlyArray<readonly [Member, Member]>): (member: Member) => Member {
+  const parents = new Map<Member, Member>();
+  const rootOf = (member: Member): Member => {
+    const parent = parents.get(member);
+    return parent === undefined ? member : rootOf(parent);
   };
-}
-
-async function judgePrompt(
-  session: ReviewSession,
-  claims: readonly BlindClaim[],
-  defects: readonly KnownDefect[],
-  maxPromptTokens: number,
-): Promise<PromptPart[]> {
-  const system = loadPrompt('judge', { untrustedData: untrustedDataNote(), severities: loadPrompt('severities') });
-  const guidelines = await session.context.guidelines(claims.map(({ path }) => path));
-  const opening: PromptPart[] = [
-    { role: 'system', text: system },
-    userPart([await changeOverview(session, maxPromptTokens), guidelinesSection(guidelines)]),
-  ];
-  const question = userPart([
-    '## Known defects',
-    ...defects.map((defect, index) =>
-      asData(`known defect ${index + 1}`, `${describeLocation(locationOf(defect))}\n${defect.summary}`),
-    ),
-    defects.length === 0 ? 'None is listed. That does not mean that there is none.' : '',
-    '## The comments',
-    ...claims.map((claim, index) =>
-      asData(
-        `comment ${index + 1}`,
-        `${describeLocation(claim)}\nTitle: ${claim.title}\n${claim.body}\nLines:\n${claim.quote}`,
-      ),
-    ),
-    `Give a judgement on ${claims.length === 1 ? 'comment 1' : `each of comments 1 to ${claims.length}`}.`,
-  ]);
-  const room = Math.min(MAX_CODE_TOKENS, (maxPromptTokens - promptTokens([...opening, question])) * CODE_SHARE);
-  const code = await codeAround(session, [...claims, ...defects.map(locationOf)], room);
-  return [...opening, userPart(['## The code', ...code], true), question];
-}
-
-function locationOf({ path, line, endLine = line }: KnownDefect): Location {
-  return { path, side: 'new', startLine: line, endLine };
-}
-
-function describeLocation({ path, side, startLine, endLine }: Location): string {
-  return `${path}, ${side === 'old' ? 'removed ' : ''}lines ${startLine} to ${endLine}`;
-}
-
-/** The code for the judge: first the changes that hold the places, then the other changes to those files that fit. */
-async function codeAround(
-  { source, context }: ReviewSession,
-  places: readonly Location[],
-  room: number,
-): Promise<string[]> {
-  const files = source.change.files.filter(
-    (file) => file.kind === 'text' && context.maySend(file) && places.some(({ path }) => path === file.path),
-  );
-  const excerpts = [];
-  const maxTokens = Math.max(200, Math.min(MAX_EXCERPT_TOKENS, room / files.length));
-  for (const file of files) excerpts.push(...(await context.excerpts(await context.view(file), maxTokens)));
-  const holding = excerpts.filter(({ path, newRanges, oldRanges }) =>
-    places.some((at) => at.path === path && (at.side === 'new' ? newRanges : oldRanges).some((r) => overlaps(r, at))),
-  );
-  const chosen = thoseThatFit([...new Set([...holding, ...excerpts])], room, ({ tokens }) => tokens);
-  const texts = excerpts.filter((excerpt) => chosen.includes(excerpt)).map(({ text }) => text);
-  return chosen.length < excerpts.length ? [...texts, 'More of these files changed than fits here.'] : texts;
+  for (const [a, b] of links) if (rootOf(a) !== rootOf(b)) parents.set(rootOf(a), rootOf(b));
+  return rootOf;
 }

@@ -8,16 +8,19 @@ import type { ReviewSession } from '../review/session.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { withCaseSession } from './case-session.ts';
 import type { Case } from './cases.ts';
-import { type Configuration, withSettings } from './configurations.ts';
+import { asksForNoJudge, type Configuration, withSettings } from './configurations.ts';
+import type { Commits, EarlierConfiguration } from './earlier-report.ts';
 import { folderName } from './files.ts';
 import { type Judgement, judgeClaims, judgementSchema, poolClaims } from './judge.ts';
+import { labelsOf } from './labels.ts';
 import { type CaseChange, prepareCase } from './prepare-case.ts';
 import { promptsKey, type Results, settingsKey } from './results.ts';
-import { type CaseReview, caseReviewSchema, reviewCase } from './review-case.ts';
+import { type CaseFailure, type CaseReview, caseReviewSchema, reviewCase } from './review-case.ts';
 import { totalSpend } from './spend.ts';
 
 export interface Evaluation {
   readonly configurations: readonly Configuration[];
+  readonly earlier: readonly EarlierConfiguration[];
   readonly judge: Configuration;
   readonly results: Results;
   /** Records or replays the models' answers, if asked for. `place` is a relative folder. */
@@ -27,43 +30,41 @@ export interface Evaluation {
   readonly scope: RunScope;
 }
 
-export interface CaseFailure {
-  readonly stage: 'prepare' | 'review' | 'judge';
-  readonly reason: string;
-}
-
 export interface CaseRun {
   readonly testCase: Case;
-  /** The review of each configuration, by name. One that could not be judged is a failure. */
+  /** Null when the case could not be prepared. */
+  readonly commits: Commits | null;
+  /** The review of each configuration, by name. */
   readonly reviews: ReadonlyMap<string, CaseReview | CaseFailure>;
-  readonly judgement: Judgement;
+  /** Null when no judge is wanted, or no review was finished. */
+  readonly judgement: Judgement | CaseFailure | null;
 }
 
-const NOTHING_JUDGED: Judgement = { verdicts: {}, spend: totalSpend([]) };
+const NOTHING_JUDGED: Judgement = { verdicts: {}, labels: [], spend: totalSpend([]) };
 
-/** Reviews the case with each configuration, then judges all that they found together. */
+/** Reviews the case with each configuration, then judges all that they and the earlier runs found together. */
 export async function runCase(testCase: Case, evaluation: Evaluation): Promise<CaseRun> {
-  const { configurations, judge, oneAtATime, scope } = evaluation;
+  const { configurations, earlier, judge, oneAtATime, scope } = evaluation;
   const prepare = (): Promise<CaseChange> => prepareCase(testCase, operatorSettings(judge.layers), scope);
   const change = await attempt('prepare', scope, () => oneAtATime(prepare));
-  const reviews = new Map<string, CaseReview | CaseFailure>();
   if ('stage' in change) {
-    for (const { name } of configurations) reviews.set(name, change);
-    return { testCase, reviews, judgement: NOTHING_JUDGED };
+    const reviews = new Map([...configurations, ...earlier].map(({ name }) => [name, change]));
+    return { testCase, commits: null, reviews, judgement: null };
   }
 
   const work = { ...evaluation, testCase, change };
-  await Promise.all(
-    configurations.map(async (configuration) => {
-      reviews.set(configuration.name, await attempt('review', scope, () => review(work, configuration)));
-    }),
+  const commits = { base: change.base, head: change.head };
+  const live = configurations.map(
+    async (each) => [each.name, await attempt('review', scope, () => review(work, each))] as const,
   );
+  const reviews = new Map([
+    ...(await Promise.all(live)),
+    ...earlier.map((each) => [each.name, each.reviewOf(testCase.id, commits)] as const),
+  ]);
   const finished = [...reviews.values()].filter((each) => 'claims' in each);
-  const judgement = await attempt('judge', scope, () => judgeTogether(work, finished));
-  if (!('stage' in judgement)) return { testCase, reviews, judgement };
-  // Scoring only the reviews that had nothing to judge would favour those that found nothing.
-  for (const [name, each] of reviews) if ('claims' in each) reviews.set(name, judgement);
-  return { testCase, reviews, judgement: NOTHING_JUDGED };
+  const isJudged = finished.length > 0 && !asksForNoJudge(judge);
+  const judgement = isJudged ? await attempt('judge', scope, () => judgeTogether(work, finished)) : null;
+  return { testCase, commits, reviews, judgement };
 }
 
 interface CaseWork extends Evaluation {
@@ -80,10 +81,11 @@ function review(work: CaseWork, configuration: Configuration): Promise<CaseRevie
 async function judgeTogether(work: CaseWork, reviews: readonly CaseReview[]): Promise<Judgement> {
   const { judge, testCase } = work;
   const claims = poolClaims(reviews);
-  if (claims.length === 0) return NOTHING_JUDGED;
-  const inputs = [...sharedInputs(work, judge), promptsKey('judge'), claims, testCase.defects];
+  const labels = labelsOf(testCase);
+  if (claims.length + labels.length === 0) return NOTHING_JUDGED;
+  const inputs = [...sharedInputs(work, judge), promptsKey('judge'), claims, labels, testCase.defects.length];
   return work.results.once({ name: placeOf(work, judge), inputs, schema: judgementSchema }, () =>
-    inSession(work, judge, (session) => judgeClaims(session, claims, testCase.defects)),
+    inSession(work, judge, (session) => judgeClaims(session, claims, testCase)),
   );
 }
 

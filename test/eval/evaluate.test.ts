@@ -5,6 +5,7 @@ import { formatEvalReport } from '../../src/eval/format-eval-report.ts';
 import { cartRepository, finds, offByOne } from '../review/harness.ts';
 import { runCli } from '../support/cli.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { confirmAll } from '../support/scripted-model.ts';
 import { evaluator, fileWith, judgeBy } from './harness.ts';
 
 const run = await evaluator();
@@ -62,6 +63,7 @@ test('unlabelled and clean cases work from a bare repository and a URL, and only
   const other = judgeBy({ 'Reads past the end': { isTrue: true, worthFixing: true, serious: true } });
   const { first } = await run(cases, { ...script, other });
   expect(first).toMatchObject({ failures: [], defects: 0, unlabelledFound: 2, seriousFound: 2, unwantedOnClean: 1 });
+  expect(first.threadsOnClean).toBe(2);
 });
 
 test('a failure is neither a miss nor clean, and a second run repeats only what failed or changed', async () => {
@@ -91,6 +93,34 @@ test('a replay needs no model, works on another day, and fails clearly when an a
   const { code, stdout } = await runCli(['eval', '--cases', cases, '--replay', folder]);
   expect(code).toBe(3);
   expect(stdout.replace(/\s+/g, ' ')).toContain('has no recorded answer');
+});
+
+test('a judge that says nothing of must-fix is asked once, and those figures stay unknown', async () => {
+  const { report, first, judged } = await run([labelled], script);
+  expect(judged).toHaveLength(1);
+  expect(first).toMatchObject({ defectsFound: 1, mustFixThreads: { of: 0 }, mustFixDefectsWithThread: { of: 0 } });
+  const text = formatEvalReport(report, 'terminal', { colour: false, columns: 200 });
+  expect(text).toMatch(/Threads that are must-fix +n\/a.*The judge did not say/s);
+});
+
+test('rounds in a row count look-ups and corrections, however the calls queue, and on a replay', async () => {
+  const asks = { lookups: [{ kind: 'read', path: 'cart.js' }], summary: '', findings: [] };
+  const slow = {
+    ...script,
+    find: ({ model, prompt }) => (model === 'b' && !prompt.includes('Results of your look-ups') ? asks : script.find()),
+    verify: ({ prompt }) => (prompt.includes('Not an answer') ? confirmAll() : 'Not an answer'),
+  };
+  const settings = { depth: 'standard', model: ['compatible:a', 'compatible:b'] };
+  const folder = scratchFolder();
+  const runs = [
+    await run([labelled], slow, { record: folder }, { ...settings, concurrency: 1 }),
+    await run([labelled], slow, {}, { ...settings, concurrency: 8 }),
+    await run([labelled], {}, { replay: folder }, settings, {}),
+  ];
+  for (const { first } of runs) {
+    expect(first.roundsInARow).toEqual({ median: 4, highest: 4, reviews: 1 });
+    expect(first.spend.calls).toBeGreaterThan(4);
+  }
 });
 
 test('a misspelt judge stops the run before any review', async () => {

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readCases } from '../../src/eval/cases.ts';
@@ -15,7 +16,19 @@ test('commit ids that look like numbers stay as typed, in a file saved on Window
   ]);
 });
 
+test('a benchmark case loads, and owner/name is on GitHub unless a folder has the name of the owner', async () => {
+  const findings = [{ path: 'a.rs', line: 4, label: 'fp', severity: 'medium', category: 'testing', gist: 'Races.' }];
+  const labelled = { ...good, repository: 'acme/shop.js', pr: 7, language: 'Rust', golden: 'golden/7.json', findings };
+  const file = fileWith('c.json', [labelled, { ...good, id: 'b', repository: 'repos/misspelt' }]);
+  mkdirSync(join(dirname(file), 'repos'));
+  expect(await readCases(file, [], '/')).toMatchObject([
+    { repository: 'https://github.com/acme/shop.js.git', findings, defects: [] },
+    { repository: join(dirname(file), 'repos/misspelt'), findings: [] },
+  ]);
+});
+
 test.each([
+  [[{ ...good, findings: [{ path: 'a', line: 1, gist: 'g', label: 'maybe' }] }], 'findings.0.label must be'],
   [[], 'expected a list of cases'],
   ['[{', 'not valid JSON or YAML'],
   [Buffer.from('[]', 'utf16le'), 'not UTF-8'],
