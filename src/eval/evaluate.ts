@@ -42,7 +42,7 @@ export async function evaluate(options: EvalOptions, layers: SettingsLayers, sco
   const { configurations, earlier } = await readCompared(layers, options.against ?? [], scope.cwd);
   const setup = await (replay === undefined
     ? setUpLive(options, configurations, scope)
-    : setUpReplay(resolve(scope.cwd, replay), configurations));
+    : setUpReplay(resolve(scope.cwd, replay), configurations, options.judgeModel));
   const runs = await runAll(cases, options.jobs, { ...setup, earlier, oneAtATime: pLimit(1), scope });
   return buildEvalReport(runs, { ...setup, earlier, reused: setup.results.reused, replayed: replay !== undefined });
 }
@@ -74,11 +74,16 @@ async function setUpLive(
   return { configurations, judge, results, recording: { id, wrapper: (at) => recordInto(join(recordTo, at), masker) } };
 }
 
-async function setUpReplay(folder: string, asked: readonly [Configuration, ...Configuration[]]): Promise<Setup> {
+async function setUpReplay(
+  folder: string,
+  asked: readonly [Configuration, ...Configuration[]],
+  judgeModel: string | undefined,
+): Promise<Setup> {
   const asRecorded = await recordedModels(folder);
+  const judge = judgeConfiguration(asked[0], judgeModel);
   return {
     configurations: asked.map(asRecorded),
-    judge: asRecorded(judgeConfiguration(asked[0], undefined)),
+    judge: judgeModel !== undefined && asksForNoJudge(judge) ? judge : asRecorded(judge),
     results: new Results(null, true),
     recording: { id: 'replay', wrapper: (place) => replayFrom(join(folder, place)) },
   };

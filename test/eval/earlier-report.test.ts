@@ -30,6 +30,8 @@ test("reviews collected with no judge are judged blind, in one call with today's
 
   const replayed = await run([cart], {}, { against, replay: folder }, {}, {});
   expect(replayed.report.configurations[1]).toEqual(report.configurations[1]);
+  const reviewsOnly = await run([cart], {}, { replay: folder, judgeModel: 'none' }, {}, {});
+  expect(reviewsOnly.first).toMatchObject({ failures: [], unjudged: [{ findings: [{ title: 'Said now' }] }] });
 });
 
 test('a failed judging loses no review, and each column of a report is read', async () => {
