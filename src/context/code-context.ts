@@ -26,6 +26,8 @@ export interface CodeContext extends RelatedCode, TeamRules {
   parsesCleanly(file: ChangedFile): Promise<boolean>;
   /** Every changed line of the file, at the context level; more than one excerpt only if `maxTokens` demands it. */
   excerpts(view: FileView, maxTokens: number): Promise<Excerpt[]>;
+  /** The file's change among all of its lines. Null below the level `repo`, or if that takes over `maxTokens`. */
+  wholeFile(view: FileView, maxTokens: number): Promise<Excerpt | null>;
   /** Whether the context level is `repo` and the files after the change are available. */
   readonly canLookUp: boolean;
   /** The links, submodules and imported packages that look-ups can read, wrapped as data; may be empty. */
@@ -102,6 +104,11 @@ export function createCodeContext(
       // Cached, since the verifier asks once for each finding.
       const bySize = remember(excerpts, view, () => new Map());
       return remember(bySize, maxTokens, async () => excerptsOf(view, await shownIn(view), maxTokens));
+    },
+    async wholeFile(view, maxTokens): Promise<Excerpt | null> {
+      if (!canLookUp || !maySend(view.file) || !view.newLines) return null;
+      const [whole, more] = excerptsOf(view, [{ startLine: 1, endLine: view.newLines.length }], maxTokens);
+      return whole && !more ? whole : null;
     },
     prepare: async (all) => (canLookUp ? prepare(sendable(all)) : undefined),
     related: async (shard, maxTokens) => (canLookUp ? related(sendable(shard), maxTokens) : ''),

@@ -12,11 +12,10 @@ const CACHE_VERSION = 2;
 
 export function cacheKey(
   model: ConnectedModel,
-  { task, parts, schema, sample }: Pick<EngineRequest, 'task' | 'parts' | 'schema'> & { readonly sample?: number },
+  { task, parts, schema }: Pick<EngineRequest, 'task' | 'parts' | 'schema'>,
   { baseUrl, reasoningEffort, temperature }: Settings,
 ): string {
-  // A sample that is not set leaves no mark, since JSON drops what is undefined.
-  const prompt = { task, parts, schema, sample };
+  const prompt = { task, parts, schema };
   const asked = [model.name, model.spec.id, baseUrl, reasoningEffort, temperature, prompt];
   return sha256(JSON.stringify([CACHE_VERSION, ...asked]));
 }

@@ -56,7 +56,6 @@ export interface GatewayState {
 /** A question after masking, ready to send. */
 export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'> {
   readonly phase: Phase;
-  readonly sample?: number;
   /** Spells out the schema even for an engine that sends it apart, in case the server ignores it there. */
   readonly showSchema?: boolean;
   /** Another model will take the question if this one is slow or turns it away. */

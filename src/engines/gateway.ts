@@ -25,8 +25,6 @@ export interface Question<T> {
   readonly task: string;
   /** The phase decides how much of the budget and the time the question may use. */
   readonly phase: Phase;
-  /** The sample number keeps apart the cached answers of a question that is asked several times on purpose. */
-  readonly sample?: number;
   readonly model: Model;
   readonly parts: readonly PromptPart[];
   readonly format: AnswerFormat<T>;
@@ -122,10 +120,10 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
 /** Masks the question and puts it to its model, then to the fallback if that model is unavailable. */
 async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answer<T>> {
   const { run, models, fallbackNotices } = state;
-  const { task, phase, sample, format } = question;
+  const { task, phase, format } = question;
   const model = connected(models, question.model);
   const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
-  const prompt = { task, phase, sample, parts, schema: format.schema };
+  const prompt = { task, phase, parts, schema: format.schema };
   const put = async (asked: ConnectedModel, hasFallback = false): Promise<Answer<T>> => ({
     ...(await askModel(state, asked, { ...prompt, hasFallback }, format)),
     answeredBy: asked.name,

@@ -31,7 +31,7 @@ const LANDMARK = new RegExp(`(?<!\`)(?:${ANY_TAG})|${OBJECT_START.source}`, 'g')
 
 const Field = z.object({
   enum: z.array(z.unknown()).optional(),
-  items: z.object({ properties: z.record(z.string(), z.unknown()) }).optional(),
+  items: z.object({ properties: z.record(z.string(), z.unknown()).optional() }).optional(),
 });
 const ObjectSchema = z.object({ type: z.literal('object'), properties: z.record(z.string(), Field) });
 

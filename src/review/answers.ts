@@ -35,18 +35,26 @@ const proposalShape = z.object({
   worthFixing: z.boolean(),
   suggestion: z.string().nullish(),
   rule: z.object({ path: z.string(), quote: z.string() }).nullish(),
+  alsoAt: z.array(z.object({ path: z.string(), startLine: z.int(), quote: z.string() })),
 });
 
 export const findShape = z.object({ summary: z.string(), findings: z.array(proposalShape) });
+
+/** The fields that a finder gains along with `lookups`. */
+export const findLookupFields = { retract: z.array(z.int()), verifierLookups: lookupsShape };
 
 const verdictShape = z.object({
   id: z.int(),
   reasoning: reasoningField,
   confidence: z.int(),
   worthFixing: z.boolean(),
+  mustFix: z.boolean(),
   severity: z.enum(SEVERITIES).nullish(),
   duplicateOf: z.int().nullish(),
+  title: z.string().nullish(),
+  body: z.string().nullish(),
   suggestionCorrect: z.boolean().nullish(),
+  suggestion: z.string().nullish(),
 });
 
 export const verifyShape = z.object({ verdicts: z.array(verdictShape) });
@@ -71,15 +79,21 @@ const proposalReader = proposalShape.extend({
   confidence: confidence.transform((value) => (value === 1 ? 100 : value)),
   suggestion: proposalShape.shape.suggestion.catch(null),
   rule: proposalShape.shape.rule.catch(null),
+  alsoAt: z.array(z.object({ path: z.string(), startLine: number.catch(1), quote: z.string() })).catch([]),
 });
 
 const verdictReader = verdictShape.extend({
   id: number,
   reasoning: z.string().catch(''),
   confidence,
+  /** Null from a program that does not sort findings: the severity then decides alone. */
+  mustFix: z.boolean().nullish().catch(null),
   severity: severity.nullish().catch(null),
   duplicateOf: number.nullish().catch(null),
+  title: z.string().trim().nullish().catch(null),
+  body: z.string().trim().nullish().catch(null),
   suggestionCorrect: verdictShape.shape.suggestionCorrect.catch(null),
+  suggestion: verdictShape.shape.suggestion.catch(null),
 });
 
 export type Proposal = z.output<typeof proposalReader>;
@@ -129,6 +143,8 @@ export const findReader = z
     z.object({
       summary: z.string().catch(''),
       findings: validItems(proposalReader, ({ worthFixing }) => worthFixing),
+      retract: z.array(number).catch([]),
+      verifierLookups: lookupsShape.catch([]),
     }),
   );
 

@@ -1,9 +1,18 @@
 import type { FileView } from '../context/file-view.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { overlaps } from '../core/change.ts';
-import { type CitedRule, type DroppedFinding, type DropReason, type Finding, findingId } from '../core/finding.ts';
+import { groupBy } from '../core/collections.ts';
+import {
+  type CitedRule,
+  type DroppedFinding,
+  type DropReason,
+  type Finding,
+  findingId,
+  type Location,
+} from '../core/finding.ts';
 import { shorten, splitLines } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
+import type { Masker } from '../secrets/masker.ts';
 import { anchor, type FileViews } from './anchor.ts';
 import type { Proposal } from './answers.ts';
 import type { FinderResult } from './find.ts';
@@ -18,6 +27,8 @@ export interface Candidate {
   readonly finding: Finding;
   readonly finder: Model;
   readonly view: FileView;
+  /** The file in which a suggestion is tried; null where the finding's lines can take none. */
+  readonly editable: FileView | null;
   readonly trigger: string;
   /** False when an earlier run read these lines and let them pass. */
   readonly isNewCode: boolean;
@@ -52,7 +63,7 @@ export async function anchorProposals(
   const dropped: DroppedFinding[] = [];
   for (const result of results) {
     for (const proposal of result.proposals) {
-      const candidate = await toCandidate(session, proposal, result, await viewsOf(proposal.path));
+      const candidate = await toCandidate(session, proposal, result, viewsOf);
       if (!('finding' in candidate)) {
         dropped.push(candidate);
         continue;
@@ -66,15 +77,13 @@ export async function anchorProposals(
   return { kept: [...kept.values()], dropped };
 }
 
+type ViewFinder = (claimedPath: string) => Promise<FileViews | null>;
+
 /** The note that follows a path in a prompt's headings, which a model may copy with it. */
 const HEADING_NOTE = / \((?:added|modified|deleted|renamed from|was)\b.*\)$/;
 
 /** Finds a file by its path as a model may write it. Skipped files are not found, so they get no comment. */
-function viewFinder(
-  { change, context }: ReviewSession,
-  files: FileSelection,
-  views: readonly FileView[],
-): (claimedPath: string) => Promise<FileViews | null> {
+function viewFinder({ change, context }: ReviewSession, files: FileSelection, views: readonly FileView[]): ViewFinder {
   const skipped = skippedPaths(files.rest);
   const known = [...change.files, ...files.toRead].filter(({ path }) => !skipped.has(path));
   return async (claimedPath) => {
@@ -93,8 +102,9 @@ async function toCandidate(
   session: ReviewSession,
   proposal: Proposal,
   { finder, answeredBy }: FinderResult,
-  views: FileViews | null,
+  viewsOf: ViewFinder,
 ): Promise<Candidate | DroppedFinding> {
+  const views = await viewsOf(proposal.path);
   const claimed = asClaimed(session, proposal, answeredBy);
   const place = views && anchor(proposal, views);
   if (!place) return drop(claimed, 'quote-not-found');
@@ -104,7 +114,7 @@ async function toCandidate(
   const rule = proposal.rule ? findCitedRule(proposal.rule, path, await session.context.guidelines([path])) : null;
   // A look-up may have shown a value to be a secret since the view was masked.
   const located = { ...claimed, ...location, quote: session.masker.mask(location.quote), path, rule };
-  const finding = { ...located, id: findingId(located) };
+  const finding = joinPlaces({ ...located, id: findingId(located) }, await otherPlaces(proposal, viewsOf));
   if (finding.category === 'guideline' && rule === null) return drop(finding, 'rule-not-found');
   if (!proposal.worthFixing) return drop(finding, 'not-worth-fixing');
   if (finding.confidence < Math.min(REFUTED_BELOW, session.settings.minConfidence))
@@ -114,17 +124,44 @@ async function toCandidate(
   const suggestion =
     offered && (await usableSuggestion({ ...location, quote: proposal.quote, suggestion: offered }, views.whole));
   const view = views.shown ?? views.whole;
-  return { finding: { ...finding, suggestion }, finder, view, trigger: proposal.trigger, isNewCode };
+  return {
+    finding: { ...finding, suggestion },
+    finder,
+    view,
+    editable: takesSuggestion ? views.whole : null,
+    trigger: proposal.trigger,
+    isNewCode,
+  };
+}
+
+const MAX_OTHER_PLACES = 19;
+
+/** The further places that a finder names. One whose quote is not there is left out. */
+async function otherPlaces({ alsoAt }: Proposal, viewsOf: ViewFinder): Promise<Location[]> {
+  const places = alsoAt.slice(0, MAX_OTHER_PLACES).map(async (other) => {
+    const views = await viewsOf(other.path);
+    const place = views && anchor(other, views);
+    return place ? [{ ...place, path: views.whole.file.path }] : [];
+  });
+  return (await Promise.all(places)).flat();
+}
+
+/** A model's title and body, masked and cut to size. */
+export function findingWords(
+  { title, body }: Pick<Finding, 'title' | 'body'>,
+  masker: Masker,
+): Pick<Finding, 'title' | 'body'> {
+  return {
+    title: shorten(masker.mask(title).replace(/\s+/g, ' '), MAX_TITLE_LENGTH),
+    body: shorten(masker.mask(body), MAX_BODY_LENGTH),
+  };
 }
 
 function asClaimed({ masker }: ReviewSession, proposal: Proposal, source: string): Finding {
   const { severity, category, confidence } = proposal;
   const startLine = Math.max(1, Math.round(proposal.startLine));
-  const text = {
-    path: masker.mask(proposal.path),
-    quote: masker.mask(proposal.quote),
-    title: shorten(masker.mask(proposal.title).replace(/\s+/g, ' '), MAX_TITLE_LENGTH),
-  };
+  const { title, body } = findingWords(proposal, masker);
+  const text = { path: masker.mask(proposal.path), quote: masker.mask(proposal.quote), title };
   return {
     id: findingId(text),
     ...text,
@@ -133,13 +170,22 @@ function asClaimed({ masker }: ReviewSession, proposal: Proposal, source: string
     endLine: Math.max(startLine, Math.round(proposal.endLine)),
     severity,
     category,
-    body: shorten(masker.mask(proposal.body), MAX_BODY_LENGTH),
+    body,
     confidence,
     suggestion: null,
     sources: [source],
     rule: null,
     alsoAt: [],
   };
+}
+
+/** One candidate for each id. The first stands, since it is the one that was verified, and gains its repeats' sources. */
+export function withoutExactRepeats(candidates: readonly Candidate[]): Candidate[] {
+  return groupBy(candidates, ({ finding }) => finding.id).map(([first, ...repeats]) => ({
+    ...first,
+    finding: repeats.reduce((joined, { finding }) => joinFindings(joined, finding), first.finding),
+    isNewCode: first.isNewCode || repeats.some(({ isNewCode }) => isNewCode),
+  }));
 }
 
 function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate {
@@ -151,12 +197,16 @@ function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate
 
 /** Joins two findings with one cause into one, which names both sources and, if they differ, both places. */
 export function joinFindings(kept: Finding, other: Finding): Finding {
-  const places = [kept, ...kept.alsoAt];
-  for (const { path, side, startLine, endLine } of [other, ...other.alsoAt]) {
+  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources: [...new Set([...kept.sources, ...other.sources])] };
+}
+
+function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
+  const places = [finding, ...finding.alsoAt];
+  for (const { path, side, startLine, endLine } of others) {
     const isKnown = places.some((place) => place.path === path && overlaps(place, { startLine, endLine }));
     if (!isKnown) places.push({ path, side, startLine, endLine });
   }
-  return { ...kept, sources: [...new Set([...kept.sources, ...other.sources])], alsoAt: places.slice(1) };
+  return { ...finding, alsoAt: places.slice(1) };
 }
 
 /** The shortest rule that can be cited: a word or two can be found in any file. */

@@ -31,6 +31,8 @@ const CHANGE_SOURCES: readonly ChangeSource[] = [
 /** What a source has to go by when it writes its section for one shard. */
 interface ShardRequest {
   readonly shard: Shard;
+  /** The paths that the model's other shards hold. */
+  readonly elsewhere: readonly string[];
   readonly raised: readonly RaisedPoint[];
   readonly maxPromptTokens: number;
   /** The tokens that instructions and guidelines leave for code, context and look-ups. */
@@ -43,6 +45,8 @@ interface ShardSource {
   reservedShare?(raised: readonly RaisedPoint[]): number;
   /** It is left out when a prompt proves too long and its shard is split. */
   readonly isOptional?: true;
+  /** It is evidence about the code, so the verifier gets it too. */
+  readonly isEvidence?: true;
   /** Masked and wrapped as data; empty to leave the source out. */
   section(session: ReviewSession, request: ShardRequest): string | Promise<string>;
 }
@@ -50,7 +54,8 @@ interface ShardSource {
 const RAISED_SHARE = 0.08;
 
 const SHARD_SOURCES: readonly ShardSource[] = [
-  { section: relatedCode, isOptional: true },
+  { section: relatedCode, isOptional: true, isEvidence: true },
+  { section: otherShards, isOptional: true },
   { section: raisedPoints, reservedShare: (raised) => (raised.length > 0 ? RAISED_SHARE : 0) },
 ];
 
@@ -69,9 +74,20 @@ export async function changeOverview(session: ReviewSession, maxPromptTokens: nu
   return ['## The change', ...sections.flat()].join('\n\n');
 }
 
-export function shardContext(session: ReviewSession, request: ShardRequest, isSplit = false): Promise<string[]> {
+export interface ShardContext {
+  readonly sections: readonly string[];
+  /** Those of the sections that the verifier gets too. */
+  readonly evidence: readonly string[];
+}
+
+export async function shardContext(
+  session: ReviewSession,
+  request: ShardRequest,
+  isSplit = false,
+): Promise<ShardContext> {
   const sources = SHARD_SOURCES.filter(({ isOptional }) => !(isSplit && isOptional));
-  return Promise.all(sources.map((source) => source.section(session, request)));
+  const sections = await Promise.all(sources.map((source) => source.section(session, request)));
+  return { sections, evidence: sections.filter((section, index) => section !== '' && sources[index]?.isEvidence) };
 }
 
 /** The share of a finder's prompt that the sources about a shard need kept free. */
@@ -91,6 +107,15 @@ async function relatedCode({ context }: ReviewSession, { shard, room }: ShardReq
   const wanted = Math.min(RELATED.maxTokens, Math.max(RELATED.minTokens, shardTokens(shard) * RELATED.shareOfShard));
   const related = await context.related(shardViews(shard), Math.min(wanted, room * RELATED.shareOfRoom));
   return related && `## Related code, for reference only\n\n${related}`;
+}
+
+const OTHER_SHARDS = { maxTokens: 600, shareOfRoom: 0.03 };
+
+function otherShards(_: ReviewSession, { shard, elsewhere, room }: ShardRequest): string {
+  const own = shardPaths(shard);
+  const paths = elsewhere.map((path) => (own.includes(path) ? `${path} (its other parts)` : path));
+  const listed = linesWithin(paths, Math.min(OTHER_SHARDS.maxTokens, room * OTHER_SHARDS.shareOfRoom));
+  return paths.length === 0 ? '' : loadPrompt('other-shards', { paths: asData('files that others read', listed) });
 }
 
 function raisedPoints({ masker }: ReviewSession, { shard, raised, maxPromptTokens }: ShardRequest): string {

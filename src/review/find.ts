@@ -1,25 +1,26 @@
 import type * as z from 'zod';
 import type { FileView } from '../context/file-view.ts';
+import type { Lookup } from '../context/look-ups.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { cutNotice } from '../context/rules/rules-files.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { Estimate, Notice } from '../core/report.ts';
-import { asData, estimateTokens } from '../core/text.ts';
+import { asData, estimateTokens, shorten } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Model } from '../engines/models.ts';
-import { plural } from '../i18n/format.ts';
 import { languageName } from '../i18n/messages.ts';
-import { findReader, findShape, type Proposal } from './answers.ts';
-import { changeOverview, reservedShare, shardContext } from './context-sources.ts';
+import { findLookupFields, findReader, findShape, type Proposal } from './answers.ts';
+import { changeOverview, reservedShare, type ShardContext, shardContext } from './context-sources.ts';
 import { askWithLookups, firstQuestion, lookupOffer, type OpenQuestion } from './look-up-loop.ts';
-import { PASSES, type Pass, passesByCall, writesSummary } from './passes.ts';
-import { guidelinesSection, instructions, promptTokens, userPart } from './prompts.ts';
+import { followsOthers, PASSES, type Pass, passesByCall, writesSummary } from './passes.ts';
+import { guidelinesSection, instructions, linesWithin, promptTokens, userPart } from './prompts.ts';
 import type { ReviewHistory } from './raised.ts';
+import type { Affordability, Job } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
-import { MAX_SHARD_TOKENS, makeShards, type Shard, shardPaths, splitShard } from './shards.ts';
+import { MAX_SHARD_TOKENS, makeShards, type Shard, shardPaths, shardTokens, splitShard } from './shards.ts';
 
-/** What came of one model reading one shard. */
+/** What came of one call of a finder. */
 export interface FinderResult {
   readonly finder: Model;
   /** The fallback's name when it took over. */
@@ -27,10 +28,19 @@ export interface FinderResult {
   readonly paths: readonly string[];
   readonly summary: string;
   readonly proposals: readonly Proposal[];
+  /** What it read, and what it wants the verifier to read. */
+  readonly lookups: readonly Lookup[];
+  /** How many calls in a row led to it. */
+  readonly rounds: number;
   readonly notices: readonly Notice[];
   readonly error: ModelError | null;
-  /** The model rounds in a row that led to it. A call that failed counts as one. */
-  readonly rounds: number;
+}
+
+/** One model's reading of one shard. */
+export interface ShardJob extends Job {
+  readonly shard: Shard;
+  readonly context: ShardContext;
+  readonly calls: readonly FindCall[];
 }
 
 /** What one call of a finder reads, and what it is asked. */
@@ -42,77 +52,104 @@ interface FindCall {
   readonly passes: readonly Pass[];
   /** Whether this call describes the whole change, or only its own files. */
   readonly leadsSummary: boolean;
+  /** What the shard's earlier calls found, for a pass that follows them. */
+  readonly found: readonly Proposal[];
 }
 
-/** Has every model read every file, independently and in parallel. */
-export async function find(
-  session: ReviewSession,
-  earlier: ReviewHistory,
-  views: readonly FileView[],
-): Promise<FinderResult[]> {
-  if (views.length === 0) return [];
-  // A defect that a person has pointed out must still be found, or it would not count.
-  const history = { ...earlier, raised: earlier.raised.filter(({ by }) => by !== 'person') };
-  const count = { done: 0, total: 0 };
-  const text = `Reviewing ${plural(views.length, 'file')}`;
-  const advance = (done: number, total: number): void => {
-    count.done += done;
-    count.total += total;
-    session.progress({ kind: 'step', text, ...count });
-  };
-  const findWith = async (finder: Model): Promise<FinderResult[]> => {
-    const { calls, guidelinesLeftOut } = await planFindCalls(session, history, views, finder);
-    advance(0, calls.length);
-    const results = await Promise.all(
-      calls.map((call) => askFinder(session, history, finder, call, 0).finally(() => advance(1, 0))),
-    );
-    const cut = guidelinesLeftOut.map(({ path }) => cutNotice(path));
-    return results.flat().map((result) => ({ ...result, notices: [...result.notices, ...cut] }));
-  };
-  const paths = views.map((view) => view.file.path);
-  const byModel = await Promise.all(
-    session.finders.map((finder) => findWith(finder).catch((error) => [failedResult(finder, paths, error)])),
-  );
-  return byModel.flat();
+export interface FindPlan {
+  /** The first shard of every model, then the second, and so on. */
+  readonly jobs: readonly ShardJob[];
+  /** The models for which no plan could be made. */
+  readonly failures: readonly FinderResult[];
+  readonly notices: readonly Notice[];
 }
 
-/** Estimates the first round of every finder's calls, for `--preview`. */
-export async function estimateFindCost(
+type FindAnswer = z.output<typeof findReader>;
+
+/** Cuts the change into shards for each model. Every model reads every file, independently. */
+export async function planFinding(
   session: ReviewSession,
   history: ReviewHistory,
   views: readonly FileView[],
+): Promise<FindPlan> {
+  const paths = views.map((view) => view.file.path);
+  const plans = await Promise.all(
+    (views.length > 0 ? session.finders : []).map((finder) =>
+      planForModel(session, history, views, finder).catch(
+        (error): FindPlan => ({ jobs: [], failures: [failedResult(finder, paths, error)], notices: [] }),
+      ),
+    ),
+  );
+  const numbered = plans.flatMap(({ jobs }) => [...jobs.entries()]);
+  return {
+    jobs: numbered.sort(([a], [b]) => a - b).map(([, job]) => job),
+    failures: plans.flatMap(({ failures }) => failures),
+    notices: plans.flatMap(({ notices }) => notices),
+  };
+}
+
+/** Makes a job's finding calls: those that stand alone side by side, then those that are told what they found. */
+export async function find(
+  session: ReviewSession,
+  history: ReviewHistory,
+  { finder, calls }: ShardJob,
+  canAfford: Affordability,
+): Promise<FinderResult[]> {
+  const ask = async (some: readonly FindCall[]): Promise<FinderResult[]> =>
+    (await Promise.all(some.map((call) => askFinder(session, history, finder, call, canAfford, 0)))).flat();
+  const first = await ask(calls.filter(({ passes }) => !followsOthers(passes)));
+  if (first.some(({ error }) => error !== null)) return first;
+  const found = first.flatMap(({ proposals }) => proposals);
+  const later = await ask(calls.filter(({ passes }) => followsOthers(passes)).map((call) => ({ ...call, found })));
+  const before = Math.max(...first.map(({ rounds }) => rounds));
+  return [...first, ...later.map((result) => ({ ...result, rounds: before + result.rounds }))];
+}
+
+/** Estimates the first round of every finding call, for `--preview`. */
+export async function estimateFindCost(
+  session: ReviewSession,
+  history: ReviewHistory,
+  plan: FindPlan,
 ): Promise<Estimate> {
-  const byModel = await Promise.all(
-    session.finders.map(async (finder) => {
-      const { calls } = await planFindCalls(session, history, views, finder);
-      return Promise.all(
-        calls.map(async (call) => firstQuestion(session, await question(session, history, finder, call), findReader)),
-      );
+  if (plan.failures[0]?.error) throw plan.failures[0].error;
+  const questions = plan.jobs.flatMap(({ finder, calls }) =>
+    calls.map(async (call) => {
+      const asked = { ...(await question(session, history, finder, call)), keepPartial: () => '' };
+      return firstQuestion(session, asked, findReader);
     }),
   );
-  return session.gateway.estimate(byModel.flat());
+  return session.gateway.estimate(await Promise.all(questions));
+}
+
+export function failedResult(finder: Model, paths: readonly string[], error: unknown): FinderResult {
+  if (!(error instanceof ModelError)) throw error;
+  const nothing = { summary: '', proposals: [], lookups: [], rounds: 1, notices: [] };
+  return { finder, answeredBy: finder.name, paths, ...nothing, error };
 }
 
 const GUIDELINES_SHARE = 0.3;
 /** A shard's share of the room for code. The rest is for related code and look-ups. */
 const SHARD_SHARE_WITH_LOOKUPS = 0.6;
 const MIN_SHARD_TOKENS = 200;
+/** The share of a shard that a verifier is expected to need at least, as code and as candidates. */
+const VERIFIED_SHARE = 0.5;
 
-/** Cuts the change into the calls that one model makes, each within its window and the run's budget. */
-async function planFindCalls(
+/** Cuts the change into the jobs of one model, each call within its window and the run's budget. */
+async function planForModel(
   session: ReviewSession,
   history: ReviewHistory,
   views: readonly FileView[],
-  model: Model,
-): Promise<{ calls: FindCall[]; guidelinesLeftOut: Guideline[] }> {
+  finder: Model,
+): Promise<FindPlan> {
   const { context, settings } = session;
   const { raised } = history;
-  const maxPromptTokens = await model.maxPromptTokens();
-  const withoutCode: FindCall = { shard: [], guidelines: [], context: [], passes: PASSES, leadsSummary: true };
-  const fixed =
-    promptTokens(await findPrompt(session, history, withoutCode, maxPromptTokens)) +
-    estimateTokens(await lookupOffer(session)) +
-    maxPromptTokens * reservedShare(raised);
+  const maxPromptTokens = await finder.maxPromptTokens();
+  const passes = PASSES.filter((pass) => !pass.followsOthers || settings.depth === 'thorough');
+  const withoutCode: FindCall = { shard: [], guidelines: [], context: [], passes, leadsSummary: true, found: [] };
+  const instructionTokens = promptTokens(await findPrompt(session, history, withoutCode, maxPromptTokens));
+  const offerTokens = estimateTokens(await lookupOffer(session, maxPromptTokens, true));
+  const kept = reservedShare(raised) + (followsOthers(passes) ? FOUND_SHARE : 0);
+  const fixed = instructionTokens + offerTokens + maxPromptTokens * kept;
 
   const applicable = await context.guidelines(views.map((view) => view.file.path));
   const tokensOf = ({ text }: Guideline): number => estimateTokens(text);
@@ -124,54 +161,73 @@ async function planFindCalls(
     const advice = 'Use a larger model, or raise --context-window if the server allows more';
     throw new ModelError(
       'context-too-long',
-      `${model.name} has room for only ${maxPromptTokens} tokens of prompt. ${advice}`,
+      `${finder.name} has room for only ${maxPromptTokens} tokens of prompt. ${advice}`,
     );
   }
   // A budget too small for the whole change should still buy a review of its first files.
   const fitsBudget = Math.max(2000, settings.tokenBudget / 4);
   const shards = await makeShards(context, views, Math.floor(Math.min(MAX_SHARD_TOKENS, fitsWindow, fitsBudget)));
 
-  const calls = await Promise.all(
-    shards.map(async (shard, index) => {
-      const paths = shardPaths(shard);
-      const own = guidelines.filter((guideline) => paths.some((path) => guideline.appliesTo(path)));
-      const sections = await shardContext(session, { shard, raised, maxPromptTokens, room });
-      const shared = { shard, guidelines: own, context: sections, leadsSummary: index === 0 };
-      return passesByCall(shard, own, settings).map((passes) => ({ ...shared, passes }));
-    }),
-  );
-  return { calls: calls.flat(), guidelinesLeftOut: applicable.filter((guideline) => !guidelines.includes(guideline)) };
+  const jobs = shards.map(async (shard, index): Promise<ShardJob> => {
+    const paths = shardPaths(shard);
+    const own = guidelines.filter((guideline) => paths.some((path) => guideline.appliesTo(path)));
+    const elsewhere = shardPaths(shards.filter((other) => other !== shard).flat());
+    const beside = await shardContext(session, { shard, elsewhere, raised, maxPromptTokens, room });
+    const shared = { shard, guidelines: own, context: beside.sections, leadsSummary: index === 0, found: [] };
+    const calls = passesByCall(shard, own, settings).map((passes) => ({ ...shared, passes }));
+    const tokens =
+      instructionTokens + sumBy(own, tokensOf) + shardTokens(shard) + sumBy(beside.sections, estimateTokens);
+    const verifyTokens = instructionTokens + shardTokens(shard) * VERIFIED_SHARE;
+    return { finder, shard, context: beside, calls, findTokens: calls.map(() => tokens), verifyTokens };
+  });
+  const leftOut = applicable.filter((guideline) => !guidelines.includes(guideline));
+  return { jobs: await Promise.all(jobs), failures: [], notices: leftOut.map(({ path }) => cutNotice(path)) };
 }
 
 /** How many times a shard is halved. Each cut-off answer is paid for in full, so those get one more try. */
 const MAX_SPLITS: Partial<Record<ModelError['failure'], number>> = { 'context-too-long': 5, 'cut-off': 1 };
 
-/** Makes one call, and smaller ones in its place if it proves too large. */
+/** Makes one call with its look-ups, and smaller ones in its place if it proves too large. */
 async function askFinder(
   session: ReviewSession,
   history: ReviewHistory,
   finder: Model,
   call: FindCall,
+  canAfford: Affordability,
   splits: number,
 ): Promise<FinderResult[]> {
   const paths = shardPaths(call.shard);
+  const maxPromptTokens = await finder.maxPromptTokens();
+  const answers: FindAnswer[] = [];
+  let lastToAnswer = finder.name;
+  const keepPartial = (answer: FindAnswer, answeredBy: string): string => {
+    const count = sumBy(answers, ({ findings }) => findings.valid.length);
+    answers.push(answer);
+    lastToAnswer = answeredBy;
+    if (answer.findings.valid.length === 0) return '';
+    const findings = listProposals(answer.findings.valid, count + 1, maxPromptTokens * FOUND_SHARE);
+    return loadPrompt('findings-so-far', { findings });
+  };
+
   try {
-    const answer = await askWithLookups(session, await question(session, history, finder, call), findReader);
-    const { answeredBy, value } = answer;
-    const rounds = splits + answer.rounds;
+    const asked = { ...(await question(session, history, finder, call)), keepPartial };
+    const answer = await askWithLookups(
+      session,
+      { ...asked, canAfford: (tokens) => canAfford(finder, tokens) },
+      findReader,
+    );
+    const { answeredBy, value, lookedUp, rounds } = answer;
     const notices: Notice[] = [];
     if (value.findings.problem !== null) notices.push({ kind: 'invalid-findings', detail: answeredBy });
     if (answer.ranOutOfLookups) notices.push({ kind: 'look-up-limit', detail: answeredBy });
-    const summary = writesSummary(call.passes) ? value.summary.trim() : '';
     const result = {
       finder,
       answeredBy,
       paths,
-      summary,
-      proposals: value.findings.valid,
+      ...combined([...answers, value], call, lookedUp),
+      rounds,
       notices,
       error: null,
-      rounds,
     };
     if (value.findings.problem === null) return [result];
     // The valid findings go on, but the files are not done: the malformed one may be the worst.
@@ -180,20 +236,37 @@ async function askFinder(
   } catch (error) {
     const maySplit = error instanceof ModelError && splits < (MAX_SPLITS[error.failure] ?? 0);
     const halves = maySplit ? await splitShard(session.context, call.shard) : null;
-    if (halves === null) return [failedResult(finder, paths, error)];
-    const maxPromptTokens = await finder.maxPromptTokens();
+    // The findings of earlier rounds go on, although the files are not done.
+    if (halves === null)
+      return [{ ...failedResult(finder, paths, error), ...combined(answers, call), answeredBy: lastToAnswer }];
     const results = halves.map(async (shard, index) => {
-      const context = await shardContext(session, { shard, raised: history.raised, maxPromptTokens, room: 0 }, true);
-      const half = { ...call, shard, context, leadsSummary: call.leadsSummary && index === 0 };
-      return askFinder(session, history, finder, half, splits + 1);
+      const request = { shard, elsewhere: [], raised: history.raised, maxPromptTokens, room: 0 };
+      const { sections } = await shardContext(session, request, true);
+      const half = { ...call, shard, context: sections, leadsSummary: call.leadsSummary && index === 0 };
+      return askFinder(session, history, finder, half, canAfford, splits + 1);
     });
-    return (await Promise.all(results)).flat();
+    const lost = answers.length + 1;
+    return (await Promise.all(results)).flat().map((result) => ({ ...result, rounds: lost + result.rounds }));
   }
 }
 
-function failedResult(finder: Model, paths: readonly string[], error: unknown): FinderResult {
-  if (!(error instanceof ModelError)) throw error;
-  return { finder, answeredBy: finder.name, paths, summary: '', proposals: [], notices: [], error, rounds: 1 };
+/** What a finder's replies add up to. It numbers its findings across them, and may retract those of earlier ones. */
+function combined(
+  answers: readonly FindAnswer[],
+  { passes }: FindCall,
+  lookedUp: readonly Lookup[] = [],
+): Pick<FinderResult, 'summary' | 'proposals' | 'lookups'> {
+  const proposals: Array<Proposal | null> = [];
+  for (const { findings, retract } of answers) {
+    for (const number of retract) if (proposals[number - 1]) proposals[number - 1] = null;
+    proposals.push(...findings.valid);
+  }
+  const summary = answers.map((answer) => answer.summary.trim()).findLast(Boolean) ?? '';
+  return {
+    summary: writesSummary(passes) ? summary : '',
+    proposals: proposals.filter((proposal) => proposal !== null),
+    lookups: [...answers.flatMap(({ verifierLookups }) => verifierLookups), ...lookedUp],
+  };
 }
 
 async function question(
@@ -201,9 +274,10 @@ async function question(
   history: ReviewHistory,
   model: Model,
   call: FindCall,
-): Promise<OpenQuestion<z.output<typeof findReader>>> {
+): Promise<OpenQuestion<FindAnswer>> {
   const parts = await findPrompt(session, history, call, await model.maxPromptTokens());
-  return { task: 'find', phase: 'find', model, parts, shape: findShape, flaw: ({ findings }) => findings.problem };
+  const flaw = ({ findings }: FindAnswer): string | null => findings.problem;
+  return { task: 'find', phase: 'find', model, parts, shape: findShape, lookupFields: findLookupFields, flaw };
 }
 
 /** The prompt runs from what all calls share to what is this call's own, so that providers' prompt caches hit. */
@@ -217,9 +291,10 @@ async function findPrompt(
   const heading = history.increment
     ? '## The code to review\n\nThe rest of the change was reviewed before. This is what has changed since.'
     : '## The code to review';
-  const prompts = [...call.passes.map(({ prompt }) => prompt), ...(depth === 'quick' ? ['self-check'] : [])];
+  const points = listProposals(call.found, 1, maxPromptTokens * FOUND_SHARE);
+  const lenses = call.passes.map(({ prompt, followsOthers }) => loadPrompt(prompt, followsOthers ? { points } : {}));
   const task = loadPrompt('find-task', {
-    lenses: prompts.map((name) => loadPrompt(name)).join('\n\n'),
+    lenses: [...lenses, ...(depth === 'quick' ? [loadPrompt('self-check')] : [])].join('\n\n'),
     summary: summaryRequest(history, call),
     language: languageName(language),
   });
@@ -229,6 +304,18 @@ async function findPrompt(
     userPart([heading, ...call.shard.map(({ excerpt }) => excerpt.text), ...call.context], true),
     userPart([task]),
   ];
+}
+
+/** The share of a prompt that a list of the finder's own findings may take. */
+const FOUND_SHARE = 0.08;
+const MAX_LISTED_LENGTH = 320;
+
+/** Lists findings for their finder, a line each. They are data, since the code may have put words in its mouth. */
+function listProposals(proposals: readonly Proposal[], firstNumber: number, maxTokens: number): string {
+  const lines = proposals.map(({ path, startLine, title, body }, index) =>
+    shorten(`${firstNumber + index}. ${path}:${startLine}: ${title}. ${body}`.replace(/\s+/g, ' '), MAX_LISTED_LENGTH),
+  );
+  return asData('findings', linesWithin(lines, maxTokens) || 'None.');
 }
 
 function summaryRequest(history: ReviewHistory, { leadsSummary, passes }: FindCall): string {

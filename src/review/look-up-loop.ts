@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import type { Lookup } from '../context/look-ups.ts';
 import { loadPrompt } from '../core/package-files.ts';
+import { estimateTokens } from '../core/text.ts';
 import { type AnswerFormat, answerFormat } from '../engines/answer-format.ts';
-import type { PromptPart } from '../engines/engine.ts';
+import { joinParts, type PromptPart } from '../engines/engine.ts';
 import type { Answer, Question } from '../engines/gateway.ts';
 import { lookupsShape } from './answers.ts';
 import { promptTokens, userPart } from './prompts.ts';
@@ -11,24 +12,45 @@ import type { ReviewSession } from './session.ts';
 export interface OpenQuestion<T = unknown> extends Omit<Question<T>, 'format'> {
   /** The answer's fields, without `lookups`. */
   readonly shape: z.ZodObject;
+  /** Fields that make sense only beside `lookups`. */
+  readonly lookupFields?: z.ZodRawShape;
   readonly flaw?: AnswerFormat<T>['flaw'];
+  /**
+   * Lets the model answer and ask in one reply. It is handed each such partial answer, and returns what the next round
+   * is told of it. Without this, only the reply that asks for nothing counts.
+   */
+  keepPartial?(answer: T, answeredBy: string): string;
+  /** Whether the run can afford further calls in a row, with prompts of these sizes. By default it can. */
+  canAfford?(inputTokens: readonly number[]): boolean;
 }
 
-interface FinalAnswer<T> extends Answer<T> {
-  /** The model was still asking for code when its rounds or its window ran out. */
+export interface FinalAnswer<T> extends Answer<T> {
+  /** The model was still asking for code when its rounds, its window, the budget or the time ran out. */
   readonly ranOutOfLookups: boolean;
+  /** The look-ups that were served. */
+  readonly lookedUp: readonly Lookup[];
 }
 
-type Round<T> = { readonly lookups: readonly Lookup[] } | { readonly answer: T };
+/** One reply. It has look-ups, an answer, or both. */
+interface Round<T> {
+  readonly lookups: readonly Lookup[];
+  readonly answer: { readonly value: T } | null;
+}
 
 const MAX_RESULT_TOKENS = 12_000;
 /** The least room in which results are long enough to help. */
-const MIN_RESULT_TOKENS = 400;
-const LAST_ROUND = 'No more look-ups can be served. Answer now from what you have seen.';
+export const MIN_RESULT_TOKENS = 400;
+const RESULTS_SHARE = 0.8;
+const TOKENS_A_LINE = 12;
+const LAST_ROUND = 'No more look-ups can be served. Answer now from what you have seen, with `lookups` empty.';
+const ANSWER_NOW = 'You asked for look-ups again, and there are none. Answer now.';
 const Asks = z.looseObject({ lookups: z.array(z.unknown()).min(1) });
 const Blank = z.union([z.literal(''), z.tuple([])]).nullish();
 
-/** Asks, serves the look-ups that the model lists, and asks again until it answers. */
+/**
+ * Asks, serves the look-ups that the model lists, and asks again until it answers. Each round only appends to the one
+ * before and keeps its schema, so that providers' prompt caches hit.
+ */
 export function askWithLookups<Shape extends z.ZodObject>(
   session: ReviewSession,
   question: OpenQuestion & { readonly shape: Shape },
@@ -44,84 +66,138 @@ export async function askWithLookups(
   reader: z.ZodType = question.shape,
 ): Promise<FinalAnswer<unknown>> {
   const { gateway, context, settings } = session;
-  const { model } = question;
-  const maxTokens = await model.maxPromptTokens();
+  const maxTokens = await question.model.maxPromptTokens();
   const first = await firstQuestion(session, question, reader);
-  const hasRoom = (parts: readonly PromptPart[]): boolean => maxTokens - promptTokens(parts) >= MIN_RESULT_TOKENS;
+  // Some engines repeat the schema after every round.
+  const schemaTokens = estimateTokens(JSON.stringify(first.format.schema));
+  const lookedUp: Lookup[] = [];
+  const given = new Set<string>();
   let { parts, format } = first;
   let isLastRound = false;
   let rounds = 0;
-  const given = new Set<string>();
 
   for (let round = 1; ; round++) {
-    const { value, answeredBy, rounds: taken } = await gateway.ask({ ...first, parts, format });
+    const { value: reply, answeredBy, rounds: taken } = await gateway.ask({ ...first, parts, format });
     rounds += taken;
-    if ('answer' in value) return { value: value.answer, answeredBy, rounds, ranOutOfLookups: isLastRound };
+    if (reply.answer && (isLastRound || reply.lookups.length === 0)) {
+      return { value: reply.answer.value, answeredBy, ranOutOfLookups: isLastRound, lookedUp, rounds };
+    }
+    if (isLastRound) {
+      // Only a model that ignores the last round's words gets another schema, which leaves it no way to ask.
+      parts = nextRound(parts, [userPart([ANSWER_NOW])]);
+      format = closedFormat(question, reader);
+      continue;
+    }
 
-    const served = value.lookups.slice(0, settings.lookupsPerRound);
-    const room = Math.min(MAX_RESULT_TOKENS, (maxTokens - promptTokens(parts)) * 0.8);
-    const unserved = value.lookups.length - served.length;
-    // Lines that this prompt shows are not sent again. For another prompt, serve the same look-ups anew.
-    const found = await context.lookUp(served, room, parts.map(({ text }) => text).join('\n'));
+    const recap = reply.answer ? (question.keepPartial?.(reply.answer.value, answeredBy) ?? '') : '';
+    const used = promptTokens(parts) + estimateTokens(recap) + round * schemaTokens;
+    const served = reply.lookups.slice(0, settings.lookupsPerRound);
+    const found = await context.lookUp(served, resultRoom(maxTokens - used), joinParts(parts));
+    // Small models ask for the same thing in every round that they are given.
+    const isRepeat = given.has(found) || given.has(JSON.stringify(served));
+    given.add(found).add(JSON.stringify(served));
+    lookedUp.push(...served);
+    const unserved = reply.lookups.length - served.length;
     const results = [
       `## Results of your look-ups, round ${round} of ${settings.lookupRounds}`,
       found,
       unserved > 0 ? `Your last ${unserved} look-ups were over the limit and were not served.` : '',
     ];
-    // Small models ask for the same thing in every round that they are given.
-    const isRepeat = given.has(found) || given.has(JSON.stringify(served));
-    given.add(found).add(JSON.stringify(served));
-    if (!isRepeat) parts = [...parts, userPart(results)];
-    isLastRound = isRepeat || round >= settings.lookupRounds || !hasRoom(parts);
-    if (isLastRound) {
-      parts = [...parts, userPart([LAST_ROUND])];
-      format = finalFormat(question, reader);
-    }
+
+    const size = used + estimateTokens(found);
+    isLastRound = isRepeat || round >= settings.lookupRounds || !hasRoomToAsk(question, size, maxTokens - schemaTokens);
+    const added = userPart([recap, ...(isRepeat ? [] : results), isLastRound ? LAST_ROUND : ''], !isLastRound);
+    parts = nextRound(parts, [added]);
+    if (isLastRound) format = openFormat(question, reader, true);
   }
 }
 
-/** The first round as it is sent, which is also what `--preview` counts. */
+/** The first round as it is sent, which is also what `--preview` counts. It offers look-ups only if they can be served. */
 export async function firstQuestion<T>(
   session: ReviewSession,
   question: OpenQuestion<T>,
   reader: z.ZodType<T>,
 ): Promise<Question<Round<T>>> {
-  const { task, phase, sample, model, shape } = question;
-  const offer = await lookupOffer(session);
-  const [system, ...rest] = question.parts;
-  const parts = system && offer ? [{ ...system, text: `${system.text}\n\n${offer}` }, ...rest] : null;
-  if (parts === null || (await model.maxPromptTokens()) - promptTokens(parts) < MIN_RESULT_TOKENS) {
-    return { task, phase, sample, model, parts: question.parts, format: finalFormat(question, reader) };
+  const { task, phase, model, parts } = question;
+  const maxTokens = await model.maxPromptTokens();
+  const offer = await lookupOffer(session, maxTokens, question.keepPartial !== undefined);
+  const [system, ...rest] = parts;
+  if (!system || !offer || !hasRoomToAsk(question, promptTokens(parts) + estimateTokens(offer), maxTokens)) {
+    return { task, phase, model, parts, format: closedFormat(question, reader) };
   }
-  const asking = z.object({ lookups: lookupsShape.nullish() });
-  const final = finalFormat(question, reader);
-  const open = answerFormat(z.object({ lookups: lookupsShape, ...shape.shape }), asking);
-  const parse = (json: unknown): Round<T> => {
-    const { lookups } = open.parse(json);
-    return lookups?.length ? { lookups } : final.parse(json);
-  };
-  return { task, phase, sample, model, parts, format: { ...final, schema: open.schema, parse } };
+  const withOffer = [{ ...system, text: `${system.text}\n\n${offer}` }, ...rest];
+  return { task, phase, model, parts: withOffer, format: openFormat(question, reader, false) };
 }
 
 /** What the instructions gain when look-ups can be served; else nothing. */
-export async function lookupOffer({ context, settings }: ReviewSession): Promise<string> {
+export async function lookupOffer(
+  { context, settings }: ReviewSession,
+  maxPromptTokens: number,
+  takesPartialAnswers: boolean,
+): Promise<string> {
   if (!context.canLookUp || settings.lookupRounds === 0) return '';
+  // The figure is the same for every call of a model, since the instructions start the prefix that they share.
+  const lines = resultRoom(maxPromptTokens / 3) / TOKENS_A_LINE;
   return loadPrompt('look-ups', {
+    when: loadPrompt(takesPartialAnswers ? 'look-ups-with-answer' : 'look-ups-first'),
     perRound: String(settings.lookupsPerRound),
     rounds: String(settings.lookupRounds),
+    lines: String(Math.ceil(lines / 10) * 10),
     roots: await context.describeRoots(),
   });
 }
 
-function finalFormat<T>({ shape, flaw }: OpenQuestion<T>, reader: z.ZodType<T>): AnswerFormat<Round<T>> {
+/** The room for one round's results, out of what is left of the window. */
+function resultRoom(tokensLeft: number): number {
+  return Math.min(MAX_RESULT_TOKENS, tokensLeft * RESULTS_SHARE);
+}
+
+/** Whether a round of this size may ask for more: the window, the budget and the time must all cover the one after it. */
+function hasRoomToAsk({ canAfford }: Pick<OpenQuestion, 'canAfford'>, tokens: number, maxTokens: number): boolean {
+  const next = tokens + resultRoom(maxTokens - tokens);
+  // The second call is for a model that has to be told twice to answer.
+  return maxTokens - tokens >= MIN_RESULT_TOKENS && (canAfford?.([next, next]) ?? true);
+}
+
+function nextRound(earlier: readonly PromptPart[], added: readonly PromptPart[]): PromptPart[] {
+  return [
+    ...earlier.map((part, index) => (index === earlier.length - 1 ? { ...part, endsRound: true } : part)),
+    ...added,
+  ];
+}
+
+/** The format with `lookups`. In the last round an answer counts whatever else it asks for, and so must be valid. */
+function openFormat<T>(question: OpenQuestion<T>, reader: z.ZodType<T>, isLast: boolean): AnswerFormat<Round<T>> {
+  const { shape, lookupFields, keepPartial } = question;
+  const asking = z.object({ lookups: lookupsShape.nullish() });
+  // A finder writes its findings first, and asks for what they leave open. Others ask before they commit to anything.
+  const fields = keepPartial
+    ? { ...shape.shape, ...lookupFields, lookups: lookupsShape }
+    : { lookups: lookupsShape, ...shape.shape };
+  const { schema, parse: parseAsking } = answerFormat(z.object(fields), asking);
+  const closed = closedFormat(question, reader);
+  return {
+    schema,
+    parse(json): Round<T> {
+      const lookups = parseAsking(json).lookups ?? [];
+      if (lookups.length === 0 || (isLast && !onlyAsks(json, shape))) return closed.parse(json);
+      // A partial answer that cannot be read is not kept, and the next round is asked for all of it.
+      const partial = keepPartial && !isLast ? reader.safeParse(json) : null;
+      return { lookups, answer: partial?.success ? { value: partial.data } : null };
+    },
+    flaw: (round) => (round.lookups.length === 0 ? (closed.flaw?.(round) ?? null) : null),
+  };
+}
+
+function closedFormat<T>({ shape, flaw }: OpenQuestion<T>, reader: z.ZodType<T>): AnswerFormat<Round<T>> {
   const { schema, parse } = answerFormat(shape, reader);
   return {
     schema,
     parse(json): Round<T> {
       if (onlyAsks(json, shape)) throw new Error(LAST_ROUND);
-      return { answer: parse(json) };
+      return { lookups: [], answer: { value: parse(json) } };
     },
-    flaw: (turn) => ('answer' in turn ? (flaw?.(turn.answer) ?? null) : null),
+    flaw: ({ answer }) => (answer ? (flaw?.(answer.value) ?? null) : null),
   };
 }
 

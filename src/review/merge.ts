@@ -2,14 +2,15 @@ import type { Settings } from '../config/settings.ts';
 import { overlaps } from '../core/change.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import type { ReportedFinding } from '../core/report.ts';
-import { compareSeverity, isAtLeast } from '../core/severity.ts';
+import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
 import type { ModelError } from '../engines/engine.ts';
+import type { Verdict } from './answers.ts';
 import { type Candidate, drop, type Filtered, joinFindings, REFUTED_BELOW } from './candidates.ts';
 import type { ModelWork } from './outcome.ts';
 import type { ReviewHistory } from './raised.ts';
 import type { Judgement, Reference } from './verify.ts';
 
-type Judgements = ReadonlyMap<Candidate, Judgement>;
+type Judgements = ReadonlyMap<string, Judgement>;
 
 /** Applies the verdicts, and makes one finding of each group with one cause. */
 export function merge(
@@ -23,7 +24,7 @@ export function merge(
     const judged = group
       .map((candidate) => ({
         candidate,
-        finding: applyVerdict(candidate.finding, judgements.get(candidate), settings),
+        finding: applyVerdict(candidate.finding, judgements.get(candidate.finding.id), settings),
       }))
       .sort(
         (a, b) =>
@@ -50,9 +51,9 @@ export function merge(
     }
   }
   const unverified = new Map<string, ModelError>();
-  for (const [{ finding }, judgement] of judgements) {
-    const isLeftUnverified = dropped.some(({ id, reason }) => id === finding.id && reason === 'unverified');
-    if ('error' in judgement && isLeftUnverified) unverified.set(finding.path, judgement.error);
+  for (const { id, path, reason } of dropped) {
+    const judgement = judgements.get(id);
+    if (reason === 'unverified' && judgement && 'error' in judgement) unverified.set(path, judgement.error);
   }
   return { kept, dropped, unverified };
 }
@@ -73,17 +74,24 @@ function applyVerdict(
 ): Finding | DroppedFinding {
   if (judgement && 'error' in judgement) return drop({ ...finding, suggestion: null }, 'unverified');
   const verdict = judgement?.verdict;
-  const judged: Finding = verdict
+  const judged: Finding = judgement
     ? {
         ...finding,
-        confidence: verdict.confidence,
-        severity: verdict.severity ?? finding.severity,
-        suggestion: verdict.suggestionCorrect ? finding.suggestion : null,
+        ...judgement.corrected,
+        confidence: judgement.verdict.confidence,
+        severity: severityBy(judgement.verdict, finding),
       }
     : asUnchecked(finding);
   if (judged.confidence < Math.min(REFUTED_BELOW, settings.minConfidence)) return drop(judged, 'refuted');
   if (verdict?.worthFixing === false) return drop(judged, 'not-worth-fixing');
   return judged.confidence < settings.minConfidence ? drop(judged, 'low-confidence') : judged;
+}
+
+/** What must be fixed is at least `minor`, and so gets a thread. What need not be is `info`, however it was rated. */
+function severityBy({ mustFix, severity }: Verdict, finding: Finding): Severity {
+  const rated = severity ?? finding.severity;
+  if (mustFix === false) return 'info';
+  return mustFix && rated === 'info' ? 'minor' : rated;
 }
 
 function asUnchecked(finding: Finding): Finding {
@@ -92,7 +100,7 @@ function asUnchecked(finding: Finding): Finding {
 }
 
 function duplicateOf(candidate: Candidate, judgements: Judgements): Reference | null {
-  const judgement = judgements.get(candidate);
+  const judgement = judgements.get(candidate.finding.id);
   return judgement && 'verdict' in judgement ? judgement.duplicateOf : null;
 }
 
@@ -109,13 +117,16 @@ function covers(reference: Reference, finding: Finding): boolean {
 
 /** Groups candidates by `duplicateOf`. Two may each name the other, so it never picks the one to keep. */
 function groupByCause(candidates: readonly Candidate[], judgements: Judgements): Candidate[][] {
-  const groups = new Map(candidates.map((candidate) => [candidate, [candidate]]));
+  const groups = new Map(candidates.map((candidate) => [candidate.finding.id, [candidate]]));
   for (const candidate of candidates) {
     const reference = duplicateOf(candidate, judgements);
     if (reference?.kind !== 'candidate') continue;
-    const members = new Set([...(groups.get(candidate) ?? []), ...(groups.get(reference.candidate) ?? [])]);
+    const members = new Set([
+      ...(groups.get(candidate.finding.id) ?? []),
+      ...(groups.get(reference.candidate.finding.id) ?? []),
+    ]);
     const joined = candidates.filter((member) => members.has(member));
-    for (const member of joined) groups.set(member, joined);
+    for (const member of joined) groups.set(member.finding.id, joined);
   }
   return [...new Set(groups.values())];
 }

@@ -43,7 +43,7 @@ function whyNoModelRead(
 function modelOutcome({ results, unverified }: ModelWork, language: string): RunEnding {
   const errors = [...results.flatMap(({ error }) => error ?? []), ...unverified.values()];
   if (errors.length === 0) return COMPLETE;
-  const outcome = results.some(({ error }) => error === null) ? 'partial' : 'failed';
+  const outcome = results.some(({ error, proposals }) => error === null || proposals.length > 0) ? 'partial' : 'failed';
   return runEnding(outcome, distinctReasons(errors), language);
 }
 

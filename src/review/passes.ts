@@ -9,6 +9,11 @@ export interface Pass {
   readonly prompt: string;
   /** The call that holds this pass also describes the change. */
   readonly writesSummary?: true;
+  /**
+   * It follows the other passes, in a call that asks their questions once more. Its prompt gets what they found as
+   * `points`.
+   */
+  readonly followsOthers?: true;
   /** False where the pass has nothing to read, or the settings leave it out. */
   appliesTo(shard: Shard, guidelines: readonly Guideline[], settings: Settings): boolean;
 }
@@ -22,14 +27,21 @@ export const PASSES: readonly Pass[] = [
     prompt: 'lens-comments',
     appliesTo: (shard) => shard.some(({ excerpt }) => isDocumentPath(excerpt.path) || COMMENT.test(excerpt.text)),
   },
+  { prompt: 'second-pass', followsOthers: true, appliesTo: (_, __, { depth }) => depth === 'thorough' },
 ];
 
 /** The passes for one shard, grouped by call. */
 export function passesByCall(shard: Shard, guidelines: readonly Guideline[], settings: Settings): Pass[][] {
   const passes = PASSES.filter((pass) => pass.appliesTo(shard, guidelines, settings));
-  return settings.depth === 'thorough' ? passes.map((pass) => [pass]) : [passes];
+  const first = passes.filter((pass) => !pass.followsOthers);
+  const later = passes.filter((pass) => pass.followsOthers).map((pass) => [...first, pass]);
+  return [...(settings.depth === 'thorough' ? first.map((pass) => [pass]) : [first]), ...later];
+}
+
+export function followsOthers(passes: readonly Pass[]): boolean {
+  return passes.some((pass) => pass.followsOthers);
 }
 
 export function writesSummary(passes: readonly Pass[]): boolean {
-  return passes.some((pass) => pass.writesSummary);
+  return passes.some((pass) => pass.writesSummary) && !followsOthers(passes);
 }

@@ -12,35 +12,72 @@ import {
   type Notice,
   type Report,
 } from '../core/report.ts';
+import type { ModelError } from '../engines/engine.ts';
+import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
-import { anchorProposals } from './candidates.ts';
-import { estimateFindCost, type FinderResult, find } from './find.ts';
+import { anchorProposals, type Candidate, type Filtered, withoutExactRepeats } from './candidates.ts';
+import { estimateFindCost, type FinderResult, failedResult, find, planFinding, type ShardJob } from './find.ts';
 import { merge, rank } from './merge.ts';
 import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
 import { isHitRaised, pointsForModels, type ReviewHistory } from './raised.ts';
-import { type FileSelection, selectFiles } from './select-files.ts';
+import { type JobControl, runJobs } from './schedule.ts';
+import { type FileSelection, readableFiles, selectFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
-import { verify } from './verify.ts';
+import { shardPaths } from './shards.ts';
+import { type Verified, verify } from './verify.ts';
 
 const FIRST_REVIEW: ReviewHistory = { increment: null, raised: [], summary: '' };
+
+/** What came of one model's reading of one shard. */
+interface ShardReview extends Verified {
+  readonly results: readonly FinderResult[];
+  readonly anchored: Filtered<Candidate>;
+}
 
 /** Reviews a change, locally or for a pull request. A model's failure shows in the outcome and is never thrown. */
 export async function reviewChange(session: ReviewSession, history = FIRST_REVIEW): Promise<Report> {
   const files = await selectFiles(session, history.increment);
   const checked = await check(session, files, history);
   const views = await gatherContext(session, files);
-  if (session.preview) return preview(session, files, await estimateFindCost(session, history, views));
-
   const raised = pointsForModels(session, files, history, checked.findings);
-  const results = await find(session, { ...history, raised }, views);
-  const anchored = await anchorProposals(session, results, files, views, raised);
-  const judgements = await verify(session, anchored.kept, raised);
-  const merged = merge(anchored.kept, judgements, session.settings);
+  // A defect that a person has pointed out must still be found, or it would not count.
+  const forFinders = { ...history, raised: raised.filter(({ by }) => by !== 'person') };
+  const plan = await planFinding(session, forFinders, views);
+  if (session.preview) return preview(session, files, await estimateFindCost(session, forFinders, plan));
+
+  const progress = shardProgress(session, views.length, plan.jobs.length);
+  const reviewShard = async (job: ShardJob, control: JobControl<readonly Candidate[]>): Promise<ShardReview> => {
+    const { finder, shard } = job;
+    const { canAfford } = control;
+    const results = await find(session, forFinders, job, canAfford);
+    const anchored = await anchorProposals(session, results, files, views, raised);
+    progress.found(anchored.kept.length);
+    const earlier = (await control.share(anchored.kept)).flat();
+    const candidates = anchored.kept.filter(({ finding }) => !earlier.some((other) => other.finding.id === finding.id));
+    const reading = {
+      shard,
+      readable: readableFiles(session.change, files),
+      evidence: job.context.evidence,
+      lookups: results.flatMap(({ lookups }) => lookups),
+    };
+    const onStart = progress.verifying;
+    return {
+      results,
+      anchored,
+      ...(await verify(session, { finder, candidates, reading, earlier, raised, canAfford, onStart })),
+    };
+  };
+  const shards = await runJobs(session, plan.jobs, reviewShard, unreviewedShard);
+
+  const results = [...plan.failures, ...shards.flatMap((shard) => shard.results)];
+  const unanchored = shards.flatMap(({ anchored }) => anchored.dropped);
+  const candidates = withoutExactRepeats(shards.flatMap(({ anchored }) => anchored.kept));
+  const merged = merge(candidates, new Map(shards.flatMap(({ judgements }) => [...judgements])), session.settings);
   const ranked = rank(checked.findings, merged.kept, history, session.settings);
 
   const work: ModelWork = { results, unverified: merged.unverified };
   const opinions = opinionsOf(results);
-  const notices = [...checked.notices, ...finderNotices(results, anchored.dropped, session.settings)];
+  const notices = [...checked.notices, ...plan.notices, ...finderNotices(results, unanchored, session.settings)];
   return {
     ...baseReport(
       session,
@@ -49,16 +86,46 @@ export async function reviewChange(session: ReviewSession, history = FIRST_REVIE
     ),
     ...outcomeOf(session, files, work, ranked.kept.length),
     summary: session.masker.mask(opinions.find(({ summary }) => summary)?.summary ?? history.summary),
+    usage: { ...session.gateway.usage(), roundsInARow: roundsInARow(shards) },
     findings: ranked.kept,
-    usage: { ...session.gateway.usage(), roundsInARow: mostRounds(results) + mostRounds([...judgements.values()]) },
-    dropped: [...ranked.dropped, ...anchored.dropped, ...merged.dropped],
+    dropped: [...ranked.dropped, ...unanchored, ...merged.dropped],
     opinions: opinions.map((opinion) => ({ ...opinion, summary: session.masker.mask(opinion.summary) })),
   };
 }
 
-/** The rounds of the slowest of calls that need not wait for each other, however they happened to queue. */
-function mostRounds(calls: ReadonlyArray<{ readonly rounds: number }>): number {
-  return Math.max(0, ...calls.map(({ rounds }) => rounds));
+function unreviewedShard({ finder, shard }: ShardJob, error: ModelError): ShardReview {
+  const results = [failedResult(finder, shardPaths(shard), error)];
+  return { results, anchored: { kept: [], dropped: [] }, judgements: new Map(), rounds: 0 };
+}
+
+/** The longest chain of calls. A shard's verifying waits for its own finding, and for that of the shards before it. */
+function roundsInARow(shards: readonly ShardReview[]): number {
+  let [finding, longest] = [0, 0];
+  for (const { results, rounds } of shards) {
+    finding = Math.max(finding, ...results.map((result) => result.rounds));
+    longest = Math.max(longest, finding + rounds);
+  }
+  return longest;
+}
+
+/** Shows how many shards have been read, and once all are, that their findings are being verified. */
+function shardProgress(
+  { progress }: ReviewSession,
+  fileCount: number,
+  total: number,
+): { found(count: number): void; verifying(): void } {
+  const text = `Reviewing ${plural(fileCount, 'file')}`;
+  let [done, findings] = [0, 0];
+  if (total > 0) progress({ kind: 'step', text, done, total });
+  return {
+    found(count): void {
+      findings += count;
+      progress({ kind: 'step', text, done: ++done, total });
+    },
+    verifying(): void {
+      if (done === total) progress({ kind: 'step', text: `Verifying ${plural(findings, 'finding')}` });
+    },
+  };
 }
 
 /** Runs our own checks and imports linters' reports. They come first, so that models can be told not to repeat them. */

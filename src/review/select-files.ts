@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { pathMatcher } from '../config/globs.ts';
 import { shownChanges } from '../context/excerpts.ts';
 import { CODE_IN_PICTURE, hasSmallEdit, isMachineMade, isMinified, MIN_MINIFIED_CHARACTERS } from '../core/blobs.ts';
-import { type ChangedFile, changedLines, countChangedLines } from '../core/change.ts';
+import { type Change, type ChangedFile, changedLines, countChangedLines } from '../core/change.ts';
 import { groupBy, sumBy } from '../core/collections.ts';
 import {
   beginningOf,
@@ -87,6 +87,12 @@ export async function selectFiles(
     else selection.rest.push({ path, status: 'reviewed', reason: 'unchanged' });
   }
   return selection;
+}
+
+/** The changed files that a model may be shown and comment on: all that were not skipped. */
+export function readableFiles({ files }: Change, { rest }: FileSelection): ChangedFile[] {
+  const skipped = skippedPaths(rest);
+  return files.filter(({ path }) => !skipped.has(path));
 }
 
 export function skippedPaths(files: readonly FileReport[]): Set<string> {

@@ -1,26 +1,31 @@
-import { type Excerpt, partsWith } from '../context/excerpts.ts';
 import type { Lesson } from '../context/rules/lessons.ts';
 import { overlaps } from '../core/change.ts';
-import { groupBy } from '../core/collections.ts';
 import { type Finding, isGone } from '../core/finding.ts';
+import { compareSeverity } from '../core/severity.ts';
 import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Model } from '../engines/models.ts';
-import { plural } from '../i18n/format.ts';
-import { linesByNumber } from './anchor.ts';
+import { languageName } from '../i18n/messages.ts';
 import { type Verdict, verifyReader, verifyShape } from './answers.ts';
-import type { Candidate } from './candidates.ts';
+import { type Candidate, findingWords } from './candidates.ts';
 import { changeOverview } from './context-sources.ts';
 import { askWithLookups } from './look-up-loop.ts';
-import { instructions, linesWithin, userPart } from './prompts.ts';
+import { instructions, linesWithin, promptTokens, userPart } from './prompts.ts';
 import { describePoint, type RaisedPoint } from './raised.ts';
+import type { Affordability } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
+import { usableSuggestion } from './suggestion.ts';
+import { type CodeSections, codeTokens, type FinderReading, widened, withCandidateCode } from './verify-code.ts';
 
-/** `rounds` counts the model rounds in a row that verifying the candidate took. */
-export type Judgement = { readonly rounds: number } & (
-  | { readonly verdict: Verdict; readonly duplicateOf: Reference | null }
-  | { readonly error: ModelError }
-);
+/** What the verifier made of a candidate: a verdict, or the reason why there is none. */
+export type Judgement =
+  | {
+      readonly verdict: Verdict;
+      readonly duplicateOf: Reference | null;
+      /** The candidate's words and suggestion as the verifier left them, masked and tried. */
+      readonly corrected: Pick<Finding, 'title' | 'body' | 'suggestion'>;
+    }
+  | { readonly error: ModelError };
 
 /** What `duplicateOf` may name. */
 export type Reference =
@@ -28,109 +33,144 @@ export type Reference =
   | { readonly kind: 'raised'; readonly point: RaisedPoint }
   | { readonly kind: 'lesson'; readonly lesson: Lesson };
 
-/** The candidates under verification, with what they are compared to and the judgements so far. */
-interface Verification {
-  readonly session: ReviewSession;
-  readonly all: readonly Candidate[];
+/** One shard's candidates, with what they are checked against. */
+export interface VerifyRequest {
+  readonly finder: Model;
+  readonly candidates: readonly Candidate[];
+  readonly reading: FinderReading;
+  /** The candidates of the shards before this one. Those of later shards are compared with these in their turn. */
+  readonly earlier: readonly Candidate[];
   readonly raised: readonly RaisedPoint[];
+  readonly canAfford: Affordability;
+  /** Is called once it is clear that a model will be asked. */
+  onStart(): void;
+}
+
+export interface Verified {
+  /** By finding id. A candidate that needed no verifier has no entry. */
+  readonly judgements: ReadonlyMap<string, Judgement>;
+  /** How many calls in a row it took. */
+  readonly rounds: number;
+}
+
+interface Verification extends VerifyRequest {
   readonly lessons: readonly Lesson[];
-  readonly judgements: Map<Candidate, Judgement>;
+  readonly judgements: Map<string, Judgement>;
 }
 
 interface Batch {
-  readonly candidates: Candidate[];
-  readonly code: Set<string>;
+  readonly candidates: readonly Candidate[];
+  readonly code: CodeSections;
 }
 
-const MAX_CANDIDATES_A_CALL = 8;
-const MAX_BATCH_TOKENS = 24_000;
-const MAX_EXCERPT_TOKENS = 6000;
-/** A batch's share of the window. The rest is for instructions, references and look-ups. */
+const MAX_CANDIDATES_A_CALL = 30;
+const MAX_BATCH_TOKENS = 40_000;
+/** The share of the window for a batch's candidates with their own code, and for the prompt once that is widened. */
 const BATCH_SHARE = 0.45;
-const LINES_AROUND = 15;
+const WIDENED_SHARE = 0.75;
+const MAX_WIDENED_TOKENS = 64_000;
 
 /** Has a fresh call try to refute each candidate. `quick` skips this unless there is something to compare them with. */
-export async function verify(
-  session: ReviewSession,
-  candidates: readonly Candidate[],
-  earlier: readonly RaisedPoint[],
-): Promise<ReadonlyMap<Candidate, Judgement>> {
+export async function verify(session: ReviewSession, request: VerifyRequest): Promise<Verified> {
   const { context, gateway, settings } = session;
-  const judgements = new Map<Candidate, Judgement>();
-  if (candidates.length === 0) return judgements;
+  const { finder, candidates } = request;
+  const judgements = new Map<string, Judgement>();
+  if (candidates.length === 0) return { judgements, rounds: 0 };
+
   const lessons = await context.lessons(candidates.map(({ finding }) => finding.path));
-  const raised = earlier.filter((point) => !isGone(point.state) && !point.isRejected);
+  const raised = request.raised.filter((point) => !isGone(point.state) && !point.isRejected);
   const mayRepeat = ({ by, location }: RaisedPoint): boolean =>
     by !== 'linter' || candidates.some(({ finding }) => location?.path === finding.path && overlaps(location, finding));
   const needsComparing = session.finders.length > 1 || lessons.length > 0 || raised.some(mayRepeat);
-  if (settings.depth === 'quick' && !needsComparing) return judgements;
+  if (settings.depth === 'quick' && !needsComparing) return { judgements, rounds: 0 };
 
-  session.progress({ kind: 'step', text: `Verifying ${plural(candidates.length, 'finding')}` });
-  const verification = { session, all: candidates, raised, lessons, judgements };
-  await Promise.all(
-    groupBy(candidates, ({ finder }) => finder).map(async (own) => {
-      const [{ finder }] = own;
-      const verifier = gateway.verifierFor(finder);
-      await judge(verification, verifier, own);
-      // With the other finder down, a second look by the same model is the review that one model alone would give.
-      if (verifier === finder || settings.verifyModel !== null) return;
-      await judge(
-        verification,
-        finder,
-        own.filter((candidate) => !hasVerdict(judgements.get(candidate))),
-      );
-    }),
-  );
-  return judgements;
+  request.onStart();
+  const verification = { ...request, raised, lessons, judgements };
+  const verifier = gateway.verifierFor(finder);
+  const rounds = await judge(session, verification, verifier, candidates);
+  if (verifier === finder || settings.verifyModel !== null) return { judgements, rounds };
+  // With the other finder down, a second look by the same model is the review that one model alone would give.
+  return {
+    judgements,
+    rounds: rounds + (await judge(session, verification, finder, unjudged(verification, candidates))),
+  };
 }
 
-function hasVerdict(judgement: Judgement | undefined): boolean {
-  return judgement !== undefined && 'verdict' in judgement;
+function unjudged({ judgements }: Verification, candidates: readonly Candidate[]): Candidate[] {
+  return candidates.filter(({ finding }) => !('verdict' in (judgements.get(finding.id) ?? {})));
 }
 
-async function judge(verification: Verification, model: Model, candidates: readonly Candidate[]): Promise<void> {
+/** Records a judgement for every candidate. Returns the most calls that it made in a row. */
+async function judge(
+  session: ReviewSession,
+  verification: Verification,
+  model: Model,
+  candidates: readonly Candidate[],
+): Promise<number> {
   const maxTokens = Math.min(MAX_BATCH_TOKENS, (await model.maxPromptTokens()) * BATCH_SHARE);
-  const batches = await makeBatches(verification.session, candidates, maxTokens);
-  await Promise.all(
-    batches.map(async (batch) => {
-      const missed = await askAbout(verification, model, batch);
-      if (missed.length === 0) return;
-      // Smaller batches mend a prompt that was too long and a model that lost count alike.
-      const retries = await makeBatches(verification.session, missed, maxTokens / 2);
-      await Promise.all(retries.map((retry) => askAbout(verification, model, retry)));
-    }),
-  );
+  const batches = await makeBatches(session, candidates, maxTokens);
+  const chains = batches.map(async (batch) => {
+    const first = await askAbout(session, verification, model, batch, true);
+    if (!first.mayRetry) return first.rounds;
+    // Smaller batches mend a prompt that was too long, an answer that was cut off, and a model that lost count alike.
+    const missed = unjudged(verification, batch.candidates);
+    const retries = await makeBatches(session, missed, maxTokens / 2, Math.ceil(batch.candidates.length / 2));
+    const again = await Promise.all(retries.map((retry) => askAbout(session, verification, model, retry, first.fits)));
+    return first.rounds + Math.max(0, ...again.map(({ rounds }) => rounds));
+  });
+  return Math.max(0, ...(await Promise.all(chains)));
 }
 
-/** Records a judgement for every candidate, and returns those worth asking about once more. */
-async function askAbout(verification: Verification, model: Model, batch: Batch): Promise<Candidate[]> {
-  const { session, judgements } = verification;
+/** Makes one call with its look-ups. `mayWiden` is false once a widened prompt has proved too long. */
+async function askAbout(
+  session: ReviewSession,
+  verification: Verification,
+  model: Model,
+  batch: Batch,
+  mayWiden: boolean,
+): Promise<{ rounds: number; mayRetry: boolean; fits: boolean }> {
+  const { judgements } = verification;
   const { candidates } = batch;
+  const canAfford = (tokens: readonly number[]): boolean => verification.canAfford(model, tokens);
   const references = referencesFor(verification, candidates);
   const numbered = [...candidates.map(asReference), ...references];
-  const before = Math.max(...candidates.map((candidate) => judgements.get(candidate)?.rounds ?? 0));
   try {
-    const parts = await verifyPrompt(session, batch, references, await model.maxPromptTokens());
-    const { value, rounds } = await askWithLookups(
-      session,
-      { task: 'verify', phase: 'verify', model, parts, shape: verifyShape },
-      verifyReader,
-    );
+    const parts = await promptWithinMeans(session, verification, model, batch, references, mayWiden);
+    const question = { task: 'verify', phase: 'verify', model, parts, shape: verifyShape, canAfford } as const;
+    const { value, rounds } = await askWithLookups(session, question, verifyReader);
     for (const [index, candidate] of candidates.entries()) {
       const verdict = value.verdicts.valid.find(({ id }) => id === index + 1);
       const duplicateOf = numbered[(verdict?.duplicateOf ?? 0) - 1] ?? null;
-      const silence = new ModelError('invalid-answer', `${model.name} gave no verdict on a finding`);
-      judgements.set(candidate, {
-        rounds: before + rounds,
-        ...(verdict ? { verdict, duplicateOf } : { error: silence }),
-      });
+      const judgement = verdict
+        ? { verdict, duplicateOf, corrected: await corrected(session, candidate, verdict) }
+        : { error: new ModelError('invalid-answer', `${model.name} gave no verdict on a finding`) };
+      judgements.set(candidate.finding.id, judgement);
     }
-    return candidates.filter((candidate) => !hasVerdict(judgements.get(candidate)));
+    return { rounds, mayRetry: true, fits: true };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    for (const candidate of candidates) judgements.set(candidate, { rounds: before + 1, error });
-    return error.failure === 'context-too-long' ? candidates : [];
+    for (const { finding } of candidates) judgements.set(finding.id, { error });
+    const isTooLong = error.failure === 'context-too-long';
+    return {
+      rounds: 1,
+      mayRetry: isTooLong || (error.failure === 'cut-off' && candidates.length > 1),
+      fits: !isTooLong,
+    };
   }
+}
+
+/** The verifier's own suggestion passes the same checks as a finder's, and stands only if it does. */
+async function corrected(
+  { masker }: ReviewSession,
+  { finding, editable }: Candidate,
+  verdict: Verdict,
+): Promise<Pick<Finding, 'title' | 'body' | 'suggestion'>> {
+  const offered = editable && verdict.suggestion ? masker.mask(verdict.suggestion) : null;
+  const own = editable && offered && (await usableSuggestion({ ...finding, suggestion: offered }, editable));
+  return {
+    ...findingWords({ title: verdict.title || finding.title, body: verdict.body || finding.body }, masker),
+    suggestion: own || (verdict.suggestionCorrect ? finding.suggestion : null),
+  };
 }
 
 function asReference(candidate: Candidate): Reference {
@@ -138,18 +178,22 @@ function asReference(candidate: Candidate): Reference {
 }
 
 /** What a batch's candidates may repeat, those on the same files first, since a long list is cut from its end. */
-function referencesFor({ all, raised, lessons }: Verification, batch: readonly Candidate[]): Reference[] {
+function referencesFor(verification: Verification, batch: readonly Candidate[]): Reference[] {
+  const { candidates, earlier, raised, lessons } = verification;
   const paths = new Set(batch.map(({ finding }) => finding.path));
   const isNear = (point: RaisedPoint): boolean => point.location !== null && paths.has(point.location.path);
-  const others = all.filter((other) => !batch.includes(other));
+  const others = [...candidates, ...earlier.toReversed()].filter((other) => !batch.includes(other));
   return [
     ...others.filter(({ finding }) => paths.has(finding.path)).map(asReference),
     ...raised.filter(isNear).map((point): Reference => ({ kind: 'raised', point })),
     ...lessons
       .filter((lesson) => [...paths].some((path) => lesson.appliesTo(path)))
       .map((lesson): Reference => ({ kind: 'lesson', lesson })),
-    ...others.filter(({ finding }) => !paths.has(finding.path)).map(asReference),
     ...raised.filter((point) => !isNear(point)).map((point): Reference => ({ kind: 'raised', point })),
+    ...others
+      .filter(({ finding }) => !paths.has(finding.path))
+      .sort((a, b) => compareSeverity(a.finding.severity, b.finding.severity))
+      .map(asReference),
   ];
 }
 
@@ -157,69 +201,84 @@ async function makeBatches(
   session: ReviewSession,
   candidates: readonly Candidate[],
   maxTokens: number,
+  maxCount = MAX_CANDIDATES_A_CALL,
 ): Promise<Batch[]> {
+  const extended = async (batch: Batch, candidate: Candidate): Promise<Batch> => ({
+    candidates: [...batch.candidates, candidate],
+    code: await withCandidateCode(session, batch.code, candidate, Math.floor(maxTokens * 0.7)),
+  });
   const batches: Batch[] = [];
   for (const candidate of candidates) {
-    const code = await codeOf(session, candidate, Math.min(MAX_EXCERPT_TOKENS, Math.floor(maxTokens * 0.7)));
     const last = batches.at(-1);
-    const joined = last && { candidates: [...last.candidates, candidate], code: new Set([...last.code, ...code]) };
-    const fits = joined && joined.candidates.length <= MAX_CANDIDATES_A_CALL && batchTokens(joined) <= maxTokens;
+    const joined = last && (await extended(last, candidate));
+    const fits = joined && joined.candidates.length <= maxCount && batchTokens(joined) <= maxTokens;
     if (fits) batches[batches.length - 1] = joined;
-    else batches.push({ candidates: [candidate], code: new Set(code) });
+    else batches.push(await extended({ candidates: [], code: new Map() }, candidate));
   }
   return batches;
 }
 
-function batchTokens(batch: Batch): number {
-  return estimateTokens([...batch.code, ...batch.candidates.map(describeCandidate)].join('\n'));
-}
-
-/** The excerpts that hold the finding; for lines that no excerpt shows, the nearest change and the lines around them. */
-async function codeOf(session: ReviewSession, { finding, view }: Candidate, maxTokens: number): Promise<string[]> {
-  const excerpts = await session.context.excerpts(view, maxTokens);
-  const holds = (excerpt: Excerpt): boolean =>
-    (finding.side === 'new' ? excerpt.newRanges : excerpt.oldRanges).some((range) => overlaps(range, finding));
-  if (excerpts.some(holds)) return partsWith(excerpts.filter(holds), finding.quote).map((excerpt) => excerpt.text);
-
-  const above = excerpts.findLast(({ newRanges }) => (newRanges[0]?.startLine ?? 0) <= finding.startLine);
-  const change = (above ?? excerpts[0])?.text ?? '';
-  if (!session.context.canLookUp || finding.side === 'old') return [change];
-  const around = [...linesByNumber(view, 'new')]
-    .filter(([line]) => line >= finding.startLine - LINES_AROUND && line <= finding.endLine + LINES_AROUND)
-    .map(([line, text]) => `${line} ${text}`);
-  return [change, asData(`more of ${finding.path}`, around.join('\n'))];
+function batchTokens({ candidates, code }: Batch): number {
+  return codeTokens(code) + estimateTokens(candidates.map(describeCandidate).join('\n'));
 }
 
 const REFERENCES_SHARE = 0.15;
-const MAX_REFERENCE_TOKENS = 8000;
+const MAX_REFERENCE_TOKENS = { usual: 8000, onATightBudget: 2000 };
+
+/** The prompt with all that the finder read, or with only the candidates' own code when the budget allows no more. */
+async function promptWithinMeans(
+  session: ReviewSession,
+  { reading, canAfford }: Verification,
+  model: Model,
+  batch: Batch,
+  references: readonly Reference[],
+  mayWiden: boolean,
+): Promise<PromptPart[]> {
+  const maxTokens = await model.maxPromptTokens();
+  const prompt = (code: CodeSections, referenceTokens: number): Promise<PromptPart[]> =>
+    verifyPrompt(
+      session,
+      { ...batch, code },
+      references,
+      Math.min(referenceTokens, maxTokens * REFERENCES_SHARE),
+      maxTokens,
+    );
+  const plain = await prompt(batch.code, MAX_REFERENCE_TOKENS.usual);
+  if (!mayWiden) return plain;
+  const room = Math.min(MAX_WIDENED_TOKENS, maxTokens * WIDENED_SHARE) - promptTokens(plain);
+  const wide = await prompt(
+    await widened(session, batch.code, batch.candidates, reading, room),
+    MAX_REFERENCE_TOKENS.usual,
+  );
+  const lean = await prompt(batch.code, MAX_REFERENCE_TOKENS.onATightBudget);
+  const added = promptTokens(wide) - promptTokens(lean);
+  return added <= 0 || canAfford(model, [], added) ? wide : lean;
+}
 
 /** Shows the candidates and their code, but not the finder's reasoning or score, which would sway the verdict. */
 async function verifyPrompt(
   session: ReviewSession,
   { candidates, code }: Batch,
   references: readonly Reference[],
+  referenceTokens: number,
   maxPromptTokens: number,
 ): Promise<PromptPart[]> {
   const others = references.map(
     (reference, index) => `${candidates.length + index + 1}. ${describeReference(reference, session)}`,
   );
-  const listed = linesWithin(others, Math.min(MAX_REFERENCE_TOKENS, maxPromptTokens * REFERENCES_SHARE));
+  const listed = asData('other comments', linesWithin(others, referenceTokens));
+  const which = candidates.length === 1 ? 'candidate 1' : `each of candidates 1 to ${candidates.length}`;
   return [
     instructions('verify'),
     userPart([await changeOverview(session, maxPromptTokens)], true),
-    userPart(
-      [
-        '## The code',
-        ...code,
-        '## The candidates',
-        ...candidates.map((candidate, index) => asData(`candidate ${index + 1}`, describeCandidate(candidate))),
-        others.length > 0
-          ? `## For \`duplicateOf\` only: give these no verdict\n\n${asData('other comments', listed)}`
-          : '',
-        `Give a verdict on ${candidates.length === 1 ? 'candidate 1' : `each of candidates 1 to ${candidates.length}`}.`,
-      ],
-      true,
-    ),
+    userPart([
+      '## The code',
+      ...[...code.values()].flat(),
+      '## The candidates',
+      ...candidates.map((candidate, index) => asData(`candidate ${index + 1}`, describeCandidate(candidate))),
+      others.length > 0 ? `## For \`duplicateOf\` only: give these no verdict\n\n${listed}` : '',
+      `Give a verdict on ${which}. Write any \`title\` and \`body\` in ${languageName(session.settings.language)}.`,
+    ]),
   ];
 }
 
@@ -231,6 +290,8 @@ function describeCandidate({ finding, trigger }: Candidate): string {
     `Comment: ${finding.body}`,
     trigger && `Trigger: ${trigger}`,
     finding.rule && `Rule in ${finding.rule.path}: ${finding.rule.quote}`,
+    finding.alsoAt.length > 0 &&
+      `Also at: ${finding.alsoAt.map(({ path, startLine }) => `${path}:${startLine}`).join(', ')}`,
     `Lines:\n${finding.quote}`,
     finding.suggestion !== null && `Replacement for those lines:\n${finding.suggestion}`,
     lookAlikes,

@@ -218,11 +218,9 @@ describe('the answer cache', () => {
     expect((await (await again({}, false)).ask()).value.reply).not.toBe('1');
   });
 
-  test('each sample of a question has its own answer, and the phase makes no difference', async () => {
+  test('the phase makes no difference to a cached answer', async () => {
     const { again } = await cachedChat();
-    const reply = async (fields) => (await (await again()).ask(fields)).value.reply;
-    expect([await reply({ sample: 0 }), await reply({ sample: 1 })]).toEqual(['2', '3']);
-    expect([await reply({ sample: 1 }), await reply({ sample: undefined, phase: 'find' })]).toEqual(['3', '1']);
+    expect((await (await again()).ask({ phase: 'find' })).value.reply).toBe('1');
   });
 
   test('an entry is named as earlier releases named it', async () => {

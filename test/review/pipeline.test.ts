@@ -114,8 +114,8 @@ describe('several findings', () => {
   });
 
   test('with one cause in two verifying batches leave one, though each batch names the other', async () => {
-    const titles = Array.from({ length: 9 }, (_, index) => `Point ${index + 1}`);
-    const twinOf = { 'Point 1': 'Point 9', 'Point 9': 'Point 1' };
+    const titles = Array.from({ length: 31 }, (_, index) => `Point ${index + 1}`);
+    const twinOf = { 'Point 1': 'Point 31', 'Point 31': 'Point 1' };
     const verify = ({ prompt }) => {
       const numberOf = (title) =>
         Number(new RegExp(`^(\\d+)\\. another candidate .*: ${title}\\.`, 'm').exec(prompt)?.[1]) || null;
@@ -127,7 +127,7 @@ describe('several findings', () => {
       find: finds(...titles.map((title) => offByOne({ title }))),
       verify,
     });
-    expect([prompts('verify').length, report.findings.length, reasons]).toEqual([2, 8, ['duplicate']]);
+    expect([prompts('verify').length, report.findings.length, reasons]).toEqual([2, 30, ['duplicate']]);
   });
 
   test('with two causes on one line stay apart, and only one keeps its suggestion', async () => {
@@ -185,24 +185,37 @@ describe('look-ups', () => {
     const find = ({ prompt }) => (prompt.includes('TAX_RATE = 0.19') ? finds(offByOne())() : asking);
     const { report, calls } = await run(cart, { find });
     expect(report.findings).toHaveLength(1);
-    const [beforeResults] = calls[1].prompt.split('\n\n## Results of your look-ups');
-    expect(calls[0].prompt).toBe(withSchema(beforeResults, calls[0].schema));
+    expect(calls[1].prompt.startsWith(`${calls[0].prompt}\n\n## Results of your look-ups`)).toBe(true);
+    expect(calls[1].prompt).toBe(
+      withSchema(calls[1].prompt.split(/\n\nAnswer with one JSON[^\n]*\n\n.*$/)[0], calls[0].schema),
+    );
   });
 
-  test('end after three rounds, with a schema that has none', async () => {
+  const isLast = (prompt) => prompt.includes('No more look-ups can be served');
+
+  test('end after three rounds, each an extension of the one before with the same schema', async () => {
     const queries = ['TAX_RATE', 'price', 'items'];
-    const find = ({ schema }) =>
-      'lookups' in schema.properties ? { lookups: [{ kind: 'search', query: queries.pop() }] } : finds()();
+    const find = ({ prompt }) => (isLast(prompt) ? finds()() : { lookups: [{ kind: 'search', query: queries.pop() }] });
     const { report, calls } = await run(cart, { find });
-    expect(calls.map(({ schema }) => 'lookups' in schema.properties)).toEqual([true, true, true, false]);
+    expect(calls.map(({ prompt }) => isLast(prompt))).toEqual([false, false, false, true]);
+    for (const [index, { prompt, schema }] of calls.slice(1).entries()) {
+      expect([prompt.startsWith(calls[index].prompt), schema]).toEqual([true, calls[0].schema]);
+    }
     expect(report.notices).toContainEqual({ kind: 'look-up-limit', detail: 'compatible:scripted' });
+    expect(report.usage.roundsInARow).toBe(4);
   });
 
   test('end when a round repeats an earlier one, whose results are not sent again', async () => {
-    const find = ({ schema }) => ('lookups' in schema.properties ? asking : finds()());
-    const { calls } = await run(cart, { find });
-    expect(calls.map(({ schema }) => 'lookups' in schema.properties)).toEqual([true, true, false]);
+    const { calls } = await run(cart, { find: ({ prompt }) => (isLast(prompt) ? finds()() : asking) });
+    expect(calls.map(({ prompt }) => isLast(prompt))).toEqual([false, false, true]);
     expect(calls[2].prompt.match(/## Results of your look-ups/g)).toHaveLength(1);
+  });
+
+  test('are taken out of the schema for a model that asks even in the last round', async () => {
+    const find = ({ schema }) => ('lookups' in schema.properties ? asking : finds(offByOne())());
+    const { report, calls } = await run(cart, { find }, { depth: 'quick' });
+    expect(calls.map(({ schema }) => 'lookups' in schema.properties)).toEqual([true, true, true, false]);
+    expect([report.outcome, report.findings.length]).toEqual(['complete', 1]);
   });
 
   test('that never give way to an answer are a failure, not a clean review', async () => {
