@@ -9,6 +9,7 @@ import type { Masker } from '../secrets/masker.ts';
 import { guardSnapshot, openCodebase, pathInside } from './codebase.ts';
 import { type Excerpt, excerptsOf, shownChanges } from './excerpts.ts';
 import { type FileView, sideOf, viewOf } from './file-view.ts';
+import { describeHints, findHints, type Hint, hintsIn, type ShownPiece } from './history-hints.ts';
 import { describeRoots, importStatements } from './imported-roots.ts';
 import { type Lookup, lookUp } from './look-ups.ts';
 import { type RelatedCode, relatedCode } from './related/related-code.ts';
@@ -37,6 +38,8 @@ export interface CodeContext extends RelatedCode, TeamRules {
    * are only named, so such results belong after that prompt and no other.
    */
   lookUp(lookups: readonly Lookup[], maxTokens: number, prompt?: string): Promise<string>;
+  /** Where the excerpts undo a fix or a revert, wrapped as data; mostly empty. `prepare` looks for those places. */
+  undoneCommits(pieces: readonly ShownPiece[]): Promise<string>;
   /** A file's lines after the change; null if it is missing or may not be sent. */
   lines(path: string): Promise<readonly string[] | null>;
   notices(): readonly Notice[];
@@ -88,6 +91,8 @@ export function createCodeContext(
     });
   const excerpts = new Map<FileView, Map<number, Promise<Excerpt[]>>>();
   const { prepare, related } = relatedCode(codebase, open, shownIn);
+  const past = { ...access, history: source.history, changed, masker };
+  let hints: readonly Hint[] = [];
 
   return {
     ...teamRules(guardSnapshot(source.rules, access), settings, masker, notify, changedCode),
@@ -110,7 +115,12 @@ export function createCodeContext(
       const [whole, more] = excerptsOf(view, [{ startLine: 1, endLine: view.newLines.length }], maxTokens);
       return whole && !more ? whole : null;
     },
-    prepare: async (all) => (canLookUp ? prepare(sendable(all)) : undefined),
+    async prepare(all): Promise<void> {
+      if (!canLookUp) return;
+      const paths = new Set(all.map(({ file }) => file.path));
+      [hints] = await Promise.all([findHints(paths, past), prepare(sendable(all))]);
+    },
+    undoneCommits: (pieces) => describeHints(hintsIn(pieces, hints), past),
     related: async (shard, maxTokens) => (canLookUp ? related(sendable(shard), maxTokens) : ''),
     async lookUp(lookups, maxTokens, prompt = ''): Promise<string> {
       if (!canLookUp) return 'Look-ups are not available in this review.';
@@ -120,6 +130,7 @@ export function createCodeContext(
         changedFiles,
         changeTo,
         isInPrompt: rowsInPrompt(prompt),
+        past,
         changedPaths,
       });
     },

@@ -5,6 +5,7 @@ import { isUnder } from '../git/names.ts';
 import { type Codebase, type GuardedTree, pathInside } from './codebase.ts';
 import { familyOf } from './copies.ts';
 import type { FileView } from './file-view.ts';
+import { type HistoryAccess, serveHistory } from './history.ts';
 import { importedPackages, importStatements } from './imported-roots.ts';
 import { formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
 import { type ReadAnswer, readRange } from './read-range.ts';
@@ -22,7 +23,7 @@ import { hasWord, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.t
 
 /** Something that a model asks to see, as it stands in its answer. */
 export interface Lookup {
-  readonly kind: 'read' | 'search' | 'definition' | 'list';
+  readonly kind: 'read' | 'search' | 'definition' | 'list' | 'history';
   readonly path?: string | null;
   readonly query?: string | null;
   readonly startLine?: number | null;
@@ -42,6 +43,7 @@ interface CheckedLookup extends Lookup {
 interface LookupContext {
   readonly codebase: Codebase;
   readonly changedPaths: readonly string[];
+  readonly past: HistoryAccess;
   readonly isInPrompt: IsInPrompt;
   changedFiles(): readonly SourceFile[];
   /** The change to a file; null for one that is unchanged or withheld. */
@@ -58,6 +60,7 @@ const HANDLERS: Record<Lookup['kind'], Handler> = {
   list: serveLists,
   search: serveSearches,
   definition: serveDefinitions,
+  history: (requests, { past }) => serveHistory(requests, past),
 };
 
 const LABEL = 'look-up results';
@@ -88,7 +91,10 @@ export async function lookUp(lookups: readonly Lookup[], maxTokens: number, cont
 
 function titleOf({ kind, path, query, startLine, endLine }: Lookup): string {
   const quoted = [query, path].flatMap((text) => (text ? [JSON.stringify(text)] : [])).join(' in ');
-  const lines = kind === 'read' && (startLine || endLine) ? ` lines ${startLine ?? ''}-${endLine ?? ''}` : '';
+  const lines =
+    (kind === 'read' || kind === 'history') && (startLine || endLine)
+      ? ` lines ${startLine ?? ''}-${endLine ?? ''}`
+      : '';
   return `## ${kind} ${quoted.slice(0, 2 * MAX_QUERY_CHARACTERS)}${lines}`.trimEnd();
 }
 

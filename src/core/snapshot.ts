@@ -1,4 +1,5 @@
 import type { Change } from './change.ts';
+import type { History } from './history.ts';
 
 export interface SearchQuery {
   /** Literal, case-sensitive strings; a line that holds any of them is a hit. */
@@ -53,6 +54,8 @@ export interface OpenChange {
   readonly rules: Snapshot | null;
   /** What `.gitattributes` says of the paths, read from the same place as `rules`. */
   attributes(paths: readonly string[]): Promise<Map<string, PathAttribute>>;
+  /** The commits before the change; null where there are none, as for a patch outside a repository. */
+  readonly history: History | null;
   /** Submodules and installed dependencies. */
   roots(): Promise<readonly CodeRoot[]>;
   close(): Promise<void>;

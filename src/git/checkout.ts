@@ -116,9 +116,9 @@ export async function borrowStore(checkout: Checkout, scope: RunScope): Promise<
     env: { GIT_OBJECT_DIRECTORY: join(store.path, 'objects'), GIT_ALLOW_PROTOCOL: PROTOCOLS },
     config: { 'fetch.negotiationAlgorithm': 'noop', 'fetch.prune': 'false', 'fetch.writeCommitGraph': 'false' },
   });
-  store.fetchBlobs = async (ids) => {
+  store.fetchBlobs = async (ids, signal = scope.signal) => {
     const args = ['fetch', '--quiet', ...FETCH_FLAGS, '--filter=blob:none', '--', remote];
-    const { exitCode, stderr } = await git.attempt(args, { input: terminated(ids, '\n') });
+    const { exitCode, stderr } = await git.with({ signal }).attempt(args, { input: terminated(ids, '\n') });
     if (exitCode === 0) return;
     throw new ServiceError(
       `This partial clone lacks files, and ${remote} did not send them (${gitErrorCause(stderr)}).`,

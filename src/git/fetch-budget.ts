@@ -19,17 +19,24 @@ const WATCH_INTERVAL_MS = 25;
 const MAX_FORGE_TERMS = 5;
 const MAX_FORGE_PATHS = 40;
 
+/** The bytes that a run may fetch, which the search and history both spend. */
+export interface Allowance {
+  readonly total: number;
+  spent: number;
+}
+
 /** Fetches blobs for searching until `fetchBudgetMb` is spent. Files that are read by name do not count. */
-export class FetchBudget {
+export class FetchBudget implements Allowance {
+  readonly total: number;
+  spent = 0;
   readonly #mirror: Mirror;
-  readonly #total: number;
   readonly #inTurn = pLimit(1);
-  #spent = 0;
+  #searchBytes = 0;
   #blobsFetched = 0;
 
   constructor(mirror: Mirror) {
     this.#mirror = mirror;
-    this.#total = mirror.context.settings.fetchBudgetMb * 1_000_000;
+    this.total = mirror.context.settings.fetchBudgetMb * 1_000_000;
   }
 
   /** A fetcher that spends from this budget. `near` names the changed files, whose neighbours are fetched first. */
@@ -54,37 +61,53 @@ export class FetchBudget {
     const sizes = await sizesAtHand();
     const missing = [...files].filter(([, { id }]) => !sizes.has(id));
     const queue = [...new Set(nearestFirst(missing, near))];
-    while (queue.length > 0 && this.#spent < this.#total * (1 - SLACK_SHARE)) {
+    while (queue.length > 0 && this.spent < this.total * (1 - SLACK_SHARE)) {
       this.#mirror.context.scope.progress({ kind: 'step', text: 'Fetching code to search' });
-      const average = this.#blobsFetched === 0 ? GUESSED_BLOB_BYTES : this.#spent / this.#blobsFetched;
-      const affordable = Math.ceil(((this.#total - this.#spent) * BATCH_SHARE) / Math.max(average, 1));
+      const average = this.#blobsFetched === 0 ? GUESSED_BLOB_BYTES : this.#searchBytes / this.#blobsFetched;
+      const affordable = Math.ceil(((this.total - this.spent) * BATCH_SHARE) / Math.max(average, 1));
       await this.#fetchBatch(queue.splice(0, Math.min(affordable, MAX_BATCH_BLOBS)));
     }
     return missing.length > 0 ? sizesAtHand() : sizes;
   }
 
-  /** Breaks off a download that outgrows the budget, as one holding a huge file would. */
   async #fetchBatch(ids: readonly string[]): Promise<void> {
-    const { packFolder } = this.#mirror;
     const { signal, progress } = this.#mirror.context.scope;
-    const before = await folderSize(packFolder);
-    const overrun = new AbortController();
-    const watch = setInterval(async () => {
-      if (this.#spent + (await folderSize(packFolder)) - before > this.#total) overrun.abort();
-    }, WATCH_INTERVAL_MS);
-    try {
-      await this.#mirror.fetchBlobs(ids, AbortSignal.any([signal, overrun.signal]));
-    } catch (error) {
-      signal.throwIfAborted();
-      // The search goes on with what is at hand, and says that it was partial.
-      this.#spent = this.#total;
-      if (!overrun.signal.aborted) progress({ kind: 'warning', text: errorMessage(error) });
-    } finally {
-      clearInterval(watch);
-      this.#spent += (await folderSize(packFolder)) - before;
-      this.#blobsFetched += ids.length;
-    }
+    const fetch = (limited: AbortSignal): Promise<void> => this.#mirror.fetchBlobs(ids, limited);
+    const { bytes, failure } = await meterFetch(this.#mirror.packFolder, () => this.total - this.spent, signal, fetch);
+    this.spent += bytes;
+    this.#searchBytes += bytes;
+    this.#blobsFetched += ids.length;
+    if (!failure) return;
+    signal.throwIfAborted();
+    // The search goes on with what is at hand, and says that it was partial.
+    this.spent = Math.max(this.spent, this.total);
+    if (!failure.isOverrun) progress({ kind: 'warning', text: errorMessage(failure.error) });
   }
+}
+
+interface MeteredFetch {
+  readonly bytes: number;
+  readonly failure: { readonly error: unknown; readonly isOverrun: boolean } | null;
+}
+
+/** Counts what a fetch adds to a folder, and breaks it off if it outgrows the bytes left, as a huge file would. */
+export async function meterFetch(
+  packFolder: string,
+  bytesLeft: () => number,
+  signal: AbortSignal,
+  fetch: (signal: AbortSignal) => Promise<void>,
+): Promise<MeteredFetch> {
+  const before = await folderSize(packFolder);
+  const overrun = new AbortController();
+  const watch = setInterval(async () => {
+    if ((await folderSize(packFolder)) - before > bytesLeft()) overrun.abort();
+  }, WATCH_INTERVAL_MS);
+  const failure = await fetch(AbortSignal.any([signal, overrun.signal])).then(
+    () => null,
+    (error: unknown) => ({ error, isOverrun: overrun.signal.aborted }),
+  );
+  clearInterval(watch);
+  return { bytes: (await folderSize(packFolder)) - before, failure };
 }
 
 /** Orders blobs for fetching: files of a changed file's type first, then by the folders shared with one. */

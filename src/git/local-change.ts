@@ -18,6 +18,8 @@ import {
 } from './checkout.ts';
 import { findCodeRoots } from './code-roots.ts';
 import { asDiskFailure, type Git } from './git.ts';
+import { openHistory } from './history.ts';
+import { HistoryStore } from './history-store.ts';
 import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFiles } from './local-files.ts';
 import { listPaths } from './names.ts';
 import { type Closable, closeAll, ObjectStore } from './object-store.ts';
@@ -93,8 +95,11 @@ export async function openLocalChange(
       if (!stored || !checkout?.root) return [];
       return findCodeRoots(stored, change, { root: checkout.root, fetch: null, opened }, settings, scope);
     });
+    const past = HistoryStore.ofClone(store, settings.fetchBudgetMb * 1_000_000);
+    const ends = range.base !== null && tree !== null ? { base: range.base, head: tree } : null;
     return {
       change,
+      history: ends && openHistory(async () => past, ends, settings.maxFileBytes, scope.signal),
       head: stored && (workTree?.withoutEncrypted(stored) ?? stored),
       rules,
       attributes: repository.attributes,

@@ -65,7 +65,7 @@ export class Mirror {
     this.#isHashKnown = this.checkout !== null;
     this.#address = address;
     this.context = context;
-    store.fetchBlobs = (ids) => this.fetchBlobs(ids);
+    store.fetchBlobs = (ids, signal) => this.fetchBlobs(ids, signal);
   }
 
   static async open(address: RemoteAddress, checkout: Checkout | null, context: FetchContext): Promise<Mirror> {

@@ -45,7 +45,7 @@ export class ObjectStore {
   /** The true sizes of oversize files, of which only the beginning is stored. */
   readonly declaredSizes = new Map<string, number>();
   /** Brings in, as one batch, blobs that a partial clone lacks. */
-  fetchBlobs: (ids: readonly string[]) => Promise<void> = async () => {};
+  fetchBlobs: (ids: readonly string[], signal?: AbortSignal) => Promise<void> = async () => {};
   #idLength = SHA1_LENGTH;
 
   private constructor(path: string, scope: RunScope) {
@@ -78,6 +78,10 @@ export class ObjectStore {
     };
     for (const [name, text] of Object.entries(files)) await writeFile(join(this.path, name), text);
     await this.setIdLength(alternate?.objectFormat === 'sha256' ? SHA256_LENGTH : SHA1_LENGTH);
+  }
+
+  get objectFormat(): string {
+    return this.#idLength === SHA256_LENGTH ? 'sha256' : 'sha1';
   }
 
   get nullId(): string {

@@ -12,6 +12,8 @@ import { type Checkout, findCheckout, mergeBase, readShallow, remoteUrls } from 
 import { markCiphertext } from './ciphertext.ts';
 import { findCodeRoots, type RootSources, type SubmoduleFetch, sameOriginSubmodules } from './code-roots.ts';
 import { FetchBudget } from './fetch-budget.ts';
+import { openHistory } from './history.ts';
+import { HistoryStore } from './history-store.ts';
 import { compareWithReplay, type PatchRange } from './increment.ts';
 import type { ChangeLimits } from './limits.ts';
 import { fetchSnapshot } from './links.ts';
@@ -115,7 +117,13 @@ export async function openPullRequestRepository(
       const fetcher = budget.fetcherFor(paths, where.searchCode);
       const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, fetcher);
       const roots = once(() => findRoots(snapshot, rules, change));
-      return { change, head: snapshot, rules, attributes, roots, close: async () => {} };
+      const past = once(async () => {
+        const deeper = await HistoryStore.overMirror(mirror, remote, { base, targetRef }, budget);
+        opened.push(deeper.objects);
+        return deeper;
+      });
+      const earlier = openHistory(past, { base, head }, settings.maxFileBytes, scope.signal);
+      return { change, head: snapshot, rules, attributes, history: earlier, roots, close: async () => {} };
     },
     async increment(earlier, today): Promise<ChangedFile[] | null> {
       if (earlier.base === today.base && earlier.head === today.head) return [];

@@ -10,7 +10,7 @@ import { REFUSAL } from '../engines/read-answer.ts';
 // Fields are ordered so that a model reasons before it commits to a verdict.
 
 const lookupShape = z.object({
-  kind: z.enum(['read', 'search', 'definition', 'list']),
+  kind: z.enum(['read', 'search', 'definition', 'list', 'history']),
   path: z.string().nullish(),
   query: z.string().nullish(),
   startLine: z.number().nullish(),

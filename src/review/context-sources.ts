@@ -55,6 +55,7 @@ const RAISED_SHARE = 0.08;
 
 const SHARD_SOURCES: readonly ShardSource[] = [
   { section: relatedCode, isOptional: true, isEvidence: true },
+  { section: undoneCommits, isOptional: true, isEvidence: true },
   { section: otherShards, isOptional: true },
   { section: raisedPoints, reservedShare: (raised) => (raised.length > 0 ? RAISED_SHARE : 0) },
 ];
@@ -116,6 +117,11 @@ function otherShards(_: ReviewSession, { shard, elsewhere, room }: ShardRequest)
   const paths = elsewhere.map((path) => (own.includes(path) ? `${path} (its other parts)` : path));
   const listed = linesWithin(paths, Math.min(OTHER_SHARDS.maxTokens, room * OTHER_SHARDS.shareOfRoom));
   return paths.length === 0 ? '' : loadPrompt('other-shards', { paths: asData('files that others read', listed) });
+}
+
+async function undoneCommits({ context }: ReviewSession, { shard }: ShardRequest): Promise<string> {
+  const hints = await context.undoneCommits(shard);
+  return hints && loadPrompt('history', { hints });
 }
 
 function raisedPoints({ masker }: ReviewSession, { shard, raised, maxPromptTokens }: ShardRequest): string {

@@ -1,4 +1,5 @@
 import type { Hunk } from '../../core/change.ts';
+import { holdsCode } from '../../core/file-content.ts';
 import { diffHunks } from '../../git/blob-diff.ts';
 import type { ObjectStore } from '../../git/object-store.ts';
 import { blobIds, type TreeChange } from '../../git/tree-changes.ts';
@@ -26,7 +27,6 @@ interface OwnedLine {
 const GAP = 0.5;
 const BLOBS_A_REQUEST = 20_000;
 const FILES_A_DIFF = 400;
-const NO_CODE = /^[\s\p{P}]*$|^\s*(?:\/\/|\/\*|\*[\s/]|#\s|--\s|<!--|import\s|from\s+\S+\s+import\s|#include\b)/u;
 
 export async function obtainBlobs(store: ObjectStore, ids: readonly string[]): Promise<Map<string, number>> {
   const distinct = [...new Set(ids)];
@@ -56,8 +56,8 @@ export async function readEdits(store: ObjectStore, files: readonly TreeChange[]
 function toEdit({ lines, ...range }: Hunk): Edit {
   return {
     ...range,
-    addsCode: lines.filter(({ kind }) => kind === 'added').map(({ text }) => !NO_CODE.test(text)),
-    removesCode: lines.some(({ kind, text }) => kind === 'removed' && !NO_CODE.test(text)),
+    addsCode: lines.filter(({ kind }) => kind === 'added').map(({ text }) => holdsCode(text)),
+    removesCode: lines.some(({ kind, text }) => kind === 'removed' && holdsCode(text)),
     endsBlank: lines.at(-1)?.text.trim() === '',
   };
 }

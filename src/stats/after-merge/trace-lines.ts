@@ -1,10 +1,10 @@
 import { basename } from 'node:path/posix';
 import pLimit from 'p-limit';
 import { remember } from '../../core/collections.ts';
+import { type Intent, readIntent, revertsLanding } from '../../git/commit-intent.ts';
 import { isRegularFile, type ObjectStore } from '../../git/object-store.ts';
 import { blobIds, compareCommits, joinRenames, renameCandidates, type TreeChange } from '../../git/tree-changes.ts';
 import type { BranchHistory, Commit } from './branch-history.ts';
-import { type Intent, readIntent, revertsLanding } from './commit-intent.ts';
 import type { Landing } from './landings.ts';
 import { carry, type EditsOf, linesAdded, linesTouched, obtainBlobs, readEdits } from './line-edits.ts';
 

@@ -1,6 +1,15 @@
-import { splitLines } from '../../core/text.ts';
-import type { Commit } from './branch-history.ts';
-import type { Landing } from './landings.ts';
+import { splitLines } from '../core/text.ts';
+
+interface Commit {
+  readonly parents: readonly string[];
+  readonly message: string;
+}
+
+/** A merged pull request, with the commits by which it reached the branch. */
+interface Landing {
+  readonly ids: readonly string[];
+  readonly change: { readonly number: number; readonly title: string };
+}
 
 /** What a commit on the branch says that it does. */
 export interface Intent {
@@ -34,7 +43,7 @@ const REVERTED_NUMBER =
 const REVERTED_TITLE = /\bRevert ["'](.+)["']/g;
 
 export function readIntent(commit: Commit, merged: readonly Commit[]): Intent {
-  const { title, branch } = heading(commit);
+  const { title, branch } = heading(commit.message);
   const subject = title ?? branch ?? '';
   const messages = [commit, ...merged].map(({ message }) => message);
   // Putting a change back says nothing against the revert.
@@ -64,7 +73,19 @@ export function revertsLanding({ reverts }: Intent, { ids, change }: Landing): b
   });
 }
 
-function heading({ message }: Commit): { title: string | null; branch: string | null } {
+/** A message's first line; for a merge, the title of its pull request or the name of its branch. */
+export function subjectOf(message: string): string {
+  const { title, branch } = heading(message);
+  return title ?? `Merge ${branch}`;
+}
+
+/** What one commit is, by its subject alone: the body of a squashed feature lists the fixes and reverts on its way. */
+export function kindOfCommit(message: string): Intent['kind'] {
+  const { kind, reverts } = readIntent({ parents: [], message: subjectOf(message) }, []);
+  return reverts.length > 0 ? 'revert' : kind;
+}
+
+function heading(message: string): { title: string | null; branch: string | null } {
   const [first = '', ...rest] = splitLines(message);
   const title = TITLED_MERGE.exec(first)?.slice(1).find(Boolean);
   const branch = BRANCH_MERGE.exec(first)?.slice(1).find(Boolean);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readIntent, revertsLanding } from '../../src/stats/after-merge/commit-intent.ts';
+import { readIntent, revertsLanding } from '../../src/git/commit-intent.ts';
 
 const commit = (message: string) => ({ message, parents: ['parent'] });
 const intent = (message: string, merged: string[] = []) => readIntent(commit(message), merged.map(commit));
