@@ -1,10 +1,10 @@
 // Bundles the source with its `devDependencies`, which halves start-up time and keeps a CI job's install small.
 // `dependencies` lists only the packages that load their own files at run time and so cannot be bundled.
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
-import { billOfMaterials, bundledPackages, licenceNotices } from './third-party.mjs';
+import { billOfMaterials, bundledPackages, copiedGrammars, licenceNotices } from './third-party.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const manifest = JSON.parse(await readFile(join(root, 'package.json'), 'utf8'));
@@ -41,12 +41,15 @@ const { metafile, outputFiles } = await build({
 });
 
 await checkDynamicImports(metafile);
-const packages = bundledPackages(root, metafile);
+const grammars = copiedGrammars(root);
+const packages = [...bundledPackages(root, metafile), ...grammars.packages];
 const notices = licenceNotices(root, packages);
 const chunks = await Promise.all(outputFiles.map(async ({ path, text }) => ({ path, code: await asCommonJs(text) })));
 
 await mkdir(join(root, 'dist/chunks'), { recursive: true });
 await Promise.all(chunks.map(({ path, code }) => writeFile(path, code)));
+await mkdir(join(root, 'dist/grammars'));
+await Promise.all(grammars.files.map((file) => copyFile(file, join(root, 'dist/grammars', basename(file)))));
 await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
 await writeFile(join(root, 'dist/THIRD-PARTY-LICENCES.txt'), notices);
 await writeFile(join(root, 'dist/sbom.cdx.json'), `${JSON.stringify(billOfMaterials(manifest, packages), null, 2)}\n`);

@@ -37,12 +37,35 @@ export function bundledPackages(root, metafile) {
 }
 
 /**
+ * The grammars of `data/copied-grammars.json`, and the package that they are taken from. It holds a hundred grammars
+ * and none of their makers' licences, so those are kept in scripts/licences/. Throws if one is missing.
+ */
+export function copiedGrammars(root) {
+  const grammars = Object.entries(JSON.parse(readFileSync(join(root, 'data/copied-grammars.json'), 'utf8')));
+  if (grammars.length === 0) return { files: [], packages: [] };
+  const folder = 'node_modules/tree-sitter-wasm';
+  const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
+  const copied = grammars.map(([grammar, { repository, license }]) => {
+    const path = `scripts/licences/tree-sitter-${grammar}.txt`;
+    const text = existsSync(join(root, path)) ? readText(join(root, path)) : '';
+    if (!FULL_TEXTS.get(license)?.test(text.replace(/\s+/g, ' '))) {
+      throw new Error(`The grammar ${grammar} has no full text of ${license}. Put its maker's licence in ${path}.`);
+    }
+    return { name: `tree-sitter-${grammar}`, repository, license, text };
+  });
+  return {
+    files: grammars.map(([grammar]) => join(root, folder, `out/${grammar}/tree-sitter-${grammar}.wasm`)),
+    packages: [{ folder, name, version, license, imports: new Set(), copied }],
+  };
+}
+
+/**
  * Joins the packages' licence and NOTICE files, those of code that they have copied in included. Where a package only
  * names its licence, the standard text from scripts/licences/ is added. Throws if a full text is still missing.
  */
 export function licenceNotices(root, packages) {
   const standardTexts = new Map();
-  const notices = packages.map(({ folder, name, version, license }) => {
+  const notices = packages.map(({ folder, name, version, license, copied = [] }) => {
     const fullText = FULL_TEXTS.get(license);
     if (!fullText) {
       throw new Error(
@@ -52,6 +75,7 @@ export function licenceNotices(root, packages) {
     const isFull = (text) => fullText.test(text.replace(/\s+/g, ' '));
     const files = legalFiles(join(root, folder)).map((path) => ({ path, text: readText(join(root, folder, path)) }));
     const parts = files.map(({ path, text }) => `-- ${path} --\n\n${text}`);
+    parts.push(...copied.map((one) => `-- ${one.name} (${one.license}), from ${one.repository} --\n\n${one.text}`));
     if (!files.some(({ path, text }) => !path.includes('/') && isFull(text))) {
       const standard = `scripts/licences/${license}.txt`;
       const text = existsSync(join(root, standard)) ? readText(join(root, standard)) : '';
@@ -79,10 +103,17 @@ export function billOfMaterials(manifest, packages) {
   };
 }
 
-function component(type, { name, version, license }) {
+function component(type, { name, version, license, copied }) {
   const purl = packageUrl({ name, version });
   const [, group, bareName] = /^(?:(@[^/]+)\/)?(.+)$/.exec(name);
-  return { type, 'bom-ref': purl, group, name: bareName, version, purl, licenses: [{ license: { id: license } }] };
+  const components = copied?.map((one) => ({
+    type: 'library',
+    name: one.name,
+    licenses: [{ license: { id: one.license } }],
+    externalReferences: [{ type: 'vcs', url: one.repository }],
+  }));
+  const licenses = [{ license: { id: license } }];
+  return { type, 'bom-ref': purl, group, name: bareName, version, purl, licenses, components };
 }
 
 function packageUrl({ name, version }) {

@@ -20,7 +20,13 @@ function library(folder: string, { files = { LICENSE: MIT }, code = 'console.log
 function build(main: string, files: Record<string, string>) {
   const root = scratchFolder();
   const manifest = { name: 'app', version: '2.0.0', license: 'MIT', type: 'module', devDependencies: { a: '1.0.0' } };
-  const project = { 'package.json': JSON.stringify(manifest), 'src/cli/main.ts': main, 'src/index.ts': '', ...files };
+  const project = {
+    'package.json': JSON.stringify(manifest),
+    'src/cli/main.ts': main,
+    'src/index.ts': '',
+    'data/copied-grammars.json': '{}',
+    ...files,
+  };
   for (const [path, text] of Object.entries(project)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text);

@@ -3,7 +3,7 @@ import type { ChangedFile } from '../core/change.ts';
 import { isLockFile, isTestPath } from '../core/path-kinds.ts';
 import { parseJson, splitLines } from '../core/text.ts';
 import { messagesFor } from '../i18n/messages.ts';
-import { grammarOf } from '../syntax/languages.ts';
+import { languageOf, sourceOf } from '../syntax/languages.ts';
 import { findSyntaxErrors } from '../syntax/parser.ts';
 import type { CheckContext, CheckHit } from './check.ts';
 import { isFixture, isSamplePath, nearestChange, wholeText } from './file-text.ts';
@@ -32,13 +32,16 @@ export async function checkSyntax(file: ChangedFile, { settings, parsesCleanly }
   const after = wholeText(file, 'new', settings);
   // Lock files are large and a tool wrote them; what people break in them is a merge, which has its own check.
   if (after === null || isLockFile(path) || /^(?:<{7}|>{7}) /m.test(after)) return [];
-  if (grammarOf(path) && (await parsesCleanly?.(file))) return [];
+  const language = languageOf(path, after);
+  if (language && (language.isUnchecked || (await parsesCleanly?.(file)))) return [];
 
   const before = wholeText(file, 'old', settings);
   const line = await errorLine(path, after, before);
   if (line === null || (before !== null && (await errorLine(path, before, before)) !== null)) return [];
   const format = dataFormat(path);
-  if (format === null && !isPlainlyBroken(path, before ?? '', after, line)) return [];
+  // A component's markup need not balance its brackets.
+  const codeOf = (text: string): string => sourceOf(path, text)?.code ?? text;
+  if (format === null && !isPlainlyBroken(path, codeOf(before ?? ''), codeOf(after), line)) return [];
   const wording = messagesFor(settings.language).checks;
   return [
     {

@@ -41,8 +41,10 @@ export function widen(view: FileView, lines: readonly string[], outline: Outline
     for (const edit of overlapping(edits, definition)) touched.get(edit)?.push(definition);
   const ranges = [
     ...view.file.hunks.map((hunk) => hunkRange(hunk, 'new')),
-    ...edits.flatMap((edit) =>
-      outline ? enclosing(edit, touched.get(edit) ?? [], namesOn) : [grow(edit, MARGIN_WITHOUT_GRAMMAR)],
+    ...[...touched].flatMap(([edit, definitions]) =>
+      !outline || (outline.hasLooseCode && definitions.every(({ kind }) => kind !== 'function'))
+        ? [grow(edit, MARGIN_WITHOUT_GRAMMAR), ...enclosing(edit, definitions, namesOn)]
+        : enclosing(edit, definitions, namesOn),
     ),
     ...warningsNear(edits, lines),
     ...importsUsed(view, lines, outline?.imports ?? []),

@@ -1,7 +1,9 @@
 import type { Node } from 'web-tree-sitter';
 import type { LineRange } from '../core/change.ts';
 import { remember } from '../core/collections.ts';
-import { type Language, languageOf } from './languages.ts';
+import { callsInMarkup } from './components.ts';
+import { type Language, type Source, sourceOf } from './languages.ts';
+import { bareName, hasOwnName, nameNode, valueNames } from './names.ts';
 import { readTree } from './parser.ts';
 
 /** A function, type or value in a file. Its range starts at the comments and attributes above it. */
@@ -26,35 +28,21 @@ export interface Outline {
   readonly calls: readonly Call[];
   readonly imports: readonly LineRange[];
   readonly hasSyntaxErrors: boolean;
+  /** Much of the file stands outside any definition, as a script's commands and a component's markup do. */
+  readonly hasLooseCode: boolean;
 }
 
-/** The fields that lead from a definition or a call to its name, in any grammar. */
-const NAME_FIELDS = [
-  'name',
-  'declarator',
-  'left',
-  'key',
-  'function',
-  'constructor',
-  'macro',
-  'method',
-  'property',
-  'attribute',
-  'field',
-  'type',
-];
-/** Nodes that hold their name without a field. */
-const NAME_IS_LAST = /^(reference_declarator|parenthesized_declarator|qualified_name|variable_name|string)$/;
-const NAME_IS_FIRST = /^(generic_\w+|const_element|object_creation_expression)$/;
-const MAX_NAME_DEPTH = 12;
-const NAME = /^[#@$]*([\p{L}_][\p{L}\p{N}_$]*)[?!]?$/u;
-const PREAMBLES = ['comment', 'line_comment', 'block_comment', 'attribute_item', 'decorator'];
+const PREAMBLES = ['comment', 'line_comment', 'block_comment', 'multiline_comment', 'attribute_item', 'decorator'];
 const MAX_SIGNATURE_CHARACTERS = 1000;
+const MAX_GAP_CHARACTERS = 10;
 
 /** A file's definitions, calls and imports; null when it has no grammar or takes too long to parse. */
 export async function outlineOf(path: string, text: string): Promise<Outline | null> {
-  const language = languageOf(path);
-  return language ? readTree(path, text, (root, isLate) => readOutline(root, text, language, isLate)) : null;
+  const source = sourceOf(path, text);
+  const outline = source ? await readTree(source, (root, isLate) => readOutline(root, source, isLate)) : null;
+  if (!outline || !source?.isComponent) return outline;
+  const calls = [...outline.calls, ...callsInMarkup(text)].sort((a, b) => a.line - b.line);
+  return { ...outline, calls, hasLooseCode: true };
 }
 
 export function definitionsByName(definitions: readonly Definition[]): Map<string, Definition[]> {
@@ -64,28 +52,38 @@ export function definitionsByName(definitions: readonly Definition[]): Map<strin
   return byName;
 }
 
-function readOutline(root: Node, text: string, language: Language, isLate: () => boolean): Outline | null {
-  const { functions, types, values, calls, imports = [], importCalls = [] } = language;
+function readOutline(root: Node, source: Source, isLate: () => boolean): Outline | null {
+  const { language, grammar, code } = source;
+  const { functions, types, values, calls, imports = [], importCalls = [], hasLooseCode = false } = language;
+  const preambleTypes = [...PREAMBLES, ...(language.preambles ?? [])];
   const found = { definitions: [] as Definition[], calls: [] as Call[], imports: [] as LineRange[] };
   // Where each run of comments starts, by the line after it. Asking a node for its siblings would take linear time.
   const preambles = new Map<number, number>();
   let functionEnd = 0;
-  for (const node of root.descendantsOfType([...functions, ...types, ...values, ...calls, ...imports, ...PREAMBLES])) {
+  const wanted = [...functions, ...types, ...values, ...calls, ...imports, ...preambleTypes];
+  for (const node of root.descendantsOfType(wanted)) {
     if (isLate()) return null;
     const { type } = node;
-    if (PREAMBLES.includes(type)) {
-      const { startLine, endLine } = linesOf(node);
-      if (startsItsLine(node, text)) preambles.set(endLine + 1, preambles.get(startLine) ?? startLine);
+    const names = valueNames(node, grammar);
+    if (names.length > 0) {
+      found.definitions.push({ ...define(node, 'value', source).definition, names });
+    } else if (preambleTypes.includes(type)) {
+      const lines = type === 'pod' ? podEntry(node, code) : linesOf(node);
+      if (lines && startsItsLine(node, code))
+        preambles.set(lines.endLine + 1, preambles.get(lines.startLine) ?? lines.startLine);
     } else if (imports.includes(type)) {
-      found.imports.push(linesOf(node));
+      found.imports.push(codeLinesOf(node, language));
     } else if (calls.includes(type)) {
-      const name = nameNode(node);
+      const name = nameNode(node, grammar);
       if (name && importCalls.includes(name.text)) found.imports.push(linesOf(statementOf(node, language)));
-      else if (name) found.calls.push(...bareName(name).map((bare) => ({ name: bare, line: linesOf(name).startLine })));
+      else if (name)
+        found.calls.push(...bareName(name, grammar).map((bare) => ({ name: bare, line: linesOf(name).startLine })));
     } else {
       const kind = kindOf(node, language, node.startIndex < functionEnd);
-      if (kind === 'function') functionEnd = Math.max(functionEnd, node.endIndex);
-      if (kind) found.definitions.push(define(node, kind, text, language));
+      if (!kind) continue;
+      const { definition, endIndex } = define(node, kind, source);
+      if (kind === 'function') functionEnd = Math.max(functionEnd, endIndex);
+      found.definitions.push(definition);
     }
   }
   // `const fs = require('fs')` defines nothing that is worth reading.
@@ -93,7 +91,16 @@ function readOutline(root: Node, text: string, language: Language, isLate: () =>
   const definitions = found.definitions
     .filter(({ kind, startLine }) => kind !== 'value' || !importStarts.has(startLine))
     .map((definition) => ({ ...definition, startLine: preambles.get(definition.startLine) ?? definition.startLine }));
-  return { ...found, definitions, hasSyntaxErrors: root.hasError };
+  return { ...found, definitions, hasSyntaxErrors: root.hasError, hasLooseCode };
+}
+
+/** The last entry of a block of Perl's documentation, down to the code under it. A chapter is about the whole file. */
+function podEntry({ text, startPosition, endIndex }: Node, code: string): LineRange | null {
+  const lines = text.split('\n');
+  const at = lines.findLastIndex((line) => /^=(?:head\d|item|method|func)\b/.test(line));
+  if (at < 0 || lines[at]?.startsWith('=head1')) return null;
+  const gap = /^\s*/.exec(code.slice(endIndex, endIndex + MAX_GAP_CHARACTERS))?.[0] ?? '';
+  return { startLine: startPosition.row + at + 1, endLine: startPosition.row + (text + gap).split('\n').length - 1 };
 }
 
 function kindOf(node: Node, language: Language, isInFunction: boolean): Definition['kind'] | null {
@@ -115,23 +122,49 @@ function statementOf(node: Node, language: Language): Node {
   return outermost(bindingOf(node, language) ?? node, language);
 }
 
-function define(node: Node, kind: Definition['kind'], text: string, language: Language): Definition {
+/** A node's definition, and where its code ends. */
+function define(node: Node, kind: Definition['kind'], source: Source): { definition: Definition; endIndex: number } {
+  const { language, code } = source;
   const binding = kind === 'value' ? null : bindingOf(node, language);
   const whole = outermost(binding ?? node, language);
-  const { startLine, endLine } = linesOf(whole);
-  const body = node.childForFieldName('body');
+  const sequels = sequelsOf(whole, language);
+  const { startLine } = linesOf(whole);
+  const { endLine } = codeLinesOf(sequels.at(-1) ?? whole, language);
+  const body = bodyOf(node, language) ?? sequels[0] ?? (language.sequels ? bodyOf(whole, language) : null);
   const headingEnd = body ? linesOf(body.previousSibling ?? body).endLine : linesOf(node).startLine;
-  const hasOwnName = kind !== 'function' || ['name', 'declarator'].some((field) => node.childForFieldName(field));
-  const named = [binding && nameNode(binding), hasOwnName ? nameNode(node) : null];
   const signatureEnd = Math.min(body?.startIndex ?? node.endIndex, whole.startIndex + MAX_SIGNATURE_CHARACTERS);
-  return {
-    names: [...new Set(named.flatMap((name) => (name ? bareName(name) : [])))],
+  const definition = {
+    names: namesOf(node, kind, binding, source),
     kind,
     startLine,
     endLine,
-    heading: { startLine, endLine: headingEnd },
-    signature: text.slice(whole.startIndex, signatureEnd).replace(/\s+/g, ''),
+    heading: { startLine, endLine: Math.min(headingEnd, endLine) },
+    signature: code.slice(whole.startIndex, signatureEnd).replace(/\s+/g, ''),
   };
+  return { definition, endIndex: Math.max(node.endIndex, body?.endIndex ?? 0) };
+}
+
+function namesOf(node: Node, kind: Definition['kind'], binding: Node | null, { language, grammar }: Source): string[] {
+  const isConstructor = language.constructors?.includes(node.type);
+  const own = kind !== 'function' || hasOwnName(node, grammar) ? node : null;
+  const named = isConstructor ? [node.parent?.parent] : [binding, own];
+  return [...new Set(named.flatMap((each) => (each ? bareName(nameNode(each, grammar), grammar) : [])))];
+}
+
+function bodyOf(node: Node, { bodies }: Language): Node | null {
+  return (
+    node.childForFieldName('body') ?? (bodies && node.namedChildren.find(({ type }) => bodies.includes(type))) ?? null
+  );
+}
+
+/** The nodes after a definition that belong to it: at most a getter and a setter. */
+function sequelsOf(node: Node, { sequels }: Language): Node[] {
+  const found: Node[] = [];
+  for (let next = sequels && node.nextNamedSibling; next && found.length < 2; next = next.nextNamedSibling) {
+    if (!sequels?.includes(next.type)) break;
+    found.push(next);
+  }
+  return found;
 }
 
 /** The variable, assignment or key that a value is given to. */
@@ -148,26 +181,17 @@ function outermost(node: Node, language: Language): Node {
   return isGroup ? node : outermost(parent, language);
 }
 
-function nameNode(node: Node): Node | null {
-  let current: Node | null = node;
-  for (let depth = 0; current && current.namedChildCount > 0; depth += 1) {
-    current = depth < MAX_NAME_DEPTH ? towardsName(current) : null;
+/** A node's lines, without the comments and blank lines that its grammar has put at its end. */
+function codeLinesOf(node: Node, { swallowsComments }: Language): LineRange {
+  let last = node;
+  while (swallowsComments) {
+    const child = last.children.findLast(
+      ({ type, startIndex, endIndex }) => endIndex > startIndex && !PREAMBLES.includes(type),
+    );
+    if (!child) break;
+    last = child;
   }
-  return current;
-}
-
-function towardsName(node: Node): Node | null {
-  for (const field of NAME_FIELDS) {
-    const child = node.childForFieldName(field);
-    // The result of a call, called in turn, has no name.
-    if (child) return field === 'function' && child.type === node.type ? null : child;
-  }
-  if (NAME_IS_LAST.test(node.type)) return node.lastNamedChild;
-  return NAME_IS_FIRST.test(node.type) ? node.firstNamedChild : null;
-}
-
-function bareName(node: Node): string[] {
-  return NAME.exec(node.text)?.slice(1) ?? [];
+  return last === node ? linesOf(node) : { startLine: linesOf(node).startLine, endLine: linesOf(last).endLine };
 }
 
 function linesOf({ startPosition, endPosition }: Node): LineRange {

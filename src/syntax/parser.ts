@@ -1,8 +1,12 @@
+import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import type * as TreeSitter from 'web-tree-sitter';
 import type { Node, Parser } from 'web-tree-sitter';
-import { grammarOf } from './languages.ts';
+import copied from '../../data/copied-grammars.json' with { type: 'json' };
+import { packageFile } from '../core/package-files.ts';
+import { mended } from './grammar-mends.ts';
+import { type Source, sourceOf } from './languages.ts';
 
 /** A megabyte of ordinary code takes under half a second; error recovery on hostile text can take minutes. */
 const MAX_PARSE_MS = 2000;
@@ -12,18 +16,16 @@ let shared: ParserRuntime | undefined;
 
 type Reader<Result> = (root: Node, isLate: () => boolean) => Result;
 
-/** Parses, reads and frees a tree. Null when the file has no grammar or takes too much time or memory. */
-export async function readTree<Result>(path: string, text: string, read: Reader<Result>): Promise<Result | null> {
-  const grammar = grammarOf(path);
-  if (!grammar) return null;
+/** Parses, reads and frees a tree. Null when that takes too much time or memory. */
+export async function readTree<Result>(source: Source, read: Reader<Result>): Promise<Result | null> {
   shared ??= new ParserRuntime();
   const runtime = shared;
-  const loading = runtime.parserFor(grammar);
+  const loading = runtime.parserFor(source.grammar);
   const parser = await loading.catch((error: unknown) => (runtime === shared ? Promise.reject(error) : null));
   // Another file may have exhausted the runtime's memory meanwhile.
-  if (!parser || runtime !== shared) return readTree(path, text, read);
+  if (!parser || runtime !== shared) return readTree(source, read);
   try {
-    return parseAndRead(parser, text, read);
+    return parseAndRead(parser, source.code, read);
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'RuntimeError') throw error;
     // It ran out of memory, and frees none of it: every later parse would fail too.
@@ -60,9 +62,10 @@ function startClock(): () => boolean {
  * The lines where the parser had to recover, in order; null when the file has no grammar or takes too long to parse.
  * Grammars know no macros and lag behind their languages, so compare with the errors that the file had before.
  */
-export function findSyntaxErrors(path: string, text: string): Promise<Array<{ line: number }> | null> {
+export async function findSyntaxErrors(path: string, text: string): Promise<Array<{ line: number }> | null> {
   // Some grammars want a line end after the last statement or directive.
-  return readTree(path, text.endsWith('\n') ? text : `${text}\n`, errorsUnder);
+  const source = sourceOf(path, text.endsWith('\n') ? text : `${text}\n`);
+  return source ? readTree(source, errorsUnder) : null;
 }
 
 function errorsUnder(root: Node): Array<{ line: number }> {
@@ -100,9 +103,17 @@ class ParserRuntime {
 
   async #load(grammar: string): Promise<TreeSitter.Parser> {
     const { Language, Parser } = await this.#library;
-    const file = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`);
-    return new Parser().setLanguage(await Language.load(file));
+    return new Parser().setLanguage(await Language.load(mended(await readFile(grammarFile(grammar)), grammar)));
   }
+}
+
+/** Where a grammar is. Some come from a package too large to install, so the build copies them into `dist/`. */
+function grammarFile(grammar: string): string {
+  const { resolve } = createRequire(import.meta.url);
+  const name = `tree-sitter-${grammar}.wasm`;
+  if (!(grammar in copied)) return resolve(`@vscode/tree-sitter-wasm/wasm/${name}`);
+  const isBuilt = !import.meta.url.endsWith('.ts');
+  return isBuilt ? packageFile(`dist/grammars/${name}`) : resolve(`tree-sitter-wasm/${grammar}/${name}`);
 }
 
 async function loadLibrary(): Promise<typeof TreeSitter> {

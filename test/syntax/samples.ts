@@ -12,4 +12,11 @@ export const SAMPLES = {
   'a.rs': `use money::round;\nstruct Cart { id: u32 }\n/// Sums.\npub fn total(items: u32) -> u32 {\n    money::round(items)\n}\n`,
   'a.rb': `require 'money'\nclass Cart\n  # Sums.\n  def total(items)\n    Money.round(items)\n  end\nend\n`,
   'a.php': `<?php use Shop\\Money;\nclass Cart {\n  /** Sums. */\n  function total($items) {\n    return Money::round($items);\n  }\n}\n`,
+  'a.kt': `import shop.Money\nclass Cart {\n  /** Sums. */\n  fun total(items: Int): Int {\n    val rate = 2; return Money.round(items)\n  }\n}\n`,
+  'a.swift': `import Money\nstruct Cart {\n  /// Sums.\n  func total(items: Int) -> Int {\n    let rate = 2; return Money.round(items)\n  }\n}\n`,
+  'a.dart': `import 'money.dart' as money;\nclass Cart {\n  /// Sums.\n  int total(int items) {\n    var rate = 2, b = 1; return money.round(items);\n  }\n}\n`,
+  'a.scala': `import shop.Money\nclass Cart {\n  /** Sums. */\n  def total(items: Int): Int = {\n    val rate = 2; Money.round(items)\n  }\n}\n`,
+  'a.pm': `use Money;\npackage Shop::Cart;\n# Sums.\nsub total {\n  my $rate = 2; return Money::round($items);\n}\n`,
+  'a.vue': `<script setup lang="ts">import { round } from 'money';\ninterface Cart { id: string }\n// Sums.\nfunction total(items: number) {\n  return round(items);\n}\n</script>\n<template><p>It's :) {{ a }}</p></template>\n`,
+  'a.svelte': `<script>import { round } from 'money';\nclass Cart {}\n// Sums.\nexport function total(items) {\n  return round(items);\n}\n</script>\n{#if a}<p>It's :)</p>{/if}\n`,
 };

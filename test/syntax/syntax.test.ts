@@ -30,7 +30,7 @@ describe.each(Object.entries(SAMPLES))('%s', (path, text) => {
 });
 
 test('a file with no grammar is not judged', async () => {
-  expect(await findSyntaxErrors('a.kt', 'fun (')).toBeNull();
+  expect(await findSyntaxErrors('a.ex', 'def (')).toBeNull();
   expect(await outlineOf('Makefile', 'all:')).toBeNull();
 });
 

@@ -137,7 +137,7 @@ type FindNeighbours = (path: string, imports: readonly string[], mentions: strin
 export function neighbourFinder(paths: readonly string[]): FindNeighbours {
   const byModule = new Map<string, string[]>();
   const byFolder = new Map<string, string[]>();
-  for (const path of paths.filter(languageOf)) {
+  for (const path of paths.filter((each) => languageOf(each))) {
     remember(byModule, moduleKey(moduleName(path)), () => []).push(path);
     remember(byFolder, moduleKey(folderName(path)), () => []).push(path);
   }
