@@ -143,7 +143,7 @@ export async function findDefinitions(
 ): Promise<Map<string, Definitions>> {
   const found = new Map<string, Definitions>();
   for (const [name, occurrences] of await findOccurrences(codebase, { ...search, wholeWord: true, retries: 0 })) {
-    found.set(name, { sites: await sitesAmong(occurrences.files, name), occurrences });
+    found.set(name, { sites: await sitesAmong(occurrences.files, name, search.origins), occurrences });
   }
 
   // Thousands of uses can hide the one definition, so look for the words that define.
@@ -158,7 +158,7 @@ export async function findDefinitions(
   for (const [name, { occurrences }] of hidden) {
     const files = textsFor(name).flatMap((text) => narrowed.get(text)?.files ?? []);
     const distinct = new Map(files.map((occurrence) => [occurrence.file, occurrence]));
-    found.set(name, { sites: await sitesAmong([...distinct.values()], name), occurrences });
+    found.set(name, { sites: await sitesAmong([...distinct.values()], name, search.origins), occurrences });
   }
   return found;
 }
@@ -171,18 +171,26 @@ export function definitionLikeness(line: string, name: string): number {
   if (/\b(import|require)\b/.test(line) && !/\bfunction\b/.test(line)) return 0;
   const isTypeOfVariable = /\b(struct|enum) $/.test(before) && /^\s+[*\w]/.test(after);
   if (DEFINING_WORD.test(before)) return isTypeOfVariable ? 0 : 3;
-  if (/^['"]?\s*(:?=(?!=)|:)/.test(after) || /^\s*(<.*>)?\(.*[{:]\s*$/.test(after)) return 2;
+  if (/^['"]?\s*(:?=(?!=)|:)/.test(after) || /^\s*(<.*>)?\(.*[{:]\s*$|^ ?\(\) ?\{/.test(after)) return 2;
   const followsType = /[\w>*&\])]\s+[*&]*$|::$/.test(before) && !/=|\b(return|new|await|if)\b/.test(before);
   if (followsType) return 2;
   return /^[\s}]*$/.test(before) ? 1 : 0;
 }
 
-async function sitesAmong(occurrences: readonly Occurrence[], name: string): Promise<DefinitionSite[]> {
+async function sitesAmong(
+  occurrences: readonly Occurrence[],
+  name: string,
+  origins: readonly string[],
+): Promise<DefinitionSite[]> {
   const likely = occurrences
     .map((occurrence) => ({
       occurrence,
       likeness: Math.max(...occurrence.unmaskedLines.map((line) => definitionLikeness(line, name))),
     }))
+    // What looks like a definition in a file that was named or changed is read, however many others look more so.
+    .map((each) =>
+      each.likeness >= 2 && origins.includes(each.occurrence.file.path) ? { ...each, likeness: 4 } : each,
+    )
     .sort((a, b) => Number(a.occurrence.isNoise) - Number(b.occurrence.isNoise) || b.likeness - a.likeness);
   const sites: DefinitionSite[] = [];
   for (const { occurrence } of likely.slice(0, MAX_FILES_PARSED)) {

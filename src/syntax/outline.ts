@@ -69,7 +69,8 @@ function readOutline(root: Node, source: Source, isLate: () => boolean): Outline
       found.definitions.push({ ...define(node, 'value', source).definition, names });
     } else if (preambleTypes.includes(type)) {
       const lines = type === 'pod' ? podEntry(node, code) : linesOf(node);
-      if (lines && startsItsLine(node, code))
+      const isInterpreter = node.startIndex === 0 && code.startsWith('#!');
+      if (lines && !isInterpreter && startsItsLine(node, code))
         preambles.set(lines.endLine + 1, preambles.get(lines.startLine) ?? lines.startLine);
     } else if (imports.includes(type)) {
       found.imports.push(codeLinesOf(node, language));

@@ -24,7 +24,7 @@ const change = await openChange(
     'src/café/文件.go': 'package a // rarely\n',
     'src/long.txt': numbered(1000),
     'src/wide.txt': `${'ab '.repeat(100)}farRight\n`,
-    'src/Price.kt': 'val a = discount(1)\nfun discount(n: Int): Int {\n    return n\n}\nval b = 2\n',
+    'src/price.zig': 'const a = discount(1);\nfn discount(n: u8) u8 {\n    return n;\n}\nconst b = 2;\n',
     'src/z/popular.js': 'export function common() {}\n',
     'private/plan.js': 'export function takeover() { needle(); }\n',
     'private/moved.js': numbered(9, (n) => `confidential(${n});`),
@@ -144,7 +144,7 @@ describe('definition', () => {
 
   test('is found by its shape in a language with no grammar', async () => {
     expect(await context.ask({ kind: 'definition', query: 'discount' })).toMatch(
-      /Price.kt\n2 {2}fun discount.*\n3 .*\n4 {2}\}$/,
+      /price.zig\n2 {2}fn discount.*\n3 .*\n4 {2}\}$/,
     );
   });
 

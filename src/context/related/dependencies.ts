@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { changedLines, type LineRange } from '../../core/change.ts';
 import { remember } from '../../core/collections.ts';
 import { isTestPath } from '../../core/path-kinds.ts';
-import { languageOf } from '../../syntax/languages.ts';
+import { type Language, languageOf, mayBeIn } from '../../syntax/languages.ts';
 import { type Definition, definitionsByName } from '../../syntax/outline.ts';
 import type { Codebase } from '../codebase.ts';
 import { type FileView, sideOf } from '../file-view.ts';
@@ -59,7 +59,8 @@ export async function neededNames(
   for (const name of named) weights.set(name, WEIGHTS.namedOnChangedLine);
   for (const name of calledOn((line) => addedLines.has(line))) weights.set(name, WEIGHTS.calledByChangedLine);
   const imports = await importStatements([file]);
-  return { file, weights, imports, neighbours: findNeighbours(file.path, imports, named.join(' ')) };
+  const language = languageOf(file.path, (await file.lines())[0]);
+  return { file, weights, imports, neighbours: findNeighbours(file.path, imports, named.join(' '), language) };
 }
 
 /** The definitions of the needed names: in the file itself, else in a neighbour, else in a library that it imports. */
@@ -131,18 +132,17 @@ function snippetOf(file: SourceFile, definition: Definition, name: string, score
 }
 
 /** The files from which a file probably takes its names. `mentions` is code that may name a module with no import. */
-type FindNeighbours = (path: string, imports: readonly string[], mentions: string) => string[];
+type FindNeighbours = (path: string, imports: readonly string[], mentions: string, language?: Language) => string[];
 
 /** Matches the words of imports to the names of files and folders, which needs no language's rules of resolution. */
 export function neighbourFinder(paths: readonly string[]): FindNeighbours {
   const byModule = new Map<string, string[]>();
   const byFolder = new Map<string, string[]>();
-  for (const path of paths.filter((each) => languageOf(each))) {
+  for (const path of paths.filter((each) => languageOf(each) || posix.extname(each) === '')) {
     remember(byModule, moduleKey(moduleName(path)), () => []).push(path);
     remember(byFolder, moduleKey(folderName(path)), () => []).push(path);
   }
-  return (path, imports, mentions) => {
-    const language = languageOf(path);
+  return (path, imports, mentions, language) => {
     const imported = [...moduleKeysIn(imports.join('\n'))];
     const siblings = language?.folderIsPackage ? (byFolder.get(moduleKey(folderName(path))) ?? []) : [];
     const groups = [
@@ -152,7 +152,7 @@ export function neighbourFinder(paths: readonly string[]): FindNeighbours {
       imported.flatMap((key) => byFolder.get(key) ?? []),
     ];
     const isCandidate = (other: string): boolean =>
-      other !== path && languageOf(other) === language && !isNoise(other) && (isTestPath(path) || !isTestPath(other));
+      other !== path && mayBeIn(language, other) && !isNoise(other) && (isTestPath(path) || !isTestPath(other));
     const spelledOut = (other: string): boolean =>
       imports.some((statement) => statement.includes(`${folderName(other)}/${posix.basename(other)}`));
     const ranked = [groups[0]?.filter(spelledOut) ?? [], ...groups].flatMap((group) =>

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { changedLines, contains, type LineRange } from '../../core/change.ts';
 import { isTestPath } from '../../core/path-kinds.ts';
-import { languageOf } from '../../syntax/languages.ts';
+import { type Language, languageOf } from '../../syntax/languages.ts';
 import { type Definition, definitionsByName, type Outline } from '../../syntax/outline.ts';
 import { type FileView, sideOf } from '../file-view.ts';
 import { around, clip, mergeRanges, overlapping } from '../ranges.ts';
@@ -15,6 +15,7 @@ export interface ChangedSymbol {
   readonly name: string;
   /** The path of the changed file. */
   readonly path: string;
+  readonly language?: Language | undefined;
   /** The classes around it. */
   readonly owners: readonly string[];
   readonly kind: Definition['kind'];
@@ -56,7 +57,8 @@ export async function changedSymbols(view: FileView, open: OpenFile): Promise<Ch
       if (symbol && symbol.weight > (symbols.get(symbol.name)?.weight ?? 0)) symbols.set(symbol.name, symbol);
     }
   }
-  return [...symbols.values()];
+  const language = languageOf(view.file.path, (await sideOf(view.file, 'old', open)?.lines())?.[0]);
+  return [...symbols.values()].map((symbol) => ({ ...symbol, language }));
 }
 
 /**
@@ -173,9 +175,8 @@ function usesIn(
  * Whether a file may mean this symbol. Names are matched as text, so a common one counts only where the file also names
  * its module or class.
  */
-async function canReferTo(file: SourceFile, { name, path, owners }: ChangedSymbol): Promise<boolean> {
-  const language = languageOf(file.path);
-  if (language !== languageOf(path)) return false;
+async function canReferTo(file: SourceFile, { name, path, owners, language }: ChangedSymbol): Promise<boolean> {
+  if (language !== (languageOf(file.path) ?? languageOf(file.path, file.unmaskedText()))) return false;
   if (file.path === path || isDistinctive(name)) return true;
   const modules = await file.moduleKeys();
   if (modules.has(moduleKey(moduleName(path))) || owners.some((owner) => hasWord(file.unmaskedText(), owner)))
