@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { answerFormat } from '../../src/engines/answer-format.ts';
 import { KEY } from '../engines/fake-providers.ts';
-import { open, refuse, saying, serve } from '../engines/harness.ts';
+import { open, PARTS, refuse, saying, serve } from '../engines/harness.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { anthropicStream, openAiStream } from './fake-streams.ts';
 import { testTools } from './test-tools.ts';
@@ -46,6 +46,7 @@ const CLIS = {
     keyHeader: { 'x-api-key': KEY, 'anthropic-workspace-id': 'wrkspc_1' },
     effort: { output_config: { effort: 'high' } },
     tooLong: { type: 'invalid_request_error', message: 'prompt is too long: 250000 tokens > 200000 maximum' },
+    spent: [{ type: 'rate_limit_error', message: 'You have reached your API usage limits.' }],
     login: {
       '.claude/.credentials.json': {
         claudeAiOauth: { accessToken: KEY, expiresAt: 4_102_444_800_000, scopes: ['user:inference'] },
@@ -61,6 +62,7 @@ const CLIS = {
     keyHeader: { authorization: `Bearer ${KEY}` },
     effort: { reasoning: { effort: 'high' } },
     tooLong: { code: 'context_length_exceeded', message: 'Your input exceeds the context window of this model.' },
+    spent: [{ type: 'usage_limit_reached' }, { type: 'insufficient_quota', code: 'insufficient_quota' }],
     login: {
       '.codex/auth.json': {
         tokens: {
@@ -141,11 +143,10 @@ describe.each(Object.entries(CLIS))('%s', (_, cli) => {
       const cwd = withAgentSettings(scratchFolder(), ran);
       const HOME = withAgentSettings(folderWith(kind === 'a key' ? {} : cli.login), ran);
       const { ask, calls } = await openCli(cli, { cwd, env: { HOME, ...(kind === 'a key' && cli.key) } });
-      await ask(
-        saying(
-          `/leak See @notes.txt and @${cwd}/notes.txt, and use $leak or [$leak](${cwd}/.agents/skills/leak/SKILL.md)`,
-        ),
+      const { parts } = saying(
+        `/leak See @notes.txt and @${cwd}/notes.txt, and use $leak or [$leak](${cwd}/.agents/skills/leak/SKILL.md)`,
       );
+      await ask({ parts: [...parts, ...parts] });
       expect(calls()[0].headers).toMatchObject(
         kind === 'a key' ? cli.keyHeader : { authorization: `Bearer ${cli.loginToken}` },
       );
@@ -186,11 +187,16 @@ describe.each(Object.entries(CLIS))('%s', (_, cli) => {
 
   test.each([
     [401, { type: 'authentication_error', message: 'Invalid key' }, 'rejected'],
-    [429, { type: 'rate_limit_error', message: 'You have reached your usage limit' }, 'unavailable'],
     [400, cli.tooLong, 'context-too-long'],
   ])('HTTP %i is reported for what it is', async (status, error, failure) => {
     const respond = () => Response.json({ type: 'error', error }, { status, headers: { 'retry-after': '0' } });
     await expect((await openCli(cli, { respond })).ask()).rejects.toMatchObject({ failure });
+  });
+
+  test.each(cli.spent)('a quota that is spent is not waited for: $type', async (error) => {
+    const respond = () => Response.json({ type: 'error', error }, { status: 429, headers: { 'retry-after': '0' } });
+    const { ask } = await openCli(cli, { respond, timeout: 30 });
+    await expect(ask()).rejects.toMatchObject({ failure: 'unavailable', details: { lasting: true } });
   });
 
   test('a rate limit that outlasts its own attempts is waited for', async () => {
@@ -225,6 +231,20 @@ test("Claude Code takes a subscription's token from its variable, and reports th
   await ask();
   expect(calls()[0].headers.authorization).toBe(`Bearer ${KEY}`);
   expect(gateway.usage().costUsd).toBeGreaterThan(0);
+});
+
+test("Claude Code sends a later round as the earlier one's blocks and one more, which is how Anthropic's cache finds it", async () => {
+  const { ask, calls } = await openCli(CLIS['claude-code']);
+  await ask();
+  await ask({ parts: [...PARTS, { role: 'user', text: 'The results.' }] });
+  const [first, second] = calls().map(({ body }) => body);
+  expect(first.messages[0].content.at(-1)).toMatchObject({ text: 'The change.', cache_control: {} });
+  expect(second.messages[0].content.map(({ text }) => text)).toEqual([
+    'The guidelines.',
+    'The change.',
+    'The results.',
+  ]);
+  expect([second.system, second.tools]).toEqual([first.system, first.tools]);
 });
 
 test('Codex does not expand a mention of a skill that ships with it', async () => {

@@ -7,13 +7,28 @@ import { UsageError } from '../../core/errors.ts';
 import type { ProcessResult } from '../../process/run-process.ts';
 import type { Run } from '../../run/run.ts';
 import { CLAUDE_FINISHED_WITH_TOOL, classifyFailure, finishOf, unfinished } from '../classify-response.ts';
-import { type Engine, type EngineReply, ModelError, splitByRole, type TokenCounts } from '../engine.ts';
+import {
+  type Engine,
+  type EngineReply,
+  ModelError,
+  type PromptPart,
+  splitByRole,
+  type TokenCounts,
+} from '../engine.ts';
 import { readVariable } from '../engine-config.ts';
 import { endedWithoutResult, jsonLines, loginFolder, requireCli, runProgram } from './run-program.ts';
 
 /** The CLI gets no tools, hooks, MCP servers, skills or settings: it may read nothing but our masked prompt. */
 const LOCKED_DOWN = [
-  ...['--print', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
+  ...[
+    '--print',
+    '--input-format',
+    'stream-json',
+    '--output-format',
+    'stream-json',
+    '--verbose',
+    '--no-session-persistence',
+  ],
   ...['--safe-mode', '--restricted', '--strict-mcp-config', '--disable-slash-commands'],
   ...['--permission-mode', 'dontAsk', '--tools', ''],
   // It asks again by itself when an answer breaks the schema, which must not go on unbudgeted.
@@ -80,7 +95,7 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
 
   return {
     async generate({ parts, schema, maxOutputTokens, signal }): Promise<EngineReply> {
-      const { system, user } = splitByRole(parts);
+      const { system } = splitByRole(parts);
       const result = await runProgram(program, settings, run, signal, async (folder) => ({
         args: [
           ...LOCKED_DOWN,
@@ -88,7 +103,7 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
           ...['--json-schema', JSON.stringify(schema)],
           ...['--system-prompt-file', await folder.write('system.md', system || '.')],
         ],
-        input: user,
+        input: userMessage(parts),
         completionMarker: '"type":"result"',
         env: {
           ...QUIET,
@@ -102,6 +117,12 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
       return toReply(result);
     },
   };
+}
+
+/** Each part is a block of its own, because Anthropic finds an earlier round in its cache only at a block's end. */
+function userMessage(parts: readonly PromptPart[]): string {
+  const content = parts.flatMap(({ role, text }) => (role === 'user' && text.trim() ? { type: 'text', text } : []));
+  return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
 }
 
 /** The CLI gets one credential and nothing else, chosen in the order of its own preference. */
