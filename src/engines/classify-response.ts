@@ -24,7 +24,7 @@ const CONTEXT_TOO_LONG = [
   /ContextWindowExceeded|Input exceeds the maximum length|ran out of room in the model's context/i, // LiteLLM, Codex
 ];
 const OUT_OF_CREDIT = [
-  /insufficient_quota|credit.balance.(is too low|exhausted)|usage.limit|spend_limit/i,
+  /insufficient_quota|credit.balance.(is too low|exhausted)|usage.limit|spend_limit|quota exceeded. check your plan/i,
   // Google names a wait of seconds even when the day's quota is spent, or the plan has none for this model.
   /"quotaId":\s*"[^"]*(PerDay|Daily)|\blimit: 0\b|credits are depleted/,
 ];
