@@ -116,7 +116,7 @@ function storedLedger(findings: readonly TrackedFinding[], { updates, answers }:
     .flatMap(({ remarks }) => remarks.map(({ comment }) => comment.id));
   return {
     findings: findings.filter(({ posted }) => !posted).map(asHeld),
-    notes: findings.map(({ note }) => note).filter((note) => Object.keys(note).length > 1),
+    notes: findings.map(({ annotation }) => annotation).filter((annotation) => Object.keys(annotation).length > 1),
     passed: [...earlier.passed, ...needingNoReply],
   };
 }
@@ -132,19 +132,21 @@ function summaryState(
   totals: Totals,
 ): SummaryState {
   const threadUrls = new Map(
-    findings.flatMap(({ finding, posted, note }) => {
-      const theirs = conversation.threads.find(({ id }) => id === note.raisedIn?.threadId);
+    findings.flatMap(({ finding, posted, annotation }) => {
+      const theirs = conversation.threads.find(({ id }) => id === annotation.raisedIn?.threadId);
       const comment = posted?.comment ?? theirs?.comments[0];
       return comment ? [[finding.id, comment.url]] : [];
     }),
   );
   const open = findings.filter(({ state }) => isOpen(state));
-  const threadCount = findings.filter(({ finding, note }) => threadUrls.has(finding.id) && !note.raisedIn).length;
+  const threadCount = findings.filter(
+    ({ finding, annotation }) => threadUrls.has(finding.id) && !annotation.raisedIn,
+  ).length;
   const isOutOfThreads = threadCount >= settings.maxThreads && open.some(({ finding }) => !threadUrls.has(finding.id));
   const threadCeiling = isOutOfThreads ? 'threads' : null;
   return {
     threadUrls,
-    postedResolved: open.some(({ note }) => note.closedAs === 'open'),
+    postedResolved: open.some(({ annotation }) => annotation.closedAs === 'open'),
     paused: decision.isPaused,
     ceiling: isPastSpendCeiling(totals, settings) ? 'spend' : threadCeiling,
     totalCostUsd: sumUsage(totals).costUsd,

@@ -51,7 +51,7 @@ export async function reviewNewCode(
   // A fixed file counts as unread, since a revert of a fix that no review has read would leave no trace in the increment.
   const fixedIn = (some: readonly FindingUpdate[]): string[] =>
     some.filter(isFixed).map(({ seen }) => seen.location.path);
-  const unrecorded = updates.filter(({ tracked, reply }) => reply === null && !tracked.note.fate);
+  const unrecorded = updates.filter(({ tracked, reply }) => reply === null && !tracked.annotation.fate);
   const earlier = summary?.reviewed ? withUnread(summary.reviewed, fixedIn(unrecorded)) : null;
   const behind = earlier && withUnread(earlier, fixedIn(updates.filter(({ reply }) => reply !== null)));
   const pushed = earlier && hold === null ? await whatIsNew(session, earlier) : null;

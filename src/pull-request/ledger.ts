@@ -4,7 +4,7 @@ import { compareSeverity } from '../core/severity.ts';
 import { joinFindings } from '../review/candidates.ts';
 import { storable } from './markers/fit.ts';
 import { type History, type TrackedFinding, withoutListing } from './markers/history.ts';
-import { type Commits, isResolution, type Note, type Resolution } from './markers/payloads.ts';
+import { type Annotation, type Commits, isResolution, type Resolution } from './markers/payloads.ts';
 import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
@@ -21,7 +21,7 @@ export interface FailedWrites {
 export interface Listing {
   readonly finding: Finding;
   readonly lacksThreadRoom?: true;
-  readonly why?: Pick<Note, 'unposted' | 'raisedIn'>;
+  readonly why?: Pick<Annotation, 'unposted' | 'raisedIn'>;
 }
 
 /** The ledger as the summary is to record it. `at` is what this run reviewed, if anything. */
@@ -55,31 +55,31 @@ function enter({ finding }: Listing, at: Commits): TrackedFinding {
     posted: null,
     awaitsThread: false,
     replies: [],
-    note: { id },
+    annotation: { id },
   };
 }
 
-/** Records an update. The note moves on only with what has been said, so the next run makes up for a failed reply. */
+/** Records an update. The annotation moves on only with what has been said, so the next run makes up for a failed reply. */
 function withUpdate(before: TrackedFinding, update: FindingUpdate, isDelivered: boolean): TrackedFinding {
   const { seen, isJudged, isWidened, reply } = update;
-  const isLeftOpen = update.tracked.note.appliedInPart && !before.note.appliedInPart;
+  const isLeftOpen = update.tracked.annotation.appliedInPart && !before.annotation.appliedInPart;
   const tracked = isLeftOpen ? update.tracked : before;
   if (!isJudged || !isDelivered) {
     const widened = { ...tracked.seen, alsoAt: seen.alsoAt, severity: seen.severity };
-    return { ...tracked, seen, note: isWidened ? { ...tracked.note, seen: widened } : tracked.note };
+    return { ...tracked, seen, annotation: isWidened ? { ...tracked.annotation, seen: widened } : tracked.annotation };
   }
-  const note = { ...tracked.note, seen };
-  if (!reply || !isResolution(reply.outcome)) return { ...tracked, seen, note };
+  const annotation = { ...tracked.annotation, seen };
+  if (!reply || !isResolution(reply.outcome)) return { ...tracked, seen, annotation };
   const cause = reply.cause ? { cause: reply.cause } : {};
   const fate = { fate: reply.outcome, ...(reply.outdated ? { outdated: true } : {}) };
-  return { ...tracked, ...cause, seen, state: stateAfter(update), note: { ...note, ...cause, ...fate } };
+  return { ...tracked, ...cause, seen, state: stateAfter(update), annotation: { ...annotation, ...cause, ...fate } };
 }
 
 /** Records why a finding has no thread, in place of any earlier reason. */
 function withListing(tracked: TrackedFinding, { lacksThreadRoom, why }: Listing, hasFailed: boolean): TrackedFinding {
-  const note = withoutListing(tracked.note);
-  if (tracked.posted) return { ...tracked, awaitsThread: false, note };
-  return { ...tracked, awaitsThread: hasFailed || lacksThreadRoom === true, note: { ...note, ...why } };
+  const annotation = withoutListing(tracked.annotation);
+  if (tracked.posted) return { ...tracked, awaitsThread: false, annotation };
+  return { ...tracked, awaitsThread: hasFailed || lacksThreadRoom === true, annotation: { ...annotation, ...why } };
 }
 
 /** Adds to each open finding the places and the severity at which this run has verified the same mistake again. */
@@ -110,7 +110,7 @@ export function reportFromLedger(review: Report, ledger: readonly TrackedFinding
   const found = new Map(review.findings.map((finding) => [finding.id, finding]));
   const open = new Map(found);
   const settled: SettledFinding[] = [];
-  for (const { finding, seen, state, posted, note } of ledger) {
+  for (const { finding, seen, state, posted, annotation } of ledger) {
     const fresh = found.get(finding.id);
     // A marker may hold a shortened text.
     const today = fresh ? bareFinding(fresh) : asSeen(finding, seen);
@@ -118,8 +118,8 @@ export function reportFromLedger(review: Report, ledger: readonly TrackedFinding
       open.set(finding.id, {
         ...today,
         status: fresh ? 'new' : 'open',
-        ...(!posted && note.unposted ? { unposted: note.unposted } : {}),
-        ...(!posted && note.raisedIn ? { threadId: note.raisedIn.threadId } : {}),
+        ...(!posted && annotation.unposted ? { unposted: annotation.unposted } : {}),
+        ...(!posted && annotation.raisedIn ? { threadId: annotation.raisedIn.threadId } : {}),
         ...(state === 'handed-over' ? { needsPerson: true } : {}),
       });
     } else {
@@ -151,8 +151,8 @@ function closingState({ state, posted }: TrackedFinding): Closing['as'] | null {
 export function closingsDue(findings: readonly TrackedFinding[]): Closing[] {
   return findings.flatMap((tracked) => {
     const as = closingState(tracked);
-    const { posted, note } = tracked;
-    if (!posted || as === null || note.closedAs === as || posted.thread.status !== 'open') return [];
+    const { posted, annotation } = tracked;
+    if (!posted || as === null || annotation.closedAs === as || posted.thread.status !== 'open') return [];
     const together = findings.filter((other) => other.posted?.thread === posted.thread);
     const mayResolve =
       together.some((other) => other.posted?.comment === posted.thread.comments[0]) &&
@@ -165,6 +165,6 @@ export function closingsDue(findings: readonly TrackedFinding[]): Closing[] {
 export function withClosings(findings: readonly TrackedFinding[], failed: ReadonlySet<string>): TrackedFinding[] {
   return findings.map((tracked) => {
     const closedAs = failed.has(tracked.finding.id) ? null : closingState(tracked);
-    return closedAs ? { ...tracked, note: { ...tracked.note, closedAs } } : tracked;
+    return closedAs ? { ...tracked, annotation: { ...tracked.annotation, closedAs } } : tracked;
   });
 }

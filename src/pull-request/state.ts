@@ -95,7 +95,7 @@ export async function withConversation(state: PullRequestState, conversation: Co
   const atFaceValue = readHistory(conversation, accounts);
   const settling = atFaceValue.findings
     .filter((tracked) => tracked.state === 'resolved' || tracked.state === 'wont-fix')
-    .map(({ posted, note }) => posted?.thread.id ?? note.raisedIn?.threadId);
+    .map(({ posted, annotation }) => posted?.thread.id ?? annotation.raisedIn?.threadId);
   const unheard = new Set<string>();
   for (const { id, resolvedBy } of conversation.threads) {
     if (!resolvedBy || !settling.includes(id) || isOurAccount(resolvedBy, accounts)) continue;

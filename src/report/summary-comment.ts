@@ -65,7 +65,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
     whole: report.findings.length,
     open: report.findings.length,
     disputed: report.findings.length,
-    notes: 1,
+    context: 1,
   };
   return fitWithin(
     target.maxLength,
@@ -82,23 +82,23 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
       ['failed', 0],
       ['open', 0],
       ['disputed', 0],
-      ['notes', 0],
+      ['context', 0],
     ],
     (limits, shortened) =>
       paragraphs([
         `## Secondlook: ${headline(report, words)}`,
-        limits.notes > 0 && statusQuote(input),
+        limits.context > 0 && statusQuote(input),
         needsPersonSection(input, limits.disputed),
         limits.prose > 0 && sanitiseMarkdown(shorten(report.summary, limits.prose)).trimEnd(),
-        limits.notes > 0 && noticesSection(input),
+        limits.context > 0 && noticesSection(input),
         openFindingsSection(input, limits.open, limits.whole),
         failedFilesSection(input, limits.failed),
-        limits.notes > 0 && modelSections(input, limits.prose),
+        limits.context > 0 && modelSections(input, limits.prose),
         settledSection(input, limits.settled),
         heldBackSections(input, limits.heldBack, limits.explained),
         skippedFilesSection(input, limits.skipped),
         shortened && `_${words.shortened}_`,
-        limits.notes > 0 && smallPrint(costLine(input), target),
+        limits.context > 0 && smallPrint(costLine(input), target),
         commit && `${words.reviewedCommit}: ${oneLine(commit)}`,
       ]),
   );
@@ -165,11 +165,11 @@ function hasThread({ id }: Finding, { state }: SummaryInput): boolean {
 function openLine(finding: Finding, input: SummaryInput, isExplained: boolean): string {
   const url = input.state?.threadUrls.get(finding.id);
   const line = findingLine(input.words.severity[finding.severity], finding, input, url);
-  return withNote(line, isExplained && oneLine(finding.body, MAX_EXPLANATION_LENGTH));
+  return withExplanation(line, isExplained && oneLine(finding.body, MAX_EXPLANATION_LENGTH));
 }
 
-function withNote(line: string, note: string | false): string {
-  return note ? `${line}\n\n  ${note}\n` : line;
+function withExplanation(line: string, explanation: string | false): string {
+  return explanation ? `${line}\n\n  ${explanation}\n` : line;
 }
 
 function failedFilesSection({ report, words }: SummaryInput, limit: number): string {
@@ -218,7 +218,10 @@ function heldBackSections(input: SummaryInput, limit: number, explainedLimit: nu
     const line = [findingLine(words.severity[finding.severity], finding, input), confidenceFact(finding, words)];
     const explained = index < explainedLimit && (target.html || finding.reason === 'unverified');
     const lesson = finding.reason === 'lesson' && finding.detail && `${words.lesson}: ${oneLine(finding.detail)}`;
-    return withNote(line.join(SEPARATOR), lesson || (explained && oneLine(finding.body, MAX_EXPLANATION_LENGTH)));
+    return withExplanation(
+      line.join(SEPARATOR),
+      lesson || (explained && oneLine(finding.body, MAX_EXPLANATION_LENGTH)),
+    );
   };
   return paragraphs(
     heldBackGroups(report).map(({ reason, findings }) =>

@@ -43,7 +43,7 @@ test('findings that the first release held back among the verdicts are open', ()
       said: [[BOT, raw(1, 'summary', JSON.stringify({ ...payload, ledger: NO_LEDGER, verdicts, ...fields }))]],
     });
   const { findings, summary } = read({});
-  expect(findings.map(({ state, note }) => [state, note.unposted])).toEqual([
+  expect(findings.map(({ state, annotation }) => [state, annotation.unposted])).toEqual([
     ['open', 'over-limit'],
     ['open', 'reviewed-before'],
   ]);
@@ -120,7 +120,7 @@ test('a huge finding is cut to fit a comment, and loses the suggestion for lines
   expect(stored.suggestion).toBeNull();
 });
 
-test('a summary marker never passes 8 KB, and never loses a finding or a note', () => {
+test('a summary marker never passes 8 KB, and never loses a finding or an annotation', () => {
   fc.assert(
     fc.property(fc.nat(60), fc.nat(3000), fc.nat(40), (held, files, rejected) => {
       const many = (count: number) =>

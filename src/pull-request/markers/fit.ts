@@ -45,7 +45,7 @@ export function storable(finding: Finding): Finding {
 }
 
 /**
- * Brings a summary's state under its limit. Findings and their notes are never dropped: they spill into comments of
+ * Brings a summary's state under its limit. Findings and their annotations are never dropped: they spill into comments of
  * their own. Verdicts and digests are, which costs only a second look at the code. `copies` are of open findings that
  * have a thread, for when its comment is deleted or damaged.
  */
@@ -96,7 +96,7 @@ function without(ledger: Ledger, stored: Ledger): Ledger {
 function inPieces(ledger: Ledger): Ledger[] {
   const entries = [
     ...ledger.findings.map((held) => ({ ...EMPTY_LEDGER, findings: [held] })),
-    ...ledger.notes.map((note) => ({ ...EMPTY_LEDGER, notes: [note] })),
+    ...ledger.notes.map((annotation) => ({ ...EMPTY_LEDGER, notes: [annotation] })),
     ...ledger.passed.map((id) => ({ ...EMPTY_LEDGER, passed: [id] })),
   ];
   if (entries.length === 1 || marker('ledger', ledger).length <= LEDGER_MARKER_LIMIT) return [ledger];

@@ -13,6 +13,7 @@ import {
 import { type Command, parseCommand, saysWontFix } from '../commands.ts';
 import { payloadOf } from './marker.ts';
 import {
+  type Annotation,
   type Cause,
   type Commits,
   type HeldFinding,
@@ -20,7 +21,6 @@ import {
   type LastSeen,
   type Ledger,
   type MarkerKind,
-  type Note,
   type Payload,
 } from './payloads.ts';
 
@@ -43,7 +43,7 @@ export interface TrackedFinding {
   readonly awaitsThread: boolean;
   /** Our replies, oldest first. */
   readonly replies: ReadonlyArray<Marked<'reply'>>;
-  readonly note: Note;
+  readonly annotation: Annotation;
 }
 
 /** All that our markers say about one pull request. */
@@ -127,7 +127,7 @@ function ofKind<Kind extends MarkerKind>(kind: Kind, ours: readonly MarkedCommen
 /** Merges ledgers. A later entry replaces an earlier one for the same finding. */
 export function mergeLedgers(ledgers: readonly Ledger[]): Ledger {
   const findings = new Map(ledgers.flatMap((ledger) => ledger.findings).map((held) => [held.finding.id, held]));
-  const notes = new Map(ledgers.flatMap((ledger) => ledger.notes).map((note) => [note.id, note]));
+  const notes = new Map(ledgers.flatMap((ledger) => ledger.notes).map((annotation) => [annotation.id, annotation]));
   const passed = new Set(ledgers.flatMap((ledger) => ledger.passed));
   return { findings: [...findings.values()], notes: [...notes.values()], passed: [...passed] };
 }
@@ -144,26 +144,26 @@ function track(
   const stored = ledger.notes.find((each) => each.id === id) ?? { id };
   const theirs = threads.find((thread) => thread.id === stored.raisedIn?.threadId);
   const isRemarkGone = stored.raisedIn !== undefined && !theirs;
-  const note: Note = isRemarkGone ? withoutListing(stored) : stored;
+  const annotation: Annotation = isRemarkGone ? withoutListing(stored) : stored;
 
-  const said = [...replies.map(({ payload }) => ({ ...payload, fate: payload.outcome })), note];
+  const said = [...replies.map(({ payload }) => ({ ...payload, fate: payload.outcome })), annotation];
   const fates = said.flatMap(({ fate = '', cause, outdated }) =>
     isResolution(fate) ? [{ fate, cause, outdated }] : [],
   );
   const last = fates.find(({ fate }) => fate !== 'handed-over');
   const byPeople = posted
-    ? !note.appliedInPart && stateOfOurThread(posted, accounts)
-    : theirs && !note.raisedIn?.wasResolved && stateOfThread(theirs, accounts);
+    ? !annotation.appliedInPart && stateOfOurThread(posted, accounts)
+    : theirs && !annotation.raisedIn?.wasResolved && stateOfThread(theirs, accounts);
   return {
     finding,
     raisedAt: at,
-    seen: note.seen ?? { at, location: { path, side, startLine, endLine }, edited: false },
+    seen: annotation.seen ?? { at, location: { path, side, startLine, endLine }, edited: false },
     state: last?.outdated ? 'outdated' : (last?.fate ?? (byPeople || (fates.length > 0 ? 'handed-over' : 'open'))),
-    cause: last?.cause ?? note.cause ?? null,
+    cause: last?.cause ?? annotation.cause ?? null,
     posted,
     awaitsThread: !posted && (retry || isRemarkGone),
     replies,
-    note,
+    annotation,
   };
 }
 
@@ -180,14 +180,14 @@ function stateOfOurThread(posted: NonNullable<TrackedFinding['posted']>, account
   return thread.status === 'resolved' && payload.postedResolved && mayBeUs ? null : stateOfThread(thread, accounts);
 }
 
-/** A note without its reason for having no thread. */
-export function withoutListing({ unposted, raisedIn, ...note }: Note): Note {
-  return note;
+/** An annotation without its reason for having no thread. */
+export function withoutListing({ unposted, raisedIn, ...annotation }: Annotation): Annotation {
+  return annotation;
 }
 
 /** Whether a finding is to get a thread as soon as there is room. */
-export function isWaiting({ state, posted, awaitsThread, note }: TrackedFinding): boolean {
-  return state === 'open' && !posted && (awaitsThread || note.unposted === 'over-limit');
+export function isWaiting({ state, posted, awaitsThread, annotation }: TrackedFinding): boolean {
+  return state === 'open' && !posted && (awaitsThread || annotation.unposted === 'over-limit');
 }
 
 /** A person's comment, and what it has to do with us. */
@@ -288,7 +288,7 @@ function declinedByLine({ body }: Comment, side: OurSide): string[] {
 
 /** Our finding in the thread of a person who made the point first. Only words that are plainly for us are about it. */
 function findingRaisedIn(thread: Thread, { findings }: OurSide): string | null {
-  const [only, another] = findings.filter(({ note }) => note.raisedIn?.threadId === thread.id);
+  const [only, another] = findings.filter(({ annotation }) => annotation.raisedIn?.threadId === thread.id);
   return only && !another ? only.finding.id : null;
 }
 

@@ -5,7 +5,7 @@ import { COMMIT_ID } from '../../git/names.ts';
 
 // Version 1 of what markers hold. It lives on in pull requests for ever: only add fields, each with a default.
 
-/** The states that a reply or a note of ours can give a finding. Markers store them as `fate`. */
+/** The states that a reply or an annotation of ours can give a finding. Markers store them as `fate`. */
 const RESOLUTIONS = [
   'fixed',
   'suggestion-applied',
@@ -91,7 +91,7 @@ const lastSeen = z.object({
 });
 
 /** What we know of a finding beyond what its thread says. */
-const note = z.object({
+const annotation = z.object({
   id: z.string(),
   seen: lastSeen.optional(),
   /** How it was settled, where no reply says so. */
@@ -109,7 +109,8 @@ const note = z.object({
 
 const ledger = z.object({
   findings: z.array(heldFinding),
-  notes: z.array(note),
+  /** The annotations. The name is older than notes, which are findings of severity `info`. */
+  notes: z.array(annotation),
   /** Comments that we have read and that need no reply. */
   passed: z.array(z.string()),
 });
@@ -179,7 +180,7 @@ export type Cause = (typeof CAUSES)[number];
 export type Commits = z.output<typeof commits>;
 export type KnownLines = z.output<typeof knownLines>;
 export type HeldFinding = z.output<typeof heldFinding>;
-export type Note = z.output<typeof note>;
+export type Annotation = z.output<typeof annotation>;
 export type LastSeen = z.output<typeof lastSeen>;
 export type Ledger = z.output<typeof ledger>;
 export type Checkpoint = z.output<typeof checkpoint>;

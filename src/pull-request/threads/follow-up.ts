@@ -88,7 +88,7 @@ async function locateFinding(
   const wasApplied = before.state === 'resolved' && isApplied(before, changes);
   const isLeftOpen = wasApplied && asSeen(before.finding, seen).alsoAt.length > 0;
   const tracked: TrackedFinding = isLeftOpen
-    ? { ...before, state: 'open', note: { ...before.note, appliedInPart: true } }
+    ? { ...before, state: 'open', annotation: { ...before.annotation, appliedInPart: true } }
     : before;
   return { update: { ...notUpdated(tracked), seen, isJudged: !isOpen(tracked.state) && !wasApplied }, changes };
 }
