@@ -7,7 +7,7 @@ import type { Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { findCheckout, mergeBase } from '../git/checkout.ts';
 import { plural } from '../i18n/format.ts';
-import { bySeverity } from '../report/digest.ts';
+import { bySeverity, notesOf } from '../report/digest.ts';
 import { createScreen, paragraph, type Screen } from '../report/terminal/screen.ts';
 import { diffFrame, findingHeading, placeName } from '../report/terminal/terminal-finding.ts';
 
@@ -41,8 +41,9 @@ export async function fixFindings(
   const colour = Boolean(output.isTTY) && !scope.env.NO_COLOR && scope.env.TERM !== 'dumb';
   const screen = createScreen({ colour, columns: output.columns || 100 }, report.language);
   const findings = bySeverity(report.findings).filter(isFixable);
+  const aboutNotes = notesLeftAlone(report, screen);
   if (findings.length === 0) {
-    output.write('There are no suggestions to apply.\n');
+    output.write(`${['There are no suggestions to apply.', ...aboutNotes].join('\n')}\n`);
     return;
   }
   const root = (await findCheckout(directory, scope))?.root;
@@ -65,12 +66,19 @@ export async function fixFindings(
       confirm,
       encodingOf: (path) => encodingOf(settings, path),
     });
-    output.write(`\n${describe(results, screen).join('\n')}\n`);
+    output.write(`\n${[...describe(results, screen), ...aboutNotes].join('\n')}\n`);
     // An abort is thrown only now, so that an interrupted run still says which files it changed.
     scope.signal.throwIfAborted();
   } finally {
     reader?.close();
   }
+}
+
+/** Says that notes' suggestions were not applied, and how to have them: a note is optional, so `--fix` leaves it. */
+function notesLeftAlone(report: Report, screen: Screen): string[] {
+  const count = notesOf(report).filter(isFixable).length;
+  const text = `Left out the suggestions of ${plural(count, 'note')}. Add \`--min-severity info\` to apply those too.`;
+  return count > 0 ? paragraph(text, screen) : [];
 }
 
 /** Throws unless the work tree has the pull request's head, so that its suggestions never go into another branch. */

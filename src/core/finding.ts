@@ -96,6 +96,11 @@ export interface DroppedFinding extends Finding {
   readonly detail: string | null;
 }
 
+/** Whether a dropped finding is a note: true and worth an edit, but no reason to hold the merge. */
+export function isNote({ reason, severity }: Pick<DroppedFinding, 'reason' | 'severity'>): boolean {
+  return reason === 'below-severity' && severity === 'info';
+}
+
 /** Drops the suggestions, for when the lines may no longer be the ones that they were written for. */
 export function withoutSuggestions({ uncheckedSuggestion: _, ...finding }: Finding): Finding {
   return { ...finding, suggestion: null };

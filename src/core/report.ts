@@ -88,10 +88,19 @@ export interface ReportedFinding extends Finding {
   readonly threadId?: string;
   /** We could not agree on it with the author. */
   readonly needsPerson?: true;
+  /** On a new finding: the ids of earlier notes with the same cause, whose place it takes. */
+  readonly replaces?: readonly string[];
 }
 
 /** The finding without the fields that only a report has. */
-export function bareFinding({ status, unposted, threadId, needsPerson, ...finding }: ReportedFinding): Finding {
+export function bareFinding({
+  status,
+  unposted,
+  threadId,
+  needsPerson,
+  replaces,
+  ...finding
+}: ReportedFinding): Finding {
   return finding;
 }
 

@@ -73,6 +73,18 @@ export const ENGLISH = {
     'below-severity': 'Below the severity threshold',
     lesson: 'Dropped because of a lesson from earlier reviews',
   },
+  notes: {
+    heading: 'Notes',
+    count: (count: number) => plural(count, 'note'),
+    about: 'Worth an edit, but no reason to hold the merge.',
+    howToDecline: "To drop one, comment `/secondlook won't fix:` and its title.",
+    alsoAt: (places: string) => `also at ${places}`,
+    notShown: (count: number) =>
+      `${plural(count, 'note')} did not fit here. \`--format markdown\` lists all that are kept.`,
+    notKept: (count: number) =>
+      `There was no room to keep ${plural(count, 'more note')}. Once there are fewer, \`/secondlook review full\` looks again.`,
+    notPrinted: (count: number) => `and ${number(count)} more, which \`--format markdown\` lists`,
+  },
   lesson: 'Lesson',
   notReviewed: 'Not reviewed',
   leftOut: 'Files left out',
@@ -257,7 +269,7 @@ export const ENGLISH = {
     started: (commit: string) =>
       `**Secondlook:** review started for ${commit}. This comment goes away when it is done.`,
     finished: '**Secondlook:** this run has ended.',
-    ledger: '**Secondlook** keeps notes on this pull request in this comment. Please leave it in place.',
+    ledger: '**Secondlook** keeps its records of this pull request in this comment. Please leave it in place.',
     /** Heads our own comment where its thread cannot be resolved. */
     banner: {
       fixed: 'Fixed',

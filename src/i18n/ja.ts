@@ -71,6 +71,18 @@ export const JAPANESE: typeof ENGLISH = {
     'below-severity': '重要度が基準未満の指摘',
     lesson: '過去のレビューの教訓により除外した指摘',
   },
+  notes: {
+    heading: 'メモ',
+    count: (count) => `メモ${number(count)}件`,
+    about: '直す価値はありますが、マージを止めるほどではない点です。',
+    howToDecline: '不要なメモは、`/secondlook 対応しません:` に続けてタイトルをコメントすると消えます。',
+    alsoAt: (places) => `ほかに ${places}`,
+    notShown: (count) =>
+      `メモ${number(count)}件はここに収まりませんでした。保存済みのメモは \`--format markdown\` ですべて表示できます。`,
+    notKept: (count) =>
+      `ほかのメモ${number(count)}件は容量が足りず保存できませんでした。メモが減ってから \`/secondlook review full\` で再確認できます。`,
+    notPrinted: (count) => `ほか${number(count)}件（\`--format markdown\` ですべて表示できます）`,
+  },
   lesson: '教訓',
   notReviewed: 'レビューできなかったファイル',
   leftOut: '対象外のファイル',

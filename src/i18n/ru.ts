@@ -72,6 +72,17 @@ export const RUSSIAN: typeof ENGLISH = {
     'below-severity': 'Ниже порога важности',
     lesson: 'Отброшены по опыту прошлых ревью',
   },
+  notes: {
+    heading: 'Заметки',
+    count: (count) => plural(count, { one: 'заметка', few: 'заметки', other: 'заметок' }, 'ru'),
+    about: 'Это стоит поправить, но слиянию не мешает.',
+    howToDecline: 'Чтобы убрать заметку, напишите `/secondlook не буду исправлять:` и её заголовок.',
+    alsoAt: (places) => `также в ${places}`,
+    notShown: (count) => `Не поместилось заметок: ${number(count)}. Все сохранённые выводит \`--format markdown\`.`,
+    notKept: (count) =>
+      `Не хватило места, чтобы сохранить ещё заметок: ${number(count)}. Когда их станет меньше, \`/secondlook review full\` поищет снова.`,
+    notPrinted: (count) => `и ещё ${number(count)}; все выводит \`--format markdown\``,
+  },
   lesson: 'Вывод',
   notReviewed: 'Не проверено',
   leftOut: 'Пропущенные файлы',

@@ -35,5 +35,6 @@ const WONT_FIX =
 /** Whether a reply declines in so many words, which needs no model. "Won't fix this break X?" is a question. */
 export function saysWontFix(body: string): boolean {
   const text = visibleText(body).trim();
-  return WONT_FIX.test(text) && !/[?？]/.test(text);
+  // A title may quote code, such as `a?.b`.
+  return WONT_FIX.test(text) && !/[?？]/.test(text.replace(/`[^`\n]*`|\?\.(?=\w)/g, ''));
 }

@@ -1,4 +1,4 @@
-import { type Finding, isOpen } from '../core/finding.ts';
+import { type Finding, isNote, isOpen } from '../core/finding.ts';
 import { COMPLETE, type Report } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { renderFindingComment } from '../report/finding-comment.ts';
@@ -8,9 +8,10 @@ import { renderSummary, type SummaryState } from '../report/summary-comment.ts';
 import type { Run } from '../run/run.ts';
 import { revisionOf, summaryFingerprint } from './decide.ts';
 import { fitSummary } from './markers/fit.ts';
+import { withNotes } from './markers/fit-notes.ts';
 import type { TrackedFinding } from './markers/history.ts';
 import { marker, withMarker } from './markers/marker.ts';
-import type { Commits, HeldFinding, Ledger, Payload, Totals } from './markers/payloads.ts';
+import type { Commits, HeldFinding, Ledger, NoteList, Payload, Totals } from './markers/payloads.ts';
 import type { Analysis } from './outcome.ts';
 import { isPastSpendCeiling, NO_TOTALS, sumUsage } from './spending.ts';
 import type { PullRequestState } from './state.ts';
@@ -72,14 +73,16 @@ export function composeSummary(
   const isStillComplete = ofRun.outcome === 'skipped' && analysis.isUpToDate;
   const report: Report = isStillComplete ? { ...ofRun, ...COMPLETE } : ofRun;
   const totals = totalsAfter(state, analysis);
+  const fingerprint = (notes: NoteList | null): string =>
+    summaryFingerprint(ledger, notes, isPaused, isPastSpendCeiling(totals, settings));
   const last = {
     // A run that was held back has not looked at the threads, so it leaves that to the next.
     revision: hold === null ? revisionOf(pullRequest) : '',
     outcome: report.outcome,
-    shown: summaryFingerprint(ledger, isPaused, isPastSpendCeiling(totals, settings)),
+    shown: fingerprint(null),
     linted: state.linted ?? history.summary?.payload?.last.linted,
   };
-  const { payload, spills } = fitSummary(
+  const { payload: fitted, spills } = fitSummary(
     {
       reviewed: analysis.checkpoint,
       last,
@@ -91,9 +94,17 @@ export function composeSummary(
     history.spilled,
     ledger.filter((tracked) => tracked.posted && isOpen(tracked.state)).map(asHeld),
   );
-  const markerLine = marker('summary', payload);
+  const payload = withNotes(fitted, analysis.notes, state.access.capabilities.maxCommentLength);
+  const { notes = null } = payload;
+  const markerLine = marker('summary', { ...payload, last: { ...last, shown: fingerprint(notes) } });
   const target = markdownTarget(state, analysis.change?.at ?? { head: pullRequest.head }, markerLine);
-  const text = renderSummary(report, target, summaryState(state, analysis, ledger, totals));
+  // A note that is not kept is not listed either, or it would be gone after the next push without a word.
+  const keptIds = new Set(notes?.kept.map(({ finding }) => finding.id));
+  const dropped = report.dropped.filter((each) => !isNote(each) || keptIds.has(each.id));
+  const text = renderSummary({ ...report, dropped }, target, {
+    ...summaryState(state, analysis, ledger, totals),
+    notes: notes && { notKept: notes.notKept, fileUrl: markdownTarget(state, notes.at, markerLine).fileUrl },
+  });
   return {
     spills: spills.map((spill) => withMarker(words.ledger, marker('ledger', spill))),
     body: withMarker(masker.redactMarkdown(text), markerLine),
@@ -130,7 +141,7 @@ function summaryState(
   { decision, checkpoint }: Analysis,
   findings: readonly TrackedFinding[],
   totals: Totals,
-): SummaryState {
+): Omit<SummaryState, 'notes'> {
   const threadUrls = new Map(
     findings.flatMap(({ finding, posted, annotation }) => {
       const theirs = conversation.threads.find(({ id }) => id === annotation.raisedIn?.threadId);

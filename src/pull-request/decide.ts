@@ -11,6 +11,7 @@ import { saysWontFix } from './commands.ts';
 import { closingsDue } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
+import type { NoteList } from './markers/payloads.ts';
 import { isPastSpendCeiling, NO_TOTALS } from './spending.ts';
 import type { PullRequestState } from './state.ts';
 
@@ -26,6 +27,8 @@ export interface RunDecision {
   readonly requests: readonly Remark[];
   /** New replies to open findings. */
   readonly replies: readonly Remark[];
+  /** New comments that decline notes. */
+  readonly declines: readonly Remark[];
   /** Nothing needs to be asked or written. */
   readonly isIdle: boolean;
 }
@@ -39,7 +42,7 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
   const { pullRequest, history, settings } = state;
   const isPastCeiling = isPastSpendCeiling(history.summary?.payload?.totals ?? NO_TOTALS, settings);
   if (pullRequest.state !== 'open') {
-    const nothing = { requests: [], replies: [], isIdle: true };
+    const nothing = { requests: [], replies: [], declines: [], isIdle: true };
     return { ...nothing, hold: 'closed', isFull: false, isPaused: history.isPaused, isPastCeiling };
   }
 
@@ -59,18 +62,29 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
     const isListenedTo = findingState === 'open' || (findingState === 'handed-over' && saysWontFix(comment.body));
     return hold === null && isListenedTo && (command === null || command === 'question');
   });
+  const ofNotes = waiting.filter(({ declinedNotes }) => declinedNotes.length > 0);
+  const declines = hold === null ? ofNotes : [];
   // During a hold a "won't fix" waits like any reply, or it would be answered as a question and settle nothing.
-  const declines = ({ finding, comment }: Remark): boolean =>
+  const declinesFinding = ({ finding, comment }: Remark): boolean =>
     isOpen(states.get(finding ?? '') ?? 'resolved') && saysWontFix(comment.body);
   const requests = waiting
     .filter(
       (remark) =>
-        !replies.some(({ comment }) => comment === remark.comment) &&
-        !(remark.command === 'question' && declines(remark)),
+        ![...replies, ...ofNotes].some(({ comment }) => comment === remark.comment) &&
+        !(remark.command === 'question' && declinesFinding(remark)),
     )
     .filter((remark) => remark.command !== null || (hold === null && awaitsAnswer(remark, state)));
-  const hasWork = hold === null && (isFull || replies.length > 0 || isBehind(state, isPastCeiling));
-  return { hold, isFull, isPaused, isPastCeiling, requests, replies, isIdle: !hasWork && requests.length === 0 };
+  const hasWork = hold === null && (isFull || replies.length + declines.length > 0 || isBehind(state, isPastCeiling));
+  return {
+    hold,
+    isFull,
+    isPaused,
+    isPastCeiling,
+    requests,
+    replies,
+    declines,
+    isIdle: !hasWork && requests.length === 0,
+  };
 }
 
 export function holdReason(
@@ -97,10 +111,12 @@ function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
   const { pullRequest, history, settings } = state;
   const summary = history.summary?.payload;
   if (!summary || summary.last.revision !== revisionOf(pullRequest)) return true;
-  if (summary.last.shown !== summaryFingerprint(history.findings, history.isPaused, isPastCeiling)) return true;
+  if (summary.last.shown !== summaryFingerprint(history.findings, history.notes, history.isPaused, isPastCeiling))
+    return true;
   if (state.linted && state.linted !== summary.last.linted) return true;
   if (closingsDue(history.findings).length > 0) return true;
   if (hasThreadToPost(state)) return true;
+  if (settings.minSeverity === 'info' && history.notes?.kept.some(({ state }) => !state)) return true;
   const { last, reviewed } = summary;
   if (last.outcome === 'failed' || (last.outcome === 'partial' && !isPastCeiling)) return true;
   const canReview = !isPastCeiling && !asksForNoModel(settings);
@@ -128,6 +144,7 @@ export function revisionOf({ head, mergeBase, targetBranch }: PullRequest): stri
 /** A hash of the states that a summary shows, which tells when it is out of date. */
 export function summaryFingerprint(
   findings: readonly TrackedFinding[],
+  notes: NoteList | null,
   isPaused: boolean,
   isPastCeiling: boolean,
 ): string {
@@ -137,5 +154,6 @@ export function summaryFingerprint(
         `${finding.id} ${state === 'handed-over' ? 'needs-person' : state}${posted ? '' : ' unposted'}`,
     )
     .sort();
-  return sha256(...states, `${isPaused} ${isPastCeiling}`).slice(0, 16);
+  const declined = notes?.kept.flatMap(({ finding, state }) => (state === 'declined' ? finding.id : [])) ?? [];
+  return sha256(...states, ...declined.sort(), `${isPaused} ${isPastCeiling}`).slice(0, 16);
 }

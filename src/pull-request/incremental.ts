@@ -1,5 +1,5 @@
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
-import type { DroppedFinding, Finding, FindingState } from '../core/finding.ts';
+import { type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
@@ -16,8 +16,10 @@ import {
   unreviewed,
   withUnread,
 } from './markers/checkpoint.ts';
-import type { Checkpoint, KeptVerdict } from './markers/payloads.ts';
+import type { Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
 import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-misses.ts';
+import type { NoteUpdate } from './notes/follow.ts';
+import { listedNotes, notesAfter } from './notes/note-list.ts';
 import type { PullRequestSession } from './session.ts';
 import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
@@ -33,6 +35,8 @@ export interface NewCodeReview {
   readonly notReviewed: NotReviewed | null;
   readonly checkpoint: Checkpoint | null;
   readonly verdicts: readonly KeptVerdict[];
+  /** Every note of the pull request. Those that are listed are in `review` too. */
+  readonly notes: NoteList | null;
   /** An earlier review, with this one, covers all of today's patch. */
   readonly isUpToDate: boolean;
 }
@@ -43,6 +47,7 @@ export async function reviewNewCode(
   state: PullRequestState,
   decision: RunDecision,
   updates: readonly FindingUpdate[],
+  noteUpdates: readonly NoteUpdate[],
 ): Promise<NewCodeReview> {
   const { hold, isFull } = decision;
   const { files } = session.change;
@@ -59,7 +64,8 @@ export async function reviewNewCode(
   const increment = hold === null ? fresh : [];
 
   const carried = await carryVerdicts(session, summary?.verdicts ?? [], pushed ?? []);
-  const raised = await raisedPoints(state, updates, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
+  const points = await raisedPoints(state, updates, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
+  const raised = [...points, ...noteUpdates.map(notePoint)];
   const found = await reviewChange(session, { increment, raised, summary: summary?.overview ?? '' });
 
   const edits = (earlier && (await session.increment(earlier.at))) ?? [];
@@ -67,11 +73,21 @@ export async function reviewNewCode(
     reply
       ? edits.some((file) => file.path === finding.path && holdsChangedLine(file, 'new', finding))
       : Boolean(pushed?.some(({ path }) => path === finding.path || !isFull));
-  const { findings, repeats } = withoutRepeats(found.findings, updates, mayBeBack);
+  const before = { notes: noteUpdates, findings: updates, list: state.history.notes };
+  const allNotes = notesAfter(session, before, found, increment === null && found.outcome === 'complete');
+  const mayPromote = state.settings.minSeverity === 'info' && hold === null && !session.preview;
+  const { notes, promoted } = mayPromote ? asFindings(allNotes) : { notes: allNotes, promoted: [] };
+
+  const { findings, repeats } = withoutRepeats([...found.findings, ...promoted], updates, mayBeBack);
   const kept = notJudgedAnew(carried, findings, found.dropped);
-  const review = { ...found, findings, dropped: [...found.dropped, ...repeats, ...kept.map(asDropped)] };
-  const verdicts = verdictsToKeep(found.dropped, kept, files);
-  const noProgress = { review, notReviewed: null, checkpoint: behind, verdicts, isUpToDate: false };
+  const others = found.dropped.filter((each) => !isNote(each));
+  const review = {
+    ...found,
+    findings,
+    dropped: [...listedNotes(notes), ...others, ...repeats, ...kept.map(asDropped)],
+  };
+  const verdicts = verdictsToKeep(others, kept, files);
+  const noProgress = { review, notReviewed: null, checkpoint: behind, verdicts, notes, isUpToDate: false };
   const coversToday = (checkpoint: Checkpoint | null): boolean =>
     isWhollyReviewed(checkpoint) && isSamePatch(checkpoint.at, session.commits);
 
@@ -91,7 +107,7 @@ export async function reviewNewCode(
   const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
   const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
-  return { review, notReviewed, checkpoint, verdicts, isUpToDate: coversToday(checkpoint) };
+  return { review, notReviewed, checkpoint, verdicts, notes, isUpToDate: coversToday(checkpoint) };
 }
 
 /** Whether a `review` command has got what it asked for. */
@@ -150,6 +166,14 @@ function withoutRepeats(
   return { findings, repeats };
 }
 
+/** Takes the listed notes out of their list, as findings that get comments, for when `minSeverity` has come down. */
+function asFindings(list: NoteList): { notes: NoteList; promoted: ReportedFinding[] } {
+  return {
+    notes: { ...list, kept: list.kept.filter(({ state }) => state) },
+    promoted: list.kept.flatMap(({ finding, state }) => (state ? [] : { ...finding, status: 'new' })),
+  };
+}
+
 /** Marks the files that no model read as failed for lack of budget. */
 function pastCeiling(report: Report): Report {
   const files = report.files.map(
@@ -182,6 +206,15 @@ async function raisedPoints(
     return text === '' ? [] : [{ id, by: 'person', state: status, location, title: '', text, quote: null }];
   });
   return [...ours, ...rejected, ...theirs];
+}
+
+/**
+ * A note as a point, by its title alone, since there may be a hundred. One whose lines were edited counts as fixed, so
+ * that the review of those lines makes it again if it still holds.
+ */
+function notePoint({ note, status }: NoteUpdate): RaisedPoint {
+  const standing = note.state === 'declined' ? 'wont-fix' : 'open';
+  return { ...ourPoint(note.finding, status === 'stands' ? standing : 'fixed'), text: '', isNote: true };
 }
 
 function ourPoint(finding: Finding, state: FindingState): RaisedPoint {

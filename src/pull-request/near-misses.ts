@@ -20,8 +20,8 @@ export function asDropped({ finding, reason }: KeptVerdict): DroppedFinding {
   return { ...finding, reason, detail: null };
 }
 
-function isNearMiss({ reason }: KeptVerdict): boolean {
-  return reason === 'low-confidence' || reason === 'below-severity';
+function isNearMiss({ reason, finding }: KeptVerdict): boolean {
+  return (reason === 'low-confidence' && finding.severity !== 'info') || reason === 'below-severity';
 }
 
 /**

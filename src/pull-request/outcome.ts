@@ -9,8 +9,9 @@ import type { NewCodeReview, NotReviewed } from './incremental.ts';
 import { findingsAsJudged, reportFromLedger } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import type { TrackedFinding } from './markers/history.ts';
-import type { Commits } from './markers/payloads.ts';
+import type { Commits, NoteList } from './markers/payloads.ts';
 import { asDropped } from './near-misses.ts';
+import { listedNotes } from './notes/note-list.ts';
 import type { PullRequestState } from './state.ts';
 import type { RequestReply } from './threads/answer-requests.ts';
 import { type FindingUpdate, notUpdated } from './threads/follow-up.ts';
@@ -76,10 +77,11 @@ export function idleAnalysis(
   state: PullRequestState,
   decision: RunDecision,
   updates: readonly FindingUpdate[],
+  notes: NoteList | null,
   usage: Usage,
 ): Analysis {
   const { pullRequest } = state;
-  const analysis = unchangedAnalysis(state, decision, usage);
+  const analysis = unchangedAnalysis(state, decision, usage, notes);
   const reviewed = analysis.checkpoint?.at;
   const base = reviewed?.head === pullRequest.head ? reviewed.base : pullRequest.mergeBase;
   return { ...analysis, review: { ...analysis.review, base }, updates, notReviewed: whyIdle(state, decision) };
@@ -96,6 +98,7 @@ function unchangedAnalysis(
   { history, settings, pullRequest }: PullRequestState,
   decision: RunDecision,
   usage: Usage,
+  notes = history.notes,
 ): Analysis {
   const summary = history.summary?.payload;
   return {
@@ -104,13 +107,14 @@ function unchangedAnalysis(
       ...emptyReport('skipped', settings.language),
       head: pullRequest.head,
       summary: summary?.overview ?? '',
-      dropped: summary?.verdicts.map(asDropped) ?? [],
+      dropped: [...listedNotes(notes), ...(summary?.verdicts.map(asDropped) ?? [])],
       minConfidence: settings.minConfidence,
       usage,
     },
     notReviewed: null,
     checkpoint: summary?.reviewed ?? null,
     verdicts: summary?.verdicts ?? [],
+    notes,
     isUpToDate: false,
     change: null,
     updates: history.findings.map(notUpdated),

@@ -83,18 +83,20 @@ function planThreads(run: Run, state: PullRequestState, { change, updates, revie
       finding: asSeen(tracked.finding, seen),
       isPlaceable: !seen.edited,
       why: undefined,
+      replaces: undefined,
     }));
   const found = review.findings.map((each) => ({
     finding: bareFinding(each),
     isPlaceable: true,
     why: whyListedOnly(each, conversation.threads),
+    replaces: each.replaces,
   }));
 
   let drafts = 0;
   return [...waiting, ...found]
     .filter(({ finding }) => !threaded.has(finding.id))
     .sort((a, b) => compareFindings(a.finding, b.finding))
-    .map(({ finding, isPlaceable, why }): PlannedThread => {
+    .map(({ finding, isPlaceable, why, replaces }): PlannedThread => {
       const placement = isPlaceable && !why ? place(finding, change.files, access.capabilities, settings) : null;
       if (!placement) return { finding, draft: null, why };
       if (threaded.size + drafts >= settings.maxThreads) return { finding, draft: null, lacksThreadRoom: true };
@@ -109,6 +111,7 @@ function planThreads(run: Run, state: PullRequestState, { change, updates, revie
         besideResolved: conversation.threads.some(
           ({ anchor, status }) => status !== 'open' && anchor?.path === file.path && anchor.line === endLine,
         ),
+        replaces,
       };
       const body = findingComment(run, state, finding, payload, fence);
       return { finding, draft: { file, side: finding.side, startLine, endLine, body } };
@@ -132,9 +135,9 @@ function planReplies(run: Run, state: PullRequestState, { change, updates, answe
     reply: Reply,
     subject: ReplySubject | null,
   ): PlannedReply => {
-    const { outcome, cause, outdated } = reply;
+    const { outcome, cause, outdated, declinedNotes } = reply;
     const answered = remarks.map(({ comment }) => comment.id);
-    const payload = { finding, answers: answered, outcome, cause, outdated, head: change.at.head };
+    const payload = { finding, answers: answered, outcome, cause, outdated, declinedNotes, head: change.at.head };
     const resolvesThread = thread.comments[0]?.id === history.summary?.comment.id && postsResolved(state);
     return { thread, body: replyComment(run, reply, payload, subject), finding, outcome, resolvesThread };
   };

@@ -20,6 +20,8 @@ import { isComplete, reviewNewCode } from './incremental.ts';
 import { findingsAsJudged, reportFromLedger, withRepeats } from './ledger.ts';
 import { LOCK_TIMING, type LockTiming, lockTimingFor, RunLock } from './lock.ts';
 import { envelopeOf } from './markers/marker.ts';
+import { followNotes, locateNotes } from './notes/follow.ts';
+import { standingNotes } from './notes/note-list.ts';
 import { type Analysis, failedAnalysis, idleAnalysis, reportOf } from './outcome.ts';
 import { planWrites } from './plan.ts';
 import { ChangeRefusedError, openRepository, openSession, type PullRequestSession } from './session.ts';
@@ -125,7 +127,9 @@ async function attemptReview(
       if (!isReadOnly(options)) await lock.removeDead(state.conversation);
       if (repository && hasStalePlaces(state)) session = await openSession(run, repository, state, sessionOptions);
       const updates = session ? await locateFindings(session, state) : state.history.findings.map(notUpdated);
-      const report = reportOf(state, idleAnalysis(state, decision, updates, spent()));
+      const stored = state.history.notes;
+      const notes = session ? standingNotes(session.commits, await locateNotes(session, state), stored) : stored;
+      const report = reportOf(state, idleAnalysis(state, decision, updates, notes, spent()));
       return done(options.dryRun ? { ...report, plan: [] } : report);
     }
     if (options.refusal) throw new ServiceError(reasonText(options.refusal), options.refusal);
@@ -161,7 +165,7 @@ async function attemptReview(
   }
 }
 
-/** Makes every model call of a run. Threads come first, so that the review knows what is settled. */
+/** Makes every model call of a run. Threads and notes come first, so that the review knows what is settled. */
 async function analyse(
   session: PullRequestSession,
   state: PullRequestState,
@@ -171,8 +175,11 @@ async function analyse(
   const startedAt = performance.now();
   if (state.history.findings.length > 0) session.progress({ kind: 'step', text: 'Following up on threads' });
   const mayReply = !session.preview && decision.hold === null;
-  const followed = await (mayReply ? followUp(session, state, decision.replies) : locateFindings(session, state));
-  const newCode = await reviewNewCode(session, state, decision, followed);
+  const [followed, notes] = await Promise.all([
+    mayReply ? followUp(session, state, decision.replies) : locateFindings(session, state),
+    mayReply ? followNotes(session, state, decision.declines) : locateNotes(session, state),
+  ]);
+  const newCode = await reviewNewCode(session, state, decision, followed, notes);
   const updates = withRepeats(followed, newCode.review, session.settings.minConfidence);
   const current = reportFromLedger(newCode.review, findingsAsJudged(updates));
   const answers = session.preview ? [] : await answerRequests(session, state, decision, current, isComplete(newCode));
@@ -273,8 +280,9 @@ function isReadOnly({ dryRun, preview }: PullRequestOptions): boolean {
   return Boolean(dryRun || preview);
 }
 
-/** Whether an open finding was last placed on an earlier head, so that even an idle report needs today's code. */
+/** Whether an open finding or a note was last placed on an earlier head, so that even an idle report needs today's code. */
 function hasStalePlaces({ history, pullRequest }: PullRequestState): boolean {
+  if (history.notes?.kept.length && history.notes.at.head !== pullRequest.head) return true;
   return history.findings.some(({ state, seen }) => isOpen(state) && seen.at.head !== pullRequest.head);
 }
 

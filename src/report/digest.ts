@@ -1,6 +1,6 @@
 import type { LineRange } from '../core/change.ts';
 import { groupBy, remember } from '../core/collections.ts';
-import { type DroppedFinding, type Finding, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
+import { type DroppedFinding, type Finding, isNote, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
 import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
 import { ENGLISH } from '../i18n/en.ts';
@@ -24,8 +24,17 @@ export function isEmptyChange(report: Report): boolean {
   return report.reason === ENGLISH.reason['no-changes'] && report.findings.length === 0;
 }
 
-/** The outcome in a few words. Only a complete review that read something may say that nothing was found. */
-export function headline(report: Report, words: Messages): string {
+/**
+ * The outcome in a few words. Only a complete review that read something, and has not even a note, may say that nothing
+ * was found. `notesNotKept` are the notes of a pull request that are no longer in its report.
+ */
+export function headline(report: Report, words: Messages, notesNotKept = 0): string {
+  const notes = notesOf(report).length + notesNotKept;
+  const outcome = outcomeInWords(report, words, notes > 0);
+  return notes > 0 && !report.estimate ? `${outcome}${SEPARATOR}${words.notes.count(notes)}` : outcome;
+}
+
+function outcomeInWords(report: Report, words: Messages, hasNotes: boolean): string {
   const disputed = report.findings.filter(({ needsPerson }) => needsPerson).length;
   const counts = [
     ...(report.findings.length > 0 ? [words.findings(report.findings.length)] : []),
@@ -39,7 +48,7 @@ export function headline(report: Report, words: Messages): string {
   if (report.outcome === 'checks-only') return [words.checksOnly, ...counts].join(SEPARATOR);
   if (counts.length > 0) return counts.join(SEPARATOR);
   if (report.dropped.some(isUnrefutedDefect)) return words.noComments;
-  if (report.settled?.length) return words.noOpenFindings;
+  if (hasNotes || report.settled?.length) return words.noOpenFindings;
   return report.files.some(wasReviewed) ? words.noFindings : words.nothingToReview;
 }
 
@@ -65,9 +74,24 @@ export function bySeverity<Item extends Finding>(findings: readonly Item[]): Ite
   return findings.toSorted((a, b) => compareSeverity(a.severity, b.severity));
 }
 
+export function notesOf({ dropped }: Report): DroppedFinding[] {
+  return dropped.filter(isNote);
+}
+
+/** Notes as they are listed: file by file, and in each from the top down. */
+export function notesByFile<Item extends Finding>(notes: readonly Item[]): Array<[Item, ...Item[]]> {
+  const inOrder = notes.toSorted(
+    (a, b) => Number(a.path > b.path) - Number(a.path < b.path) || a.startLine - b.startLine,
+  );
+  return groupBy(inOrder, ({ path }) => path);
+}
+
+/** The held-back findings that are listed. Notes have a part of their own, and one that is in doubt is not worth a line. */
 export function heldBackGroups(report: Report): Array<{ reason: HeldBackReason; findings: DroppedFinding[] }> {
   const floor = (report.minConfidence ?? DEFAULT_MIN_CONFIDENCE) - NEAR_MISS_MARGIN;
-  const shown = report.dropped.filter((it) => it.reason !== 'low-confidence' || it.confidence >= floor);
+  const shown = report.dropped.filter((it) =>
+    it.reason === 'low-confidence' ? it.confidence >= floor && it.severity !== 'info' : !isNote(it),
+  );
   return HELD_BACK.map((reason) => ({
     reason,
     findings: bySeverity(shown.filter((finding) => finding.reason === reason)),

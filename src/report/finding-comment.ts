@@ -61,10 +61,13 @@ function renderFinding(
   );
 }
 
-function citedRule({ path, line, quote }: CitedRule, target: MarkdownTarget, words: Messages): string {
+function citedRule(rule: CitedRule, target: MarkdownTarget, words: Messages): string {
+  return `${words.rule}: ${ruleLink(rule, target)}\n\n> ${oneLine(rule.quote, MAX_RULE_LENGTH)}`;
+}
+
+export function ruleLink({ path, line }: CitedRule, target: MarkdownTarget): string {
   const name = codeSpan(line === null ? path : `${path}:${line}`);
-  const source = path === OPERATOR_INSTRUCTIONS ? name : link(name, target.fileUrl(path, line, 'rules'));
-  return `${words.rule}: ${source}\n\n> ${oneLine(quote, MAX_RULE_LENGTH)}`;
+  return path === OPERATOR_INSTRUCTIONS ? name : link(name, target.fileUrl(path, line, 'rules'));
 }
 
 function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {

@@ -13,6 +13,7 @@ import {
   heldBackGroups,
   isEmptyChange,
   listSome,
+  notesOf,
   noticeGroups,
   runFacts,
   SEPARATOR,
@@ -21,6 +22,7 @@ import {
 } from './digest.ts';
 import { renderDetachedFinding } from './finding-comment.ts';
 import { fitWithin, folded, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
+import { type NotesState, notesSection } from './notes-section.ts';
 import { codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
 
@@ -33,6 +35,7 @@ export interface SummaryState {
   readonly ceiling: 'threads' | 'spend' | null;
   readonly totalCostUsd: number | null;
   readonly reviewedCommit: string | null;
+  readonly notes: NotesState | null;
 }
 
 interface SummaryInput {
@@ -55,6 +58,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
   const input: SummaryInput = { report, target, state, words: messagesFor(target.language) };
   const { words } = input;
   const commit = state ? state.reviewedCommit : reviewedHead(report);
+  const notes = notesOf(report);
   const everything = {
     explained: MAX_HELD_BACK,
     skipped: MAX_PATHS,
@@ -65,6 +69,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
     whole: report.findings.length,
     open: report.findings.length,
     disputed: report.findings.length,
+    notes: notes.length,
     context: 1,
   };
   return fitWithin(
@@ -76,6 +81,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
       ['heldBack', 0],
       ['settled', 0],
       ['prose', 400],
+      ['notes', 0],
       ['failed', 3],
       ['whole', 0],
       ['prose', 0],
@@ -86,7 +92,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
     ],
     (limits, shortened) =>
       paragraphs([
-        `## Secondlook: ${headline(report, words)}`,
+        `## Secondlook: ${headline(report, words, state?.notes?.notKept)}`,
         limits.context > 0 && statusQuote(input),
         needsPersonSection(input, limits.disputed),
         limits.prose > 0 && sanitiseMarkdown(shorten(report.summary, limits.prose)).trimEnd(),
@@ -94,6 +100,7 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
         openFindingsSection(input, limits.open, limits.whole),
         failedFilesSection(input, limits.failed),
         limits.context > 0 && modelSections(input, limits.prose),
+        limits.context > 0 && notesSection(notes, limits.notes, target, state?.notes ?? null),
         settledSection(input, limits.settled),
         heldBackSections(input, limits.heldBack, limits.explained),
         skippedFilesSection(input, limits.skipped),

@@ -34,6 +34,8 @@ export interface Candidate {
   readonly isNewCode: boolean;
   /** The thread in which a person has made the same point. */
   readonly threadId?: string;
+  /** The ids of earlier notes with the same cause. */
+  readonly replaces?: readonly string[];
 }
 
 export interface Filtered<Kept> {

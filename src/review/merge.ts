@@ -47,7 +47,9 @@ export function merge(
       const [threadId] = references.flatMap((reference) =>
         reference.kind === 'raised' && reference.point.by === 'person' ? reference.point.id : [],
       );
-      kept.push({ ...best.candidate, finding, isNewCode: group.some((candidate) => candidate.isNewCode), threadId });
+      const replaces = references.flatMap((it) => (it.kind === 'raised' && it.point.isNote ? it.point.id : []));
+      const isNewCode = group.some((candidate) => candidate.isNewCode);
+      kept.push({ ...best.candidate, finding, isNewCode, threadId, replaces });
     }
   }
   const unverified = new Map<string, ModelError>();
@@ -111,8 +113,8 @@ function duplicateOf(candidate: Candidate, judgements: Judgements): Reference | 
 function covers(reference: Reference, finding: Finding): boolean {
   if (reference.kind === 'lesson') return reference.lesson.appliesTo(finding.path);
   if (reference.kind === 'candidate') return false;
-  const { by, severity = finding.severity } = reference.point;
-  return by === 'us' || (by === 'linter' && isAtLeast(severity, finding.severity));
+  const { by, isNote, severity = finding.severity } = reference.point;
+  return by === 'linter' || isNote ? isAtLeast(severity, finding.severity) : by === 'us';
 }
 
 /** Groups candidates by `duplicateOf`. Two may each name the other, so it never picks the one to keep. */
@@ -138,20 +140,20 @@ export function rank(
   { increment }: ReviewHistory,
   settings: Settings,
 ): Filtered<ReportedFinding> {
-  const all: Array<Pick<Candidate, 'finding' | 'isNewCode' | 'threadId'>> = [
+  const all: Array<Pick<Candidate, 'finding' | 'isNewCode' | 'threadId' | 'replaces'>> = [
     ...checked.map((finding) => ({ finding, isNewCode: true })),
     ...verified,
   ];
   const kept: ReportedFinding[] = [];
   const dropped: DroppedFinding[] = [];
   let room = settings.maxComments;
-  for (const { finding, isNewCode, threadId } of all.sort((a, b) => compareFindings(a.finding, b.finding))) {
+  for (const { finding, isNewCode, threadId, replaces } of all.sort((a, b) => compareFindings(a.finding, b.finding))) {
     if (!isAtLeast(finding.severity, settings.minSeverity)) {
       dropped.push(drop(finding, 'below-severity'));
       continue;
     }
     const suggestion = kept.some((other) => suggestionsCollide(finding, other)) ? null : finding.suggestion;
-    const open = { ...finding, suggestion, status: 'new' } as const;
+    const open = { ...finding, suggestion, status: 'new', ...(replaces?.length ? { replaces } : {}) } as const;
     if (threadId !== undefined) kept.push({ ...open, unposted: 'already-raised', threadId });
     else if (increment && !isNewCode && !isAtLeast(finding.severity, 'major'))
       kept.push({ ...open, unposted: 'reviewed-before' });

@@ -38,6 +38,8 @@ export interface RaisedPoint {
   readonly alsoAt?: readonly Location[];
   /** A candidate of ours that did not pass. It is in no report, so it stands in for nothing that does pass. */
   readonly isRejected?: true;
+  /** A note of ours. It never stands in for a finding that must be fixed, and only a verifier can tell which that is. */
+  readonly isNote?: true;
 }
 
 /** What earlier runs on the same pull request left behind. */
@@ -72,10 +74,10 @@ function linterPoint(finding: Finding): RaisedPoint {
 const MAX_POINT_LENGTH = 400;
 
 /** Describes a point to a model, in one line. */
-export function describePoint({ by, state, location, title, text }: RaisedPoint, masker: Masker): string {
+export function describePoint({ by, state, location, title, text, isNote }: RaisedPoint, masker: Masker): string {
   const where = location ? ` at ${location.path}:${location.startLine}` : '';
   const settled = isGone(state) ? 'fixed' : 'dismissed';
-  const ours = `our comment (${isOpen(state) ? 'open' : settled})`;
+  const ours = `our ${isNote ? 'note' : 'comment'} (${isOpen(state) ? 'open' : settled})`;
   const who = { us: ours, person: "a person's comment", linter: "a linter's report" }[by];
   const words = masker.mask([title, text].filter(Boolean).join('. '));
   return `${who}${where}: ${shorten(words.replace(/\s+/g, ' '), MAX_POINT_LENGTH)}`;
@@ -97,6 +99,7 @@ export function repeatedPoint(
     const isSameClaim = id === finding.id || (category === finding.category && comparable(quote ?? '') === code);
     // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
     const isTurnedDown = point.isRejected || (id === finding.id && isDismissed(state));
+    if (point.isNote && !isTurnedDown) return false;
     if (!isSameClaim || !(isTurnedDown || isAtLeast(severity, finding.severity))) return false;
     const atOldPlace = lines?.slice(location.startLine - 1, location.endLine).join('') ?? '';
     const isAtKnownPlace = [location, ...alsoAt].some(
@@ -122,7 +125,7 @@ export function isHitRaised(hit: Hit, { raised, increment }: ReviewHistory, mask
   const isOtherSecret = source === 'check:secrets' && isNew && edits.some(({ kind }) => kind === 'removed');
   return points.some((point) => {
     const places = [point.location, ...(point.alsoAt ?? [])];
-    if (isDismissed(point.state) && isOtherSecret) return false;
+    if ((isDismissed(point.state) && isOtherSecret) || (point.isNote && hit.severity !== 'info')) return false;
     if (point.title === title && places.length >= MAX_PLACES && !isNew) return true;
     const isListed = places.some(
       (place) => place?.path === file.path && place.side === side && place.startLine === line,

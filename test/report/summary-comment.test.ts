@@ -9,6 +9,7 @@ function state(fields: Partial<SummaryState> = {}): SummaryState {
   return {
     threadUrls: new Map([['f1', 'https://forge.test/thread/1']]),
     postedResolved: false,
+    notes: null,
     paused: false,
     ceiling: null,
     totalCostUsd: null,

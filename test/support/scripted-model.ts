@@ -3,7 +3,7 @@ import { listen } from './http-server.ts';
 
 export interface ModelCall {
   model: string;
-  task: 'find' | 'verify' | 'follow-up' | 'answer' | 'other';
+  task: 'find' | 'verify' | 'follow-up' | 'answer' | 'check-notes' | 'other';
   /** All messages, joined. */
   prompt: string;
   schema: { properties: Record<string, unknown> };
@@ -37,7 +37,13 @@ export function confirmAll(fields: Record<string, unknown> = {}) {
 }
 
 const DEFAULTS: Script = { find: () => ({ summary: 'A change.', findings: [] }), verify: () => confirmAll() };
-const TASK_BY_FIELD = { findings: 'find', verdicts: 'verify', outcome: 'follow-up', reply: 'answer' } as const;
+const TASK_BY_FIELD = {
+  findings: 'find',
+  verdicts: 'verify',
+  outcome: 'follow-up',
+  reply: 'answer',
+  notes: 'check-notes',
+} as const;
 
 /** A loopback chat-completions server for `compatible:`. Assign to `script` to change its answers. */
 export async function startScriptedModel(script: Script = {}) {

@@ -1,6 +1,5 @@
-import { type Finding, type FindingState, isOpen } from '../../core/finding.ts';
+import { type Finding, type FindingState, isNote, isOpen } from '../../core/finding.ts';
 import { splitLines } from '../../core/text.ts';
-import { visibleProse } from '../../core/visible-text.ts';
 import type { Comment, Conversation, Thread } from '../../forges/forge.ts';
 import {
   type Accounts,
@@ -11,6 +10,7 @@ import {
   markedComments,
 } from '../accounts.ts';
 import { type Command, parseCommand, saysWontFix } from '../commands.ts';
+import { asShown, declinedIn, type Nameable, namedIn } from '../titles.ts';
 import { payloadOf } from './marker.ts';
 import {
   type Annotation,
@@ -18,9 +18,11 @@ import {
   type Commits,
   type HeldFinding,
   isResolution,
+  type KeptNote,
   type LastSeen,
   type Ledger,
   type MarkerKind,
+  type NoteList,
   type Payload,
 } from './payloads.ts';
 
@@ -51,6 +53,8 @@ export interface History {
   /** `payload` is null when it is damaged. */
   readonly summary: { readonly comment: Comment; readonly payload: Payload<'summary'> | null } | null;
   readonly findings: readonly TrackedFinding[];
+  /** The notes, which are no part of the ledger: they are never open, and leave no trace once they are mended. */
+  readonly notes: NoteList | null;
   readonly replies: ReadonlyArray<Marked<'reply'>>;
   /** What people wrote, oldest first. */
   readonly remarks: readonly Remark[];
@@ -71,7 +75,7 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
   const stored = latest && payloadOf('summary', latest.envelope);
   const hasLostFindings = spilled.findings.length < (stored?.spilledFindings ?? 0);
   const summary = latest
-    ? { comment: latest.comment, payload: stored ? migrated(stored, hasLostFindings) : null }
+    ? { comment: latest.comment, payload: stored ? migrated(withNoteList(stored), hasLostFindings) : null }
     : null;
   const ledger = mergeLedgers(summary?.payload ? [spilled, summary.payload.ledger] : [spilled]);
   const replies = ofKind('reply', ours);
@@ -86,12 +90,20 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
     raised.set(payload.finding.id, { ...payload, retry: false, posted: { comment, payload, thread } });
   }
   const findings = [...raised.values()].map((each) => track(each, replies, ledger, conversation, accounts));
+  const notes = readNotes(summary?.payload?.notes, findings, replies);
 
   return {
     summary,
     findings,
+    notes,
     replies,
-    remarks: readRemarks(conversation, accounts, { ours, findings, replies, passed: ledger.passed }),
+    remarks: readRemarks(conversation, accounts, {
+      ours,
+      findings,
+      notes: notes?.kept ?? [],
+      replies,
+      passed: ledger.passed,
+    }),
     ledger,
     spilled,
     hasLostFindings,
@@ -99,6 +111,30 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
     isPaused:
       replies.findLast(({ payload }) => /^(paused|resumed)$/.test(payload.outcome))?.payload.outcome === 'paused',
   };
+}
+
+/** The summary's notes, with what a run that died before it wrote the summary has said of them in other comments. */
+function readNotes(
+  stored: NoteList | undefined,
+  findings: readonly TrackedFinding[],
+  replies: ReadonlyArray<Marked<'reply'>>,
+): NoteList | null {
+  if (!stored) return null;
+  const declined = new Set(replies.flatMap(({ payload }) => payload.declinedNotes ?? []));
+  const replaced = new Set(findings.flatMap(({ posted, state }) => (isOpen(state) && posted?.payload.replaces) || []));
+  const kept = stored.kept
+    .filter(({ finding }) => !replaced.has(finding.id))
+    .map((note): KeptNote => (declined.has(note.finding.id) ? { ...note, state: 'declined' } : note));
+  return { ...stored, kept };
+}
+
+/** Moves the notes that the first release kept among the verdicts into a list of their own. */
+function withNoteList(stored: Payload<'summary'>): Payload<'summary'> {
+  const old = stored.verdicts.filter(({ finding, reason }) => isNote({ ...finding, reason }));
+  if (old.length === 0 || stored.notes || !stored.reviewed) return stored;
+  const kept = old.map(({ finding }) => ({ finding, outsideDiff: true }));
+  const verdicts = stored.verdicts.filter((verdict) => !old.includes(verdict));
+  return { ...stored, verdicts, notes: { at: stored.reviewed.at, kept, notKept: 0 } };
 }
 
 /** Moves the open findings that the first release kept among the verdicts into the ledger, and notices lost ones. */
@@ -196,6 +232,8 @@ export interface Remark {
   readonly thread: Thread;
   /** The id of the finding that it is about. */
   readonly finding: string | null;
+  /** The ids of the notes that it declines. */
+  readonly declinedNotes: readonly string[];
   readonly command: Command | null;
   /** It replies to our summary or to an answer of ours, or calls us by name. */
   readonly addressesUs: boolean;
@@ -206,6 +244,7 @@ export interface Remark {
 interface OurSide {
   readonly ours: readonly MarkedComment[];
   readonly findings: readonly TrackedFinding[];
+  readonly notes: readonly KeptNote[];
   readonly replies: ReadonlyArray<Marked<'reply'>>;
   readonly passed: readonly string[];
 }
@@ -219,8 +258,9 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
   const newer = new Set(side.ours.filter(({ envelope }) => envelope.isNewer).map(({ comment }) => comment));
   const spoken = side.ours.filter(({ envelope }) => /^(summary|reply)$/.test(envelope.kind));
   const general = spoken.filter(({ comment }) => threads.get(comment)?.anchor === null);
+  const titles = nameables(side);
 
-  return commentsInOrder(conversation).flatMap((comment) => {
+  return commentsInOrder(conversation).flatMap((comment): Remark[] => {
     const thread = threads.get(comment);
     if (!thread || !isFromPerson(comment)) return [];
     const position = thread.comments.indexOf(comment);
@@ -230,17 +270,27 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
       spoken.some((our) => our.comment === thread.comments[position - 1]) ||
       (thread.anchor === null && general.some((our) => our.comment === thread.comments[0] || cites(comment, our)));
     const answer = answers.get(comment.id);
-    const about =
-      findingInThread(comment, thread, side) ??
-      (addressesUs || command ? namedFinding(comment, side) : null) ??
-      (command || saysWontFix(comment.body) ? findingRaisedIn(thread, side) : null);
     const isAnswered =
       answer !== undefined ||
       side.passed.includes(comment.id) ||
       thread.comments.slice(position).some((later) => newer.has(later));
-    const declined = declinedByLine(comment, side);
-    const subjects = declined.length > 1 ? declined : [answer ? answer.finding : about];
-    return subjects.map((finding) => ({ comment, thread, finding, command, addressesUs, isAnswered }));
+    const remark = { comment, thread, command, addressesUs, isAnswered, declinedNotes: [] };
+
+    const inThread = findingInThread(comment, thread, side);
+    const declined = command || (addressesUs && !inThread) ? declinedIn(comment.body, titles) : [];
+    const declinedNotes = declined.filter(({ isNote }) => isNote).map(({ id }) => id);
+    if (declined.length > 1 || (declinedNotes.length > 0 && !answer?.finding)) {
+      const ofFindings = declined.filter(({ isNote }) => !isNote).map(({ id }) => ({ ...remark, finding: id }));
+      // The notes get one reply of their own, which a run may have died before it could post.
+      const ofNotes = { ...remark, finding: null, declinedNotes, isAnswered: isAnswered && !answer?.finding };
+      return declinedNotes.length > 0 ? [...ofFindings, ofNotes] : ofFindings;
+    }
+    const named = addressesUs || command ? namedIn(comment.body, titles) : null;
+    const about =
+      inThread ??
+      (named?.isNote ? null : named?.id) ??
+      (command || saysWontFix(comment.body) ? findingRaisedIn(thread, side) : null);
+    return [{ ...remark, finding: answer ? answer.finding : about }];
   });
 }
 
@@ -261,29 +311,16 @@ function findingInThread(comment: Comment, thread: Thread, { findings }: OurSide
   return meant?.finding.id ?? null;
 }
 
-/** The finding that a comment names by its title, as people must for one that lives in the summary. */
-function namedFinding(comment: Pick<Comment, 'body'>, { findings }: OurSide): string | null {
-  const body = comment.body.toLowerCase();
-  const titleOf = ({ finding }: TrackedFinding): string => finding.title.toLowerCase();
-  const mentioned = findings.filter((each) => body.includes(titleOf(each)));
-  const isPartOfAnother = (title: string): boolean =>
-    mentioned.map(titleOf).some((other) => other !== title && other.includes(title));
-  const named = mentioned.filter((each) => !isPartOfAnother(titleOf(each)));
-  // Quoting the whole summary names them all, and so none.
-  if (new Set(named.map(titleOf)).size !== 1) return null;
-  const unthreaded = named.filter(({ posted }) => !posted);
-  const open = unthreaded.filter(({ state }) => isOpen(state));
-  const inFile = open.filter(({ seen }) => comment.body.includes(seen.location.path));
-  const [meant] = [unthreaded, open, inFile].find(({ length }) => length === 1) ?? [];
-  return meant?.finding.id ?? null;
-}
-
-/** The findings that a comment declines with a command each. */
-function declinedByLine({ body }: Comment, side: OurSide): string[] {
-  const lines = saysWontFix(body)
-    ? splitLines(visibleProse(body)).filter((line) => parseCommand(line) && saysWontFix(line))
-    : [];
-  return [...new Set(lines.flatMap((line) => namedFinding({ body: line }, side) ?? []))];
+function nameables({ findings, notes }: OurSide): Nameable[] {
+  return [
+    ...findings.map(({ finding: { id, title }, seen, posted, state }) => {
+      const { path } = seen.location;
+      return { id, title: asShown(title), path, isNote: false, hasThread: posted !== null, isOpen: isOpen(state) };
+    }),
+    ...notes.map(({ finding: { id, title, path }, state }) => {
+      return { id, title: asShown(title), path, isNote: true, hasThread: false, isOpen: !state };
+    }),
+  ];
 }
 
 /** Our finding in the thread of a person who made the point first. Only words that are plainly for us are about it. */

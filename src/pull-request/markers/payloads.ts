@@ -62,6 +62,8 @@ const findingPayload = z.object({
   postedResolved: z.boolean().default(false),
   /** A resolved thread was at the same line already, and some forges merge the two. */
   besideResolved: z.boolean().default(false),
+  /** The ids of the notes whose place it takes. */
+  replaces: z.array(z.string()).readonly().optional(),
 });
 
 /** Qualifies the fate `fixed`: the code left the pull request, and nobody mended it. */
@@ -74,6 +76,8 @@ const replyPayload = z.object({
   outcome: z.enum([...RESOLUTIONS, 'still-open', 'incomplete', 'answered', 'reviewed', 'paused', 'resumed']),
   cause: z.enum(CAUSES).nullable().default(null),
   outdated,
+  /** The ids of the notes that those comments decline. */
+  declinedNotes: z.array(z.string()).readonly().optional(),
   head: commitId,
 });
 
@@ -128,6 +132,25 @@ const checkpoint = z.object({
 /** A candidate that did not pass. It is not judged again while the patch of its file has this digest. */
 const verdict = z.object({ finding, reason: z.enum(VERDICT_REASONS), digest: z.string() });
 
+/** A finding of severity `info` that is only listed, at its place in the commits of its list. */
+const keptNote = z.object({
+  finding,
+  /** Neither kind is listed. `presumed-mended`: its lines were edited, and their review did not bring it up again. */
+  state: z.enum(['declined', 'presumed-mended']).optional(),
+  /** The changes since these commits bear on it, and no model has judged them yet. */
+  uncheckedSince: commits.optional(),
+  /** It is on lines that the pull request does not change. */
+  outsideDiff: z.boolean().optional(),
+});
+
+const noteList = z.object({
+  at: commits,
+  kept: z.array(keptNote),
+  /** How many there was no room for, since the last review of the whole change. */
+  notKept: count,
+  notKeptOfLinters: count.optional(),
+});
+
 const tokenUsage = z.object({
   calls: count,
   inputTokens: count,
@@ -159,6 +182,7 @@ const summaryPayload = z.object({
   /** How many findings lie in `ledger` comments, which tells when one of those is gone. */
   spilledFindings: count.optional(),
   verdicts: z.array(verdict),
+  notes: noteList.optional(),
   totals,
 });
 
@@ -185,6 +209,8 @@ export type LastSeen = z.output<typeof lastSeen>;
 export type Ledger = z.output<typeof ledger>;
 export type Checkpoint = z.output<typeof checkpoint>;
 export type KeptVerdict = z.output<typeof verdict>;
+export type KeptNote = z.output<typeof keptNote>;
+export type NoteList = z.output<typeof noteList>;
 export type Totals = z.output<typeof totals>;
 export type ReplyOutcome = Payload<'reply'>['outcome'];
 

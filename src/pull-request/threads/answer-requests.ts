@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { formatPath } from '../../context/numbered-lines.ts';
 import { reasonOf } from '../../core/errors.ts';
 import type { Reason } from '../../core/reason.ts';
 import type { Report } from '../../core/report.ts';
@@ -7,6 +8,7 @@ import { reasoningField } from '../../engines/answer-format.ts';
 import { ModelError } from '../../engines/engine.ts';
 import type { Model } from '../../engines/models.ts';
 import { shortCommit } from '../../i18n/format.ts';
+import { notesOf } from '../../report/digest.ts';
 import { changeOverview } from '../../review/context-sources.ts';
 import { askWithLookups } from '../../review/look-up-loop.ts';
 import { linesWithin, userPart } from '../../review/prompts.ts';
@@ -16,6 +18,7 @@ import type { RunDecision } from '../decide.ts';
 import type { Remark } from '../markers/history.ts';
 import type { PullRequestSession } from '../session.ts';
 import type { PullRequestState } from '../state.ts';
+import { asShown } from '../titles.ts';
 import { isWithheld } from './follow-up.ts';
 import { plainReply, type Reply } from './judge.ts';
 import { conversationText, findingText, hunksText, instructions } from './prompt-text.ts';
@@ -33,6 +36,7 @@ const ANSWER = z.object({ reasoning: reasoningField.optional(), reply: z.string(
 const DIFF_TOKENS = 6000;
 const MAX_FILES = 50;
 const FINDINGS_TOKENS = 2000;
+const NOTES_TOKENS = 4000;
 
 /** Answers commands and questions. `review` has every finding as it stands after this run. */
 export async function answerRequests(
@@ -51,6 +55,11 @@ export async function answerRequests(
   const switched = decision.isPaused ? plainReply('paused', words.paused) : plainReply('resumed', words.resumed);
   const questions = decision.requests.filter(({ command }) => command === null || command === 'question');
   return [
+    ...decision.declines.map((remark) => ({
+      remarks: [remark],
+      reply: { ...plainReply('answered', words.wontFix), declinedNotes: remark.declinedNotes },
+      failure: null,
+    })),
     ...replyToAll(switched, 'pause', 'resume'),
     ...replyToAll(plainReply('answered', words.help), 'help'),
     ...(await Promise.all(questions.map((remark) => answer(session, state, review, remark)))),
@@ -108,15 +117,31 @@ async function promptSections(
   const { comments, anchor } = remark.thread;
   const earlier = comments.slice(0, comments.indexOf(remark.comment) + 1).filter((each) => readable.includes(each));
   const overview = review.summary;
+  const notes = noteLines(session, review, remark);
   return [
     await changeOverview(session, room),
     asData('the diff', await diffText(session, remark, Math.min(DIFF_TOKENS, room / 3))),
     overview ? asData('your summary', overview) : '',
     findings.length > 0 ? asData('your findings', linesWithin(findings, Math.min(FINDINGS_TOKENS, room / 8))) : '',
+    notes.length > 0
+      ? asData('your notes, which do not hold the merge', linesWithin(notes, Math.min(NOTES_TOKENS, room / 8)))
+      : '',
     anchor
       ? asData('where the comment is', `${anchor.path}, ${anchor.side} side, line ${anchor.line ?? 'unknown'}`)
       : '',
     conversationText(earlier, [remark.comment], session),
+  ];
+}
+
+/** The notes for an answer: those that the comment names, whole; then every title; then the other explanations. */
+function noteLines(session: PullRequestSession, review: Report, { comment }: Remark): string[] {
+  const notes = notesOf(review).filter((note) => !isWithheld(session, note));
+  const named = notes.filter(({ title }) => asShown(comment.body).includes(asShown(title)));
+  const others = notes.filter((note) => !named.includes(note));
+  return [
+    ...named.flatMap((note) => `${findingText(note)}\n`.split('\n')),
+    ...others.map(({ path, startLine, title }, index) => `${index + 1}. ${formatPath(path)}:${startLine}: ${title}`),
+    ...others.flatMap(({ body }, index) => (body ? `On ${index + 1}: ${body.replace(/\s+/g, ' ')}` : [])),
   ];
 }
 

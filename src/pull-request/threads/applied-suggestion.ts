@@ -2,7 +2,7 @@ import type { FileView } from '../../context/file-view.ts';
 import { type ChangedFile, changedLines, type DiffLine } from '../../core/change.ts';
 import { type Finding, linesOf } from '../../core/finding.ts';
 import type { TrackedFinding } from '../markers/history.ts';
-import { type Changes, editedLines, nearest, occurrences } from './changes.ts';
+import { type Changes, editedLines, type Followed, nearest, occurrences } from './changes.ts';
 import { lineAfter, viewFrom } from './relocate.ts';
 
 // An applied suggestion is told by content alone, since anyone can type the commit message that a forge gives it.
@@ -22,7 +22,7 @@ interface Block {
   readonly lines: readonly string[];
 }
 
-export function isApplied({ finding, seen }: TrackedFinding, changes: Changes): boolean {
+export function isApplied({ finding, seen }: Followed, changes: Changes): boolean {
   const view = viewFrom(changes, seen.location.path);
   if (!view || finding.suggestion === null || finding.side === 'old') return false;
   if (changes.isExact) return replacement(finding, seen.location.startLine, view) !== null;

@@ -14,14 +14,13 @@ export interface Changes {
   readonly isExact: boolean;
 }
 
+/** What it takes to follow a finding, or a note, through a push. */
+export type Followed = Pick<TrackedFinding, 'finding' | 'seen' | 'posted'>;
+
 const MAX_KNOWN_LINES = 400;
 const HASH_LENGTH = 6;
 
-export async function changesSince(
-  session: PullRequestSession,
-  since: Commits,
-  tracked: TrackedFinding,
-): Promise<Changes> {
+export async function changesSince(session: PullRequestSession, since: Commits, tracked: Followed): Promise<Changes> {
   const files = await session.increment(since);
   if (!files) return { views: await provenChanges(session, tracked), isExact: false };
   return { views: await Promise.all(files.map((file) => session.context.view(file))), isExact: true };
@@ -45,10 +44,7 @@ export function knownLinesOf(files: readonly ChangedFile[], own: ChangedFile): K
 }
 
 /** Lines of today's patch that the patch of that time did not have, and quoted lines that the file has lost. */
-async function provenChanges(
-  session: PullRequestSession,
-  { finding, seen, posted }: TrackedFinding,
-): Promise<FileView[]> {
+async function provenChanges(session: PullRequestSession, { finding, seen, posted }: Followed): Promise<FileView[]> {
   const known = posted?.payload.knownLines;
   const hashes = new Set(known?.hashes.match(new RegExp(`.{${HASH_LENGTH}}`, 'g')));
   const { path } = seen.location;

@@ -1,6 +1,6 @@
 import { MAX_PLACES } from '../../checks/check.ts';
 import { runChecks } from '../../checks/run-checks.ts';
-import { importSarif } from '../../checks/sarif-import.ts';
+import { type Imported, importSarif } from '../../checks/sarif-import.ts';
 import { neverSendMatcher } from '../../config/globs.ts';
 import { reasonOf } from '../../core/errors.ts';
 import { comparable, type Finding, type FindingState, isOpen } from '../../core/finding.ts';
@@ -106,12 +106,11 @@ async function replyTo(
     return plainReply('suggestion-applied', words.suggestionApplied(commit));
   if (saysWontFix(remarks.at(-1)?.comment.body ?? '')) return plainReply('wont-fix', words.wontFix);
 
-  const isLinted = today.sources.every((source) => input.linted?.sources.includes(source));
-  const isChecked = isLinted || today.sources.every(isCheck);
+  const isChecked = isToolFinding(today, input.linted);
   const hasMoved = !isSamePatch(tracked.seen.at, session.commits);
   const departure = hasMoved ? replyOnDeparture(session, state, input) : null;
   if (departure) return departure;
-  const isCleared = isChecked && hasMoved && !(isLinted ? isStillReported(input) : await stillFires(session, today));
+  const isCleared = isChecked && hasMoved && !(await toolStillReports(session, input));
   if (isCleared) return plainReply('fixed', words.fixed(commit));
   const lines = await linesToday(session, today.path);
   const [closest] = isUntouched(session, state, input) ? [] : weighChanges(today, lines, changes);
@@ -160,15 +159,30 @@ function isCheck(source: string): boolean {
   return /^(check|rule):/.test(source);
 }
 
-function isLinter(source: string): boolean {
+export function isLinter(source: string): boolean {
   return source.startsWith('sarif:');
+}
+
+function isLinted({ sources }: Finding, linted: Imported | null): boolean {
+  return sources.every((source) => linted?.sources.includes(source));
+}
+
+/** Whether a check, or a linter that reported in this run, made the finding, so that no model has to judge it. */
+export function isToolFinding(finding: Finding, linted: Imported | null): boolean {
+  return isLinted(finding, linted) || finding.sources.every(isCheck);
+}
+
+type ToolInput = Pick<FollowUpInput, 'today' | 'changes' | 'linted'>;
+
+export async function toolStillReports(session: PullRequestSession, input: ToolInput): Promise<boolean> {
+  return isLinted(input.today, input.linted) ? isStillReported(input) : stillFires(session, input.today);
 }
 
 /**
  * Whether a linter's finding stands. Its absence counts only in a whole report, and for a file that has changed: the
  * linter may have been run on other files.
  */
-function isStillReported({ today, changes, linted }: FollowUpInput): boolean {
+function isStillReported({ today, changes, linted }: ToolInput): boolean {
   if (!linted || linted.notices.length > 0 || !changes.views.some(({ file }) => file.path === today.path)) return true;
   return linted.findings.some(({ path, title }) => path === today.path && title === today.title);
 }
@@ -205,7 +219,7 @@ function isUntouched(
   return digests.toSorted().join() === reviewed.digests.toSorted().join();
 }
 
-async function linesToday(session: PullRequestSession, path: string): Promise<readonly string[]> {
+export async function linesToday(session: PullRequestSession, path: string): Promise<readonly string[]> {
   const file = session.change.files.find((each) => each.path === path);
   return (file ? (await session.context.view(file)).newLines : await session.context.lines(path)) ?? [];
 }

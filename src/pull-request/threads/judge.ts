@@ -81,6 +81,8 @@ export interface Reply {
   readonly cause: Cause | null;
   /** With `fixed`: the code left the pull request, and nobody mended it. */
   readonly outdated?: true;
+  /** The ids of the notes that it accepts as declined. */
+  readonly declinedNotes?: readonly string[];
 }
 
 /** An earlier finding, with what has happened to it since we last looked. */

@@ -16,7 +16,7 @@ import { envelopeOf } from '../markers/marker.ts';
 const MAX_COMMENT_LENGTH = 4000;
 const MAX_COMMENTS = 12;
 
-export function instructions(task: 'follow-up' | 'answer', { settings }: ReviewSession): PromptPart {
+export function instructions(task: 'follow-up' | 'answer' | 'check-notes', { settings }: ReviewSession): PromptPart {
   const text = loadPrompt(task, { language: languageName(settings.language), untrustedData: untrustedDataNote() });
   return { role: 'system', text };
 }

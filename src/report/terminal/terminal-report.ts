@@ -9,7 +9,10 @@ import {
   headline,
   heldBackGroups,
   isEmptyChange,
+  lineRange,
   listSome,
+  notesByFile,
+  notesOf,
   noticeGroups,
   plannedPlace,
   previewedPaths,
@@ -29,6 +32,8 @@ export interface FormatOptions {
 
 const MAX_NAMES = 8;
 const MAX_HELD_BACK = 10;
+/** The most notes that are printed, so that they do not push the findings far out of view. */
+const MAX_NOTES = 40;
 /** A comment's marker, which a forge hides and a terminal would show as many lines of base64. */
 const MARKER_LINE = /\n\[\/\/\]: # \(secondlook:[\w:-]+\)$/;
 
@@ -41,6 +46,7 @@ export async function terminalReport(report: Report, options: FormatOptions): Pr
   }
   blocks.push(
     ...unposted(report, screen),
+    notes(report, screen),
     ...heldBack(report, screen),
     files(report, 'skipped', screen),
     files(report, 'failed', screen),
@@ -70,6 +76,20 @@ function unposted(report: Report, screen: Screen): string[][] {
     const lines = findings.flatMap((finding) => briefFinding(finding, screen));
     return section(screen.words.unposted[reason], lines, screen);
   });
+}
+
+function notes(report: Report, screen: Screen): string[] {
+  const { words, colours } = screen;
+  const all = notesOf(report);
+  const shown = all.slice(0, MAX_NOTES);
+  const width = Math.max(...shown.map((note) => lineRange(note).length));
+  const row = (note: Finding): string[] => {
+    const title = note.side === 'old' ? words.removed(note.title) : note.title;
+    return paragraph(title, screen, `${INDENT}${INDENT}${colours.dim(lineRange(note).padStart(width))}  `);
+  };
+  const lines = notesByFile(shown).flatMap((own) => [...paragraph(own[0].path, screen, INDENT), ...own.flatMap(row)]);
+  const more = all.length > MAX_NOTES ? paragraph(words.notes.notPrinted(all.length - MAX_NOTES), screen, INDENT) : [];
+  return section(`${words.notes.heading} (${all.length})`, [...lines, ...more], screen);
 }
 
 function heldBack(report: Report, screen: Screen): string[][] {

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { DroppedFinding, DropReason, Finding, Location } from '../../core/finding.ts';
+import { type DroppedFinding, type DropReason, type Finding, isNote, type Location } from '../../core/finding.ts';
 import type { FileReport, Report, ReportedFinding, SettledFinding, Usage } from '../../core/report.ts';
 import type { Severity } from '../../core/severity.ts';
 import { splitLines } from '../../core/text.ts';
@@ -23,6 +23,8 @@ import {
   confidenceFact,
   headline,
   lineRange,
+  notesByFile,
+  notesOf,
   noticeGroups,
   SEPARATOR,
   shownFix,
@@ -83,9 +85,11 @@ function figures(run: RunDetail): Tile[] {
   const kinds = [`${count(fresh)} new`, ...(disputed > 0 ? [ENGLISH.needPerson(disputed)] : [])];
   const files = report?.files ?? [];
   const read = files.filter((file) => !isUnread(file)).length;
+  const notes = report ? notesOf(report).length : 0;
   return [
     { label: 'Open findings', value: findingsOf(run), note: run.findings > 0 ? kinds.join(SEPARATOR) : '' },
-    { label: 'Dropped', value: report ? count(report.dropped.length) : '–' },
+    { label: 'Notes', value: report ? count(notes) : '–' },
+    { label: 'Dropped', value: report ? count(report.dropped.length - notes) : '–' },
     { label: 'Files reviewed', value: files.length > 0 ? `${count(read)} of ${count(files.length)}` : '–' },
     { label: 'Cost', value: costOf(run), note: `${count(inputTokens + outputTokens)} tokens` },
     { label: 'Took', value: timeTaken(run) },
@@ -99,21 +103,23 @@ function reportSections(report: Report): Html {
     ...report.opinions.flatMap(({ model, error }) => (error === null ? [] : [[`${model} could not finish`, error]])),
   ].map((parts) => printable(parts.filter(Boolean).join(': ')));
   const inOrder = bySeverity(findings).toSorted((a, b) => Number(!a.needsPerson) - Number(!b.needsPerson));
+  const notes = notesOf(report);
   const none =
     report.outcome === 'complete' && emptyState(headline(report, ENGLISH), 'Nothing was open when this run ended.');
   const cards = [...unreadFiles(files), ...(usage.calls > 0 ? [card('Models', models(usage))] : [])];
   return html`${notices.length > 0 && notice('Notices', notices)}
 ${summary && card('What the change does', html`<p class="prose">${prose(summary)}</p>`)}
 ${findings.length > 0 ? html`<h2>Findings</h2>${inOrder.map(findingCard)}` : none}
+${notes.length > 0 && html`<h2>Notes</h2><section class="card folds">${notesByFile(notes).flat().map(noteRow)}</section>`}
 ${settled.length > 0 && html`<h2>Settled</h2><section class="card folds">${bySeverity(settled).map(settledRow)}</section>`}
-${dropped.length > 0 && html`<h2>Dropped, and why</h2><section class="card folds">${droppedRows(report)}</section>`}
+${dropped.length > notes.length && html`<h2>Dropped, and why</h2><section class="card folds">${droppedRows(report)}</section>`}
 ${cards.length > 0 && html`<h2>Files and models</h2>${grid(cards)}`}`;
 }
 
 function droppedRows({ dropped, findings }: Report): Html[] {
   const all = [...findings, ...dropped];
   return Object.keys(DROP_REASONS)
-    .flatMap((reason) => bySeverity(dropped.filter((finding) => finding.reason === reason)))
+    .flatMap((reason) => bySeverity(dropped.filter((finding) => finding.reason === reason && !isNote(finding))))
     .map((finding) => droppedRow(finding, all));
 }
 
@@ -154,6 +160,10 @@ function findingCard(finding: ReportedFinding): Html {
   const unposted = finding.unposted && html`<p class="note">${ENGLISH.unposted[finding.unposted]}</p>`;
   return html`<article class="card finding"><div class="headline">${severityBadge(finding)}<h3>${prose(finding.title)}</h3>${disputed || earlier}</div>
 ${unposted}${findingDetails(finding)}</article>\n`;
+}
+
+function noteRow(note: Finding): Html {
+  return foldedRow(note, place(note));
 }
 
 function settledRow(finding: SettledFinding): Html {
