@@ -6,6 +6,7 @@ import { hasOpenFinding } from '../../src/report/digest.ts';
 import { confirmAll, proposal } from '../support/scripted-model.ts';
 import { useGitLab } from './gitlab-scenes.ts';
 import { followUp, lines, markerKind, type Scene } from './scene.ts';
+import { SimulatedNotes } from './simulated-notes.ts';
 
 // TEST_SIMULATIONS=200 runs that many seeds, from TEST_FIRST_SEED, and a fault at every write of a busy run.
 const COUNT = Number(process.env.TEST_SIMULATIONS ?? 3);
@@ -41,6 +42,7 @@ class World {
   /** Defects that need no thread of ours: a member spoke first, or our comment was deleted. */
   readonly unthreaded = new Set<number>();
   readonly disputed = new Set<number>();
+  readonly notes: SimulatedNotes;
   readonly scene: Scene;
   readonly limits: Pick<Settings, 'maxComments' | 'maxThreads'>;
   #counter = 0;
@@ -49,10 +51,11 @@ class World {
   constructor(scene: Scene, limits: World['limits']) {
     this.scene = scene;
     this.limits = limits;
+    this.notes = new SimulatedNotes(scene);
     const fresh = (prompt: string) => [...prompt.matchAll(/is="new comment[^>]*>\n(.*)/g)].map(([, text]) => text);
     scene.model.script = {
-      find: ({ prompt }) => {
-        const shown = [...prompt.matchAll(/^\d+ \+ {2}return (broken|mended)\((\d+)\);/gm)];
+      find: (call) => {
+        const shown = [...call.prompt.matchAll(/^\d+ \+ {2}return (broken|mended)\((\d+)\);/gm)];
         for (const [, , number] of shown) this.readByModel.add(Number(number));
         const findings = shown
           .filter(([, state]) => state === 'broken')
@@ -61,12 +64,12 @@ class World {
             quote: `  return broken(${number});`,
             title: `Defect ${number}.`,
           }));
-        return { summary: 'A change.', findings: findings.map(proposal) };
+        return { summary: 'A change.', findings: [...findings.map(proposal), ...this.notes.proposals(call)] };
       },
       verify: ({ prompt }) => ({
-        verdicts: [...prompt.matchAll(/^Title: Defect (\d+)\./gm)].map(([, number], index) => {
-          const remark = new RegExp(`^(\\d+)\\. .*Is unit${number} right`, 'm').exec(prompt);
-          return confirmAll({ duplicateOf: remark && Number(remark[1]) }).verdicts[index];
+        verdicts: [...prompt.matchAll(/^Title: (?:Defect (\d+)|Note \d+)\./gm)].map(([, number], index) => {
+          const remark = number && new RegExp(`^(\\d+)\\. .*Is unit${number} right`, 'm').exec(prompt);
+          return confirmAll({ duplicateOf: remark ? Number(remark[1]) : null }).verdicts[index];
         }),
       }),
       'follow-up': ({ prompt }) => {
@@ -77,6 +80,7 @@ class World {
         if (prompt.includes(`+  ${fix}`)) return followUp('fixed', reply, { evidence: fix });
         return followUp(reply && !reply.includes('I disagree') ? 'answered' : 'still-open', reply);
       },
+      'check-notes': (call) => this.notes.check(call),
       answer: ({ prompt }) => ({ reasoning: '', reply: `Re ${fresh(prompt)[0]}` }),
     };
   }
@@ -89,7 +93,7 @@ class World {
       '}',
       ...['', '', '', ''],
     ]);
-    return this.scene.push({ [path]: lines(`// Edition ${this.#heading}`, '', '', '', text) });
+    return this.scene.push({ [path]: lines(`// Edition ${this.#heading}`, '', '', '', text, this.notes.code(path)) });
   }
 
   addDefect(choice: number) {
@@ -102,6 +106,27 @@ class World {
     for (const step of [0, 1]) this.defects.set(++this.#counter, { path: FILES[(choice + step) % 2], isFixed: false });
     this.defects.set(++this.#counter, { path: FILES[0], isFixed: false });
     for (const path of FILES) await this.#pushFile(path);
+  }
+
+  async addNotes(choice: number) {
+    const path = FILES[choice % FILES.length];
+    this.notes.add(path);
+    this.notes.add(path);
+    await this.#pushFile(path);
+  }
+
+  /** Edits a note's line, which mends it or not, or mends it in another file. */
+  async workOnNote(choice: number) {
+    const note = this.notes.pick(choice);
+    if (!note) return;
+    note.state = (['untidy', 'tidy', 'tested'] as const)[Math.floor(choice / 7) % 3];
+    if (note.state === 'tested') return this.scene.push({ 'tests.js': this.notes.tests() });
+    note.edits++;
+    await this.#pushFile(note.path);
+  }
+
+  declineNote(choice: number) {
+    return this.notes.decline(choice);
   }
 
   /** Someone points at a new defect before we have seen it. */
@@ -216,11 +241,14 @@ class World {
       };
     const verified = [...this.verified];
     const recorded = (await this.scene.history()).findings.map(({ finding }) => numberIn(finding.title));
+    const [reportedNotes, storedNotes] = [this.notes.reported(), await this.notes.stored()];
     const report = await this.scene.run({ wrapFetch, signal: life.signal }).catch((error) => {
       if (!life.signal.aborted) throw error;
     });
     // A run that could not review knows only what the forge holds.
     if (report) this.#expectNothingLost(report, report.outcome === 'failed' ? recorded : [...verified, ...recorded]);
+    if (report)
+      this.notes.expectNoneLost(report, [...storedNotes, ...(report.outcome === 'failed' ? [] : reportedNotes)]);
     if (life.signal.aborted) gitlab.forge().server.clock.advance(121_000);
     return writes >= fault?.write;
   }
@@ -239,6 +267,7 @@ class World {
     const ours = await this.scene.comments();
     const said = ours.flatMap(({ body, thread }) => {
       if (markerKind(body) === 'finding') return /Defect \d+\./.exec(body)[0];
+      if (markerKind(body) === 'reply' && thread.comments[0].body.includes("won't fix: Note")) return thread.id;
       if (markerKind(body) === 'summary') return 'summary';
       return [
         ...(body.match(/question \d+\?/g) ?? []),
@@ -264,9 +293,11 @@ class World {
     const threadCount = async () => (await this.scene.comments('finding')).length;
     for (let before = -1; before < (await threadCount()); await this.run()) before = await threadCount();
     const writes = gitlab.writes();
-    const { outcome, findings, calls } = await this.scene.run();
+    const report = await this.scene.run();
+    const { outcome, findings, calls } = report;
     expect({ outcome, calls, writes: gitlab.writes() }).toEqual({ outcome: 'skipped', calls: [], writes });
 
+    await this.notes.expectSettled(report);
     const open = [...this.defects].filter(([number, { isFixed }]) => !isFixed && !this.dismissed.has(number));
     const titles = open.map(([number]) => `Defect ${number}.`);
     expect(findings.map(({ title }) => title).toSorted()).toEqual(titles.toSorted());
@@ -297,6 +328,8 @@ class World {
 async function openWorld(threadsBlockMerge: boolean, limits = LIMITS[0]): Promise<World> {
   const given = { after: { 'start.js': 'export {};\n' }, threadsBlockMerge };
   const world = new World(await gitlab.open(given, { depth: 'quick', context: 'files', ...limits }), limits);
+  world.notes.add(FILES[0]);
+  world.notes.add(FILES[0]);
   await world.addDefect(0);
   return world;
 }
@@ -318,10 +351,14 @@ const DEEDS = [
   'editElsewhere',
   'outsiderDismisses',
   'deleteComment',
+  'addNotes',
+  'workOnNote',
+  'workOnNote',
+  'declineNote',
 ];
 const deedOf = (names: string[]) => fc.record({ what: fc.constantFrom(...names), choice: fc.nat(100) });
 const round = fc.record({
-  deeds: fc.array(deedOf([...DEEDS, 'argue']), { minLength: 2, maxLength: 4 }),
+  deeds: fc.array(deedOf([...DEEDS, 'argue']), { minLength: 3, maxLength: 5 }),
   runs: fc.array(fc.option(fault, { freq: 4 }), { minLength: 1, maxLength: 2 }),
   meanwhile: fc.option(deedOf(DEEDS), { freq: 2 }),
 });
@@ -362,6 +399,8 @@ test.runIf(process.env.TEST_SIMULATIONS).each(EVERY_FAULT)(
       await world.reply(1);
       await Promise.all([world.fix(0), world.ask()]);
       await world.addDefect(1);
+      await world.declineNote(0);
+      await world.workOnNote(14);
       isReached = await world.run({ ...each, write: ++write });
       await world.expectNothingDoubledOrSkipped();
       await world.expectSettled();
