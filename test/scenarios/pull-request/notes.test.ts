@@ -22,8 +22,8 @@ function notes(count: number): Defect[] {
 }
 
 /** A pull request with notes that have been reviewed once. The finder finds nothing after that. */
-async function open(count = 2, settings = {}) {
-  const scene = await gitlab.open({ after: { 'a.js': units(count) } }, settings);
+async function open(count = 2, above = '') {
+  const scene = await gitlab.open({ after: { 'a.js': above + units(count) } });
   scene.model.script.find = finds(notes(count));
   const first = await scene.run();
   scene.model.script.find = finds([]);
@@ -66,8 +66,9 @@ test('notes are lines in the summary, and no thread, finding or second comment',
 
 describe('notes stay, at their new lines', () => {
   test('across a push, a rebase, a squash and a rename, with no call to check them', async () => {
-    const scene = await open();
-    const shifted = lines('// One.', '', '', '', '', '') + units(2);
+    const heading = lines('// One.', '// Two.', '// Three.');
+    const scene = await open(2, heading);
+    const shifted = lines('// Far', '// above', '// them.') + heading + units(2);
     const steps = [
       () => scene.push({ 'a.js': shifted }),
       async () => {
