@@ -8,6 +8,7 @@ import { findUnnamedValues } from './named-pairs.ts';
 import { placeholder } from './placeholder.ts';
 import type { SecretSpan, Span } from './scanning.ts';
 import { looksGenerated, looksLikePassword } from './secret-values.ts';
+import { findTwins } from './twins.ts';
 
 /**
  * Replaces secrets with placeholders, for one run. A secret that it has seen once is masked wherever it stands from
@@ -38,6 +39,8 @@ const MAX_CACHED_FILES = 5000;
 export function createMasker(env: Environment, alsoSecret: readonly string[] = []): Masker {
   const own = ownSecrets(env, alsoSecret);
   const known = knownValues();
+  /** Every value that was masked for its place, also those too weak for `known`. */
+  const found = new Set<string>();
   const numbers = new Map<string, number>();
   const spansByFile = new Map<string, readonly SecretSpan[]>();
 
@@ -58,17 +61,19 @@ export function createMasker(env: Environment, alsoSecret: readonly string[] = [
   function learnValues(text: string, spans: readonly SecretSpan[]): void {
     for (const { start, end, kind } of spans) {
       const value = text.slice(start, end);
+      found.add(value);
       // A guess is learnt only if it looks like a secret: a wrong one would hide a name on every line that uses it.
       if (kind !== 'guess' || looksGenerated(value) || looksLikePassword(value)) known.add(value);
     }
   }
 
   function mask(text: string, path: string | null, replace = placeholderFor): string {
-    const found = find(path, text);
-    learnValues(text, found);
+    const spans = find(path, text);
+    learnValues(text, spans);
+    const twins = path === null ? [] : findTwins(text, path, found, spans);
     let masked = '';
     let copied = 0;
-    for (const { start, end } of merge([...findValues(text, own), ...found, ...known.find(text)])) {
+    for (const { start, end } of merge([...findValues(text, own), ...spans, ...twins, ...known.find(text)])) {
       masked += text.slice(copied, start) + replace(text.slice(start, end));
       copied = end;
     }
