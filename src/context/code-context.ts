@@ -12,6 +12,7 @@ import { type FileView, sideOf, viewOf } from './file-view.ts';
 import { describeHints, findHints, type Hint, hintsIn, type ShownPiece } from './history-hints.ts';
 import { describeRoots, importStatements } from './imported-roots.ts';
 import { type Lookup, lookUp } from './look-ups.ts';
+import { createResolver } from './names/resolver.ts';
 import { type RelatedCode, relatedCode } from './related/related-code.ts';
 import { type TeamRules, teamRules } from './rules/team-rules.ts';
 import { rowsInPrompt } from './shown-rows.ts';
@@ -90,9 +91,13 @@ export function createCodeContext(
       return widen(view, newLines, (await sideOf(file, 'new', open)?.outline()) ?? null);
     });
   const excerpts = new Map<FileView, Map<number, Promise<Excerpt[]>>>();
-  const { prepare, related } = relatedCode(codebase, open, shownIn);
   const past = { ...access, history: source.history, changed, masker };
   let hints: readonly Hint[] = [];
+  const resolver = createResolver(
+    codebase.repository,
+    changed.map(({ oldPath }) => oldPath),
+  );
+  const { prepare, related } = relatedCode(codebase, resolver, open, shownIn);
 
   return {
     ...teamRules(guardSnapshot(source.rules, access), settings, masker, notify, changedCode),
@@ -129,6 +134,7 @@ export function createCodeContext(
         codebase,
         changedFiles,
         changeTo,
+        resolver,
         isInPrompt: rowsInPrompt(prompt),
         past,
         changedPaths,

@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import { groupBy, remember, shareRoom, sumBy } from '../core/collections.ts';
-import { asData, estimateTokens } from '../core/text.ts';
+import { asData, estimateTokens, shorten } from '../core/text.ts';
 import { isUnder } from '../git/names.ts';
 import { type Codebase, type GuardedTree, pathInside } from './codebase.ts';
 import { familyOf } from './copies.ts';
 import type { FileView } from './file-view.ts';
 import { type HistoryAccess, serveHistory } from './history.ts';
 import { importedPackages, importStatements } from './imported-roots.ts';
+import { type Meaning, meaningOf } from './names/meaning.ts';
+import type { Resolver } from './names/resolver.ts';
 import { formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
 import { type ReadAnswer, readRange } from './read-range.ts';
 import {
@@ -19,7 +21,7 @@ import {
 } from './search.ts';
 import { type IsInPrompt, withoutShown } from './shown-rows.ts';
 import type { SourceFile } from './source-file.ts';
-import { hasWord, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.ts';
+import { hasWord, isComment, moduleKey, moduleKeysIn, moduleName, wordsIn } from './words.ts';
 
 /** Something that a model asks to see, as it stands in its answer. */
 export interface Lookup {
@@ -44,6 +46,7 @@ interface LookupContext {
   readonly codebase: Codebase;
   readonly changedPaths: readonly string[];
   readonly past: HistoryAccess;
+  readonly resolver: Resolver;
   readonly isInPrompt: IsInPrompt;
   changedFiles(): readonly SourceFile[];
   /** The change to a file; null for one that is unchanged or withheld. */
@@ -276,10 +279,12 @@ function partialWarning(found: readonly Occurrences[]): string[] {
 
 const MAX_DEFINITIONS_SHOWN = 3;
 const MAX_DEFINITIONS_NAMED = 10;
+const MAX_DEFINITIONS_RANKED = 200;
+const MAX_HEADING_CHARACTERS = 140;
 const MAX_DEFINITION_LINES = 150;
 const MAX_ROOTS = 12;
 
-const SITE_WEIGHTS = { inNamedPath: 16, inItsRoot: 8, inItsModule: 4, inChangedFile: 2, inAnyImportedModule: 1 };
+const SITE_WEIGHTS = { inNamedPath: 48, inItsRoot: 12, inItsModule: 4, inChangedFile: 2, inAnyImportedModule: 1 };
 
 interface DefinitionQuery {
   readonly request: CheckedLookup;
@@ -287,6 +292,7 @@ interface DefinitionQuery {
   /** The changed files' imports that mention the name or what stands before it. */
   readonly imports: readonly string[];
   readonly importedFrom: readonly GuardedTree[];
+  readonly meaning: Meaning;
   readonly results: Map<GuardedTree, Definitions>;
 }
 
@@ -299,7 +305,7 @@ async function serveDefinitions(requests: readonly CheckedLookup[], context: Loo
   const { codebase, changedPaths } = context;
   const roots = await codebase.roots();
   const statements = await importStatements(context.changedFiles());
-  const queries = await Promise.all(requests.map((request) => definitionQuery(request, roots, statements)));
+  const queries = await Promise.all(requests.map((request) => definitionQuery(request, roots, statements, context)));
 
   const links = roots.filter((root) => root.kind === 'link');
   await searchTrees(queries, context, ({ request: { tree }, importedFrom }) =>
@@ -318,7 +324,7 @@ async function serveDefinitions(requests: readonly CheckedLookup[], context: Loo
   for (const query of queries)
     answers.set(
       query.request,
-      await formatDefinitions(query, rankSites(query, changedPaths, statements), context.isInPrompt),
+      await formatDefinitions(query, await rankSites(query, changedPaths, statements), context.isInPrompt),
     );
   return answers;
 }
@@ -327,11 +333,15 @@ async function definitionQuery(
   request: CheckedLookup,
   roots: readonly GuardedTree[],
   statements: readonly string[],
+  { changedFiles, changeTo, resolver }: LookupContext,
 ): Promise<DefinitionQuery> {
   const words = wordsIn(request.query.replace(/(?<=\w)[(<].*/s, ''));
   const imports = statements.filter((statement) => words.some((word) => hasWord(statement, word)));
   const importedFrom = (await importedPackages(roots, imports)).slice(0, MAX_ROOTS);
-  return { request, name: words.at(-1) ?? request.query, imports, importedFrom, results: new Map() };
+  const name = words.at(-1) ?? request.query;
+  const changed = await Promise.all(changedFiles().map(async (file) => ({ file, view: await changeTo(file.path) })));
+  const meaning = await meaningOf(request.query, name, changed, resolver);
+  return { request, name, imports, importedFrom, meaning, results: new Map() };
 }
 
 async function searchTrees(
@@ -344,7 +354,10 @@ async function searchTrees(
     for (const tree of treesFor(query)) if (!query.results.has(tree)) remember(byTree, tree, () => []).push(query);
   }
   for (const [tree, asked] of byTree) {
-    const origins = [...changedPaths, ...asked.flatMap(({ request }) => request.path || [])];
+    const origins = [
+      ...changedPaths,
+      ...asked.flatMap(({ request, meaning }) => [request.path, ...meaning.places]),
+    ].filter(Boolean);
     const found = await findDefinitions(codebase, { tree, terms: asked.map(({ name }) => name), origins });
     for (const { name, results } of asked) {
       const definitions = found.get(name);
@@ -372,19 +385,23 @@ async function formatDefinitions(
     rows.push(formatPath(file.path), ...withoutShown(file.path, lines, isInPrompt));
     if (endLine < range.endLine) rows.push(`[cut: it goes on to line ${range.endLine}]`);
   }
-  const others = sites
-    .slice(MAX_DEFINITIONS_SHOWN)
-    .map(({ file, range }) => `${formatPath(file.path)}:${range.startLine}`);
-  if (others.length > 0)
-    rows.push(`Also defined at, among others: ${others.slice(0, MAX_DEFINITIONS_NAMED).join(', ')}`);
+  const others = sites.slice(MAX_DEFINITIONS_SHOWN, MAX_DEFINITIONS_SHOWN + MAX_DEFINITIONS_NAMED);
+  if (others.length > 0) rows.push('Also defined at, among others:');
+  for (const { file, range } of others) {
+    const lines = (await file.lines()).slice(range.startLine - 1, range.endLine);
+    const heading = lines.find((text) => hasWord(text, query.name) && !isComment(text))?.trim() ?? '';
+    rows.push(
+      `${formatPath(file.path)}:${range.startLine}-${range.endLine} ${shorten(heading, MAX_HEADING_CHARACTERS)}`,
+    );
+  }
   return rows;
 }
 
-function rankSites(
-  { request, imports, importedFrom, results }: DefinitionQuery,
+async function rankSites(
+  { request, imports, importedFrom, meaning, results }: DefinitionQuery,
   changedPaths: readonly string[],
   statements: readonly string[],
-): DefinitionSite[] {
+): Promise<DefinitionSite[]> {
   const imported = moduleKeysIn(statements.join('\n'));
   const modules = moduleKeysIn([request.query, ...imports].join('\n'));
   const score = (path: string, tree: GuardedTree): number =>
@@ -393,8 +410,10 @@ function rankSites(
     SITE_WEIGHTS.inAnyImportedModule * Number(imported.has(moduleKey(moduleName(path)))) +
     SITE_WEIGHTS.inItsModule * Number(modules.has(moduleKey(moduleName(path)))) +
     SITE_WEIGHTS.inChangedFile * Number(changedPaths.includes(path));
-  const scored = [...results]
-    .flatMap(([tree, { sites }]) => sites.map((site) => ({ site, score: score(site.file.path, tree) })))
-    .sort((a, b) => b.score - a.score);
+  const scored: Array<{ site: DefinitionSite; score: number }> = [];
+  for (const [tree, { sites }] of results)
+    for (const site of sites.slice(0, MAX_DEFINITIONS_RANKED))
+      scored.push({ site, score: score(site.file.path, tree) + (await meaning.scoreOf(site)) });
+  scored.sort((a, b) => b.score - a.score);
   return [...new Map(scored.map(({ site }) => [`${site.range.startLine} ${site.file.path}`, site])).values()];
 }

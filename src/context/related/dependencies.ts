@@ -1,40 +1,39 @@
-import { posix } from 'node:path';
-import { changedLines, type LineRange } from '../../core/change.ts';
-import { remember } from '../../core/collections.ts';
-import { isTestPath } from '../../core/path-kinds.ts';
-import { type Language, languageOf, mayBeIn } from '../../syntax/languages.ts';
+import type { LineRange } from '../../core/change.ts';
+import { groupBy, remember } from '../../core/collections.ts';
 import { type Definition, definitionsByName } from '../../syntax/outline.ts';
 import type { Codebase } from '../codebase.ts';
+import { shownChanges } from '../excerpts.ts';
 import { type FileView, sideOf } from '../file-view.ts';
 import { importedRoots, importStatements } from '../imported-roots.ts';
+import type { Resolver } from '../names/resolver.ts';
+import { fitsCall, type Target, targetOf, type Use, usesOn } from '../names/uses.ts';
 import { holdsLine } from '../ranges.ts';
-import { definitionLikeness, findDefinitions, isNoise, rankPaths } from '../search.ts';
+import { definitionLikeness, findDefinitions } from '../search.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';
 import { introOf } from '../widen.ts';
-import {
-  folderName,
-  hasWord,
-  isDistinctive,
-  moduleKey,
-  moduleKeysIn,
-  moduleName,
-  namesUsed,
-  wordsIn,
-} from '../words.ts';
+import { hasWord, isComment, isDistinctive, namesUsed, wordsIn } from '../words.ts';
 import { type Snippet, WEIGHTS } from './snippets.ts';
 
 /** A definition up to this long is sent whole; of a longer one, only the doc comment and the signature. */
 const MAX_WHOLE_LINES = 35;
-/** A name that one file defines more often than this is too ambiguous to show. */
+/** A use that fits more definitions of one file than this is too ambiguous to show. */
 const MAX_OVERLOADS = 3;
-const MAX_NEIGHBOURS = 30;
+const MAX_NAMESAKES = 50;
+const MAX_NEIGHBOURS = 40;
+/** The weightiest uses that are followed for one file: far more than the related code has room for. */
+const MAX_USES = 600;
 const CONSTANT = /^[A-Z][A-Z\d_]{2,}$/;
 
-/** The names whose definitions one changed file needs, with their weights, and the files that may define them. */
+interface NeededUse extends Use {
+  readonly weight: number;
+  /** The name that it has where it is defined. */
+  readonly original: string;
+}
+
+/** The uses whose definitions one changed file needs, and the files that may hold those. */
 interface NeededNames {
   readonly file: SourceFile;
-  readonly weights: ReadonlyMap<string, number>;
-  readonly imports: readonly string[];
+  readonly uses: readonly NeededUse[];
   readonly neighbours: readonly string[];
 }
 
@@ -42,80 +41,87 @@ export async function neededNames(
   view: FileView,
   open: OpenFile,
   shown: readonly LineRange[],
-  findNeighbours: FindNeighbours,
+  resolver: Resolver,
 ): Promise<NeededNames | null> {
   const file = sideOf(view.file, 'new', open);
   const outline = await file?.outline();
   if (!file || !outline) return null;
-  const added = changedLines(view.file, 'new');
-  const texts = [...added, ...changedLines(view.file, 'old')].map(({ text }) => text);
-  const addedLines = new Set(added.map(({ newLine }) => newLine));
-  const calledOn = (isMeant: (line: number) => boolean): string[] =>
-    outline.calls.filter(({ line }) => isMeant(line)).map(({ name }) => name);
-  const named = [...namesUsed(texts), ...wordsIn(texts.join('\n')).filter((word) => CONSTANT.test(word))];
+  const lines = await file.lines();
+  const changes = shownChanges(view);
+  const addedLines = new Set(changes.map(({ line }) => line.newLine));
+  const defined = new Set(
+    outline.definitions.flatMap(({ names, heading }) => names.map((name) => `${heading.startLine} ${name}`)),
+  );
 
-  const weights = new Map<string, number>();
-  for (const name of calledOn((line) => holdsLine(shown, line))) weights.set(name, WEIGHTS.calledNearChange);
-  for (const name of named) weights.set(name, WEIGHTS.namedOnChangedLine);
-  for (const name of calledOn((line) => addedLines.has(line))) weights.set(name, WEIGHTS.calledByChangedLine);
-  const imports = await importStatements([file]);
-  const language = languageOf(file.path, (await file.lines())[0]);
-  return { file, weights, imports, neighbours: findNeighbours(file.path, imports, named.join(' '), language) };
-}
-
-/** The definitions of the needed names: in the file itself, else in a neighbour, else in a library that it imports. */
-export async function dependenciesOf(needs: NeededNames, codebase: Codebase): Promise<Snippet[]> {
-  const snippets: Snippet[] = [];
-  const unresolved = new Map(needs.weights);
-  const resolveIn = async (file: SourceFile, names: readonly string[]): Promise<void> => {
-    const byName = definitionsByName(names.length > 0 ? ((await file.outline())?.definitions ?? []) : []);
-    for (const name of names) {
-      const found = byName.get(name) ?? [];
-      const score = unresolved.get(name) ?? 0;
-      if (found.length > 0) unresolved.delete(name);
-      if (found.length <= MAX_OVERLOADS) snippets.push(...found.map((one) => snippetOf(file, one, name, score)));
+  const uses = new Map<string, NeededUse>();
+  const add = (name: string, line: number, weight: number, text?: string): void => {
+    if (uses.size >= MAX_USES || name.length < 2 || defined.has(`${line} ${name}`)) return;
+    for (const use of usesOn(lines, line, name, text)) {
+      if (text !== undefined && use.qualifiers.length > 0 && !CONSTANT.test(name)) continue;
+      const original = (use.qualifiers.length === 0 && resolver.importOf(file, use)?.original) || name;
+      remember(uses, [...use.qualifiers, name, use.argumentCount].join('.'), () => ({ ...use, weight, original }));
     }
   };
-
-  await resolveIn(needs.file, [...unresolved.keys()]);
-  const mayComeFrom = await originTest(needs);
-  for (const neighbour of await codebase.repository.read(needs.neighbours)) {
-    const names = [...unresolved.keys()].filter(mayComeFrom(neighbour.path));
-    await resolveIn(neighbour, seemDefinedIn(neighbour, names));
+  for (const { name, line } of outline.calls) if (addedLines.has(line)) add(name, line, WEIGHTS.calledByChangedLine);
+  for (const { line, place } of changes) {
+    const constants = isComment(line.text) ? [] : wordsIn(line.text).filter((word) => CONSTANT.test(word));
+    for (const name of [...namesUsed([line.text]), ...constants])
+      add(name, place, WEIGHTS.namedOnChangedLine, line.text);
   }
+  for (const { name, line } of outline.calls) if (holdsLine(shown, line)) add(name, line, WEIGHTS.calledNearChange);
+  const neighbours = await resolver.placesFor(file, [...uses.values()]);
+  return { file, uses: [...uses.values()], neighbours: neighbours.slice(0, MAX_NEIGHBOURS) };
+}
+
+/** The definitions that the uses mean: in the file itself, else in a neighbour, else in a library that it imports. */
+export async function dependenciesOf(needs: NeededNames, codebase: Codebase, resolver: Resolver): Promise<Snippet[]> {
+  const snippets: Snippet[] = [];
+  const unresolved = new Set(needs.uses);
+  const resolveIn = async (file: SourceFile, names: readonly string[], isMeant: IsMeant): Promise<void> => {
+    const byName = definitionsByName(names.length > 0 ? ((await file.outline())?.definitions ?? []) : []);
+    for (const group of groupBy(unresolved, ({ original }) => original)) {
+      const [{ original }] = group;
+      const namesakes = names.includes(original) ? (byName.get(original) ?? []).slice(0, MAX_NAMESAKES) : [];
+      const all = await Promise.all(
+        namesakes.map(async (one) => ({ one, target: await targetOf(file, one, original) })),
+      );
+      for (const use of group) {
+        const meant: typeof all = [];
+        for (const found of all) if (await isMeant(use, found.target)) meant.push(found);
+        if (meant.length > 0) unresolved.delete(use);
+        // A call that fits no overload may be the defect, so then they all count.
+        const fitting = meant.filter(({ target }) => fitsCall(target, use));
+        const best = fitting.length > 0 ? fitting : meant;
+        if (best.length <= MAX_OVERLOADS)
+          snippets.push(...best.map(({ one }) => snippetOf(file, one, original, use.weight)));
+      }
+    }
+  };
+  const namesLeft = (): string[] => [...new Set([...unresolved].map(({ original }) => original))];
+  const refersTo: IsMeant = (use, target) => resolver.refersTo(needs.file, use, target);
+
+  await resolveIn(needs.file, namesLeft(), refersTo);
+  for (const neighbour of await codebase.repository.read(needs.neighbours))
+    await resolveIn(neighbour, seemDefinedIn(neighbour, namesLeft()), refersTo);
+
   const libraries = (await codebase.roots()).filter((root) => root.kind !== 'dependency');
-  for (const tree of importedRoots(libraries, needs.imports)) {
-    const terms = [...unresolved.keys()]
-      .filter((name) => unresolved.get(name) === WEIGHTS.calledByChangedLine)
-      .filter((name) => isDistinctive(name) || importedRoots([tree], importsNaming(name, needs)).length > 0);
-    for (const [name, { sites }] of await findDefinitions(codebase, { tree, terms, origins: [needs.file.path] })) {
-      if (sites[0]) await resolveIn(sites[0].file, [name]);
+  const imports = libraries.length > 0 ? await importStatements([needs.file]) : [];
+  for (const tree of importedRoots(libraries, imports)) {
+    const comesFromIt = (use: NeededUse): boolean => {
+      const local = resolver.importOf(needs.file, use)?.local;
+      const naming = imports.filter((statement) => hasWord(statement, local ?? use.name));
+      return importedRoots([tree], naming).length > 0 || (local === undefined && isDistinctive(use.name));
+    };
+    const wanted = [...unresolved].filter((use) => use.weight === WEIGHTS.calledByChangedLine && comesFromIt(use));
+    const search = { tree, terms: wanted.map(({ original }) => original), origins: [needs.file.path] };
+    for (const [name, { sites }] of await findDefinitions(codebase, search)) {
+      if (sites[0]) await resolveIn(sites[0].file, [name], async (use) => wanted.includes(use));
     }
   }
   return snippets;
 }
 
-/** Tests whether a name may come from a file. A common one such as `get` needs an import or a qualifier. */
-async function originTest(needs: NeededNames): Promise<(path: string) => (name: string) => boolean> {
-  const qualified = new Set((await needs.file.lines()).join('\n').match(/\b\w+(\.|::)\w+/g));
-  const modulesByName = new Map<string, Set<string>>();
-  const isPackaged = languageOf(needs.file.path)?.folderIsPackage === true;
-  return (path) => {
-    const module = moduleName(path);
-    const keys = [module, folderName(path)].map(moduleKey);
-    return (name) => {
-      if (isDistinctive(name) || name === module) return true;
-      if (qualified.has(`${module}.${name}`) || qualified.has(`${module}::${name}`)) return true;
-      if (isPackaged && needs.weights.get(name) === WEIGHTS.calledByChangedLine) return true;
-      const imported = remember(modulesByName, name, () => moduleKeysIn(importsNaming(name, needs).join('\n')));
-      return keys.some((key) => imported.has(key));
-    };
-  };
-}
-
-function importsNaming(name: string, { imports }: NeededNames): string[] {
-  return imports.filter((statement) => hasWord(statement, name));
-}
+type IsMeant = (use: NeededUse, target: Target) => Promise<boolean>;
 
 /** The names that a file's raw text seems to define. This is cheap, so that few neighbours are masked and parsed. */
 function seemDefinedIn(file: SourceFile, names: readonly string[]): string[] {
@@ -129,35 +135,4 @@ function snippetOf(file: SourceFile, definition: Definition, name: string, score
   const { heading, endLine } = definition;
   const body = endLine - heading.startLine < MAX_WHOLE_LINES ? [{ startLine: heading.startLine, endLine }] : [];
   return { file, line: heading.startLine, ranges: [...introOf(definition), ...body], reason: `defines ${name}`, score };
-}
-
-/** The files from which a file probably takes its names. `mentions` is code that may name a module with no import. */
-type FindNeighbours = (path: string, imports: readonly string[], mentions: string, language?: Language) => string[];
-
-/** Matches the words of imports to the names of files and folders, which needs no language's rules of resolution. */
-export function neighbourFinder(paths: readonly string[]): FindNeighbours {
-  const byModule = new Map<string, string[]>();
-  const byFolder = new Map<string, string[]>();
-  for (const path of paths.filter((each) => languageOf(each) || posix.extname(each) === '')) {
-    remember(byModule, moduleKey(moduleName(path)), () => []).push(path);
-    remember(byFolder, moduleKey(folderName(path)), () => []).push(path);
-  }
-  return (path, imports, mentions, language) => {
-    const imported = [...moduleKeysIn(imports.join('\n'))];
-    const siblings = language?.folderIsPackage ? (byFolder.get(moduleKey(folderName(path))) ?? []) : [];
-    const groups = [
-      imported.flatMap((key) => byModule.get(key) ?? []),
-      [...moduleKeysIn(mentions)].flatMap((key) => byModule.get(key) ?? []),
-      siblings.filter((other) => posix.dirname(other) === posix.dirname(path)),
-      imported.flatMap((key) => byFolder.get(key) ?? []),
-    ];
-    const isCandidate = (other: string): boolean =>
-      other !== path && mayBeIn(language, other) && !isNoise(other) && (isTestPath(path) || !isTestPath(other));
-    const spelledOut = (other: string): boolean =>
-      imports.some((statement) => statement.includes(`${folderName(other)}/${posix.basename(other)}`));
-    const ranked = [groups[0]?.filter(spelledOut) ?? [], ...groups].flatMap((group) =>
-      rankPaths(group.filter(isCandidate), [path]),
-    );
-    return [...new Set(ranked)].slice(0, MAX_NEIGHBOURS);
-  };
 }

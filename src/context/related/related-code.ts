@@ -3,11 +3,12 @@ import { remember } from '../../core/collections.ts';
 import { once } from '../../core/once.ts';
 import type { Codebase } from '../codebase.ts';
 import { type FileView, sideOf } from '../file-view.ts';
+import type { Resolver } from '../names/resolver.ts';
 import { holdsLine } from '../ranges.ts';
 import { findOccurrences } from '../search.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';
 import { isDistinctive } from '../words.ts';
-import { dependenciesOf, neededNames, neighbourFinder } from './dependencies.ts';
+import { dependenciesOf, neededNames } from './dependencies.ts';
 import { type ChangedSymbol, changedSymbols, dependentsOf } from './dependents.ts';
 import { type IsShown, pack, type Snippet } from './snippets.ts';
 
@@ -26,13 +27,13 @@ const MIN_NAME_LENGTH = 3;
 
 export function relatedCode(
   codebase: Codebase,
+  resolver: Resolver,
   open: OpenFile,
   shownIn: (view: FileView) => Promise<LineRange[]>,
 ): RelatedCode {
   const symbolsByView = new Map<FileView, Promise<ChangedSymbol[]>>();
   const snippetsByView = new Map<FileView, Promise<Snippet[]>>();
   const filesByName = new Map<string, Promise<SourceFile[]>>();
-  const finder = once(async () => neighbourFinder(await codebase.repository.paths()));
   const symbolsOf = (view: FileView): Promise<ChangedSymbol[]> =>
     remember(symbolsByView, view, () => changedSymbols(view, open));
 
@@ -52,20 +53,18 @@ export function relatedCode(
       for (const symbol of await symbolsOf(view)) {
         const others = (symbol.isLocal ? [] : await filesByName.get(symbol.name)) ?? [];
         const files = [...(own ? [own] : []), ...others.filter(({ path }) => path !== symbol.path)];
-        snippets.push(...(await dependentsOf(symbol, files, isShown)));
+        snippets.push(...(await dependentsOf(symbol, files, isShown, resolver)));
       }
     }
     return snippets;
   }
 
   async function dependencies(views: readonly FileView[]): Promise<Snippet[]> {
-    const all = await Promise.all(
-      views.map(async (view) => neededNames(view, open, await shownIn(view), await finder())),
-    );
+    const all = await Promise.all(views.map(async (view) => neededNames(view, open, await shownIn(view), resolver)));
     const needs = all.filter((need) => need !== null);
     // One batch, from which each file then takes its own neighbours.
     await codebase.repository.read(needs.flatMap(({ neighbours }) => neighbours));
-    return (await Promise.all(needs.map((need) => dependenciesOf(need, codebase)))).flat();
+    return (await Promise.all(needs.map((need) => dependenciesOf(need, codebase, resolver)))).flat();
   }
 
   async function related(views: readonly FileView[], maxTokens: number): Promise<string> {
