@@ -53,15 +53,14 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
       remember(reached, imported, () => new Map()),
       name,
       async () => {
-          const found = new Set(await filesOf(imported, from));
+        const found = new Set(await filesOf(imported, from));
         let level = ['go', 'path', 'namespace'].includes(scopeOf(from).dialect?.modules ?? '') ? [] : [...found];
         for (let depth = 0; depth < PASSED_ON.maxDepth && level.length > 0; depth += 1) {
           const next: string[] = [];
           for (const file of await tree.read(level)) {
             const { byName, wildcards } = scopeOf(file);
             const named = byName.get(name);
-            for (const one of named ? [named] : wildcards)
-              if (one.isPassedOn) next.push(...(await filesOf(one, file)));
+            for (const one of named ? [named] : wildcards) if (one.isPassedOn) next.push(...(await filesOf(one, file)));
           }
           level = next.filter((path) => !found.has(path)).slice(0, PASSED_ON.maxFiles);
           for (const path of level) found.add(path);
@@ -79,10 +78,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
       return inside === '' || inside?.split('.').every((step) => target.owners.includes(step)) === true;
     }
     const isAmong = (paths: readonly string[]): boolean => target.paths.some((path) => paths.includes(path));
-    return (
-      isAmong(await filesOf(imported, file)) ||
-      isAmong(await filesBehind(imported, file, name))
-    );
+    return isAmong(await filesOf(imported, file)) || isAmong(await filesBehind(imported, file, name));
   }
 
   /** Whether a name that stands alone in a file is the one that the target's file has at its top level. */
@@ -174,8 +170,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
     if (target.paths.includes(file.path)) return true;
     const { imports, dialect } = scopeOf(file);
     if (dialect?.modules === 'namespace' || dialect?.modules === 'go') return false;
-    for (const one of imports)
-      if ((await filesOf(one, file)).some((path) => target.paths.includes(path))) return true;
+    for (const one of imports) if ((await filesOf(one, file)).some((path) => target.paths.includes(path))) return true;
     return false;
   }
 
