@@ -33,7 +33,15 @@ async function hintsFor(folder, base, head) {
     const { files: changed } = source.change;
     const masker = createMasker({});
     const open = fileOpener(settings, masker, scope.signal, () => {});
-    const access = { history: source.history, changed, masker, open, isClosed: () => false, encodingOf: () => 'utf-8' };
+    const access = {
+      history: source.history,
+      changed,
+      masker,
+      open,
+      isClosed: () => false,
+      encodingOf: () => 'utf-8',
+      notify: () => {},
+    };
     const start = performance.now();
     const hints = await findHints(new Set(changed.map(({ path }) => path)), access);
     return { ms: performance.now() - start, hints, text: await describeHints(hints, access) };

@@ -7,6 +7,8 @@ import { lineNumbersIn } from './ranges.ts';
 export interface Touch {
   /** Its hunks on those lines, against its first parent. */
   readonly hunks: readonly Hunk[];
+  /** Those of the lines that it added or changed, as numbered after it. */
+  readonly lines: readonly number[];
   /** For each of the starting lines that it wrote, the hunk that holds it. */
   readonly wrote: ReadonlyMap<number, Hunk>;
 }
@@ -45,7 +47,7 @@ export class LineTrace {
     if (!lines) return null;
     this.#waiting.delete(revision.blob ?? '');
     const [first = []] = diffs;
-    const touched = new Set<Hunk>();
+    const touched = new Map<number, Hunk>();
     const wrote = new Map<number, Hunk>();
     for (const [line, start] of lines) {
       const places = diffs.map((hunks) => placeBefore(line, hunks));
@@ -55,16 +57,17 @@ export class LineTrace {
       // A merge wrote only the lines that none of its parents has.
       const [hunk] = places;
       if (typeof hunk !== 'object' || places.some((place) => typeof place === 'number')) continue;
-      touched.add(hunk);
+      touched.set(line, hunk);
       if (start !== null) wrote.set(start, hunk);
     }
     const removesBetween = ({ newStart, newCount }: Hunk): boolean =>
       diffs.length === 1 && newCount === 0 && lines.has(newStart) && lines.has(newStart + 1);
-    const hunks = first.filter((hunk) => touched.has(hunk) || removesBetween(hunk));
+    const writing = new Set(touched.values());
+    const hunks = first.filter((hunk) => writing.has(hunk) || removesBetween(hunk));
     for (const line of hunks.flatMap((hunk) => lineNumbersIn(hunkRange(hunk, 'old')))) {
       this.#wait(revision.parents[0], line, null);
     }
-    return hunks.length > 0 ? { hunks, wrote } : null;
+    return hunks.length > 0 ? { hunks, lines: [...touched.keys()].sort((a, b) => a - b), wrote } : null;
   }
 
   #wait(blob: string | undefined, line: number, start: number | null): void {

@@ -1,14 +1,15 @@
 import { LEFT_OUT_LINE } from '../core/blobs.ts';
-import { type ChangedFile, contains, type Hunk, type LineRange, linePosition } from '../core/change.ts';
+import { type ChangedFile, contains, type Hunk, hunkRange, type LineRange, linePosition } from '../core/change.ts';
 import { isText } from '../core/file-content.ts';
 import type { History, HistoryCut, HistoryEffort, HistoryReader, Revision } from '../core/history.ts';
+import type { Notice } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { isCiphertext, isSops } from '../git/ciphertext.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { GuardedTree } from './codebase.ts';
 import { describeCommit } from './history-commits.ts';
 import { editsOf } from './history-edits.ts';
-import { LineTrace, pairsOf } from './history-trace.ts';
+import { LineTrace, pairsOf, type Touch } from './history-trace.ts';
 import { formatPath } from './numbered-lines.ts';
 import { lineNumbersIn } from './ranges.ts';
 import type { OpenFile } from './source-file.ts';
@@ -23,6 +24,7 @@ export interface HistoryAccess {
   readonly open: OpenFile;
   isClosed(path: string): boolean;
   encodingOf(path: string): string;
+  notify(notice: Notice): void;
 }
 
 interface HistoryRequest {
@@ -44,13 +46,22 @@ interface Start {
 interface Step {
   readonly revision: Revision;
   readonly oldPath: string;
-  readonly hunks: readonly Hunk[];
+  /** Null if it only renamed their file. */
+  readonly touch: Touch | null;
 }
 
 /** Why a trace ended before the lines' beginning. */
 type Ending = HistoryCut | 'more' | 'withheld' | 'uncommitted';
 
-const EFFORT: HistoryEffort = { commits: 16_000, seconds: 30, budgetShare: 0.5 };
+/** The commits that were found, as a model reads them. */
+interface Account {
+  readonly rows: readonly string[];
+  readonly ending: Ending | null;
+}
+
+/** Recent history comes first: it often holds the answer, and is some answer when older history comes too slowly. */
+const RECENT: HistoryEffort = { commits: 1000, seconds: 15, budgetShare: 0.5 };
+const DISTANT: HistoryEffort = { commits: 16_000, seconds: 20, budgetShare: 0.5 };
 const MAX_COMMITS_SHOWN = 5;
 const MAX_REVISIONS = 400;
 /** Versions are fetched and compared this many at a time, as the first few often hold the answer. */
@@ -73,23 +84,41 @@ const ENDINGS: Record<Ending, string> = {
   uncommitted: `[cut: this version of the file is in no commit, ${UNKNOWN}`,
 };
 
-/** Answers `history` look-ups: the last commits on some lines before the change. They share one allowance of time. */
+/** Answers `history` look-ups: the last commits on some lines before the change. They share their time. */
 export async function serveHistory<Request extends HistoryRequest>(
   requests: readonly Request[],
   access: HistoryAccess,
 ): Promise<Map<Request, string[]>> {
-  const { history } = access;
-  const reader = await history?.reader(EFFORT);
-  const answer = async (request: Request): Promise<string[]> => {
-    if (!request.path) return ['A `history` needs a `path`.'];
-    if (request.tree.mount) return ['No history is at hand for a link, a submodule or a package.'];
-    if (!history || !reader) return ['No history is at hand: the change has no commits before it.'];
-    const start = await startOf(request, history, access);
-    return typeof start === 'string' ? [start] : describeHistory(start, reader, access);
-  };
   const answers = new Map<Request, string[]>();
-  for (const request of requests) answers.set(request, await answer(request));
+  const starts = new Map<Request, Start>();
+  for (const request of requests) {
+    const start = await startOf(request, access);
+    if (typeof start === 'string') answers.set(request, [start]);
+    else starts.set(request, start);
+  }
+  const best = new Map<Request, Account>();
+  for (const effort of [RECENT, DISTANT]) {
+    const open = [...starts].filter(([request]) => !best.has(request) || best.get(request)?.ending === 'depth');
+    const reader = open.length > 0 && (await access.history?.reader(effort));
+    if (!reader) break;
+    for (const [request, start] of open) {
+      const found = await accountOf(start, reader, access);
+      const { rows } = best.get(request) ?? found;
+      best.set(request, rows.length > found.rows.length ? { ...found, rows } : found);
+    }
+  }
+  for (const [request, { rows, ending }] of best) {
+    answers.set(request, [...rows, ending ? ENDINGS[ending] : 'There are no earlier commits on these lines.']);
+    noteCut(ending, access);
+  }
   return answers;
+}
+
+/** Tells the report when history could not be had. That it is read only so far back is no news. */
+export function noteCut(ending: Ending | null, { notify }: HistoryAccess): void {
+  if (ending === 'shallow' || ending === 'time' || ending === 'budget' || ending === 'unavailable') {
+    notify({ kind: 'partial-history', detail: '' });
+  }
 }
 
 /** Whether a version is stored encrypted. Its history is closed, since it may hold the same secrets in the clear. */
@@ -97,8 +126,12 @@ export function isEncrypted(bytes: Uint8Array | null | undefined): boolean {
   return Boolean(bytes && (isCiphertext(bytes) || isSops(bytes)));
 }
 
-async function startOf(request: HistoryRequest, history: History, access: HistoryAccess): Promise<Start | string> {
+async function startOf(request: HistoryRequest, access: HistoryAccess): Promise<Start | string> {
   const { tree, path } = request;
+  const { history } = access;
+  if (!path) return 'A `history` needs a `path`.';
+  if (tree.mount) return 'No history is at hand for a link, a submodule or a package.';
+  if (!history) return 'No history is at hand: the change has no commits before it.';
   const change = access.changed.find((file) => file.path === path);
   if (change && (change.kind !== 'text' || isEncrypted(change.old?.bytes))) return UNREADABLE;
   const removed = change?.status === 'deleted' ? change.old?.bytes : null;
@@ -139,18 +172,17 @@ function linesBefore(file: ChangedFile, range: LineRange): number[] {
   return [...kept, ...removed];
 }
 
-async function describeHistory(start: Start, reader: HistoryReader, access: HistoryAccess): Promise<string[]> {
+async function accountOf(start: Start, reader: HistoryReader, access: HistoryAccess): Promise<Account> {
   const rows = [...start.remarks];
   let shown = 0;
   for await (const step of stepsBack(start, reader, access)) {
-    if (typeof step === 'string') return [...rows, ENDINGS[step]];
+    if (typeof step === 'string') return { rows, ending: step };
     const edit = await describeEdit(step, reader, access);
-    if (!edit) return [...rows, ENDINGS.withheld];
-    if (step.hunks.length > 0 && shown++ === MAX_COMMITS_SHOWN) return [...rows, ENDINGS.more];
-    rows.push(...describeCommit(step.revision.commit, step.hunks.length > 0 ? MAX_BODY_CHARACTERS : 0, access.masker));
-    rows.push(...edit);
+    if (!edit) return { rows, ending: 'withheld' };
+    rows.push(...describeCommit(step.revision.commit, step.touch ? MAX_BODY_CHARACTERS : 0, access.masker), ...edit);
+    if (step.touch && ++shown === MAX_COMMITS_SHOWN) return { rows, ending: 'more' };
   }
-  return [...rows, 'There are no earlier commits on these lines.'];
+  return { rows, ending: null };
 }
 
 /** The commits that touched the lines or renamed their file, newest first; last, why there may be more. */
@@ -160,7 +192,7 @@ async function* stepsBack(start: Start, reader: HistoryReader, access: HistoryAc
   let ending: Ending | null = null;
   for (const { path, commit } of names) {
     const { revisions, cut } = await reader.log([path], MAX_REVISIONS, commit);
-    ending ??= cut;
+    ending = cut ?? ending;
     const compared = comparer(revisions, reader);
     for (const [index, listed] of revisions.entries()) {
       if (trace.isDone) return;
@@ -178,7 +210,7 @@ async function* stepsBack(start: Start, reader: HistoryReader, access: HistoryAc
         revision,
         diffs.filter((diff) => typeof diff !== 'string'),
       );
-      if (touch || earlier) yield { revision, oldPath: earlier?.path ?? path, hunks: touch?.hunks ?? [] };
+      if (touch || earlier) yield { revision, oldPath: earlier?.path ?? path, touch };
     }
   }
   if (!trace.isDone) yield ending ?? 'uncommitted';
@@ -202,7 +234,7 @@ function comparer(
 
 /** What a commit did to the lines, from its two versions masked whole. Null if either may not be shown. */
 async function describeEdit(step: Step, reader: HistoryReader, access: HistoryAccess): Promise<string[] | null> {
-  const { revision, oldPath, hunks } = step;
+  const { revision, oldPath, touch } = step;
   const [before] = revision.parents;
   const blobs = await reader.read([before, revision.blob].flatMap((id) => id ?? []));
   const isOpen = (bytes: Uint8Array): boolean =>
@@ -210,10 +242,13 @@ async function describeEdit(step: Step, reader: HistoryReader, access: HistoryAc
   if (![...blobs.values()].every(isOpen)) return null;
   if (before === undefined) return ['  It added the file.'];
 
-  const side = async (sign: '-' | '+', path: string, blob: string | null): Promise<string[]> => {
-    const numbers = hunks.flatMap(({ lines }) =>
-      lines.flatMap((line) => (sign === '-' ? line.oldLine : line.newLine) ?? []),
-    );
+  const removed = touch?.hunks.flatMap((hunk) => lineNumbersIn(hunkRange(hunk, 'old'))) ?? [];
+  const side = async (
+    sign: string,
+    path: string,
+    blob: string | null,
+    numbers: readonly number[],
+  ): Promise<string[]> => {
     const bytes = blobs.get(blob ?? '');
     if (!bytes || numbers.length === 0) return [];
     const lines = await access.open(path, bytes).lines();
@@ -223,7 +258,7 @@ async function describeEdit(step: Step, reader: HistoryReader, access: HistoryAc
   };
   return [
     ...(oldPath === revision.path ? [] : [`  It renamed the file from ${formatPath(oldPath)}.`]),
-    ...(await side('-', oldPath, before)),
-    ...(await side('+', revision.path, revision.blob)),
+    ...(await side('-', oldPath, before, removed)),
+    ...(await side('+', revision.path, revision.blob, touch?.lines ?? [])),
   ];
 }

@@ -2,6 +2,8 @@ import type { Hunk } from './change.ts';
 
 export interface PastCommit {
   readonly id: string;
+  /** Null for the first commit. */
+  readonly firstParent: string | null;
   /** The day on which it was committed, in UTC. */
   readonly date: string;
   readonly message: string;
@@ -66,5 +68,6 @@ export interface HistoryReader {
 export interface History {
   /** The blob of a file after the change. */
   blobOf(path: string): Promise<string | null>;
+  /** Its time starts now. */
   reader(effort: HistoryEffort): Promise<HistoryReader>;
 }

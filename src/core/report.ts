@@ -50,6 +50,7 @@ export interface Notice {
   readonly kind:
     | 'changes-review-rules'
     | 'partial-search'
+    | 'partial-history'
     | 'look-up-limit'
     | 'link-unavailable'
     | 'links-closed'

@@ -27,12 +27,12 @@ interface HistorySupply {
 const DEPTH_STEPS = [16, 64, 256, 1024, 4096, 16_384];
 /** Commits may take this share of the bytes that are left. The rest is for the files' versions. */
 const COMMITS_SHARE = 0.7;
+/** After this many fetches that ran out of time, no more look-ups wait for the server. */
+const MAX_TIMEOUTS = 2;
 
 /** The objects that history is read from. What they lack is fetched only as far as the budget goes. */
 export class HistoryStore {
   readonly objects: ObjectStore;
-  /** Commits that once lacked their parents, and may still have when a log that is being read began. */
-  readonly formerEdges = new Set<string>();
   readonly #supply: HistorySupply;
   readonly #allowance: Allowance;
   readonly #inTurn = pLimit(1);
@@ -41,6 +41,7 @@ export class HistoryStore {
   #fetched = { depth: 0, bytesEach: 0 };
   /** A server that has failed is not asked again. */
   #hasFailed = false;
+  #timeouts = 0;
 
   private constructor(objects: ObjectStore, supply: HistorySupply, allowance: Allowance) {
     this.objects = objects;
@@ -96,7 +97,6 @@ export class HistoryStore {
         if (!held.some(({ id }) => edges.has(id))) return null;
         if (!commits) return 'shallow';
         if (held.length >= count) return null;
-        for (const id of edges) this.formerEdges.add(id);
 
         const steps = this.#stepsToward(count, held.length);
         const { depth: before, bytesEach } = this.#fetched;
@@ -141,6 +141,7 @@ export class HistoryStore {
     limits: FetchLimits,
   ): Promise<{ bytes: number; cut: HistoryCut | null }> {
     if (this.#hasFailed) return { bytes: 0, cut: 'unavailable' };
+    if (this.#timeouts >= MAX_TIMEOUTS) return { bytes: 0, cut: 'time' };
     if (this.#bytesLeft(limits) <= 0) return { bytes: 0, cut: 'budget' };
     // A fetch that was broken off leaves its lock behind.
     await rm(join(this.objects.path, 'shallow.lock'), { force: true });
@@ -149,6 +150,7 @@ export class HistoryStore {
     this.#spent += bytes;
     this.#allowance.spent += bytes;
     if (!failure) return { bytes, cut: null };
+    if (limits.signal.aborted) this.#timeouts++;
     limits.signal.throwIfAborted();
     if (failure.isOverrun) return { bytes, cut: 'budget' };
     if (!(failure.error instanceof ServiceError)) throw failure.error;

@@ -13,16 +13,15 @@ import type {
   PastCommit,
   Revision,
 } from '../core/history.ts';
-import { splitLines } from '../core/text.ts';
 import { diffHunks } from './blob-diff.ts';
-import { readShallow } from './checkout.ts';
 import { type Git, nulFields } from './git.ts';
 import { type FetchLimits, type HistoryStore, recentCommits } from './history-store.ts';
-import { isRegularFile, type TreeEntry } from './object-store.ts';
+import { isRegularFile, type ObjectStore, type TreeEntry } from './object-store.ts';
 import { blobIds, compareTrees, joinRenames, type TreeChange } from './tree-changes.ts';
 
 /** The two ends of a change: the commit where its history starts, and the tree or commit that it leads to. */
 interface ChangeEnds {
+  readonly objects: ObjectStore;
   readonly base: string;
   readonly head: string;
 }
@@ -34,19 +33,34 @@ const MAX_RENAME_CANDIDATES = 50;
 
 /** A log that needs no blobs, so that a partial clone can give it. A merge is listed where it differs from all parents. */
 const RAW_LOG = ['log', '-z', '--raw', '-c', '--root', '--no-renames', '--no-abbrev', '--date-order'];
-const LOG_FORMAT = '--format=%H%n%ct%n%an%n%cn%n%B';
+const LOG_FORMAT = '--format=%H%n%P%n%ct%n%an%n%cn%n%B';
 
 export function openHistory(
   open: () => Promise<HistoryStore>,
-  { base, head }: ChangeEnds,
+  { objects, base, head }: ChangeEnds,
   maxFileBytes: number,
   signal: AbortSignal,
 ): History {
   return {
-    blobOf: async (path) => (await (await open()).objects.listTree(head, [path])).get(path)?.id ?? null,
-    reader: async (effort) => new GitHistoryReader(await open(), base, effort, maxFileBytes, signal),
+    blobOf: async (path) => (await objects.listTree(head, [path])).get(path)?.id ?? null,
+    async reader(effort): Promise<HistoryReader> {
+      try {
+        return new GitHistoryReader(await open(), base, effort, maxFileBytes, signal);
+      } catch (error) {
+        if (error instanceof ServiceError) return UNAVAILABLE;
+        throw error;
+      }
+    },
   };
 }
+
+/** Stands in where there is no room for a store, since the review can do without history. */
+const UNAVAILABLE: HistoryReader = {
+  log: async () => ({ revisions: [], cut: 'unavailable' }),
+  compare: async (pairs) => pairs.map(() => 'unavailable'),
+  read: async () => new Map(),
+  earlierName: async () => 'unavailable',
+};
 
 class GitHistoryReader implements HistoryReader {
   readonly #store: HistoryStore;
@@ -114,7 +128,7 @@ class GitHistoryReader implements HistoryReader {
   earlierName({ commit, path }: Revision): Promise<EarlierName | HistoryCut | null> {
     return this.#orCut(async () => {
       const { objects } = this.#store;
-      const [parent] = splitLines(await this.#git.text(['rev-parse', `${commit.id}^@`]));
+      const parent = commit.firstParent;
       const changes = parent ? await compareTrees(objects, parent, commit.id) : [];
       const added = changes.find((file) => file.path === path);
       const deleted = changes.filter((file) => !file.new && file.old && isRegularFile(file.old));
@@ -138,11 +152,9 @@ class GitHistoryReader implements HistoryReader {
 
   /** The commits whose parents a shallow clone lacks. Git shows them as adding every file, which they did not. */
   async #edgesAmong(revisions: readonly Revision[]): Promise<Set<string>> {
-    const { objects } = this.#store;
-    const shallow = new Set([...this.#store.formerEdges, ...(await readShallow(objects.path))]);
-    const suspects = revisions.filter(({ commit, parents }) => parents.length === 0 && shallow.has(commit.id));
-    // A project's first commit may be listed as shallow too.
-    const commits = await objects.read(suspects.map(({ commit }) => commit.id));
+    const rootless = revisions.filter(({ commit }) => commit.firstParent === null);
+    // Only the object itself tells such a commit from the project's first.
+    const commits = await this.#store.objects.read(rootless.map(({ commit }) => commit.id));
     return new Set([...commits].filter(([, bytes]) => /^tree \w+\nparent /.test(bytes.toString())).map(([id]) => id));
   }
 
@@ -195,8 +207,14 @@ function parseLog(fields: readonly string[]): Revision[] {
 }
 
 function parseCommit(field: string): PastCommit {
-  const [id = '', time, author = '', committer = '', ...message] = field.split('\n');
+  const [id = '', parents = '', time, author = '', committer = '', ...message] = field.split('\n');
   // A commit may claim any date, also one that is none.
   const date = new Date(Number(time) * 1000).toJSON()?.split('T')[0] ?? '';
-  return { id, date, message: message.join('\n').trim(), people: [author, committer] };
+  return {
+    id,
+    firstParent: parents.split(' ')[0] || null,
+    date,
+    message: message.join('\n').trim(),
+    people: [author, committer],
+  };
 }

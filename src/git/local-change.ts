@@ -96,7 +96,7 @@ export async function openLocalChange(
       return findCodeRoots(stored, change, { root: checkout.root, fetch: null, opened }, settings, scope);
     });
     const past = HistoryStore.ofClone(store, settings.fetchBudgetMb * 1_000_000);
-    const ends = range.base !== null && tree !== null ? { base: range.base, head: tree } : null;
+    const ends = range.base !== null && tree !== null ? { objects: store, base: range.base, head: tree } : null;
     return {
       change,
       history: ends && openHistory(async () => past, ends, settings.maxFileBytes, scope.signal),

@@ -122,7 +122,7 @@ export async function openPullRequestRepository(
         opened.push(deeper.objects);
         return deeper;
       });
-      const earlier = openHistory(past, { base, head }, settings.maxFileBytes, scope.signal);
+      const earlier = openHistory(past, { objects: store, base, head }, settings.maxFileBytes, scope.signal);
       return { change, head: snapshot, rules, attributes, history: earlier, roots, close: async () => {} };
     },
     async increment(earlier, today): Promise<ChangedFile[] | null> {

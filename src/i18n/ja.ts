@@ -110,6 +110,7 @@ export const JAPANESE: typeof ENGLISH = {
   notice: {
     'changes-review-rules': 'この変更はレビューのルールを書き換えるため、マージ先ブランチのルールを使いました',
     'partial-search': 'リポジトリの一部しか検索できませんでした',
+    'partial-history': 'git 履歴の一部しか読み取れませんでした',
     'look-up-limit': 'コードの参照回数が上限に達しました',
     'link-unavailable': 'リンク先のリポジトリを読み込めませんでした',
     'links-closed':

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { commits, openLocal, openRemote, serve } from '../git/support.ts';
+import { clone, commits, openLocal, openRemote, serve } from '../git/support.ts';
 import { TestRepository } from '../support/repository.ts';
 import { contextOn, TOKEN, unwrap } from './open-context.ts';
 
@@ -50,6 +50,20 @@ describe('hints from history', () => {
     expect(await hintsAfter([faulty, 'Limit'], [mended, 'fix: off by one'], [faulty])).toContain('fix: off by one');
   });
 
+  it('names the fix whose guard the change takes from around other lines', async () => {
+    const guarded = code('  if (socket.writable) {', ...CORK.map((line) => `  ${line}`), '  }');
+    expect(await hintsAfter([code(...CORK)], [guarded, FIX], [code(...CORK)])).toContain('`if (socket.writable) {`');
+  });
+
+  it('takes a revert that keeps recurring for a routine', async () => {
+    const release = [
+      [code(...CORK), 'Release'],
+      [code(), 'Reverting release changes'],
+    ];
+    expect((await hintsAfter(...release, ...release, release[0])).match(/^commit /gm)).toHaveLength(1);
+    expect(await hintsAfter(...release, ...release, ...release, release[0])).toBe('');
+  });
+
   it('names the revert whose code the change brings back, also in a file that it deleted', async () => {
     const revert = 'Revert "Cork writes"\n\nIt hangs under load.';
     const expected =
@@ -88,6 +102,17 @@ describe('hints from history', () => {
     expect(await hintsOn(source, {}, ['send.js'])).toContain('Fix a crash');
     expect(await hintsOn(source, {}, ['other.js'])).toBe('');
     expect(await hintsOn(source, { context: 'files' })).toBe('');
+  });
+
+  it('tells the report when a shallow clone kept it from looking, and not otherwise', async () => {
+    const { repository } = repositoryOf([code(GUARD), FIX], [code()]);
+    const noticesIn = async ({ path }) => {
+      const context = contextOn(await openLocal(path, { kind: 'range', base: 'HEAD~1', head: 'HEAD' }));
+      await context.prepare([await context.viewOf('send.js')]);
+      return context.notices();
+    };
+    expect(await noticesIn(clone(repository, '--depth=2'))).toEqual([{ kind: 'partial-history', detail: '' }]);
+    expect(await noticesIn(repository)).toEqual([]);
   });
 
   it('masks the line and the message', async () => {

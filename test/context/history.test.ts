@@ -115,6 +115,13 @@ describe('the history look-up', () => {
     expect(answer).toMatch(/\[cut: there may be earlier commits.*$/);
   });
 
+  it('shows the lines that were asked for, out of a long insertion', async () => {
+    const repository = new TestRepository({ 'a.txt': 'top\n' });
+    repository.commit({ 'a.txt': `top\n${numbered(40)}` }, 'Fill');
+    branch(repository);
+    expect(await ask(repository, history('a.txt', 31, 32))).toContain(': Fill\n  +line 30\n  +line 31\nThere are no');
+  });
+
   it('masks messages and old lines, bounds a body, and names nobody', async () => {
     const repository = new TestRepository({ 'a.js': `const token = '${TOKEN}';\n` });
     repository.write({ 'a.js': 'const token = read();\n' });
@@ -215,6 +222,13 @@ describe('the history look-up on a pull request', () => {
   it('works from a checkout of depth 1, and leaves it as it is', async () => {
     const made = project();
     expect(subjects(await askRemote(made, { where: { clone: clone(made.repository, '--depth=1') } }))).toEqual(ALL);
+  });
+
+  it("takes the base for a file's author when it is, though it was the edge of the clone at first", async () => {
+    const repository = new TestRepository({ 'other.txt': 'other\n' });
+    const last = repository.commit({ 'a.txt': numbered(9) }, 'Add it');
+    const answer = await askRemote({ repository, last, head: branch(repository) });
+    expect(answer).toMatch(/: Add it\n {2}It added the file.\nThere are no earlier commits on these lines.$/);
   });
 
   it('says so when there is no budget', async () => {
