@@ -63,7 +63,7 @@ export async function reviewForOutsider(
   let forge: Forge | null = null;
   try {
     forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(address.number);
-    if (job.starter && !(await isInsider(run, forge, job.starter))) {
+    if (job.starter && !(await maySpendBudget(run, forge, job.starter))) {
       const cause: Reason = { code: 'untrusted-starter' };
       if (job.isForComment) return { report: skipped(cause) };
       run = checksOnly(run, reasonText(cause));
@@ -89,7 +89,7 @@ export async function reviewForOutsider(
 }
 
 /** Whether the job's starter may spend the model budget. Being the author is not enough, or any fork's author could. */
-async function isInsider(run: Run, forge: Forge, starter: Starter): Promise<boolean> {
+async function maySpendBudget(run: Run, forge: Forge, starter: Starter): Promise<boolean> {
   const pullRequest = once(() => forge.pullRequest());
   const user = starter.user ?? (await pullRequest()).author;
   if (user === null) return false;

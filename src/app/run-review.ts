@@ -11,7 +11,7 @@ import { type Run, withRun } from '../run/run.ts';
 import { type FinishedReview, reviewLocal } from './review-local.ts';
 import type { ReviewTarget } from './review-options.ts';
 
-/** Throws for wrong usage and on abort. When git, the forge or a model lets us down, the report says so. */
+/** Reviews a target. It throws for wrong usage and on abort; a failure of git, the forge or a model is in the report. */
 export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: RunScope): Promise<FinishedReview> {
   return withRun(layers, scope, async (run) => {
     try {

@@ -377,7 +377,6 @@ export const SETTING_OPTIONS = {
 export interface Settings extends OptionValues<typeof SETTINGS> {}
 export interface RepositorySettings extends OptionValues<typeof REPOSITORY_SETTINGS> {}
 
-export type ContextLevel = Settings['context'];
 export type CustomRule = Settings['rules'][number];
 export type Link = Settings['link'][number];
 export type Price = Settings['prices'][string];

@@ -97,7 +97,7 @@ export function withRepeats(updates: readonly FindingUpdate[], review: Report, m
   });
 }
 
-/** The ledger with this run's verdicts, for a run that writes nothing. */
+/** The ledger with this run's replies applied, for a run that writes nothing. */
 export function findingsAsJudged(updates: readonly FindingUpdate[]): TrackedFinding[] {
   return updates.map((each) => ({ ...each.tracked, seen: each.seen, state: stateAfter(each) }));
 }

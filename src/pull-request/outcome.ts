@@ -24,7 +24,7 @@ export interface Analysis extends NewCodeReview {
   readonly updates: readonly FindingUpdate[];
   readonly answers: readonly RequestReply[];
   readonly hasCalledModel: boolean;
-  /** On the clock of `performance.now`. */
+  /** When the analysis began, on the clock of `performance.now`. */
   readonly startedAt: number;
 }
 
@@ -38,20 +38,21 @@ export function reportOf(
   problems: readonly Reason[] = [],
   ledger: readonly TrackedFinding[] = findingsAsJudged(analysis.updates),
 ): Report {
-  return reportFromLedger({ ...analysis.review, ...outcomeOf(state, analysis, problems) }, ledger);
+  return reportFromLedger({ ...analysis.review, ...outcomeOfRun(state, analysis, problems) }, ledger);
 }
 
 const MAX_REASONS = 3;
 
 /** How a pull request's run ends. A thread or a write that failed leaves it partial, however the review went. */
-function outcomeOf({ settings }: PullRequestState, analysis: Analysis, problems: readonly Reason[]): RunEnding {
+function outcomeOfRun({ settings }: PullRequestState, analysis: Analysis, problems: readonly Reason[]): RunEnding {
   const ending = outcomeOfWork(analysis, settings.language);
-  const failures = [...[...analysis.updates, ...analysis.answers].flatMap(({ failure }) => failure ?? []), ...problems];
-  if (failures.length === 0) return ending;
-  const earlier = isIncomplete(ending) ? ending.reasons : [];
-  const distinct = groupBy([...earlier, ...failures], (reason) => reasonText(reason)).map(([first]) => first);
-  // The review's own reasons count as one, so that they cannot crowd out a failed write.
-  const reasons = distinct.slice(0, MAX_REASONS + Math.max(earlier.length - 1, 0));
+  const ofThreads = [...analysis.updates, ...analysis.answers].flatMap(({ failure }) => failure ?? []);
+  if (ofThreads.length + problems.length === 0) return ending;
+  const distinct = (reasons: readonly Reason[]): Reason[] =>
+    groupBy(reasons, (it) => reasonText(it)).map(([first]) => first);
+  // Each kind is cut apart, so that failed threads cannot crowd out a write that was lost.
+  const kinds = [ofThreads, problems].map((reasons) => distinct(reasons).slice(0, MAX_REASONS));
+  const reasons = distinct([...(isIncomplete(ending) ? ending.reasons : []), ...kinds.flat()]);
   return runEnding(ending.outcome === 'failed' ? 'failed' : 'partial', reasons, settings.language);
 }
 

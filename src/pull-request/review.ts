@@ -44,12 +44,12 @@ export interface PullRequestOptions {
   readonly dryRun?: boolean;
   /** Reviews all of the change again. */
   readonly full?: boolean;
-  /** Only estimates. */
+  /** A preview only estimates. */
   readonly preview?: boolean;
   readonly lockTiming?: LockTiming;
   /** Why no work may be done for now. Where there is some, the run fails with this and the summary says so. */
   readonly refusal?: Reason;
-  /** Is told what each attempt spent, even one that is aborted. */
+  /** This hook is told what each attempt spent, even one that is aborted. */
   readonly onSpent?: (usage: Usage) => void;
   /** Throws an `OutdatedError` instead of reviewing again, with a second budget, when the head moves meanwhile. */
   readonly stopsWhenOutdated?: boolean;
@@ -143,7 +143,7 @@ async function attemptReview(
       return { kind: 'locked', ifTimedOut: reportOf(state, failure) };
     }
 
-    // Analyse.
+    // Analyse: follow up, review, answer.
     const analysis = await analyse(session, state, decision, spent);
     if (preview) return done(reportOf(state, analysis));
 
@@ -193,7 +193,7 @@ async function analyse(
   return {
     ...newCode,
     decision,
-    review: { ...newCode.review, usage: spent(), notices },
+    review: { ...newCode.review, usage: { ...newCode.review.usage, ...spent() }, notices },
     change: { at: session.commits, files: session.change.files },
     updates,
     answers,

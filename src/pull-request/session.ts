@@ -59,7 +59,7 @@ export async function openSession(
     preview,
     checksOnly,
     forgeRemote: repository.remote,
-    isFromOutsider: async () => !(await isByInsider(state)),
+    isFromOutsider: async () => !(await mayReadLinks(state)),
   });
   if (session.gateway.finders.length === 0 && !asksForNoModel(settings) && !preview) {
     await session.close();
@@ -75,8 +75,8 @@ export async function openSession(
   return { ...session, linterReports, commits, increment };
 }
 
-/** Whether the author is a member or trusted. Where the forge will not tell, a branch in the project itself shows it. */
-async function isByInsider({ forge, pullRequest, settings }: PullRequestState): Promise<boolean> {
+/** Whether the author is a member or trusted, and so may see linked code. Where the forge will not tell, a branch in the project itself shows it. */
+async function mayReadLinks({ forge, pullRequest, settings }: PullRequestState): Promise<boolean> {
   const { author, isFork } = pullRequest;
   if (author === null) return false;
   return isVouchedFor(author, settings.trustedUsers) || ((await forge.isMember(author)) ?? !isFork);

@@ -13,13 +13,16 @@ import { type Shard, shardPaths, shardTokens, shardViews } from './shards.ts';
 /** A source about the whole change. Every task's prompt starts with these, masked, cut to size and wrapped as data. */
 interface ChangeSource {
   readonly label: string;
-  /** Empty to leave the source out. */
+  /** A long line of prose is shortened. In a list, a line is shown whole or not at all. */
+  readonly isProse?: true;
+  /** The text; empty to leave the source out. */
   text(session: ReviewSession): string | Promise<string>;
 }
 
 const CHANGE_SOURCES: readonly ChangeSource[] = [
   {
     label: 'title and description',
+    isProse: true,
     text: ({ change }) => `${change.title}\n\n${visibleText(change.description)}`.trim(),
   },
   {
@@ -43,11 +46,11 @@ interface ShardRequest {
 interface ShardSource {
   /** The share of the prompt to keep free for it when shards are cut. */
   reservedShare?(raised: readonly RaisedPoint[]): number;
-  /** It is left out when a prompt proves too long and its shard is split. */
+  /** An optional source is left out when a prompt proves too long and its shard is split. */
   readonly isOptional?: true;
-  /** It is evidence about the code, so the verifier gets it too. */
+  /** Evidence about the code goes to the verifier too. */
   readonly isEvidence?: true;
-  /** Masked and wrapped as data; empty to leave the source out. */
+  /** The section, masked and wrapped as data; empty to leave the source out. */
   section(session: ReviewSession, request: ShardRequest): string | Promise<string>;
 }
 
@@ -57,7 +60,7 @@ const SHARD_SOURCES: readonly ShardSource[] = [
   { section: relatedCode, isOptional: true, isEvidence: true },
   { section: undoneCommits, isOptional: true, isEvidence: true },
   { section: otherShards, isOptional: true },
-  { section: raisedPoints, reservedShare: (raised) => (raised.length > 0 ? RAISED_SHARE : 0) },
+  { section: alreadyRaised, reservedShare: (raised) => (raised.length > 0 ? RAISED_SHARE : 0) },
 ];
 
 const MAX_OVERVIEW_TOKENS = 4000;
@@ -68,7 +71,7 @@ export async function changeOverview(session: ReviewSession, maxPromptTokens: nu
   const sections = await Promise.all(
     CHANGE_SOURCES.map(async (source) => {
       const text = session.masker.mask(await source.text(session));
-      const lines = text.split('\n').map((line) => shorten(line, share));
+      const lines = text.split('\n').map((line) => (source.isProse ? shorten(line, share) : line));
       return text === '' ? [] : [asData(source.label, linesWithin(lines, share))];
     }),
   );
@@ -124,7 +127,7 @@ async function undoneCommits({ context }: ReviewSession, { shard }: ShardRequest
   return hints && loadPrompt('history', { hints });
 }
 
-function raisedPoints({ masker }: ReviewSession, { shard, raised, maxPromptTokens }: ShardRequest): string {
+function alreadyRaised({ masker }: ReviewSession, { shard, raised, maxPromptTokens }: ShardRequest): string {
   const paths = new Set(shardPaths(shard));
   const points = raised.filter(({ location }) => location !== null && paths.has(location.path));
   if (points.length === 0) return '';

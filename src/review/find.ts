@@ -15,7 +15,7 @@ import { changeOverview, reservedShare, type ShardContext, shardContext } from '
 import { askWithLookups, firstQuestion, lookupOffer, type OpenQuestion } from './look-up-loop.ts';
 import { followsOthers, PASSES, type Pass, passesByCall, writesSummary } from './passes.ts';
 import { guidelinesSection, instructions, linesWithin, promptTokens, userPart } from './prompts.ts';
-import type { ReviewHistory } from './raised.ts';
+import type { RaisedPoint, ReviewHistory } from './raised.ts';
 import type { Affordability, Job } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
 import { MAX_SHARD_TOKENS, makeShards, type Shard, shardPaths, shardTokens, splitShard } from './shards.ts';
@@ -67,7 +67,7 @@ export interface FindPlan {
 type FindAnswer = z.output<typeof findReader>;
 
 /** Cuts the change into shards for each model. Every model reads every file, independently. */
-export async function planFinding(
+export async function planShards(
   session: ReviewSession,
   history: ReviewHistory,
   views: readonly FileView[],
@@ -127,6 +127,11 @@ export function failedResult(finder: Model, paths: readonly string[], error: unk
   return { finder, answeredBy: finder.name, paths, ...nothing, error };
 }
 
+/** A defect that a person has pointed out must still be found, or it would not count. So finders are not told of it. */
+function pointsForFinders({ raised }: ReviewHistory): RaisedPoint[] {
+  return raised.filter(({ by }) => by !== 'person');
+}
+
 const GUIDELINES_SHARE = 0.3;
 /** A shard's share of the room for code. The rest is for related code and look-ups. */
 const SHARD_SHARE_WITH_LOOKUPS = 0.6;
@@ -142,7 +147,7 @@ async function planForModel(
   finder: Model,
 ): Promise<FindPlan> {
   const { context, settings } = session;
-  const { raised } = history;
+  const raised = pointsForFinders(history);
   const maxPromptTokens = await finder.maxPromptTokens();
   const passes = PASSES.filter((pass) => !pass.followsOthers || settings.depth === 'thorough');
   const withoutCode: FindCall = { shard: [], guidelines: [], context: [], passes, leadsSummary: true, found: [] };
@@ -240,7 +245,7 @@ async function askFinder(
     if (halves === null)
       return [{ ...failedResult(finder, paths, error), ...combined(answers, call), answeredBy: lastToAnswer }];
     const results = halves.map(async (shard, index) => {
-      const request = { shard, elsewhere: [], raised: history.raised, maxPromptTokens, room: 0 };
+      const request = { shard, elsewhere: [], raised: pointsForFinders(history), maxPromptTokens, room: 0 };
       const { sections } = await shardContext(session, request, true);
       const half = { ...call, shard, context: sections, leadsSummary: call.leadsSummary && index === 0 };
       return askFinder(session, history, finder, half, canAfford, splits + 1);
@@ -292,9 +297,9 @@ async function findPrompt(
     ? '## The code to review\n\nThe rest of the change was reviewed before. This is what has changed since.'
     : '## The code to review';
   const points = listProposals(call.found, 1, maxPromptTokens * FOUND_SHARE);
-  const lenses = call.passes.map(({ prompt, followsOthers }) => loadPrompt(prompt, followsOthers ? { points } : {}));
+  const questions = call.passes.map(({ prompt, followsOthers }) => loadPrompt(prompt, followsOthers ? { points } : {}));
   const task = loadPrompt('find-task', {
-    lenses: [...lenses, ...(depth === 'quick' ? [loadPrompt('self-check')] : [])].join('\n\n'),
+    passes: [...questions, ...(depth === 'quick' ? [loadPrompt('self-check')] : [])].join('\n\n'),
     summary: summaryRequest(history, call),
     language: languageName(language),
   });

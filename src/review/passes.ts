@@ -5,12 +5,12 @@ import type { Shard } from './shards.ts';
 
 /** A pass is one question that finders ask of the code. `thorough` makes a call for each; other depths share one. */
 export interface Pass {
-  /** Its file in `prompts/`. */
+  /** The name of the pass's file in `prompts/`. */
   readonly prompt: string;
   /** The call that holds this pass also describes the change. */
   readonly writesSummary?: true;
   /**
-   * It follows the other passes, in a call that asks their questions once more. Its prompt gets what they found as
+   * Such a pass follows the others, in a call that asks their questions once more. Its prompt gets what they found as
    * `points`.
    */
   readonly followsOthers?: true;
@@ -21,10 +21,10 @@ export interface Pass {
 const COMMENT = /\/\/|\/\*|(^|\s)(#|--|;;|\*)\s|<!--|"""|'''/m;
 
 export const PASSES: readonly Pass[] = [
-  { prompt: 'lens-bugs', writesSummary: true, appliesTo: () => true },
-  { prompt: 'lens-guidelines', appliesTo: (_, guidelines) => guidelines.length > 0 },
+  { prompt: 'pass-bugs', writesSummary: true, appliesTo: () => true },
+  { prompt: 'pass-guidelines', appliesTo: (_, guidelines) => guidelines.length > 0 },
   {
-    prompt: 'lens-comments',
+    prompt: 'pass-comments',
     appliesTo: (shard) => shard.some(({ excerpt }) => isDocumentPath(excerpt.path) || COMMENT.test(excerpt.text)),
   },
   { prompt: 'second-pass', followsOthers: true, appliesTo: (_, __, { depth }) => depth === 'thorough' },

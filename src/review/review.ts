@@ -16,7 +16,7 @@ import type { ModelError } from '../engines/engine.ts';
 import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
 import { anchorProposals, type Candidate, type Filtered, withoutExactRepeats } from './candidates.ts';
-import { estimateFindCost, type FinderResult, failedResult, find, planFinding, type ShardJob } from './find.ts';
+import { estimateFindCost, type FinderResult, failedResult, find, planShards, type ShardJob } from './find.ts';
 import { merge, rank } from './merge.ts';
 import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
 import { isHitRaised, pointsForModels, type ReviewHistory } from './raised.ts';
@@ -35,62 +35,73 @@ interface ShardReview extends Verified {
 }
 
 /** Reviews a change, locally or for a pull request. A model's failure shows in the outcome and is never thrown. */
-export async function reviewChange(session: ReviewSession, history = FIRST_REVIEW): Promise<Report> {
-  const files = await selectFiles(session, history.increment);
-  const checked = await check(session, files, history);
+export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIEW): Promise<Report> {
+  const { settings, masker } = session;
+  const files = await selectFiles(session, earlier.increment);
+  const checked = await check(session, files, earlier);
   const views = await gatherContext(session, files);
-  const raised = pointsForModels(session, files, history, checked.findings);
-  // A defect that a person has pointed out must still be found, or it would not count.
-  const forFinders = { ...history, raised: raised.filter(({ by }) => by !== 'person') };
-  const plan = await planFinding(session, forFinders, views);
-  if (session.preview) return preview(session, files, await estimateFindCost(session, forFinders, plan));
+  const history = { ...earlier, raised: pointsForModels(session, files, earlier, checked.findings) };
+  const plan = await planShards(session, history, views);
+  if (session.preview) return preview(session, files, await estimateFindCost(session, history, plan));
 
-  const progress = shardProgress(session, views.length, plan.jobs.length);
-  const reviewShard = async (job: ShardJob, control: JobControl<readonly Candidate[]>): Promise<ShardReview> => {
-    const { finder, shard } = job;
-    const { canAfford } = control;
-    const results = await find(session, forFinders, job, canAfford);
-    const anchored = await anchorProposals(session, results, files, views, raised);
-    progress.found(anchored.kept.length);
-    const earlier = (await control.share(anchored.kept)).flat();
-    const candidates = anchored.kept.filter(({ finding }) => !earlier.some((other) => other.finding.id === finding.id));
-    const reading = {
-      shard,
-      readable: readableFiles(session.change, files),
-      evidence: job.context.evidence,
-      lookups: results.flatMap(({ lookups }) => lookups),
-    };
-    const onStart = progress.verifying;
-    return {
-      results,
-      anchored,
-      ...(await verify(session, { finder, candidates, reading, earlier, raised, canAfford, onStart })),
-    };
-  };
-  const shards = await runJobs(session, plan.jobs, reviewShard, unreviewedShard);
+  const shards = await reviewShards(session, history, files, views, plan.jobs);
+  const candidates = withoutExactRepeats(shards.flatMap(({ anchored }) => anchored.kept));
+  const merged = merge(candidates, new Map(shards.flatMap(({ judgements }) => [...judgements])), settings);
+  const ranked = rank(checked.findings, merged.kept, history, settings);
 
   const results = [...plan.failures, ...shards.flatMap((shard) => shard.results)];
   const unanchored = shards.flatMap(({ anchored }) => anchored.dropped);
-  const candidates = withoutExactRepeats(shards.flatMap(({ anchored }) => anchored.kept));
-  const merged = merge(candidates, new Map(shards.flatMap(({ judgements }) => [...judgements])), session.settings);
-  const ranked = rank(checked.findings, merged.kept, history, session.settings);
-
   const work: ModelWork = { results, unverified: merged.unverified };
-  const opinions = opinionsOf(results);
-  const notices = [...checked.notices, ...plan.notices, ...finderNotices(results, unanchored, session.settings)];
+  const opinions = opinionsOf(results).map((opinion) => ({ ...opinion, summary: masker.mask(opinion.summary) }));
+  const read = files.toRead.map(({ path }) => fileOutcome(session, path, work));
+  const notices = [...checked.notices, ...plan.notices, ...finderNotices(results, unanchored, settings)];
   return {
-    ...baseReport(
-      session,
-      [...files.toRead.map(({ path }) => fileOutcome(session, path, work)), ...files.rest],
-      notices,
-    ),
+    ...baseReport(session, [...read, ...files.rest], notices),
     ...outcomeOf(session, files, work, ranked.kept.length),
-    summary: session.masker.mask(opinions.find(({ summary }) => summary)?.summary ?? history.summary),
+    summary: opinions.find(({ summary }) => summary)?.summary ?? masker.mask(history.summary),
     usage: { ...session.gateway.usage(), roundsInARow: roundsInARow(shards) },
     findings: ranked.kept,
     dropped: [...ranked.dropped, ...unanchored, ...merged.dropped],
-    opinions: opinions.map((opinion) => ({ ...opinion, summary: session.masker.mask(opinion.summary) })),
+    opinions,
   };
+}
+
+/** Finds, anchors and verifies shard by shard, so that a budget that runs out leaves no finding unverified. */
+function reviewShards(
+  session: ReviewSession,
+  history: ReviewHistory,
+  files: FileSelection,
+  views: readonly FileView[],
+  jobs: readonly ShardJob[],
+): Promise<ShardReview[]> {
+  const { raised } = history;
+  const readable = readableFiles(session.change, files);
+  const progress = shardProgress(session, views.length, jobs.length);
+
+  async function reviewShard(
+    job: ShardJob,
+    { canAfford, share }: JobControl<readonly Candidate[]>,
+  ): Promise<ShardReview> {
+    const results = await find(session, history, job, canAfford);
+    const anchored = await anchorProposals(session, results, files, views, raised);
+    progress.found(anchored.kept.length);
+
+    const earlier = (await share(anchored.kept)).flat();
+    const known = new Set(earlier.map(({ finding }) => finding.id));
+    const lookups = results.flatMap((result) => result.lookups);
+    const verified = await verify(session, {
+      finder: job.finder,
+      candidates: anchored.kept.filter(({ finding }) => !known.has(finding.id)),
+      reading: { shard: job.shard, evidence: job.context.evidence, lookups, readable },
+      earlier,
+      raised,
+      canAfford,
+      onStart: progress.verifying,
+    });
+    return { results, anchored, ...verified };
+  }
+
+  return runJobs(session, jobs, reviewShard, unreviewedShard);
 }
 
 function unreviewedShard({ finder, shard }: ShardJob, error: ModelError): ShardReview {

@@ -135,7 +135,7 @@ async function learnFromChange(change: Change, settings: Settings, masker: Maske
   }
 }
 
-/** A look-up may show a password to be one only after a prompt that held it has gone, so likely files are read first. */
+/** Shows the masker the likely files of credentials, since a look-up might reveal a password only after it was sent. */
 async function learnFromSettingsFiles(head: Snapshot, settings: Settings, masker: Masker): Promise<void> {
   const depth = (path: string): number => path.split('/').length;
   try {

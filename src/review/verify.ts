@@ -42,7 +42,7 @@ export interface VerifyRequest {
   readonly earlier: readonly Candidate[];
   readonly raised: readonly RaisedPoint[];
   readonly canAfford: Affordability;
-  /** Is called once it is clear that a model will be asked. */
+  /** This hook is called once it is clear that a model will be asked. */
   onStart(): void;
 }
 
@@ -87,12 +87,12 @@ export async function verify(session: ReviewSession, request: VerifyRequest): Pr
   request.onStart();
   const verification = { ...request, raised, lessons, judgements };
   const verifier = gateway.verifierFor(finder);
-  const rounds = await judge(session, verification, verifier, candidates);
+  const rounds = await judgeInBatches(session, verification, verifier, candidates);
   if (verifier === finder || settings.verifyModel !== null) return { judgements, rounds };
   // With the other finder down, a second look by the same model is the review that one model alone would give.
   return {
     judgements,
-    rounds: rounds + (await judge(session, verification, finder, unjudged(verification, candidates))),
+    rounds: rounds + (await judgeInBatches(session, verification, finder, unjudged(verification, candidates))),
   };
 }
 
@@ -101,7 +101,7 @@ function unjudged({ judgements }: Verification, candidates: readonly Candidate[]
 }
 
 /** Records a judgement for every candidate. Returns the most calls that it made in a row. */
-async function judge(
+async function judgeInBatches(
   session: ReviewSession,
   verification: Verification,
   model: Model,

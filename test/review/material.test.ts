@@ -87,7 +87,7 @@ describe("the team's rules", () => {
     expect(report.dropped).toMatchObject([{ reason: 'lesson', detail: 'Carts always end in a sentinel item.' }]);
   });
 
-  test('thorough makes a call for each lens that has something to read, then a second pass, all with one prefix', async () => {
+  test('thorough makes a call for each pass that has something to read, then a second pass, all with one prefix', async () => {
     const prompts = (await run(repository, {}, { depth: 'thorough' })).prompts('find');
     expect(prompts.map((prompt) => prompt.includes('A first reviewer'))).toEqual([false, false, false, true]);
     expect(new Set(prompts.map((prompt) => prompt.split('## Your task')[0])).size).toBe(1);

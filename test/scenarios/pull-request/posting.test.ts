@@ -74,6 +74,20 @@ test("a review says so when maxContext lowers the repository's context", async (
   expect((await scene.run()).notices).toContainEqual({ kind: 'context-capped', detail: 'maxContext: files' });
 });
 
+test('a summary that was not written is among the reasons, however many answers failed', async () => {
+  const scene = await gitlab.open();
+  await scene.run();
+  for (const word of ['alpha', 'beta', 'gamma']) await scene.pr.comment('dev', `/secondlook why ${word}?`);
+  scene.model.script.answer = ({ prompt }) =>
+    Response.json({ error: { message: `No ${/why (\w+)\?\n<\/data[^\n]*$/m.exec(prompt)[1]}` } }, { status: 400 });
+  const wrapForge = withMethods(() => ({ editComment: () => Promise.reject(new UsageError('Summary refused')) }));
+  const { outcome, reason } = await scene.run({ wrapForge });
+  expect([outcome, reason.match(/alpha|beta|gamma|Summary refused/g)]).toEqual([
+    'partial',
+    ['alpha', 'beta', 'gamma', 'Summary refused'],
+  ]);
+});
+
 test('a draft is skipped with its reason, until [force ai]; the author chooses the language', async () => {
   const scene = await gitlab.open({ title: 'Draft: Share' }, { language: 'ru', authorLanguages: { Dev: 'ja' } });
   const writes = gitlab.writes();
