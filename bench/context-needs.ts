@@ -1,7 +1,7 @@
 // How much of the code that the npm cases need is sent unasked, at what cost, and whether one look-up finds the rest.
 // Usage: npx tsx bench/context-needs.ts [cache folder]
 import { join } from 'node:path';
-import { type ContextLevel, defaultSettings } from '../src/config/settings.ts';
+import { defaultSettings, type Settings } from '../src/config/settings.ts';
 import { type CodeContext, createCodeContext } from '../src/context/code-context.ts';
 import { hunkAt } from '../src/core/change.ts';
 import type { RunScope } from '../src/core/run-scope.ts';
@@ -21,7 +21,7 @@ const cacheFolder = process.argv[2] ?? join(settings.cacheDir, 'cases');
 
 type Need = NpmCase['defects'][number]['needs'][number];
 
-async function sentUnasked(source: OpenChange, level: ContextLevel) {
+async function sentUnasked(source: OpenChange, level: Settings['context']) {
   const context = createCodeContext(source, { ...settings, context: level }, createMasker({}), [], scope.signal);
   const views = await Promise.all(source.change.files.filter((file) => file.kind === 'text').map(context.view));
   const excerpts = (await Promise.all(views.map((view) => context.excerpts(view, MAX_TOKENS.excerpt)))).flat();

@@ -107,7 +107,7 @@ test('rounds in a row count look-ups and corrections, however the calls queue, a
   const asks = { lookups: [{ kind: 'read', path: 'cart.js' }], summary: '', findings: [] };
   const slow = {
     ...script,
-    find: ({ model, prompt }) => (model === 'b' && !prompt.includes('Results of your look-ups') ? asks : script.find()),
+    find: ({ model, prompt }) => (model === 'a' && !prompt.includes('Results of your look-ups') ? asks : script.find()),
     verify: ({ prompt }) => (prompt.includes('Not an answer') ? confirmAll() : 'Not an answer'),
   };
   const settings = { depth: 'standard', model: ['compatible:a', 'compatible:b'] };

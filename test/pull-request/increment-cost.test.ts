@@ -22,7 +22,8 @@ test('on 1,500 lines, a push of 10 costs under a tenth of the tokens, fixed inst
   await scene.push({ 'src/c.js': module('c', 5) });
   const second = await scene.run();
 
-  const fixed = first.calls[0].prompt.indexOf('## The change') / 4;
+  const [{ prompt }] = first.calls;
+  const fixed = (prompt.indexOf('## The change') + prompt.length - prompt.indexOf('## Your task')) / 4;
   const variable = ({ usage }) => usage.inputTokens + usage.outputTokens - usage.calls * fixed;
   expect(fixed).toBeGreaterThan(0);
   expect(second.calls[0].prompt).toContain('weight: limit + 1');
