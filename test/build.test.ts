@@ -39,6 +39,13 @@ function build(main: string, files: Record<string, string>) {
   return { status, stderr, read, hasOutput: existsSync(join(root, 'dist')) };
 }
 
+const GRAMMARS = {
+  'data/copied-grammars.json': JSON.stringify({ dart: { repository: 'https://example.com/dart', license: 'MIT' } }),
+  ...library('tree-sitter-wasm', {
+    files: { LICENSE: MIT, 'out/dart/tree-sitter-dart.wasm': 'dart', 'out/zig/tree-sitter-zig.wasm': 'zig' },
+  }),
+};
+
 describe('the build fails, and writes nothing, for', () => {
   const twoCopies = (version: string) => ({
     ...library('a', { code: "import 'b';" }),
@@ -81,6 +88,12 @@ describe('the build fails, and writes nothing, for', () => {
       'a has the licence undefined',
     ],
     [
+      "a grammar without its maker's licence",
+      '',
+      { ...GRAMMARS, 'data/copied-grammars.json': JSON.stringify({ zig: { license: 'MIT' } }) },
+      'The grammar zig has no full text of MIT',
+    ],
+    [
       'a named export of a CommonJS chunk',
       "import('a').then(({ b }) => b());",
       library('a', { code: 'exports.b = () => {};' }),
@@ -116,6 +129,18 @@ test('the notices hold every legal file, and the standard text where a package h
     `b 1.0.0 (Apache-2.0) ==\n\n-- LICENSE --\n\n${APACHE_HEADER}\n\n-- NOTICE --\n\nMade at Acme.\n\n${pointer}`,
     `c 1.0.0 (Apache-2.0) ==\n\n${pointer}`,
     expect.stringContaining(APACHE),
+  ]);
+});
+
+test("only the listed grammars are copied, each with its maker's licence", () => {
+  const { read } = build('', GRAMMARS);
+  expect(read('grammars/tree-sitter-dart.wasm')).toBe('dart');
+  expect(() => read('grammars/tree-sitter-zig.wasm')).toThrow('ENOENT');
+  expect(read('THIRD-PARTY-LICENCES.txt')).toContain(
+    readFileSync('scripts/licences/tree-sitter-dart.txt', 'utf8').trim(),
+  );
+  expect(JSON.parse(read('sbom.cdx.json')).components).toMatchObject([
+    { name: 'tree-sitter-wasm', components: [{ name: 'tree-sitter-dart' }] },
   ]);
 });
 

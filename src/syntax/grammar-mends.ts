@@ -1,4 +1,5 @@
 // Works around the known faults of grammars. One error can cost the outline of the rest of a file.
+import type { Node } from 'web-tree-sitter';
 
 type Respelling = readonly [pattern: RegExp, replacement: string];
 
@@ -32,6 +33,12 @@ export function respelled(code: string, grammar: string): string {
     (text, [pattern, replacement]) => text.replace(pattern, replacement),
     code,
   );
+}
+
+/** Brackets that a grammar has closed by itself without reporting an error, as Perl's does at the end of a statement. */
+export function suppliedBrackets(root: Node, grammar: string): Node[] {
+  const closers = grammar === 'perl' ? root.descendantsOfType([')', ']', '}']) : [];
+  return closers.filter(({ startIndex, endIndex, isMissing }) => startIndex === endIndex && !isMissing);
 }
 
 /** The whole function that makes the Swift scanner's state: `return calloc(0, 4)`. */

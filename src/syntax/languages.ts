@@ -79,11 +79,6 @@ export function languageOf(path: string, text = ''): Language | undefined {
   return dialectOf(path, text)?.language;
 }
 
-/** Whether a file may be in a language, as far as its name tells. A script's often has no extension. */
-export function mayBeIn(language: Language | undefined, path: string): boolean {
-  return posix.extname(path) === '' ? language?.interpreters !== undefined : languageOf(path) === language;
-}
-
 export function grammarOf(path: string): string | undefined {
   return dialectOf(path, '')?.grammar ?? undefined;
 }

@@ -129,10 +129,13 @@ const SCALA: NameRules = {
   },
 };
 
-/** The words before `=>`, in the list or hash that a statement is given. */
-function perlKeys(list: Node | null): Node[] {
-  const items = list?.type === 'anonymous_hash_expression' ? list.firstNamedChild : list;
-  return items?.namedChildren.filter(({ type }) => type === 'autoquoted_bareword') ?? [];
+/** The words before `=>` in a list or a hash. The grammar nests the rest of a list in its last item. */
+function perlKeys(given: Node | null): Node[] {
+  const keys: Node[] = [];
+  let list = given?.type === 'anonymous_hash_expression' ? given.firstNamedChild : given;
+  for (; list?.type === 'list_expression'; list = list.lastNamedChild)
+    for (const item of list.namedChildren) if (item.type === 'autoquoted_bareword') keys.push(item);
+  return keys;
 }
 
 const PERL: NameRules = {

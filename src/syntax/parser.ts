@@ -5,7 +5,7 @@ import type * as TreeSitter from 'web-tree-sitter';
 import type { Node, Parser } from 'web-tree-sitter';
 import copied from '../../data/copied-grammars.json' with { type: 'json' };
 import { packageFile } from '../core/package-files.ts';
-import { mended } from './grammar-mends.ts';
+import { mended, suppliedBrackets } from './grammar-mends.ts';
 import { type Source, sourceOf } from './languages.ts';
 
 /** A megabyte of ordinary code takes under half a second; error recovery on hostile text can take minutes. */
@@ -65,11 +65,11 @@ function startClock(): () => boolean {
 export async function findSyntaxErrors(path: string, text: string): Promise<Array<{ line: number }> | null> {
   // Some grammars want a line end after the last statement or directive.
   const source = sourceOf(path, text.endsWith('\n') ? text : `${text}\n`);
-  return source ? readTree(source, errorsUnder) : null;
+  return source ? readTree(source, (root) => errorsUnder(root, source.grammar)) : null;
 }
 
-function errorsUnder(root: Node): Array<{ line: number }> {
-  const errors: Array<{ line: number }> = [];
+function errorsUnder(root: Node, grammar: string): Array<{ line: number }> {
+  const errors = suppliedBrackets(root, grammar).map(({ startPosition }) => ({ line: startPosition.row + 1 }));
   const pending = root.hasError ? [root] : [];
   for (let node = pending.pop(); node; node = pending.pop()) {
     const broken = node.children.filter((child) => child.hasError || child.isError);

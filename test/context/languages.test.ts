@@ -65,3 +65,16 @@ test.each(projects)('`definition` finds the helper of %s', async (_, [, [helper]
   const answer = await context.ask({ kind: 'definition', query: 'roundCents', path: helper });
   expect(answer.split('\n').slice(1, 3).join('\n')).toMatch(new RegExp(`^${helper}\\n.*Rounds down`));
 });
+
+test('a change in a function shows all of it, and one in loose code six lines each way', async () => {
+  const steps = (name: string) => numbered(12, (n) => `${name}${n}`);
+  const files = (value: number) => ({
+    'run.sh': `# Runs.\nrun() {\n${steps('  in')}  go ${value}\n}\n${gap}${steps('above')}exit ${value}\n`,
+    'Page.vue': `<script>\nconst a = 1;\n</script>\n<template>\n${steps('above')}${value}\n</template>\n`,
+  });
+  const loose = await openChange(files(1), files(2));
+  const [script, page] = [await loose.context().shown('run.sh'), await loose.context().shown('Page.vue')];
+  await loose.close();
+  expect(script).toContain('# Runs.');
+  for (const shown of [script, page]) expect(/above\d+/.exec(shown)[0]).toBe('above7');
+});

@@ -49,6 +49,20 @@ test.each([
 });
 
 test.each([
+  ['a.kt', 'fun a() {\n  go(1)\n}\n'],
+  ['a.swift', 'func a() {\n  go(1)\n}\n'],
+  ['a.dart', 'void a() {\n  go(1);\n}\n'],
+  ['a.scala', 'def a() = {\n  go(1)\n}\n'],
+  ['a.pl', 'sub a {\n  go(1);\n}\n'],
+  ['bin/run', '#!/bin/sh\n  a=$(go 1)\n'],
+  ['a.vue', '<script>\n  go(1);\n</script>\n'],
+])('a suggestion for %s is kept only if it parses', async (path, text) => {
+  const fix = text.split('\n')[1].replace('1', '2');
+  expect(await tryOn(viewOf('', text, path), fix, 2)).toBe(fix);
+  expect(await tryOn(viewOf('', text, path), fix.replace(')', ''), 2)).toBeNull();
+});
+
+test.each([
   ['a.yml', 'server:\n  port: 80\n', 'server:\n  port: 81', '  port: 81'],
   ['a.py', 'def f(a):\n    return a - 1\n', 'def f(a):\n    return a + 1', '    return a + 1'],
 ])('a copied neighbour at the margin of %s is not indented and doubled', async (path, text, suggestion, fix) => {

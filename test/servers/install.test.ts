@@ -6,6 +6,7 @@ import { afterAll, expect, inject, test } from 'vitest';
 import { cartRepository, FIXED_LOOP, finds, offByOne } from '../review/harness.ts';
 import { cleanEnvironment, scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
+import { SAMPLES } from '../syntax/samples.ts';
 
 const model = await startScriptedModel({ find: finds(offByOne({ suggestion: FIXED_LOOP })) });
 afterAll(() => model.close());
@@ -22,11 +23,20 @@ async function reviewWith(binary: string) {
   return JSON.parse(stdout);
 }
 
-test('installed from a tarball, it reviews and takes under 150 MB', async () => {
+test('installed from a tarball, it reviews, parses every language and takes under 150 MB', async () => {
   const [folder, prefix] = [scratchFolder(), scratchFolder()];
   const tarball = (await run('npm', ['pack', '--silent', '--allow-git=all', source], folder)).trim();
   await run('npm', ['install', '--global', '--prefix', prefix, join(folder, tarball)], folder);
   expect(await reviewWith(join(prefix, 'bin/secondlook'))).toMatchObject(reviewed);
+  const samples = Object.entries(SAMPLES).map(([name, text]) => [name, text.replace(/\$?items(?!.*items)/s, '1')]);
+  const everyLanguage = cartRepository(SAMPLES, Object.fromEntries(samples)).path;
+  const report = await run(
+    join(prefix, 'bin/secondlook'),
+    ['review', '--format', 'json'],
+    everyLanguage,
+    cleanEnvironment(model.env),
+  );
+  expect(JSON.parse(report)).toMatchObject({ outcome: 'complete' });
   expect(Number.parseInt(await run('du', ['-sm', prefix], folder), 10)).toBeLessThanOrEqual(150);
 });
 

@@ -157,7 +157,15 @@ test('Perl', async () => {
 });
 
 test('shell', async () => {
-  const code = ['source lib.sh', 'readonly LIMIT=3', '# Logs.', 'log::info() {', '  local a=$(to-text)', '}', 'LANG=C sort'];
+  const code = [
+    'source lib.sh',
+    'readonly LIMIT=3',
+    '# Logs.',
+    'log::info() {',
+    '  local a=$(to-text)',
+    '}',
+    'LANG=C sort',
+  ];
   expect(await summary('a.sh', code)).toEqual({
     definitions: ['value LIMIT 2-2', 'function log::info 3-6'],
     calls: 'to-text:5 sort:7',
@@ -173,7 +181,9 @@ test.each([
   ['bin/run', '\n#!/bin/sh', false],
 ])('whether %s with %j is a shell script', async (path, first, isShell) => {
   const outline = await outlineOf(path, `${first}\nrun() { :; }\n`);
-  expect(outline?.definitions).toEqual(isShell ? [expect.objectContaining({ names: ['run'], startLine: 2 })] : undefined);
+  expect(outline?.definitions).toEqual(
+    isShell ? [expect.objectContaining({ names: ['run'], startLine: 2 })] : undefined,
+  );
 });
 
 test.each([
@@ -228,7 +238,9 @@ describe('a component', () => {
   });
 
   test('has its errors on its own lines, and none in a language that is not read', async () => {
-    expect(await findSyntaxErrors('a.vue', '<template>é😀</template>\n\n<script>\ngo(1));\n</script>')).toEqual([{ line: 4 }]);
+    expect(await findSyntaxErrors('a.vue', '<template>é😀</template>\n\n<script>\ngo(1));\n</script>')).toEqual([
+      { line: 4 },
+    ]);
     expect(await findSyntaxErrors('a.vue', '<script lang="coffee">\ngo = -> 1\n</script>')).toEqual([]);
   });
 });
