@@ -216,7 +216,8 @@ function leadingComments(text: string, isMarkdown: boolean): CommentLine[] {
   return comments;
 }
 
-const NO_CODE = /^[\s\p{P}]*$|^\s*(?:\/\/|\/\*|\*[\s/]|#\s|--\s|<!--|import\s|from\s+\S+\s+import\s|#include\b)/u;
+const NO_CODE =
+  /^[\s\p{P}]*$|^\s*(?:\/\/|\/\*|\*[\s/]|#\s|--\s|<!--|import\s|from\s+\S+\s+import\s|#include\b|(?:using|use) [\w\\.:{}, *]+;)/u;
 
 /** Whether a line holds code that can be wrong, as punctuation, a comment or an import does not. */
 export function holdsCode(line: string): boolean {

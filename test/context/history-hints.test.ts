@@ -76,6 +76,7 @@ describe('hints from history', () => {
   it.each([
     ['the line came from no fix', [code(GUARD), 'Skip closed sockets'], [code()]],
     ['the fix was of a typo', [code(GUARD), 'Fix a typo'], [code()]],
+    ['the line is an import', [`using System.Text;\n${code()}`, FIX], [code()]],
     ['the line is reworded', [code(GUARD), FIX], [code('  if (socket.destroyed || !data) return;')]],
     ['the line moves to another file', [code(GUARD), FIX], [{ 'send.js': code(), 'guard.js': `${GUARD}\n` }]],
     ['the code that was mended goes too', [code(GUARD), FIX], ['export {};\n']],
