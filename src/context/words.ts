@@ -7,8 +7,12 @@ export function wordsIn(text: string): string[] {
 
 const KEYWORDS = new Set(
   wordsIn(`as async await break catch const continue crate def else false for from func function if import in include let
-    new nil None null of pub require return self static super this throw true try type typeof undefined use using var while`),
+    new nil None null of pub require return self static struct sub super this throw true try type typedef typeof undefined use using var while`),
 );
+
+export function isKeyword(word: string): boolean {
+  return KEYWORDS.has(word);
+}
 
 /** The words of code, not of comments, that do not follow a dot. */
 export function namesUsed(lines: readonly string[]): Set<string> {

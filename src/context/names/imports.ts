@@ -132,7 +132,7 @@ const REQUIRE_BINDING = /(?:\{([^{}]*)\}|(?<![\w$.])([\w$.]+)) *[=:] *(?:await |
 const MAX_BINDING_CHARACTERS = 400;
 
 function scriptImports(text: string): Import[] {
-  const exportsLater = /^\s?(export \{[^}]{0,5000}\};?$|module\.exports\b|exports\.)/m.test(text);
+  const exportsLater = /^\s?(export \{[^{}]{0,5000}\};?$|module\.exports\b|exports\.)/m.test(text);
   const declared = [...text.matchAll(SCRIPT_IMPORT)].flatMap(([, keyword, whole = '', named = '', module = '']) => {
     const isPassedOn = keyword === 'export' || exportsLater;
     const modules = listed(whole, module, isPassedOn).map((one) => ({ ...one, original: null }));
@@ -149,7 +149,9 @@ function scriptImports(text: string): Import[] {
 }
 
 function pythonImports(text: string): Import[] {
-  const statements = text.matchAll(/^[ \t]*(?:from ([\w.]+) )?import (\([^)]{0,5000}\)|(?:\\\n|[^\n])+)/gm);
+  const statements = text
+    .replace(/#.*/g, '')
+    .matchAll(/^[ \t]*(?:from ([\w.]+) )?import (\([^()]{0,5000}\)|(?:\\\n|[^\n])+)/gm);
   return [...statements].flatMap(([, from, list = '']) => {
     if (from) return listed(list.replaceAll('\\\n', ' '), from, true);
     return list.split(',').flatMap((item): Import[] => {
@@ -161,7 +163,7 @@ function pythonImports(text: string): Import[] {
 }
 
 function goImports(text: string): Import[] {
-  const blocks = text.match(/^import (?:\([^)]{0,20000}\)|.*)/gm) ?? [];
+  const blocks = text.replace(/\/\/.*/g, '').match(/^import (?:\([^()]{0,20000}\)|.*)/gm) ?? [];
   return [...blocks.join('\n').matchAll(/^(?:import)?[ \t(]*([\w.]+ )?"([^"\n]+)"/gm)].map(([, alias, module = '']) => {
     const name = posix.basename(module.replace(/[/.]v\d+$/, '')).replace(/^go-|[.-]go$/, '');
     return { module, local: alias === '. ' ? '*' : (alias?.trim() ?? name), original: null };

@@ -15,6 +15,8 @@ export interface Resolver {
   refersTo(file: SourceFile, use: Use, target: Target): Promise<boolean>;
   /** Whether any use in a file could. This needs no parse, so it chooses the files that are worth one. */
   mayReferTo(file: SourceFile, name: string, target: Target): Promise<boolean>;
+  /** Whether a use could mean anything in another file, likewise without a parse. */
+  mayLeadTo(file: SourceFile, use: Use, other: SourceFile): Promise<boolean>;
   /** The other files that may define what the uses mean, the likeliest first. */
   placesFor(file: SourceFile, uses: readonly Use[]): Promise<string[]>;
   /** The import that gives a use its name, or the first word before it. */
@@ -31,6 +33,9 @@ interface FileScope {
   readonly namespace: string;
   readonly declarations: Map<string, Declaration[]>;
 }
+
+/** Where a definition is, which is all that imports go by. */
+type Place = Pick<Target, 'file' | 'paths' | 'owners'>;
 
 const SELF = /^(this|self|Self|super|base|parent|static|cls)$/;
 /** How far a name is followed through files that only pass it on, such as `index.ts` and `__init__.py`. */
@@ -69,7 +74,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
       },
     );
 
-  async function leadsTo(imported: Import, file: SourceFile, name: string, target: Target): Promise<boolean> {
+  async function leadsTo(imported: Import, file: SourceFile, name: string, target: Place): Promise<boolean> {
     if (scopeOf(file).dialect?.modules === 'namespace') {
       const { namespace } = scopeOf(target.file);
       const inside = `${imported.module}.`.startsWith(`${namespace}.`)
@@ -82,7 +87,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
   }
 
   /** Whether a name that stands alone in a file is the one that the target's file has at its top level. */
-  async function sees(file: SourceFile, name: string, target: Target): Promise<boolean> {
+  async function sees(file: SourceFile, name: string, target: Place): Promise<boolean> {
     const { dialect, byName, wildcards, imports } = scopeOf(file);
     const imported = byName.get(name);
     if (imported) return leadsTo(imported, file, imported.original ?? name, target);
@@ -99,7 +104,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
     );
   }
 
-  function sharesPackage(file: SourceFile, target: Target): boolean {
+  function sharesPackage(file: SourceFile, target: Place): boolean {
     const { dialect, namespace } = scopeOf(file);
     if (dialect?.sees === 'folder' || file.path.endsWith('.swift'))
       return folderOf(file.path) === folderOf(target.file.path);
@@ -111,7 +116,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
   }
 
   /** Whether a name is imported from a library. A namespace counts as one when it starts unlike the target's. */
-  async function isForeign(file: SourceFile, name: string, target: Target): Promise<boolean> {
+  async function isForeign(file: SourceFile, name: string, target: Place): Promise<boolean> {
     const { byName, dialect } = scopeOf(file);
     const imported = byName.get(name);
     if (!imported) return false;
@@ -166,7 +171,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
     return (all.findLast((one) => one.line <= line) ?? all[0])?.words ?? [];
   }
 
-  async function importsDirectly(file: SourceFile, target: Target): Promise<boolean> {
+  async function importsDirectly(file: SourceFile, target: Place): Promise<boolean> {
     if (target.paths.includes(file.path)) return true;
     const { imports, dialect } = scopeOf(file);
     if (dialect?.modules === 'namespace' || dialect?.modules === 'go') return false;
@@ -289,6 +294,32 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
     return byName.get(qualifiers.at(-1) ?? name) ?? byName.get(qualifiers[0] ?? name);
   };
 
+  async function mayLeadTo(file: SourceFile, use: Use, other: SourceFile): Promise<boolean> {
+    const { byName } = scopeOf(file);
+    const last = use.qualifiers.at(-1);
+    const anything = { file: other, paths: [other.path], owners: [] };
+    const imported = byName.get(last ?? use.name);
+    if (imported && (await leadsTo(imported, file, imported.original ?? use.name, anything))) return true;
+    if (await isForeign(file, use.qualifiers[0] ?? use.name, anything)) return false;
+    if (last === undefined && (await sees(file, use.name, anything))) return true;
+    if (last !== undefined && isDistinctive(use.name)) return true;
+    const isOwn = last === undefined || SELF.test(last);
+    const types = isOwn ? await typesAround(file, use.line) : [last, ...(await declared(file, last, use.line))];
+    const chain = last === '' ? typeNamesIn(chainEndingAt(await file.lines(), use.line)) : [];
+    const module = moduleKey(moduleName(other.path));
+    const text = other.unmaskedText();
+    const isThere = (word: string): boolean =>
+      moduleKey(word) === module || (/^[A-Z]/.test(word) && hasWord(text, word));
+    if ([...types, ...chain].some(isThere) || imported || (!isOwn && /\(this \w|\bfun [\w<>]+\./.test(text)))
+      return true;
+    return (
+      !isOwn &&
+      scopeOf(file).dialect?.isUntyped === true &&
+      !BUILT_IN_METHODS.has(use.name) &&
+      importsDirectly(file, anything)
+    );
+  }
+
   async function placesFor(file: SourceFile, uses: readonly Use[]): Promise<string[]> {
     const { named, beside } = await modules();
     const { dialect, byName, wildcards, imports } = scopeOf(file);
@@ -325,6 +356,7 @@ export function createResolver(tree: GuardedTree, formerPaths: readonly string[]
   return {
     refersTo,
     mayReferTo,
+    mayLeadTo,
     placesFor,
     importOf,
     aliasesOf: (file, name) =>

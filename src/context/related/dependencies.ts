@@ -24,6 +24,9 @@ const MAX_NEIGHBOURS = 40;
 const MAX_USES = 600;
 const CONSTANT = /^[A-Z][A-Z\d_]{2,}$/;
 
+/** A word before another type's name only says where that is: `Shop` in `Shop::Cart`. */
+const NAMESPACE = /\b\w+::(?=[A-Z])/g;
+
 interface NeededUse extends Use {
   readonly weight: number;
   /** The name that it has where it is defined. */
@@ -65,7 +68,7 @@ export async function neededNames(
   for (const { name, line } of outline.calls) if (addedLines.has(line)) add(name, line, WEIGHTS.calledByChangedLine);
   for (const { line, place } of changes) {
     const constants = isComment(line.text) ? [] : wordsIn(line.text).filter((word) => CONSTANT.test(word));
-    for (const name of [...namesUsed([line.text]), ...constants])
+    for (const name of [...namesUsed([line.text.replace(NAMESPACE, '')]), ...constants])
       add(name, place, WEIGHTS.namedOnChangedLine, line.text);
   }
   for (const { name, line } of outline.calls) if (holdsLine(shown, line)) add(name, line, WEIGHTS.calledNearChange);
@@ -97,12 +100,16 @@ export async function dependenciesOf(needs: NeededNames, codebase: Codebase, res
       }
     }
   };
-  const namesLeft = (): string[] => [...new Set([...unresolved].map(({ original }) => original))];
+
   const refersTo: IsMeant = (use, target) => resolver.refersTo(needs.file, use, target);
 
-  await resolveIn(needs.file, namesLeft(), refersTo);
+  await resolveIn(
+    needs.file,
+    needs.uses.map(({ original }) => original),
+    refersTo,
+  );
   for (const neighbour of await codebase.repository.read(needs.neighbours))
-    await resolveIn(neighbour, seemDefinedIn(neighbour, namesLeft()), refersTo);
+    await resolveIn(neighbour, await seemDefinedIn(neighbour, [...unresolved], needs.file, resolver), refersTo);
 
   const libraries = (await codebase.roots()).filter((root) => root.kind !== 'dependency');
   const imports = libraries.length > 0 ? await importStatements([needs.file]) : [];
@@ -123,12 +130,31 @@ export async function dependenciesOf(needs: NeededNames, codebase: Codebase, res
 
 type IsMeant = (use: NeededUse, target: Target) => Promise<boolean>;
 
-/** The names that a file's raw text seems to define. This is cheap, so that few neighbours are masked and parsed. */
-function seemDefinedIn(file: SourceFile, names: readonly string[]): string[] {
-  const text = names.length > 0 ? file.unmaskedText() : '';
-  const present = names.filter((name) => hasWord(text, name));
-  const lines = present.length > 0 ? text.split('\n') : [];
-  return present.filter((name) => lines.some((line) => definitionLikeness(line, name) > 1));
+/** The names that a neighbour's raw text seems to define for these uses. This is cheap, so that few are masked and parsed. */
+async function seemDefinedIn(
+  neighbour: SourceFile,
+  uses: readonly NeededUse[],
+  user: SourceFile,
+  resolver: Resolver,
+): Promise<string[]> {
+  const text = uses.length > 0 ? neighbour.unmaskedText() : '';
+  const lines = text.split('\n');
+  const names: string[] = [];
+  for (const group of groupBy(uses, ({ original }) => original)) {
+    const [{ original: name }] = group;
+    const defining = hasWord(text, name) ? lines.filter((line) => definitionLikeness(line, name) > 1) : [];
+    if (defining.length === 0) continue;
+    // Every file has its own `error` or `result` inside functions.
+    const isShared = /^[A-Z]/.test(name) || defining.some((line) => /^\S/.test(line));
+    for (const use of group.filter(
+      ({ argumentCount, weight }) => isShared || argumentCount !== null || weight !== WEIGHTS.namedOnChangedLine,
+    )) {
+      if (!(await resolver.mayLeadTo(user, use, neighbour))) continue;
+      names.push(name);
+      break;
+    }
+  }
+  return names;
 }
 
 function snippetOf(file: SourceFile, definition: Definition, name: string, score: number): Snippet {

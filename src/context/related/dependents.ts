@@ -10,7 +10,7 @@ import { around, clip, mergeRanges, overlapping } from '../ranges.ts';
 import { definitionLikeness } from '../search.ts';
 import type { OpenFile, SourceFile } from '../source-file.ts';
 import { editsOf } from '../widen.ts';
-import { hasWord, isComment, isDistinctive, moduleName, withoutProse } from '../words.ts';
+import { hasWord, isComment, isDistinctive, isKeyword, moduleName, withoutProse } from '../words.ts';
 import { FACTORS, type IsShown, MIN_SCORE, type Snippet, WEIGHTS } from './snippets.ts';
 
 /** Something that other code may depend on, and that the change alters. */
@@ -70,7 +70,12 @@ export async function changedSymbols(view: FileView, open: OpenFile): Promise<Ch
       const isEdited = (successors: readonly Definition[]): boolean =>
         touches(removals, definition) || successors.some((successor) => touches(edits, successor));
       const namesakes = after.get(name) ?? [];
-      if (!isEdited(namesakes)) continue;
+      // A macro can make the parser take a keyword for the name.
+      if (
+        !isEdited(namesakes) ||
+        (isKeyword(name) && definition.signature.startsWith(name) && definition.signature[name.length] !== '(')
+      )
+        continue;
       examined += 1;
       const owner = await ownerOf(oldFile, definition, name);
       const inPlace = await inClass(newFile, namesakes, name, owner);
