@@ -13,11 +13,14 @@ const FINDINGS = ['a', 'b', 'c'].map((quote, index) =>
 );
 
 /** `typed` is null when the input is no terminal. */
-async function run(typed: string | null, { findings = FINDINGS, directory = join(repository.path, 'src') } = {}) {
+async function run(
+  typed: string | null,
+  { findings = FINDINGS, dropped = [], directory = join(repository.path, 'src') } = {},
+) {
   repository.write({ 'src/f.txt': 'a\nb\nc\n' });
   const input = Object.assign(new PassThrough().end(typed ?? ''), { isTTY: typed !== null });
   const output = new PassThrough({ encoding: 'utf8' });
-  await fixFindings(report({ findings }), directory, testScope(), { encodings: [] }, { input, output });
+  await fixFindings(report({ findings, dropped }), directory, testScope(), { encodings: [] }, { input, output });
   return { shown: output.read(), file: readFileSync(join(repository.path, 'src/f.txt'), 'utf8').replaceAll('\n', '') };
 }
 
@@ -74,6 +77,13 @@ test('findings on removed lines or with no suggestion change nothing', async () 
     { ...FINDINGS[1], suggestion: null },
   ];
   expect(await run(null, { findings })).toEqual({ shown: 'There are no suggestions to apply.\n', file: 'abc' });
+});
+
+test("a note's suggestion is left out, with the way to have it", async () => {
+  const dropped = [{ ...FINDINGS[1], severity: 'info', reason: 'below-severity', detail: null }];
+  const { shown, file } = await run(null, { findings: [FINDINGS[0]], dropped });
+  expect(file).toBe('Abc');
+  expect(shown).toContain('Left out the suggestions of 1 note. Add `--min-severity info`');
 });
 
 test('outside a repository it asks for one', async () => {

@@ -10,17 +10,22 @@ export const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: 'dark
 /** Would add an element and change the title if it were taken for HTML, and is too long for a phone. */
 export const MARKUP = `"></title></svg><img src=x class=injected><script>document.title='ran'</script>${'W'.repeat(60)}`;
 
-/** One Chromium for the file. A test fails if its page logs an error or asks for anything but a page of its origin. */
-export function useBrowser() {
+/** One Chromium for the file. */
+export function useChromium(): () => Browser {
   let browser: Browser;
   beforeAll(async () => {
     const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
     browser = await chromium.launch({ executablePath, env: cleanEnvironment() });
   });
   afterAll(() => browser?.close());
+  return () => browser;
+}
 
+/** Opens our own pages. A test fails if its page logs an error or asks for anything but a page of its origin. */
+export function useBrowser() {
+  const browser = useChromium();
   return async (url: string, device: BrowserContextOptions = DESKTOP): Promise<Page> => {
-    const page = await browser.newPage(device);
+    const page = await browser().newPage(device);
     const problems: string[] = [];
     page.on('console', (message) => {
       // The sign-in page is served with this status.

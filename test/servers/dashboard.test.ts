@@ -67,7 +67,10 @@ async function saveMadeUpHistory() {
   const records = madeUpHistory().filter(({ createdAt }) => Date.parse(createdAt) > Date.now() - 83 * DAY_MS);
   const sample = report({
     findings: [finding()],
-    dropped: [dropped('refuted', { title: 'The price may be missing' })],
+    dropped: [
+      dropped('refuted', { title: 'The price may be missing' }),
+      dropped('below-severity', { title: 'An empty cart has no test', severity: 'info' }),
+    ],
     usage: { ...usage(0.21), byModel: { 'compatible:large': usage(0.21) } },
   });
   await database.transaction(async (sql) => {
@@ -154,6 +157,8 @@ test.each([
   await page.locator('.runs a').first().click();
   await page.getByText('The price may be missing').click();
   await check('run', 'Refuted when verified');
+  expect([await tileText(page, 'Notes'), await tileText(page, 'Dropped')]).toEqual(['Notes 1', 'Dropped 1']);
+  expect(await page.locator('h2:text("Notes") + section').innerText()).toMatch(/no test\s+src\/cart\.js:12/);
   await follow(page, /^Queue/);
   await check('queue', 'Spending caps');
 });
@@ -164,7 +169,10 @@ test('what others wrote stays text on every page', async () => {
   const all = report({
     summary: MARKUP,
     findings: [finding({ ...texts, suggestion: MARKUP, rule: { path: MARKUP, line: 1, quote: MARKUP } })],
-    dropped: [dropped('lesson', { ...texts, detail: MARKUP })],
+    dropped: [
+      dropped('lesson', { ...texts, detail: MARKUP }),
+      dropped('below-severity', { ...texts, severity: 'info' }),
+    ],
     files: [{ path: MARKUP, status: 'failed', reason: 'budget' }],
     usage: { ...usage(1), byModel: { [MARKUP]: usage(1) } },
   });
