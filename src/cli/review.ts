@@ -16,7 +16,7 @@ import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
 import { hasModel } from '../engines/model-spec.ts';
 import { plural } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
-import { hasOpenFinding } from '../report/digest.ts';
+import { hasOpenFinding, notesOf } from '../report/digest.ts';
 import { formatReport } from '../report/format-report.ts';
 import type { Excerpt } from '../report/terminal/terminal-finding.ts';
 import { type CommandInput, RESULT_OPTIONS } from './options.ts';
@@ -80,8 +80,10 @@ async function readPatch(file: string, cwd: string): Promise<Uint8Array> {
 }
 
 /** Logs how the run ended, for when the result goes to a file or a program. */
-function logOutcome({ outcome, reason, findings }: Report, scope: CommandScope): void {
-  const count = plural(findings.length, 'open finding');
+function logOutcome(report: Report, scope: CommandScope): void {
+  const { outcome, reason, findings } = report;
+  const notes = notesOf(report).length;
+  const count = plural(findings.length, 'open finding') + (notes > 0 ? `, ${plural(notes, 'note')}` : '');
   const kind = isIncomplete({ outcome }) ? 'warning' : 'note';
   scope.progress({ kind, text: `Outcome: ${outcome}, ${count}${reason === null ? '' : `. ${reason}`}` });
 }

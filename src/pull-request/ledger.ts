@@ -107,7 +107,7 @@ export function findingsAsJudged(updates: readonly FindingUpdate[]): TrackedFind
  * this run's new findings only.
  */
 export function reportFromLedger(review: Report, ledger: readonly TrackedFinding[]): Report {
-  const found = new Map(review.findings.map((finding) => [finding.id, finding]));
+  const found = new Map(review.findings.map(({ replaces, ...finding }) => [finding.id, finding]));
   const open = new Map(found);
   const settled: SettledFinding[] = [];
   for (const { finding, seen, state, posted, annotation } of ledger) {

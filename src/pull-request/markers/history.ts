@@ -282,7 +282,10 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
     if (declined.length > 1 || (declinedNotes.length > 0 && !answer?.finding)) {
       const ofFindings = declined.filter(({ isNote }) => !isNote).map(({ id }) => ({ ...remark, finding: id }));
       // The notes get one reply of their own, which a run may have died before it could post.
-      const ofNotes = { ...remark, finding: null, declinedNotes, isAnswered: isAnswered && !answer?.finding };
+      const isAcknowledged = side.replies.some(
+        ({ payload }) => !payload.finding && payload.answers.includes(comment.id),
+      );
+      const ofNotes = { ...remark, finding: null, declinedNotes, isAnswered: answer ? isAcknowledged : isAnswered };
       return declinedNotes.length > 0 ? [...ofFindings, ofNotes] : ofFindings;
     }
     const named = addressesUs || command ? namedIn(comment.body, titles) : null;

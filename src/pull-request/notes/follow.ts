@@ -10,7 +10,7 @@ import type { PullRequestState } from '../state.ts';
 import { isApplied } from '../threads/applied-suggestion.ts';
 import { type Changes, changesSince, type Followed } from '../threads/changes.ts';
 import { isLinter, isToolFinding, linesToday, toolStillReports } from '../threads/follow-up.ts';
-import { weighChanges } from '../threads/relevance.ts';
+import { type KnownHunks, weighChanges } from '../threads/relevance.ts';
 import { asSeen, relocate } from '../threads/relocate.ts';
 import { checkNotes, type NoteVerdict, type TouchedNote } from './check.ts';
 
@@ -31,7 +31,8 @@ interface LocatedNote extends NoteUpdate {
 export async function locateNotes(session: PullRequestSession, state: PullRequestState): Promise<LocatedNote[]> {
   const { notes } = state.history;
   if (!notes) return [];
-  const located = await Promise.all(notes.kept.map((note) => locateNote(session, state, note, notes.at)));
+  const known: KnownHunks = new Map();
+  const located = await Promise.all(notes.kept.map((note) => locateNote(session, state, note, notes.at, known)));
   return located.filter((each) => each !== null);
 }
 
@@ -71,6 +72,7 @@ async function locateNote(
   state: PullRequestState,
   stored: KeptNote,
   at: Commits,
+  known: KnownHunks,
 ): Promise<LocatedNote | null> {
   const { uncheckedSince: since = at, ...rest } = stored;
   const hasMoved = !isSamePatch(at, session.commits);
@@ -98,7 +100,7 @@ async function locateNote(
   const lines = await linesToday(session, finding.path);
   // A note's title stands alone, so it may be what names a file.
   const named = { ...finding, body: `${finding.title}\n${finding.body}` };
-  const hunks = weighChanges(named, lines, changes).filter(({ relevance }) => relevance !== 'none');
+  const hunks = weighChanges(named, lines, changes, known).filter(({ relevance }) => relevance !== 'none');
   const standing = seen.edited ? note : { ...note, state: undefined };
   if (!seen.edited && hunks.length === 0) return { note: standing, status: 'stands', touched: null };
   return {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { FileView } from '../../context/file-view.ts';
 import { type Hunk, hunkRange, type LineRange, overlaps } from '../../core/change.ts';
+import { remember } from '../../core/collections.ts';
 import type { Finding } from '../../core/finding.ts';
 import { type Changes, editedLines } from './changes.ts';
 
@@ -16,6 +17,19 @@ export interface WeighedHunk {
   readonly relevance: Relevance;
 }
 
+/** What the rules need to know of a hunk, whatever the finding. */
+interface HunkFacts {
+  readonly places: readonly LineRange[];
+  /** The names on its edited lines, and on all of its lines. */
+  readonly editedNames: ReadonlySet<string>;
+  readonly allNames: ReadonlySet<string>;
+  /** The functions that its edits are in. */
+  readonly inside: readonly string[];
+}
+
+/** Lets a hundred notes share one reading of a large push. */
+export type KnownHunks = Map<Hunk, HunkFacts>;
+
 const NEIGHBOURING_LINES = 2;
 const NAME = /[\p{L}_$][\p{L}\p{N}_$]{2,}/gu;
 const CALLED = /([\p{L}_$][\p{L}\p{N}_$]*)\s*(?:=\s*(?:async\s*)?)?\(/gu;
@@ -29,34 +43,48 @@ const EVERYWHERE = new Set(
 );
 
 /** The changed hunks, the most relevant first. `finding` has today's place, and `lines` are those of its file. */
-export function weighChanges(finding: Finding, lines: readonly string[], changes: Changes): WeighedHunk[] {
+export function weighChanges(
+  finding: Finding,
+  lines: readonly string[],
+  changes: Changes,
+  known: KnownHunks = new Map(),
+): WeighedHunk[] {
   const enclosing = enclosingFunction(lines, finding.startLine);
   const reach = {
     startLine: Math.min(enclosing?.startLine ?? Number.POSITIVE_INFINITY, finding.startLine - NEIGHBOURING_LINES),
     endLine: Math.max(enclosing?.endLine ?? 0, finding.endLine + NEIGHBOURING_LINES),
   };
   const { defined, functions } = namesIn(finding);
-  const mentioned = new Set([...defined, ...(enclosing ? [enclosing.name] : [])]);
+  const mentioned = [...defined, ...(enclosing ? [enclosing.name] : [])];
 
   const relevanceOf = ({ file, newLines }: FileView, hunk: Hunk): Relevance => {
-    const places = editedPlaces(hunk);
+    const { places, editedNames, allNames, inside } = remember(known, hunk, () => factsOf(hunk, newLines ?? []));
     const isOwnFile = file.path === finding.path;
     if (isOwnFile && (finding.side === 'old' || places.some((place) => overlaps(place, reach)))) return 'own';
     if (!isOwnFile && finding.body.includes(posix.basename(file.path))) return 'related';
     if (finding.alsoAt.some((other) => other.path === file.path && overlaps(other, hunkRange(hunk, 'new'))))
       return 'related';
-    const names = editedLines([hunk]).flatMap(({ text }) => text.match(NAME) ?? []);
-    if (names.some((name) => mentioned.has(name))) return 'related';
-    const inside = places.map(({ endLine }) => enclosingFunction(newLines ?? [], endLine)?.name ?? '');
+    if (mentioned.some((name) => editedNames.has(name))) return 'related';
     if (inside.some((name) => functions.has(name))) return 'related';
     // A guard put right before a call of the finding's function.
-    const callsIt = !isOwnFile && hunk.lines.some(({ text }) => text.match(NAME)?.includes(enclosing?.name ?? ''));
+    const callsIt = !isOwnFile && allNames.has(enclosing?.name ?? '');
     return callsIt ? 'related' : 'none';
   };
   const weighed = changes.views.flatMap((view) =>
     view.file.hunks.map((hunk) => ({ view, hunk, relevance: relevanceOf(view, hunk) })),
   );
   return ['own', 'related', 'none'].flatMap((relevance) => weighed.filter((each) => each.relevance === relevance));
+}
+
+function factsOf(hunk: Hunk, newLines: readonly string[]): HunkFacts {
+  const namesOn = (lines: Hunk['lines']): Set<string> => new Set(lines.flatMap(({ text }) => text.match(NAME) ?? []));
+  const places = editedPlaces(hunk);
+  return {
+    places,
+    editedNames: namesOn(editedLines([hunk])),
+    allNames: namesOn(hunk.lines),
+    inside: places.map(({ endLine }) => enclosingFunction(newLines, endLine)?.name ?? ''),
+  };
 }
 
 /** The first line of each run of edits, and its last, in today's numbers. */
