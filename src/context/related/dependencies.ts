@@ -142,7 +142,7 @@ async function seemDefinedIn(
   const names: string[] = [];
   for (const group of groupBy(uses, ({ original }) => original)) {
     const [{ original: name }] = group;
-    const defining = hasWord(text, name) ? lines.filter((line) => definitionLikeness(line, name) > 1) : [];
+    const defining = hasWord(text, name) ? lines.filter((line) => seemsToDefine(line, name)) : [];
     if (defining.length === 0) continue;
     // Every file has its own `error` or `result` inside functions.
     const isShared = /^[A-Z]/.test(name) || defining.some((line) => /^\S/.test(line));
@@ -155,6 +155,17 @@ async function seemDefinedIn(
     }
   }
   return names;
+}
+
+/** Stricter than `definitionLikeness`, which also takes a package, a variable's type and `render :page` for definitions. */
+function seemsToDefine(line: string, name: string): boolean {
+  const likeness = definitionLikeness(line, name);
+  if (likeness !== 2) return likeness > 2;
+  const [before = '', after = ''] = line.split(name, 2);
+  const isUsed =
+    /^(::| :\w|\.|[,)>]|<[^(]*>\?? \w|[?*&]* +[*&]?[a-z_]\w* ?[,;)=({])/.test(after) ||
+    (after.trim() === '' && /\S/.test(before));
+  return !isUsed;
 }
 
 function snippetOf(file: SourceFile, definition: Definition, name: string, score: number): Snippet {
