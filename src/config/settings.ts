@@ -345,7 +345,7 @@ export const SETTINGS = {
   fetchBudgetMb: setting({
     type: (t) => t.amount,
     default: 40,
-    flag: { group: 'Limits', value: 'mb', help: 'to download for searching the repository' },
+    flag: { group: 'Limits', value: 'mb', help: 'to download for searches and history' },
   }),
   maxFileBytes: setting({
     type: (t) => t.wholeNumber(1),
