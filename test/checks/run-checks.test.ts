@@ -38,6 +38,7 @@ test.each([
   ['a.py', null, 'if ready\n    go()\n', '2 The file has a new syntax error'],
   ['a.ts', 'let a;\n', 'let a;\nconst b = ;\n', '2 The file has a new syntax error'],
   ['a.ts', null, 'const b = "open;\n', '1 The file has a new syntax error'],
+  ['a.kt', null, 'fun a() {\n  go(1))\n}\n', '2 The file has a new syntax error'],
   ['a.dart', null, 'void a() {\n  go(1));\n}\n', '2 The file has a new syntax error'],
   ['a.vue', null, '<template />\n<script>\nconst b = ;\n</script>\n', '3 The file has a new syntax error'],
   ['package.json', '{\n"a": 1\n}\n', '{\n"a": 1,\n}\n', '2 The file is not valid JSON'],
