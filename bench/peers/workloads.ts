@@ -46,7 +46,7 @@ export function buildWorkload(name: WorkloadName): Workload {
   return { name, directory: repository.path, diffFile, changedLines: changedLines(diff) };
 }
 
-function filesOf(release: string, paths: RegExp): Files {
+export function filesOf(release: string, paths: RegExp): Files {
   const cwd = scratchFolder();
   const pack = ['pack', '--ignore-scripts', '--prefer-offline', '--loglevel=error', release];
   execFileSync('tar', ['xzf', execFileSync('npm', pack, { cwd, encoding: 'utf8' }).trim()], { cwd });
