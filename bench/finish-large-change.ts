@@ -13,7 +13,7 @@ import { cleanEnvironment } from '../test/support/scratch.ts';
 import { filesOf } from './peers/workloads.ts';
 
 /** The cases about time run this many times faster than life. */
-const SPEED = 15;
+const SPEED = 5;
 const TIMEOUT = ['--timeout', String(900 / SPEED)];
 
 interface Case {

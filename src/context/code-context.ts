@@ -28,6 +28,8 @@ export interface CodeContext extends RelatedCode, TeamRules {
   parsesCleanly(file: ChangedFile): Promise<boolean>;
   /** Every changed line of the file, at the context level; more than one excerpt only if `maxTokens` demands it. */
   excerpts(view: FileView, maxTokens: number): Promise<Excerpt[]>;
+  /** Every changed line of the file with only the few lines that its hunk has around it. */
+  hunks(view: FileView, maxTokens: number): Promise<Excerpt[]>;
   /** The file's change among all of its lines. Null below the level `repo`, or if that takes over `maxTokens`. */
   wholeFile(view: FileView, maxTokens: number): Promise<Excerpt | null>;
   /** Whether the context level is `repo` and the files after the change are available. */
@@ -90,7 +92,16 @@ export function createCodeContext(
       if (view.code) return cellsAround(view.code);
       return widen(view, newLines, (await sideOf(file, 'new', open)?.outline()) ?? null);
     });
-  const excerpts = new Map<FileView, Map<number, Promise<Excerpt[]>>>();
+  function excerptsShowing(shown: typeof shownIn): CodeContext['excerpts'] {
+    const excerpts = new Map<FileView, Map<number, Promise<Excerpt[]>>>();
+    return async (view, maxTokens) => {
+      if (!maySend(view.file)) return [];
+      if (view.leavesOutChanges) notify({ kind: 'blobs-left-out', detail: view.file.path });
+      // Cached, since the verifier asks once for each finding.
+      const bySize = remember(excerpts, view, () => new Map());
+      return remember(bySize, maxTokens, async () => excerptsOf(view, await shown(view), maxTokens));
+    };
+  }
   const past = { ...access, history: source.history, changed, masker };
   let hints: readonly Hint[] = [];
   const resolver = createResolver(
@@ -108,13 +119,8 @@ export function createCodeContext(
       if (settings.context !== 'repo' || !maySend(file)) return false;
       return (await sideOf(file, 'new', open)?.parsesCleanly()) ?? false;
     },
-    async excerpts(view, maxTokens): Promise<Excerpt[]> {
-      if (!maySend(view.file)) return [];
-      if (view.leavesOutChanges) notify({ kind: 'blobs-left-out', detail: view.file.path });
-      // Cached, since the verifier asks once for each finding.
-      const bySize = remember(excerpts, view, () => new Map());
-      return remember(bySize, maxTokens, async () => excerptsOf(view, await shownIn(view), maxTokens));
-    },
+    excerpts: excerptsShowing(shownIn),
+    hunks: excerptsShowing(async () => []),
     async wholeFile(view, maxTokens): Promise<Excerpt | null> {
       if (!canLookUp || !maySend(view.file) || !view.newLines) return null;
       const [whole, more] = excerptsOf(view, [{ startLine: 1, endLine: view.newLines.length }], maxTokens);

@@ -52,6 +52,7 @@ export interface Notice {
     | 'partial-search'
     | 'partial-history'
     | 'look-up-limit'
+    | 'context-narrowed'
     | 'link-unavailable'
     | 'links-closed'
     | 'fallback-used'

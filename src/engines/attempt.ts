@@ -44,8 +44,8 @@ export interface GatewayState {
   readonly cache: AnswerCache | null;
   readonly trace: Trace | null;
   readonly calls: MeteredCall[];
-  /** How long each answered call took from its first attempt, waits between attempts included. */
-  readonly answerTimesMs: number[];
+  /** How long each answered call took: from its first attempt, and in the one that was answered. */
+  readonly answerTimes: Array<{ readonly withWaitsMs: number; readonly ms: number }>;
   /** The cache keys of the questions asked so far. */
   readonly askedKeys: Set<string>;
   readonly askedModels: Set<ConnectedModel>;
@@ -116,13 +116,14 @@ async function attemptOnce(
   health.throwIfDown();
   // Another call has met the limit while this one waited for a slot.
   if (rateLimit.isPaused) return { waitMs: 0 };
-  attempts.firstSentAt ??= Date.now();
+  const sentAt = Date.now();
+  attempts.firstSentAt ??= sentAt;
   try {
     const signal = prompt.hasFallback ? deadline.halfway(model.name) : deadline.signal;
     const text = await callModel(state, model, prompt, signal);
     health.answered();
     rateLimit.answered();
-    state.answerTimesMs.push(Date.now() - attempts.firstSentAt);
+    state.answerTimes.push({ withWaitsMs: Date.now() - attempts.firstSentAt, ms: Date.now() - sentAt });
     return text;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;

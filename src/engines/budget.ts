@@ -13,7 +13,7 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 export type Phase = 'find' | 'verify' | 'other';
 
 /** The share of the budget and of the time limit at which a phase stops. The rest is kept for verifying. */
-const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
+export const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
   find: { budget: 0.9, time: 0.85 },
   verify: { budget: 1, time: 1 },
   other: { budget: 1, time: 1 },
@@ -141,14 +141,15 @@ export function startDeadlines(seconds: number, runSignal: AbortSignal): Record<
 export class Deadline {
   /** The signal aborts with a `ModelError` when time is up, or with the run's own reason. */
   readonly signal: AbortSignal;
+  readonly error: ModelError;
   readonly #endsAt: number;
   readonly #closed = new AbortController();
   readonly #timers: NodeJS.Timeout[] = [];
 
   constructor(seconds: number, runSignal: AbortSignal, share: number) {
     this.#endsAt = Date.now() + seconds * share * 1000;
-    const reason = limitError('deadline', { code: 'deadline', seconds });
-    this.signal = AbortSignal.any([runSignal, this.#closed.signal, this.#after(this.remainingMs(), reason)]);
+    this.error = limitError('deadline', { code: 'deadline', seconds });
+    this.signal = AbortSignal.any([runSignal, this.#closed.signal, this.#after(this.remainingMs(), this.error)]);
     // Every waiting question listens. Zero also means no limit, but then `fetch` throws on Node 20.
     setMaxListeners(Number.POSITIVE_INFINITY, this.signal);
   }

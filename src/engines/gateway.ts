@@ -47,10 +47,12 @@ export interface ExpectedCall {
 export interface Forecast {
   /** The share of the budget that would be spent: of the tokens or of the dollars, whichever is higher. */
   readonly budgetShare: number;
-  /** The share of `--timeout` that would be gone. */
+  /** The share of `--timeout` that would be gone, if calls go on waiting for rate limits as they have so far. */
   readonly timeShare: number;
+  readonly timeShareWithoutWaits: number;
   /** The error that the budget would give for the tighter of its two limits. */
   readonly budgetError: ModelError;
+  readonly timeError: ModelError;
 }
 
 /** The gateway takes every model call of one run: budget, deadline, masking, validation, retry, fallback and usage. */
@@ -97,7 +99,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     cache: options.cacheAnswers && settings.cache ? new AnswerCache(resolve(run.cwd, settings.cacheDir)) : null,
     trace,
     calls: [],
-    answerTimesMs: [],
+    answerTimes: [],
     askedKeys: new Set(),
     askedModels: new Set(),
     fallbackNotices: new Map(),
@@ -234,7 +236,7 @@ async function estimate(models: ModelRoles, questions: ReadonlyArray<Question<un
 }
 
 function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow: number): Forecast {
-  const { models, budget, settings, deadlines, answerTimesMs } = state;
+  const { models, budget, settings, deadlines, answerTimes } = state;
   const priced = groupBy(expected, ({ model }) => model.name).flatMap((own) => {
     const model = connected(models, own[0].model);
     const written = state.calls.filter((call) => call.model === model.name).map(({ tokens }) => tokens.output);
@@ -245,8 +247,15 @@ function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow
   });
   const { share, error } = budget.forecast(priced);
   const turns = Math.max(inARow, Math.ceil(expected.length / settings.concurrency));
-  const leftMs = deadlines.other.remainingMs() - turns * mean(answerTimesMs);
-  return { budgetShare: share, timeShare: 1 - leftMs / (settings.timeout * 1000), budgetError: error };
+  const timeShare = (callMs: readonly number[]): number =>
+    1 - (deadlines.other.remainingMs() - turns * mean(callMs)) / (settings.timeout * 1000);
+  return {
+    budgetShare: share,
+    timeShare: timeShare(answerTimes.map(({ withWaitsMs }) => withWaitsMs)),
+    timeShareWithoutWaits: timeShare(answerTimes.map(({ ms }) => ms)),
+    budgetError: error,
+    timeError: deadlines.other.error,
+  };
 }
 
 function mean(values: readonly number[]): number {

@@ -113,6 +113,8 @@ export const ENGLISH = {
     'changes-review-rules': 'This change edits the review rules; those of the target branch were used',
     'partial-search': 'Only part of the repository could be searched',
     'partial-history': 'Only part of the git history could be read',
+    'context-narrowed':
+      'To cover more files within the budget, the model saw the changed lines with little of the code around them',
     'look-up-limit': 'The model reached the limit on look-ups',
     'link-unavailable': 'A linked repository could not be read',
     'links-closed': 'Linked repositories and submodules were not read, as the author is not a project member',

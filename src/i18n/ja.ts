@@ -111,6 +111,8 @@ export const JAPANESE: typeof ENGLISH = {
     'changes-review-rules': 'この変更はレビューのルールを書き換えるため、マージ先ブランチのルールを使いました',
     'partial-search': 'リポジトリの一部しか検索できませんでした',
     'partial-history': 'git 履歴の一部しか読み取れませんでした',
+    'context-narrowed':
+      '予算内でより多くのファイルを確認するため、変更行の周辺のコードはわずかしかモデルに渡していません',
     'look-up-limit': 'コードの参照回数が上限に達しました',
     'link-unavailable': 'リンク先のリポジトリを読み込めませんでした',
     'links-closed':

@@ -18,7 +18,7 @@ import { guidelinesSection, instructions, linesWithin, promptTokens, userPart } 
 import type { RaisedPoint, ReviewHistory } from './raised.ts';
 import type { Affordability, Job } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
-import { MAX_SHARD_TOKENS, makeShards, type Shard, shardPaths, shardTokens, splitShard } from './shards.ts';
+import { makeShards, type Shard, shardPaths, shardTokens, splitShard } from './shards.ts';
 
 /** What came of one call of a finder. */
 export interface FinderResult {
@@ -71,11 +71,12 @@ export async function planShards(
   session: ReviewSession,
   history: ReviewHistory,
   views: readonly FileView[],
+  maxShardTokens: number,
 ): Promise<FindPlan> {
   const paths = views.map((view) => view.file.path);
   const plans = await Promise.all(
     (views.length > 0 ? session.finders : []).map((finder) =>
-      planForModel(session, history, views, finder).catch(
+      planForModel(session, history, views, finder, maxShardTokens).catch(
         (error): FindPlan => ({ jobs: [], failures: [failedResult(finder, paths, error)], notices: [] }),
       ),
     ),
@@ -145,6 +146,7 @@ async function planForModel(
   history: ReviewHistory,
   views: readonly FileView[],
   finder: Model,
+  maxShardTokens: number,
 ): Promise<FindPlan> {
   const { context, settings } = session;
   const raised = pointsForFinders(history);
@@ -171,7 +173,7 @@ async function planForModel(
   }
   // A budget too small for the whole change should still buy a review of its first files.
   const fitsBudget = Math.max(2000, settings.tokenBudget / 4);
-  const shards = await makeShards(context, views, Math.floor(Math.min(MAX_SHARD_TOKENS, fitsWindow, fitsBudget)));
+  const shards = await makeShards(context, views, Math.floor(Math.min(maxShardTokens, fitsWindow, fitsBudget)));
 
   const jobs = shards.map(async (shard, index): Promise<ShardJob> => {
     const paths = shardPaths(shard);

@@ -20,7 +20,7 @@ import { estimateFindCost, type FinderResult, failedResult, find, planShards, ty
 import { merge, rank } from './merge.ts';
 import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
 import { isHitRaised, pointsForModels, type ReviewHistory } from './raised.ts';
-import { type JobControl, runJobs } from './schedule.ts';
+import { type JobControl, planWithinBudget, runJobs } from './schedule.ts';
 import { type FileSelection, readableFiles, selectFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
 import { shardPaths } from './shards.ts';
@@ -41,10 +41,10 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
   const checked = await check(session, files, earlier);
   const views = await gatherContext(session, files);
   const history = { ...earlier, raised: pointsForModels(session, files, earlier, checked.findings) };
-  const plan = await planShards(session, history, views);
+  const { plan, reader } = await planWithinBudget(session, (each, size) => planShards(each, history, views, size));
   if (session.preview) return preview(session, files, await estimateFindCost(session, history, plan));
 
-  const shards = await reviewShards(session, history, files, views, plan.jobs);
+  const shards = await reviewShards(reader, history, files, views, plan.jobs);
   const candidates = withoutExactRepeats(shards.flatMap(({ anchored }) => anchored.kept));
   const merged = merge(candidates, new Map(shards.flatMap(({ judgements }) => [...judgements])), settings);
   const ranked = rank(checked.findings, merged.kept, history, settings);

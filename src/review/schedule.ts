@@ -1,7 +1,10 @@
+import type { Notice } from '../core/report.ts';
+import { PHASE_SHARES } from '../engines/budget.ts';
 import type { ModelError } from '../engines/engine.ts';
 import type { ExpectedCall } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import type { ReviewSession } from './session.ts';
+import { MAX_SHARD_TOKENS } from './shards.ts';
 
 /** A job is one model's reading of one shard, with the verifying of what it finds. */
 export interface Job {
@@ -43,9 +46,53 @@ interface Deferred<Value> {
 /** Optional calls stop at this share of the budget and the time, since forecasts are rough and files come first. */
 const MAX_SHARE_WITH_EXTRAS = 0.8;
 
+/** A narrower plan that still does not fit is taken only if it needs at most this share of what the wider one does. */
+const MAX_SHARE_OF_WIDER_PLAN = 0.9;
+
+interface Plan {
+  readonly jobs: readonly Job[];
+  readonly notices: readonly Notice[];
+}
+
+/**
+ * Plans a review so that the budget covers as many files as it can. A change that would not fit even without look-ups
+ * loses the code around its hunks, and then gets shards of twice the size, which halves the cost of instructions and
+ * answers. `reader` is the session that the plan's jobs must run in.
+ */
+export async function planWithinBudget<Own extends Plan>(
+  session: ReviewSession,
+  makePlan: (reader: ReviewSession, maxShardTokens: number) => Promise<Own>,
+): Promise<{ readonly plan: Own; readonly reader: ReviewSession }> {
+  const { context, gateway, finders } = session;
+  const shareOf = ({ jobs }: Plan): number =>
+    gateway.forecast(
+      jobs.flatMap((job) => [...findingCalls(job), verifyingCall(session, job)]),
+      0,
+    ).budgetShare;
+  const narrow = { ...session, context: { ...context, excerpts: context.hunks, related: async () => '' } };
+  let best = { plan: await makePlan(session, MAX_SHARD_TOKENS), reader: session };
+  for (const maxShardTokens of [MAX_SHARD_TOKENS, 2 * MAX_SHARD_TOKENS]) {
+    const share = shareOf(best.plan);
+    if (share <= PHASE_SHARES.find.budget || best.plan.jobs.length <= finders.length) break;
+    const plan = await makePlan(narrow, maxShardTokens);
+    if (shareOf(plan) > share * MAX_SHARE_OF_WIDER_PLAN && shareOf(plan) > PHASE_SHARES.find.budget) continue;
+    const notices = [...plan.notices, { kind: 'context-narrowed', detail: '' } as const];
+    best = { plan: { ...plan, notices }, reader: narrow };
+  }
+  return best;
+}
+
+function findingCalls({ finder, findTokens }: Job): ExpectedCall[] {
+  return findTokens.map((inputTokens) => ({ model: finder, inputTokens }));
+}
+
+function verifyingCall({ gateway }: ReviewSession, job: Job, moreTokens = 0): ExpectedCall {
+  return { model: gateway.verifierFor(job.finder), inputTokens: job.verifyTokens + moreTokens };
+}
+
 /**
  * Runs the jobs in order, a few at a time, so that each is verified as soon as it is read. A job starts only if the
- * budget can see it and those under way to their end; otherwise `refused` gives its result.
+ * budget and the time can see it and those under way to their end; otherwise `refused` gives its result.
  */
 export async function runJobs<Task extends Job, Found, Result>(
   session: ReviewSession,
@@ -60,8 +107,7 @@ export async function runJobs<Task extends Job, Found, Result>(
   const inStage = (...stages: Stage[]): typeof entries => entries.filter(({ stage }) => stages.includes(stage));
 
   function owedBy({ job, stage }: Entry<Task, Found>, moreTokens = 0): ExpectedCall[] {
-    const verify = { model: gateway.verifierFor(job.finder), inputTokens: job.verifyTokens + moreTokens };
-    const find = job.findTokens.map((inputTokens) => ({ model: job.finder, inputTokens }));
+    const [find, verify] = [findingCalls(job), verifyingCall(session, job, moreTokens)];
     return { waiting: [...find, verify], finding: [...find, verify], verifying: [verify], done: [] }[stage];
   }
 
@@ -79,7 +125,26 @@ export async function runJobs<Task extends Job, Found, Result>(
     };
   }
 
-  /** Waits for a free place and for the budget. The jobs under way usually need less than was forecast. */
+  /** The limit that would stop a job, or one under way, if it started now. Finding has to end before verifying does. */
+  function limitAhead(entry: Entry<Task, Found>): ModelError | null {
+    const underWay = inStage('finding', 'verifying');
+    const all = [...underWay, entry].flatMap((each) => owedBy(each));
+    const untilRead = [...underWay, entry].flatMap((each) =>
+      each.stage === 'verifying' ? owedBy(each) : findingCalls(each.job),
+    );
+    const ends = [
+      { forecast: gateway.forecast(untilRead, 1), limit: PHASE_SHARES.find },
+      { forecast: gateway.forecast(all, 2), limit: PHASE_SHARES.verify },
+    ];
+    for (const { forecast, limit } of ends) {
+      if (forecast.budgetShare > limit.budget) return forecast.budgetError;
+      // A rate limit that has passed is no reason to leave files unread.
+      if (forecast.timeShareWithoutWaits > limit.time) return forecast.timeError;
+    }
+    return null;
+  }
+
+  /** Waits for a free place, the budget and the time. The jobs under way usually need less than was forecast. */
   async function obstacleTo(entry: Entry<Task, Found>): Promise<ModelError | null> {
     const before = entries.slice(0, entries.indexOf(entry));
     const own = before.filter(({ job }) => job.finder === entry.job.finder);
@@ -90,14 +155,11 @@ export async function runJobs<Task extends Job, Found, Result>(
     }
     // A model's first shard is always read, so that even a tiny budget buys something.
     while (own.length > 0) {
-      const { budgetShare, budgetError } = gateway.forecast(
-        [...inStage('finding', 'verifying'), entry].flatMap((each) => owedBy(each)),
-        2,
-      );
-      if (budgetShare <= 1) break;
+      const limit = limitAhead(entry);
+      if (!limit) break;
       // Only earlier jobs are waited for: later ones wait for this one.
       const running = before.filter(({ stage }) => stage === 'finding' || stage === 'verifying');
-      if (running.length === 0) return budgetError;
+      if (running.length === 0) return limit;
       await Promise.race(running.map(({ done }) => done.promise));
     }
     return null;
