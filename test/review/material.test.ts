@@ -75,6 +75,17 @@ describe("the team's rules", () => {
     expect(report.findings).toMatchObject([{ rule: { path: 'AGENTS.md', line: 3 } }]);
   });
 
+  test('a rule at the end of a long guideline is shown, and cited by its line in the whole file', async () => {
+    const long = cartRepository({
+      'AGENTS.md': `${'Of other things.\n'.repeat(3000)}## The cart\nLoops in cart.js use for-of.\n`,
+    });
+    const { report, prompts } = await run(long, {
+      find: breach({ path: 'AGENTS.md', quote: 'Loops in cart.js use for-of.' }),
+    });
+    expect(prompts('find')[0]).toMatch(/are not shown\]\n.*## The cart\nLoops in cart\.js/s);
+    expect(report.findings).toMatchObject([{ rule: { path: 'AGENTS.md', line: 3002 } }]);
+  });
+
   test.each([
     ['is invented', { path: 'AGENTS.md', quote: 'Loops are forbidden here' }],
     ['belongs to another folder', { path: 'web/AGENTS.md', quote: 'Never add numbers in the browser.' }],
