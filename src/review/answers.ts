@@ -54,6 +54,7 @@ const verdictShape = z.object({
   title: z.string().nullish(),
   body: z.string().nullish(),
   suggestionCorrect: z.boolean().nullish(),
+  quote: z.string().nullish(),
   suggestion: z.string().nullish(),
 });
 
@@ -93,6 +94,7 @@ const verdictReader = verdictShape.extend({
   title: z.string().trim().nullish().catch(null),
   body: z.string().trim().nullish().catch(null),
   suggestionCorrect: verdictShape.shape.suggestionCorrect.catch(null),
+  quote: verdictShape.shape.quote.catch(null),
   suggestion: verdictShape.shape.suggestion.catch(null),
 });
 

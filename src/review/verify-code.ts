@@ -32,9 +32,11 @@ export type CodeSections = ReadonlyMap<string, readonly string[]>;
 const PART_TOKENS = 700;
 const LINES_AROUND = 15;
 /** The most that showing a file whole may add to its excerpts, and that all such files together may add. */
-const MAX_WHOLE_FILE_TOKENS = { each: 2500, all: 5000 };
+const MAX_WHOLE_FILE_TOKENS = { each: 2500, all: 4000 };
 const MAX_OTHER_FILE_TOKENS = 4000;
-const LOOKUPS = { max: 36, maxTokens: 14_000, shareOfRoom: 0.5 };
+/** The most of a shard's files that no candidate is in or names. */
+const MAX_UNTOUCHED_TOKENS = 4000;
+const LOOKUPS = { max: 36, maxTokens: 11_000, shareOfRoom: 0.5 };
 
 export function codeTokens(code: CodeSections): number {
   return sumBy([...code.values()].flat(), estimateTokens);
@@ -85,9 +87,9 @@ export async function widened(
     left -= added;
     return added;
   };
-  const offerChange = async (view: FileView, most?: number): Promise<void> => {
-    const excerpts = await context.excerpts(view, MAX_SHARD_TOKENS);
-    if (excerpts.length === 1) offer(view.file.path, [excerpts[0]?.text ?? ''], most);
+  const offerChange = async (view: FileView, most?: number): Promise<number> => {
+    const [whole, more] = await context.excerpts(view, MAX_SHARD_TOKENS);
+    return whole && !more ? offer(view.file.path, [whole.text], most) : 0;
   };
 
   const own = [...new Set(candidates.map(({ view }) => view))];
@@ -99,7 +101,8 @@ export async function widened(
     const shown = read.find(({ file }) => file.path === view.file.path);
     if (!code.has(view.file.path)) await offerChange(shown ?? view, shown ? undefined : MAX_OTHER_FILE_TOKENS);
   }
-  for (const view of read) if (!code.has(view.file.path)) await offerChange(view);
+  let forUntouched = MAX_UNTOUCHED_TOKENS;
+  for (const view of read) if (!code.has(view.file.path)) forUntouched -= await offerChange(view, forUntouched);
 
   // Whether a serious defect is real often turns on a guard or a caller elsewhere in its file.
   const serious = candidates.filter(({ finding }) => finding.severity !== 'info').map(({ view }) => view);

@@ -6,6 +6,8 @@ import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
 import type { Model } from '../engines/models.ts';
 import { languageName } from '../i18n/messages.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { anchor } from './anchor.ts';
 import { type Verdict, verifyReader, verifyShape } from './answers.ts';
 import { type Candidate, findingWords } from './candidates.ts';
 import { changeOverview } from './context-sources.ts';
@@ -22,8 +24,8 @@ export type Judgement =
   | {
       readonly verdict: Verdict;
       readonly duplicateOf: Reference | null;
-      /** The candidate's words and suggestion as the verifier left them, masked and tried. */
-      readonly corrected: Pick<Finding, 'title' | 'body' | 'suggestion'>;
+      /** The candidate's words, lines and suggestion as the verifier left them, masked and tried. */
+      readonly corrected: Correction;
     }
   | { readonly error: ModelError };
 
@@ -159,18 +161,37 @@ async function askAbout(
   }
 }
 
-/** The verifier's own suggestion passes the same checks as a finder's, and stands only if it does. */
-async function corrected(
-  { masker }: ReviewSession,
+type Correction = Pick<Finding, 'title' | 'body' | 'startLine' | 'endLine' | 'quote' | 'suggestion'>;
+
+async function corrected({ masker }: ReviewSession, candidate: Candidate, verdict: Verdict): Promise<Correction> {
+  const { title, body, startLine, endLine, quote, suggestion } = candidate.finding;
+  return {
+    ...findingWords({ title: verdict.title || title, body: verdict.body || body }, masker),
+    ...{ startLine, endLine, quote, suggestion: verdict.suggestionCorrect ? suggestion : null },
+    ...(await ownFix(masker, candidate, verdict)),
+  };
+}
+
+const MAX_FIX_LINES = 40;
+
+/**
+ * The verifier's own suggestion, if it passes the same checks as a finder's. It may replace more lines than the
+ * candidate quotes, but not others, since the comment was anchored and compared at those.
+ */
+async function ownFix(
+  masker: Masker,
   { finding, editable }: Candidate,
   verdict: Verdict,
-): Promise<Pick<Finding, 'title' | 'body' | 'suggestion'>> {
-  const offered = editable && verdict.suggestion ? masker.mask(verdict.suggestion) : null;
-  const own = editable && offered && (await usableSuggestion({ ...finding, suggestion: offered }, editable));
-  return {
-    ...findingWords({ title: verdict.title || finding.title, body: verdict.body || finding.body }, masker),
-    suggestion: own || (verdict.suggestionCorrect ? finding.suggestion : null),
-  };
+): Promise<Omit<Correction, 'title' | 'body'> | null> {
+  if (!editable || !verdict.suggestion) return null;
+  const written = verdict.quote?.trim() ? verdict.quote : null;
+  const wider = written && anchor({ ...finding, quote: written }, { shown: null, whole: editable });
+  if (written && !(wider && wider.takesSuggestion && overlaps(wider, finding))) return null;
+  const { startLine, endLine, quote } = wider || finding;
+  if (wider && endLine - startLine >= MAX_FIX_LINES) return null;
+  const offered = { startLine, endLine, quote: written ?? quote, suggestion: masker.mask(verdict.suggestion) };
+  const suggestion = await usableSuggestion(offered, editable);
+  return suggestion === null ? null : { startLine, endLine, quote: masker.mask(quote), suggestion };
 }
 
 function asReference(candidate: Candidate): Reference {
@@ -293,7 +314,7 @@ function describeCandidate({ finding, trigger }: Candidate): string {
     finding.alsoAt.length > 0 &&
       `Also at: ${finding.alsoAt.map(({ path, startLine }) => `${path}:${startLine}`).join(', ')}`,
     `Lines:\n${finding.quote}`,
-    finding.suggestion !== null && `Replacement for those lines:\n${finding.suggestion}`,
+    finding.suggestion === null ? 'No replacement is given.' : `Replacement for those lines:\n${finding.suggestion}`,
     lookAlikes,
   ]
     .filter(Boolean)

@@ -56,6 +56,17 @@ describe('the verifier', () => {
     expect(report.findings).toMatchObject([{ suggestion: expected }]);
   });
 
+  const ADD = '    sum += items[i].price;';
+  test.each([
+    ['may widen the lines that its suggestion replaces', `${LOOP}\n${ADD}`, [3, 4, `${FIXED_LOOP}\n${ADD}`]],
+    ['cannot move the comment to other lines', '  return sum;', [3, 3, null]],
+    ['cannot replace lines that are not there', `${LOOP}\n    made up`, [3, 3, null]],
+  ])('%s', async (_, quote, expected) => {
+    const verify = verdict({ quote, suggestion: `${FIXED_LOOP}\n${ADD}` });
+    const [{ startLine, endLine, suggestion }] = (await run(cart, { find: finds(offByOne()), verify })).report.findings;
+    expect([startLine, endLine, suggestion]).toEqual(expected);
+  });
+
   test('cannot suggest a replacement for removed lines', async () => {
     const removed = proposal({
       path: 'cart.js',
