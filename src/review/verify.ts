@@ -185,9 +185,9 @@ async function ownFix(
 ): Promise<Omit<Correction, 'title' | 'body'> | null> {
   if (!editable || !verdict.suggestion) return null;
   const written = verdict.quote?.trim() ? verdict.quote : null;
-  const wider = written && anchor({ ...finding, quote: written }, { shown: null, whole: editable });
-  if (written && !(wider && wider.takesSuggestion && overlaps(wider, finding))) return null;
-  const { startLine, endLine, quote } = wider || finding;
+  const wider = written ? anchor({ ...finding, quote: written }, { shown: null, whole: editable }) : null;
+  if (written && !(wider?.takesSuggestion && overlaps(wider, finding))) return null;
+  const { startLine, endLine, quote } = wider ?? finding;
   if (wider && endLine - startLine >= MAX_FIX_LINES) return null;
   const offered = { startLine, endLine, quote: written ?? quote, suggestion: masker.mask(verdict.suggestion) };
   const suggestion = await usableSuggestion(offered, editable);
