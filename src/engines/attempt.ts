@@ -46,6 +46,7 @@ export interface GatewayState {
   readonly calls: MeteredCall[];
   /** How long each answered call took: from its first attempt, and in the one that was answered. */
   readonly answerTimes: Array<{ readonly withWaitsMs: number; readonly ms: number }>;
+  readonly inFlight: Set<{ readonly sentAt: number }>;
   /** The cache keys of the questions asked so far. */
   readonly askedKeys: Set<string>;
   readonly askedModels: Set<ConnectedModel>;
@@ -116,14 +117,15 @@ async function attemptOnce(
   health.throwIfDown();
   // Another call has met the limit while this one waited for a slot.
   if (rateLimit.isPaused) return { waitMs: 0 };
-  const sentAt = Date.now();
-  attempts.firstSentAt ??= sentAt;
+  const call = { sentAt: Date.now() };
+  attempts.firstSentAt ??= call.sentAt;
+  state.inFlight.add(call);
   try {
     const signal = prompt.hasFallback ? deadline.halfway(model.name) : deadline.signal;
     const text = await callModel(state, model, prompt, signal);
     health.answered();
     rateLimit.answered();
-    state.answerTimes.push({ withWaitsMs: Date.now() - attempts.firstSentAt, ms: Date.now() - sentAt });
+    state.answerTimes.push({ withWaitsMs: Date.now() - attempts.firstSentAt, ms: Date.now() - call.sentAt });
     return text;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
@@ -141,6 +143,8 @@ async function attemptOnce(
       state.run.progress({ kind: 'note', text: `Trying again in ${Math.round(waitMs / 1000)} s: ${error.message}` });
     }
     return { waitMs };
+  } finally {
+    state.inFlight.delete(call);
   }
 }
 

@@ -100,6 +100,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     trace,
     calls: [],
     answerTimes: [],
+    inFlight: new Set(),
     askedKeys: new Set(),
     askedModels: new Set(),
     fallbackNotices: new Map(),
@@ -246,9 +247,11 @@ function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow
     return own.map(({ inputTokens }) => ({ inputTokens, outputTokens, ...price }));
   });
   const { share, error } = budget.forecast(priced);
-  const turns = Math.max(inARow, Math.ceil(expected.length / settings.concurrency));
-  const timeShare = (callMs: readonly number[]): number =>
-    1 - (deadlines.other.remainingMs() - turns * mean(callMs)) / (settings.timeout * 1000);
+  const timeShare = (times: readonly number[]): number => {
+    const callMs = mean(times);
+    const neededMs = Math.max(inARow * callMs, msSideBySide(state, expected.length, callMs));
+    return 1 - (deadlines.other.remainingMs() - neededMs) / (settings.timeout * 1000);
+  };
   return {
     budgetShare: share,
     timeShare: timeShare(answerTimes.map(({ withWaitsMs }) => withWaitsMs)),
@@ -256,6 +259,17 @@ function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow
     budgetError: error,
     timeError: deadlines.other.error,
   };
+}
+
+/** How long so many calls take when each goes into the first free slot. Those in flight are among them, and partly done. */
+function msSideBySide({ inFlight, settings }: GatewayState, count: number, callMs: number): number {
+  const busy = [...inFlight].slice(0, count).map(({ sentAt }) => Math.max(0, sentAt + callMs - Date.now()));
+  const queued = count - busy.length;
+  if (queued === 0) return Math.max(0, ...busy);
+  const { concurrency } = settings;
+  // The slots come free in the same order in every turn, since all calls are taken to be equally long.
+  const freeAfter = [...Array<number>(concurrency - busy.length).fill(0), ...busy];
+  return (freeAfter[(queued - 1) % concurrency] ?? 0) + Math.ceil(queued / concurrency) * callMs;
 }
 
 function mean(values: readonly number[]): number {

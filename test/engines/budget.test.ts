@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Budget } from '../../src/engines/budget.ts';
 import { controlDate } from '../support/clock.ts';
 import { completion, GOOD, openChat, refuse, saying } from './harness.ts';
@@ -112,6 +112,22 @@ describe('a forecast', () => {
     expect(share(9, 2)).toBeCloseTo(0.05);
     await ask();
     expect([share(0, 0), share(9, 2), share(9, 5)]).toEqual([0.15, 0.45, 0.65].map((each) => expect.closeTo(each)));
+  });
+
+  test('counts only what is left of the calls in flight', async () => {
+    const pass = controlDate();
+    const respond = (_, count) => {
+      if (count > 1) return new Promise(() => {});
+      pass(100);
+      return completion();
+    };
+    const { ask, gateway, server } = await openChat(respond, { timeout: 1000, concurrency: 2 });
+    await ask();
+    ask().catch(() => {});
+    await vi.waitUntil(() => server.posts().length === 2, { timeout: 90_000, interval: 5 });
+    pass(70);
+    const shares = [1, 2, 3, 4].map((count) => gateway.forecast(calls(gateway.finders[0], count), 0).timeShare);
+    expect(shares).toEqual([0.2, 0.27, 0.3, 0.37].map((each) => expect.closeTo(each)));
   });
 });
 
