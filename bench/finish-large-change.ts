@@ -12,8 +12,8 @@ import { repositoryWithChange, type TestRepository } from '../test/support/repos
 import { cleanEnvironment } from '../test/support/scratch.ts';
 import { filesOf } from './peers/workloads.ts';
 
-/** The cases about time run this many times faster than life. */
-const SPEED = 5;
+/** The cases about time run this many times faster than life. More would magnify the seconds of gathering context. */
+const SPEED = 3;
 const TIMEOUT = ['--timeout', String(900 / SPEED)];
 
 interface Case {
