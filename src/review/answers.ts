@@ -83,6 +83,14 @@ const proposalReader = proposalShape.extend({
   alsoAt: z.array(z.object({ path: z.string(), startLine: number.catch(1), quote: z.string() })).catch([]),
 });
 
+/** A field that may be null. Small models write the word, which would become a comment's title or its fix. */
+const correction = z
+  .string()
+  .nullish()
+  .catch(null)
+  .transform((text) => (/^\s*(?:null|none|n\/a)\s*$/i.test(text ?? '') ? null : text));
+const words = correction.transform((text) => text?.trim());
+
 const verdictReader = verdictShape.extend({
   id: number,
   reasoning: z.string().catch(''),
@@ -91,11 +99,11 @@ const verdictReader = verdictShape.extend({
   mustFix: z.boolean().nullish().catch(null),
   severity: severity.nullish().catch(null),
   duplicateOf: number.nullish().catch(null),
-  title: z.string().trim().nullish().catch(null),
-  body: z.string().trim().nullish().catch(null),
+  title: words,
+  body: words,
   suggestionCorrect: verdictShape.shape.suggestionCorrect.catch(null),
-  quote: verdictShape.shape.quote.catch(null),
-  suggestion: verdictShape.shape.suggestion.catch(null),
+  quote: correction,
+  suggestion: correction,
 });
 
 export type Proposal = z.output<typeof proposalReader>;

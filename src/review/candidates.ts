@@ -1,7 +1,6 @@
 import type { FileView } from '../context/file-view.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { overlaps } from '../core/change.ts';
-import { groupBy } from '../core/collections.ts';
 import {
   type CitedRule,
   type DroppedFinding,
@@ -10,6 +9,7 @@ import {
   findingId,
   type Location,
 } from '../core/finding.ts';
+import { compareSeverity, isAtLeast } from '../core/severity.ts';
 import { shorten, splitLines } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -181,20 +181,29 @@ function asClaimed({ masker }: ReviewSession, proposal: Proposal, source: string
   };
 }
 
-/** One candidate for each id. The first stands, since it is the one that was verified, and gains its repeats' sources. */
-export function withoutExactRepeats(candidates: readonly Candidate[]): Candidate[] {
-  return groupBy(candidates, ({ finding }) => finding.id).map(([first, ...repeats]) => ({
-    ...first,
-    finding: repeats.reduce((joined, { finding }) => joinFindings(joined, finding), first.finding),
-    isNewCode: first.isNewCode || repeats.some(({ isNewCode }) => isNewCode),
-  }));
+/**
+ * The candidate whose verdict holds for this one too: the same words on the same lines, and at least as serious. The
+ * same words elsewhere in the file may be true where these are false.
+ */
+export function exactTwin({ finding }: Candidate, earlier: readonly Candidate[]): Candidate | undefined {
+  return earlier.find(
+    ({ finding: { id, side, startLine, severity } }) =>
+      id === finding.id &&
+      side === finding.side &&
+      startLine === finding.startLine &&
+      isAtLeast(severity, finding.severity),
+  );
 }
 
+/** Makes one candidate of two with the same id. The more serious stands, and then the surer. */
 function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate {
   if (first === undefined) return repeat;
-  const [surer, other] = repeat.finding.confidence > first.finding.confidence ? [repeat, first] : [first, repeat];
-  const finding = joinFindings(surer.finding, other.finding);
-  return { ...surer, finding, isNewCode: first.isNewCode || repeat.isNewCode };
+  const order =
+    compareSeverity(first.finding.severity, repeat.finding.severity) ||
+    repeat.finding.confidence - first.finding.confidence;
+  const [best, other] = order > 0 ? [repeat, first] : [first, repeat];
+  const finding = joinFindings(best.finding, other.finding);
+  return { ...best, finding, isNewCode: first.isNewCode || repeat.isNewCode };
 }
 
 /** Joins two findings with one cause into one, which names both sources and, if they differ, both places. */

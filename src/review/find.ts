@@ -253,7 +253,14 @@ async function askFinder(
       return askFinder(session, history, finder, half, canAfford, splits + 1);
     });
     const lost = answers.length + 1;
-    return (await Promise.all(results)).flat().map((result) => ({ ...result, rounds: lost + result.rounds }));
+    const again = (await Promise.all(results)).flat().map((result) => ({ ...result, rounds: lost + result.rounds }));
+    // A half may not show what an earlier round found. Only the halves say whether the files are done.
+    const { proposals, lookups } = combined(answers, call);
+    return again.map((result, index) =>
+      index > 0
+        ? result
+        : { ...result, proposals: [...proposals, ...result.proposals], lookups: [...lookups, ...result.lookups] },
+    );
   }
 }
 

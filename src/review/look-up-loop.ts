@@ -74,6 +74,7 @@ export async function askWithLookups(
   const given = new Set<string>();
   let { parts, format } = first;
   let isLastRound = false;
+  let hasAnswered = false;
   let rounds = 0;
 
   for (let round = 1; ; round++) {
@@ -90,6 +91,7 @@ export async function askWithLookups(
     }
 
     const recap = reply.answer ? (question.keepPartial?.(reply.answer.value, answeredBy) ?? '') : '';
+    hasAnswered ||= recap !== '';
     const used = promptTokens(parts) + estimateTokens(recap) + round * schemaTokens;
     const served = reply.lookups.slice(0, settings.lookupsPerRound);
     const found = await context.lookUp(served, resultRoom(maxTokens - used), joinParts(parts));
@@ -108,7 +110,7 @@ export async function askWithLookups(
     isLastRound = isRepeat || round >= settings.lookupRounds || !hasRoomToAsk(question, size, maxTokens - schemaTokens);
     const added = userPart([recap, ...(isRepeat ? [] : results), isLastRound ? LAST_ROUND : ''], !isLastRound);
     parts = nextRound(parts, [added]);
-    if (isLastRound) format = openFormat(question, reader, true);
+    if (isLastRound) format = openFormat(question, reader, true, hasAnswered);
   }
 }
 
@@ -167,7 +169,12 @@ function nextRound(earlier: readonly PromptPart[], added: readonly PromptPart[])
 }
 
 /** The format with `lookups`. In the last round an answer counts whatever else it asks for, and so must be valid. */
-function openFormat<T>(question: OpenQuestion<T>, reader: z.ZodType<T>, isLast: boolean): AnswerFormat<Round<T>> {
+function openFormat<T>(
+  question: OpenQuestion<T>,
+  reader: z.ZodType<T>,
+  isLast: boolean,
+  hasAnswered = false,
+): AnswerFormat<Round<T>> {
   const { shape, lookupFields, keepPartial } = question;
   const asking = z.object({ lookups: lookupsShape.nullish() });
   // A finder writes its findings first, and asks for what they leave open. Others ask before they commit to anything.
@@ -176,11 +183,14 @@ function openFormat<T>(question: OpenQuestion<T>, reader: z.ZodType<T>, isLast: 
     : { lookups: lookupsShape, ...shape.shape };
   const { schema, parse: parseAsking } = answerFormat(z.object(fields), asking);
   const closed = closedFormat(question, reader);
+  // A finder describes the change in every reply, so a summary beside look-ups does not say that it found nothing.
+  const { summary, ...withoutSummary } = shape.shape;
+  const substance = keepPartial && !hasAnswered ? z.object(withoutSummary) : shape;
   return {
     schema,
     parse(json): Round<T> {
       const lookups = parseAsking(json).lookups ?? [];
-      if (lookups.length === 0 || (isLast && !onlyAsks(json, shape))) return closed.parse(json);
+      if (lookups.length === 0 || (isLast && !onlyAsks(json, substance))) return closed.parse(json);
       // A partial answer that cannot be read is not kept, and the next round is asked for all of it.
       const partial = keepPartial && !isLast ? reader.safeParse(json) : null;
       return { lookups, answer: partial?.success ? { value: partial.data } : null };

@@ -1,5 +1,6 @@
 import type { Settings } from '../config/settings.ts';
 import { overlaps } from '../core/change.ts';
+import { groupBy } from '../core/collections.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
 import type { ReportedFinding } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
@@ -10,7 +11,7 @@ import type { ModelWork } from './outcome.ts';
 import type { ReviewHistory } from './raised.ts';
 import type { Judgement, Reference } from './verify.ts';
 
-type Judgements = ReadonlyMap<string, Judgement>;
+type Judgements = ReadonlyMap<Candidate, Judgement>;
 
 /** Applies the verdicts, and makes one finding of each group with one cause. */
 export function merge(
@@ -20,19 +21,31 @@ export function merge(
 ): Filtered<Candidate> & Pick<ModelWork, 'unverified'> {
   const kept: Candidate[] = [];
   const dropped: DroppedFinding[] = [];
+  const unverified = new Map<string, ModelError>();
   for (const group of groupByCause(candidates, judgements)) {
-    const judged = group
+    const all = group
       .map((candidate) => ({
         candidate,
-        finding: applyVerdict(candidate.finding, judgements.get(candidate.finding.id), settings),
+        finding: applyVerdict(candidate.finding, judgements.get(candidate), settings),
       }))
       .sort(
         (a, b) =>
           Number('reason' in a.finding) - Number('reason' in b.finding) || compareFindings(a.finding, b.finding),
       );
-    const [best, ...others] = judged;
+    const judged = all.filter(({ candidate, finding }) => {
+      const judgement = judgements.get(candidate);
+      if (!judgement || !('error' in judgement) || all.some((twin) => standsFor(twin.finding, finding))) return true;
+      if (!dropped.some(({ id }) => id === finding.id)) dropped.push(drop(finding, 'unverified'));
+      unverified.set(finding.path, judgement.error);
+      return false;
+    });
+    const [best, ...rest] = judged;
     if (best === undefined) continue;
-    dropped.push(...others.map(({ finding }) => drop(finding, 'duplicate', best.finding.id)));
+    const isRepeat = ({ id }: Finding): boolean => id === best.finding.id;
+    // The same words may be false at another place, which is then no place of the defect.
+    const others = rest.filter(({ finding }) => !(isRepeat(finding) && isRefuted(finding)));
+    const twins = new Map(others.flatMap(({ finding }) => (isRepeat(finding) ? [] : [[finding.id, finding]])));
+    dropped.push(...[...twins.values()].map((finding) => drop(finding, 'duplicate', best.finding.id)));
 
     // Only what the survivor's equals repeat covers it: a refuted twin must not take it down.
     const references = judged
@@ -52,12 +65,16 @@ export function merge(
       kept.push({ ...best.candidate, finding, isNewCode, threadId, replaces });
     }
   }
-  const unverified = new Map<string, ModelError>();
-  for (const { id, path, reason } of dropped) {
-    const judgement = judgements.get(id);
-    if (reason === 'unverified' && judgement && 'error' in judgement) unverified.set(path, judgement.error);
-  }
   return { kept, dropped, unverified };
+}
+
+/** Whether a twin makes up for a finding that got no verdict. One that fell, or is less serious, would hide it. */
+function standsFor(twin: Finding | DroppedFinding, finding: Finding): boolean {
+  return !('reason' in twin) && isAtLeast(twin.severity, finding.severity);
+}
+
+function isRefuted(finding: Finding | DroppedFinding): boolean {
+  return 'reason' in finding && finding.reason === 'refuted';
 }
 
 /** Orders findings: the most serious first, then the surest, then one with a fix. */
@@ -102,7 +119,7 @@ function asUnchecked(finding: Finding): Finding {
 }
 
 function duplicateOf(candidate: Candidate, judgements: Judgements): Reference | null {
-  const judgement = judgements.get(candidate.finding.id);
+  const judgement = judgements.get(candidate);
   return judgement && 'verdict' in judgement ? judgement.duplicateOf : null;
 }
 
@@ -117,9 +134,10 @@ function covers(reference: Reference, finding: Finding): boolean {
   return by === 'linter' || isNote ? isAtLeast(severity, finding.severity) : by === 'us';
 }
 
-/** Groups candidates by `duplicateOf`. Two may each name the other, so it never picks the one to keep. */
+/** Groups candidates by id and by `duplicateOf`. Two may each name the other, so it never picks the one to keep. */
 function groupByCause(candidates: readonly Candidate[], judgements: Judgements): Candidate[][] {
-  const groups = new Map(candidates.map((candidate) => [candidate.finding.id, [candidate]]));
+  const byId = groupBy(candidates, ({ finding }) => finding.id);
+  const groups = new Map(byId.map((own): [string, Candidate[]] => [own[0].finding.id, own]));
   for (const candidate of candidates) {
     const reference = duplicateOf(candidate, judgements);
     if (reference?.kind !== 'candidate') continue;

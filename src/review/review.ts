@@ -15,7 +15,7 @@ import {
 import type { ModelError } from '../engines/engine.ts';
 import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
-import { anchorProposals, type Candidate, type Filtered, withoutExactRepeats } from './candidates.ts';
+import { anchorProposals, type Candidate, exactTwin, type Filtered } from './candidates.ts';
 import { estimateFindCost, type FinderResult, failedResult, find, planShards, type ShardJob } from './find.ts';
 import { merge, rank } from './merge.ts';
 import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
@@ -24,7 +24,7 @@ import { type JobControl, planWithinBudget, runJobs } from './schedule.ts';
 import { type FileSelection, readableFiles, selectFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
 import { shardPaths } from './shards.ts';
-import { type Verified, verify } from './verify.ts';
+import { type Judgement, type Verified, verify } from './verify.ts';
 
 const FIRST_REVIEW: ReviewHistory = { increment: null, raised: [], summary: '' };
 
@@ -45,8 +45,8 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
   if (session.preview) return preview(session, files, await estimateFindCost(session, history, plan));
 
   const shards = await reviewShards(reader, history, files, views, plan.jobs);
-  const candidates = withoutExactRepeats(shards.flatMap(({ anchored }) => anchored.kept));
-  const merged = merge(candidates, new Map(shards.flatMap(({ judgements }) => [...judgements])), settings);
+  const candidates = shards.flatMap(({ anchored }) => anchored.kept);
+  const merged = merge(candidates, judgementsOf(candidates, shards), settings);
   const ranked = rank(checked.findings, merged.kept, history, settings);
 
   const results = [...plan.failures, ...shards.flatMap((shard) => shard.results)];
@@ -87,11 +87,10 @@ function reviewShards(
     progress.found(anchored.kept.length);
 
     const earlier = (await share(anchored.kept)).flat();
-    const known = new Set(earlier.map(({ finding }) => finding.id));
     const lookups = results.flatMap((result) => result.lookups);
     const verified = await verify(session, {
       finder: job.finder,
-      candidates: anchored.kept.filter(({ finding }) => !known.has(finding.id)),
+      candidates: anchored.kept.filter((candidate) => !exactTwin(candidate, earlier)),
       reading: { shard: job.shard, evidence: job.context.evidence, lookups, readable },
       earlier,
       raised,
@@ -102,6 +101,16 @@ function reviewShards(
   }
 
   return runJobs(session, jobs, reviewShard, unreviewedShard);
+}
+
+/** Every candidate's judgement. An exact repeat was not verified again, and takes its twin's. */
+function judgementsOf(candidates: readonly Candidate[], shards: readonly ShardReview[]): Map<Candidate, Judgement> {
+  const all = new Map(shards.flatMap(({ judgements }) => [...judgements]));
+  for (const candidate of candidates) {
+    const judgement = all.get(candidate) ?? all.get(exactTwin(candidate, candidates) ?? candidate);
+    if (judgement) all.set(candidate, judgement);
+  }
+  return all;
 }
 
 function unreviewedShard({ finder, shard }: ShardJob, error: ModelError): ShardReview {

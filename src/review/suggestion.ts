@@ -40,8 +40,23 @@ async function inNotebook(replacement: Replacement, view: FileView): Promise<str
   const quoted = cell?.view.newLines?.slice(cell.range.startLine - 1, cell.range.endLine) ?? [];
   // A model that quoted the JSON has also answered in it.
   const isInCode = findQuote(new Map(quoted.entries()), replacement.quote, '-').length > 0;
-  const code = cell && isInCode ? await repaired({ ...replacement, ...cell.range }, cell.view) : null;
+  const code =
+    cell && isInCode && !isSpeltAsJson(replacement.suggestion, quoted)
+      ? await repaired({ ...replacement, ...cell.range }, cell.view)
+      : null;
   return cell && code !== null ? cell.spell(code) : null;
+}
+
+const JSON_LINE = /^\s*"(?:[^"\\]|\\.)*",?\s*$/;
+/** A line break or a quotation mark at the end of a JSON string, as a notebook spells the end of a line of code. */
+const ESCAPED_END = /\\[n"],?",?\s*$/;
+
+/** Whether a suggestion for a cell is written as the notebook's JSON, which would be put into the cell as strings. */
+function isSpeltAsJson(suggestion: string, code: readonly string[]): boolean {
+  const lines = withoutFence(suggestion).trim().split('\n');
+  return [JSON_LINE, ESCAPED_END].some(
+    (pattern) => lines.every((line) => pattern.test(line)) && !code.every((line) => pattern.test(line)),
+  );
 }
 
 async function repaired(replacement: Replacement, view: FileView): Promise<string | null> {

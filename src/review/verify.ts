@@ -49,15 +49,15 @@ export interface VerifyRequest {
 }
 
 export interface Verified {
-  /** By finding id. A candidate that needed no verifier has no entry. */
-  readonly judgements: ReadonlyMap<string, Judgement>;
+  /** A candidate that needed no verifier has no entry. */
+  readonly judgements: ReadonlyMap<Candidate, Judgement>;
   /** How many calls in a row it took. */
   readonly rounds: number;
 }
 
 interface Verification extends VerifyRequest {
   readonly lessons: readonly Lesson[];
-  readonly judgements: Map<string, Judgement>;
+  readonly judgements: Map<Candidate, Judgement>;
 }
 
 interface Batch {
@@ -76,7 +76,7 @@ const MAX_WIDENED_TOKENS = 64_000;
 export async function verify(session: ReviewSession, request: VerifyRequest): Promise<Verified> {
   const { context, gateway, settings } = session;
   const { finder, candidates } = request;
-  const judgements = new Map<string, Judgement>();
+  const judgements = new Map<Candidate, Judgement>();
   if (candidates.length === 0) return { judgements, rounds: 0 };
 
   const lessons = await context.lessons(candidates.map(({ finding }) => finding.path));
@@ -99,7 +99,7 @@ export async function verify(session: ReviewSession, request: VerifyRequest): Pr
 }
 
 function unjudged({ judgements }: Verification, candidates: readonly Candidate[]): Candidate[] {
-  return candidates.filter(({ finding }) => !('verdict' in (judgements.get(finding.id) ?? {})));
+  return candidates.filter((candidate) => !('verdict' in (judgements.get(candidate) ?? {})));
 }
 
 /** Records a judgement for every candidate. Returns the most calls that it made in a row. */
@@ -146,12 +146,12 @@ async function askAbout(
       const judgement = verdict
         ? { verdict, duplicateOf, corrected: await corrected(session, candidate, verdict) }
         : { error: new ModelError('invalid-answer', `${model.name} gave no verdict on a finding`) };
-      judgements.set(candidate.finding.id, judgement);
+      judgements.set(candidate, judgement);
     }
     return { rounds, mayRetry: true, fits: true };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    for (const { finding } of candidates) judgements.set(finding.id, { error });
+    for (const candidate of candidates) judgements.set(candidate, { error });
     const isTooLong = error.failure === 'context-too-long';
     return {
       rounds: 1,
@@ -189,7 +189,9 @@ async function ownFix(
   if (written && !(wider?.takesSuggestion && overlaps(wider, finding))) return null;
   const { startLine, endLine, quote } = wider ?? finding;
   if (wider && endLine - startLine >= MAX_FIX_LINES) return null;
-  const offered = { startLine, endLine, quote: written ?? quote, suggestion: masker.mask(verdict.suggestion) };
+  // A notebook's finding quotes its JSON, while a suggestion is tried against the cell's code.
+  const asRead = editable.code?.newLines?.slice(startLine - 1, endLine).join('\n') ?? quote;
+  const offered = { startLine, endLine, quote: written ?? asRead, suggestion: masker.mask(verdict.suggestion) };
   const suggestion = await usableSuggestion(offered, editable);
   return suggestion === null ? null : { startLine, endLine, quote: masker.mask(quote), suggestion };
 }

@@ -7,7 +7,7 @@ import { LEFT_OUT_LINE } from '../../src/core/blobs.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { openChange, TOKEN } from '../context/open-context.ts';
 import { repositoryWithChange } from '../support/repository.ts';
-import { proposal } from '../support/scripted-model.ts';
+import { confirmAll, proposal } from '../support/scripted-model.ts';
 import { finds, reviewer } from './harness.ts';
 
 const run = await reviewer();
@@ -212,5 +212,23 @@ describe.each([1, 4])('a part of a format 3 notebook indented by %i', (indent) =
     const { report, calls } = await run(repositoryWithChange({ a: '' }, { b: '' }), {}, { patch });
     expect(report.files).toEqual([{ path: 'a.ipynb', status: 'failed', reason: 'unreadable' }]);
     expect(calls).toEqual([]);
+  });
+});
+
+describe("the verifier's own suggestion", () => {
+  const repository = repositoryWithChange(
+    { 'sum.ipynb': notebook(['total = a + 1\nprint(total)']) },
+    { 'sum.ipynb': notebook(['total = a - 1\nprint(total)']) },
+  );
+  const asJson = '    "total = a + 2\\n",';
+
+  test.each([
+    ['is spelt as JSON, with no quote of its own', { suggestion: 'total = a + 2' }, asJson],
+    ['is dropped if it is JSON already', { suggestion: asJson }, null],
+    ['is dropped if it is JSON beside a quote of the code', { quote: 'total = a - 1', suggestion: asJson }, null],
+  ])('%s', async (_, fields, suggestion) => {
+    const find = finds(proposal({ path: 'sum.ipynb', quote: 'total = a - 1' }));
+    const { report } = await run(repository, { find, verify: () => confirmAll(fields) });
+    expect(report.findings).toMatchObject([{ suggestion }]);
   });
 });
