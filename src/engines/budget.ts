@@ -14,7 +14,7 @@ export type Phase = 'find' | 'verify' | 'other';
 
 /** The share of the budget and of the time limit at which a phase stops. The rest is kept for verifying. */
 export const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
-  find: { budget: 0.9, time: 0.85 },
+  find: { budget: 0.95, time: 0.85 },
   verify: { budget: 1, time: 1 },
   other: { budget: 1, time: 1 },
 };

@@ -33,7 +33,7 @@ test('parallel calls never overspend, and all end', async () => {
       reservation.settle({ tokens, usd: 0 });
     });
     await scheduler.waitFor(Promise.all(ended));
-    expect(spent.find).toBeLessThanOrEqual(limit * 0.9);
+    expect(spent.find).toBeLessThanOrEqual(limit * 0.95);
     expect(spent.find + spent.verify).toBeLessThanOrEqual(limit);
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
@@ -45,7 +45,7 @@ test('calls that fit only one after another wait instead of failing', async () =
   expect(gateway.usage().calls).toBe(4);
 });
 
-test('finding leaves a tenth for verifying, whatever the task is called', async () => {
+test('finding leaves a twentieth for verifying, whatever the task is called', async () => {
   const usage = { prompt_tokens: 8500, completion_tokens: 0 };
   const { ask } = await openChat(() => completion(GOOD, { usage }), { tokenBudget: 10_000 });
   await ask({ task: 'second-pass', phase: 'find' });
@@ -73,7 +73,7 @@ test('a call beyond --max-cost is never made', async () => {
 
 test('prompts are sized to what the budget can pay for', async () => {
   const { gateway } = await openChat(() => completion(), { tokenBudget: 40_000 });
-  expect(await gateway.finders[0].maxPromptTokens()).toBe(36_000 - 1024);
+  expect(await gateway.finders[0].maxPromptTokens()).toBe(38_000 - 1024);
 });
 
 describe('a forecast', () => {
