@@ -14,7 +14,7 @@ import { findLookupFields, findReader, findShape, type Proposal } from './answer
 import { changeOverview, reservedShare, type ShardContext, shardContext } from './context-sources.ts';
 import { askWithLookups, firstQuestion, lookupOffer, type OpenQuestion } from './look-up-loop.ts';
 import { followsOthers, PASSES, type Pass, passesByCall, writesSummary } from './passes.ts';
-import { guidelinesSection, instructions, linesWithin, promptTokens, userPart } from './prompts.ts';
+import { guidelinesSection, instructions, linesWithin, promptFor, promptTokens, userPart } from './prompts.ts';
 import type { RaisedPoint, ReviewHistory } from './raised.ts';
 import type { Affordability, Job } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
@@ -306,14 +306,16 @@ async function findPrompt(
     ? '## The code to review\n\nThe rest of the change was reviewed before. This is what has changed since.'
     : '## The code to review';
   const points = listProposals(call.found, 1, maxPromptTokens * FOUND_SHARE);
-  const questions = call.passes.map(({ prompt, followsOthers }) => loadPrompt(prompt, followsOthers ? { points } : {}));
+  const questions = call.passes.map(({ prompt, followsOthers }) =>
+    loadPrompt(promptFor(prompt, maxPromptTokens), followsOthers ? { points } : {}),
+  );
   const task = loadPrompt('find-task', {
     passes: [...questions, ...(depth === 'quick' ? [loadPrompt('self-check')] : [])].join('\n\n'),
     summary: summaryRequest(history, call),
     language: languageName(language),
   });
   return [
-    instructions('find'),
+    instructions('find', maxPromptTokens),
     userPart([await changeOverview(session, maxPromptTokens), guidelinesSection(call.guidelines)], true),
     userPart([heading, ...call.shard.map(({ excerpt }) => excerpt.text), ...call.context], true),
     userPart([task]),

@@ -10,8 +10,20 @@ export function untrustedDataNote(): string {
   return loadPrompt('untrusted-data', { placeholder: PLACEHOLDER_EXAMPLE, today });
 }
 
-export function instructions(name: 'find' | 'verify'): PromptPart {
-  const text = loadPrompt(name, { untrustedData: untrustedDataNote(), severities: loadPrompt('severities') });
+/** With less room for a prompt than this, the full instructions would leave little or none for code. */
+const MIN_TOKENS_FOR_FULL_PROMPTS = 4000;
+const WITH_BRIEF_FORM = new Set(['find', 'verify', 'pass-bugs']);
+
+/** The name of the form of a prompt that suits a model's window. */
+export function promptFor(name: string, maxPromptTokens: number): string {
+  return maxPromptTokens < MIN_TOKENS_FOR_FULL_PROMPTS && WITH_BRIEF_FORM.has(name) ? `${name}-brief` : name;
+}
+
+export function instructions(name: 'find' | 'verify', maxPromptTokens: number): PromptPart {
+  const text = loadPrompt(promptFor(name, maxPromptTokens), {
+    untrustedData: untrustedDataNote(),
+    severities: loadPrompt('severities'),
+  });
   return { role: 'system', text };
 }
 

@@ -292,7 +292,7 @@ async function verifyPrompt(
   const listed = asData('other comments', linesWithin(others, referenceTokens));
   const which = candidates.length === 1 ? 'candidate 1' : `each of candidates 1 to ${candidates.length}`;
   return [
-    instructions('verify'),
+    instructions('verify', maxPromptTokens),
     userPart([await changeOverview(session, maxPromptTokens)], true),
     userPart([
       '## The code',

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { estimateTokens } from '../../src/core/text.ts';
 import { repositoryWithChange } from '../support/repository.ts';
 import { confirmAll, proposal } from '../support/scripted-model.ts';
 import { cartRepository, FIXED_LOOP, finds, offByOne, reviewer } from './harness.ts';
@@ -86,4 +87,14 @@ test.each(['null', 'None', 'N/A'])('a verifier that writes %j for nothing change
     { title: 'Reads past the end', body: 'This gives the wrong result.', suggestion: FIXED_LOOP },
     { title: 'Ignores quantity', suggestion: null },
   ]);
+});
+
+test.each([
+  [4096, 'standard'],
+  [4096, 'thorough'],
+  [8192, 'thorough'],
+])('a window of %i tokens holds a %s review', async (contextWindow, depth) => {
+  const { report, calls } = await run(cart, { find: finds(offByOne()) }, { contextWindow, depth });
+  expect([report.outcome, listed(report)]).toEqual(['complete', ['major: Reads past the end']]);
+  for (const { prompt } of calls) expect(estimateTokens(prompt)).toBeLessThan(contextWindow * 0.75);
 });
