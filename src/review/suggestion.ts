@@ -29,6 +29,29 @@ export async function usableSuggestion(replacement: Replacement, view: FileView)
   return lines === null || hasPlaceholder(lines) || isAltered(lines) ? null : lines;
 }
 
+const NEIGHBOURS = { lines: 2, minLength: 12, maxDifference: 0.3 };
+
+/**
+ * Whether a suggestion seems to hold an edited copy of a line beside those that it replaces, so that applying it would
+ * leave both. This errs toward yes, and is for suggestions that no second model has seen.
+ */
+export function rewritesNeighbour(suggestion: string, { startLine, endLine }: LineRange, view: FileView): boolean {
+  const file = linesByNumber(view, 'new');
+  const [lines, original] = [suggestion.split('\n'), linesFrom(file, startLine, endLine - startLine + 1)];
+  const beside = [startLine - NEIGHBOURS.lines, endLine + 1].flatMap((first) =>
+    linesFrom(file, first, NEIGHBOURS.lines),
+  );
+  const differenceTo = (others: readonly string[], line: string): number =>
+    Math.min(...others.map((other) => distance(other.trim(), line) / Math.max(other.trim().length, line.length)));
+  return (
+    lines.length > original.length &&
+    lines
+      .map((line) => line.trim())
+      .filter((line) => line.length >= NEIGHBOURS.minLength)
+      .some((line) => differenceTo(beside, line) < Math.min(NEIGHBOURS.maxDifference, differenceTo(original, line)))
+  );
+}
+
 /** Whether the model saw other text than the file holds, so that writing it back would lose the rest. */
 function isAltered(text: string): boolean {
   return hasBlob(text) || text.includes(VISIBLE_NUL);

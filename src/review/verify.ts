@@ -16,7 +16,7 @@ import { instructions, linesWithin, promptTokens, userPart } from './prompts.ts'
 import { describePoint, type RaisedPoint } from './raised.ts';
 import type { Affordability } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
-import { usableSuggestion } from './suggestion.ts';
+import { rewritesNeighbour, usableSuggestion } from './suggestion.ts';
 import { type CodeSections, codeTokens, type FinderReading, widened, withCandidateCode } from './verify-code.ts';
 
 /** What the verifier made of a candidate: a verdict, or the reason why there is none. */
@@ -193,7 +193,8 @@ async function ownFix(
   const asRead = editable.code?.newLines?.slice(startLine - 1, endLine).join('\n') ?? quote;
   const offered = { startLine, endLine, quote: written ?? asRead, suggestion: masker.mask(verdict.suggestion) };
   const suggestion = await usableSuggestion(offered, editable);
-  return suggestion === null ? null : { startLine, endLine, quote: masker.mask(quote), suggestion };
+  if (suggestion === null || rewritesNeighbour(suggestion, offered, editable)) return null;
+  return { startLine, endLine, quote: masker.mask(quote), suggestion };
 }
 
 function asReference(candidate: Candidate): Reference {

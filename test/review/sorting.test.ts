@@ -50,6 +50,18 @@ describe('the verifier', () => {
     ['supplies a suggestion', null, { suggestion: FIXED_LOOP.trim(), suggestionCorrect: null }, FIXED_LOOP],
     ['mends a suggestion', other, { suggestion: FIXED_LOOP, suggestionCorrect: false }, FIXED_LOOP],
     ['cannot offer broken code', other, { suggestion: 'for (let i = 0; {', suggestionCorrect: false }, null],
+    [
+      'cannot rewrite a line that it does not replace',
+      null,
+      { suggestion: `${FIXED_LOOP}\n    sum += items[i]?.price;` },
+      null,
+    ],
+    [
+      'may add a new line',
+      null,
+      { suggestion: `${FIXED_LOOP}\n    if (!items[i]) continue;` },
+      `${FIXED_LOOP}\n    if (!items[i]) continue;`,
+    ],
     ['leaves a right one when its own is broken', other, { suggestion: 'for ({', suggestionCorrect: true }, other],
   ])('%s', async (_, suggestion, fields, expected) => {
     const { report } = await run(cart, { find: finds(offByOne({ suggestion })), verify: verdict(fields) });
