@@ -121,7 +121,7 @@ async function attemptOnce(
   attempts.firstSentAt ??= call.sentAt;
   state.inFlight.add(call);
   try {
-    const signal = prompt.hasFallback ? deadline.halfway(model.name) : deadline.signal;
+    const signal = deadline.halfway(model.name, () => prompt.hasFallback === true || holdsUpOthers(state, model));
     const text = await callModel(state, model, prompt, signal);
     health.answered();
     rateLimit.answered();
@@ -146,6 +146,12 @@ async function attemptOnce(
   } finally {
     state.inFlight.delete(call);
   }
+}
+
+/** Whether a finder has answered nothing while another has, whose findings wait for it and for its slots. */
+function holdsUpOthers({ models: { finders, verifier } }: GatewayState, model: ConnectedModel): boolean {
+  const isSpare = finders.includes(model) && model !== verifier;
+  return isSpare && !model.health.hasAnswered && finders.some(({ health }) => health.hasAnswered);
 }
 
 /** The time after which a call that has been waiting since `since` is not sent again. */

@@ -158,13 +158,12 @@ export class Deadline {
     return this.#endsAt - Date.now();
   }
 
-  /** A signal that aborts after half of the remaining time, which leaves a fallback the other half if a model hangs. */
-  halfway(model: string): AbortSignal {
+  /** A signal that aborts after half of the remaining time if `givesWay` then, which leaves another model the rest. */
+  halfway(model: string, givesWay: () => boolean): AbortSignal {
     const ms = this.remainingMs() / 2;
-    const reason = new ModelError('unavailable', `${model} gave no answer in ${Math.ceil(ms / 1000)} s.`, {
-      lasting: true,
-    });
-    return AbortSignal.any([this.signal, this.#after(ms, reason)]);
+    const message = `${model} gave no answer in ${Math.ceil(ms / 1000)} s, half of what --timeout had left.`;
+    const reason = new ModelError('unavailable', message, { lasting: true });
+    return AbortSignal.any([this.signal, this.#after(ms, reason, givesWay)]);
   }
 
   /** Closing also ends the calls that are still in flight. */
@@ -173,9 +172,9 @@ export class Deadline {
     this.#closed.abort();
   }
 
-  #after(ms: number, reason: ModelError): AbortSignal {
+  #after(ms: number, reason: ModelError, isDue = (): boolean => true): AbortSignal {
     const controller = new AbortController();
-    this.#timers.push(setTimeout(() => controller.abort(reason), Math.min(ms, MAX_TIMER_MS)).unref());
+    this.#timers.push(setTimeout(() => isDue() && controller.abort(reason), Math.min(ms, MAX_TIMER_MS)).unref());
     return controller.signal;
   }
 }

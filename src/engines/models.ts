@@ -121,9 +121,14 @@ function outputShare(window: number): number {
 
 /** A model's health is remembered for the run, so that a hundred questions do not each discover that it is down. */
 class ModelHealth {
+  #hasAnswered = false;
   #failing = false;
   #failedInARow = 0;
   #down: { readonly error: ModelError; readonly until: number } | null = null;
+
+  get hasAnswered(): boolean {
+    return this.#hasAnswered;
+  }
 
   /** Whether the model's last question ended in an outage or a refusal. */
   get failing(): boolean {
@@ -139,6 +144,7 @@ class ModelHealth {
   }
 
   answered(): void {
+    this.#hasAnswered = true;
     this.#failing = false;
     this.#failedInARow = 0;
   }
