@@ -101,7 +101,9 @@ function applyVerdict(
         severity: severityBy(judgement.verdict, finding),
       }
     : asUnchecked(finding);
-  if (judged.confidence < Math.min(REFUTED_BELOW, settings.minConfidence)) return drop(judged, 'refuted');
+  // A false claim keeps the severity that it was made with, by which a later run knows it again.
+  if (judged.confidence < Math.min(REFUTED_BELOW, settings.minConfidence))
+    return drop({ ...judged, severity: finding.severity }, 'refuted');
   if (verdict?.worthFixing === false) return drop(judged, 'not-worth-fixing');
   return judged.confidence < settings.minConfidence ? drop(judged, 'low-confidence') : judged;
 }

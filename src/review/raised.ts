@@ -98,7 +98,7 @@ export function repeatedPoint(
     if (by !== 'us' || isGone(state) || location?.path !== finding.path) return false;
     const isSameClaim = id === finding.id || (category === finding.category && comparable(quote ?? '') === code);
     // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
-    const isTurnedDown = point.isRejected || (id === finding.id && isDismissed(state));
+    const isTurnedDown = (point.isRejected && severity !== 'info') || (id === finding.id && isDismissed(state));
     if (point.isNote && !isTurnedDown) return false;
     if (!isSameClaim || !(isTurnedDown || isAtLeast(severity, finding.severity))) return false;
     const atOldPlace = lines?.slice(location.startLine - 1, location.endLine).join('') ?? '';

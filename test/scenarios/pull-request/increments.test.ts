@@ -98,6 +98,29 @@ test('a rejected claim does not return as critical when the same commit is revie
   expect(await scene.summary()).toContain(SHARE.title);
 });
 
+test.each([
+  ['refuted', { confidence: 10 }],
+  ['not-worth-fixing', { worthFixing: false }],
+])('a small point that was %s does not hide a defect on its line', async (reason, verdict) => {
+  const scene = await gitlab.open();
+  const small = { ...SHARE, title: 'The name is vague', severity: 'info' };
+  scene.model.script = { find: finds([small]), verify: () => confirmAll(verdict) };
+  expect((await scene.run()).dropped).toMatchObject([{ reason }]);
+
+  scene.model.script = { find: finds([{ ...small, title: 'The name says too little' }, SHARE]) };
+  const report = await scene.run({ full: true });
+  expect(report.findings).toMatchObject([{ title: SHARE.title, status: 'new' }]);
+  expect(await scene.summary()).not.toContain('The name');
+});
+
+test('a refuted defect does not return in other words, although its verdict said that it need not be fixed', async () => {
+  const scene = await gitlab.open();
+  scene.model.script.verify = () => confirmAll({ confidence: 10, mustFix: false });
+  await scene.run();
+  scene.model.script = { find: finds([{ ...SHARE, title: 'Crashes in production' }]) };
+  expect((await scene.run({ full: true })).findings).toEqual([]);
+});
+
 test('on lines that were reviewed before, only serious findings are posted', async () => {
   const scene = await gitlab.open();
   scene.model.script.find = finds([]);
