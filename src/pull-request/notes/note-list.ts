@@ -50,7 +50,9 @@ export function notesAfter(
       if (!isPresumedMended) return [note];
       return isWhole && state ? [] : [{ ...note, state: 'presumed-mended' }];
     }
-    const again = fresh.filter((other) => isSamePoint(finding, other));
+    const again = fresh.filter(
+      (other) => isSamePoint(finding, other) || (state === 'declined' && isAlike(finding, other)),
+    );
     fresh = fresh.filter((other) => !again.includes(other));
     const repeats = review.dropped.filter(
       ({ reason, detail, confidence }) =>
@@ -68,11 +70,19 @@ export function notesAfter(
   return { at: session.commits, kept: [...kept, ...added], ...counts };
 }
 
-/** Whether two findings say the same, as far as our code can tell: one title, or one kind of claim, on the same code. */
+function isSamePlace(note: Finding, other: Finding): boolean {
+  return note.path === other.path && note.side === other.side && overlaps(note, other);
+}
+
+/** Whether two findings have one title and place. A line can hold two points, so other words are the verifier's to match. */
 function isSamePoint(note: Finding, other: Finding): boolean {
-  if (note.path !== other.path || note.side !== other.side || !overlaps(note, other)) return false;
+  return isSamePlace(note, other) && comparable(note.title).toLowerCase() === comparable(other.title).toLowerCase();
+}
+
+/** Whether a new note makes the same kind of claim on the same code, which is enough to keep a declined one away. */
+function isAlike(note: Finding, other: Finding): boolean {
   const isSameCode = note.category === other.category && comparable(note.quote) === comparable(other.quote);
-  return isSameCode || comparable(note.title).toLowerCase() === comparable(other.title).toLowerCase();
+  return isSamePlace(note, other) && isSameCode;
 }
 
 /** Whether a new note takes over from one whose lines were edited, and whose code can therefore not be compared. */

@@ -284,6 +284,17 @@ describe('a later review', () => {
   });
 
   test.each([
+    ['note', 'info', [UNTESTED, 'Another point', '`unit2` has no test']],
+    ['thread', 'major', [UNTESTED, '`unit2` has no test']],
+  ])('keeps a note beside a %s with another cause on its line', async (_, severity, titles) => {
+    const scene = await open();
+    scene.model.script.find = finds([{ ...notes(1)[0], title: 'Another point', severity }]);
+    const report = await scene.run({ full: true });
+    const listed = notesOf(report).map(({ title }) => title);
+    expect([listed.toSorted(), report.findings.length]).toEqual([titles.toSorted(), 3 - titles.length]);
+  });
+
+  test.each([
     ['in other words', again, repeatsNote({ severity: 'major' })],
     ['in the same words', notes(1)[0], () => confirmAll({ severity: 'minor' })],
   ])('gives a thread to a must-fix with the cause of a note, %s, and the note goes', async (_, found, verify) => {
