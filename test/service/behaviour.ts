@@ -2,6 +2,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs, listJobs, retryJob } from '../../src/service/storage/jobs.ts';
 import { getRun, listRecords, listRuns } from '../../src/service/storage/runs.ts';
+import { withinOneDay } from '../support/clock.ts';
 import { type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import {
@@ -339,6 +340,8 @@ export function serviceBehaviour(database: () => Database, { isQuick = false } =
   });
 
   describe('spending caps', () => {
+    beforeEach(withinOneDay);
+
     test('hold under parallel jobs, and the pull request that must wait is told until when', async () => {
       const prices = { 'compatible:scripted': { input: 1, output: 1 } };
       const usage = { prompt_tokens: 950_000, completion_tokens: 0 };

@@ -21,6 +21,7 @@ import {
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { getRun, listRecords, listRuns, removeOld, saveRun } from '../../src/service/storage/runs.ts';
 import { book, reserve, spendingByProject } from '../../src/service/storage/spending.ts';
+import { withinOneDay } from '../support/clock.ts';
 
 const FORGE = 'https://forge.example.test';
 export const LABEL = { forge: FORGE, project: 'acme/shop', number: 7, url: `${FORGE}/acme/shop/pulls/7` };
@@ -423,6 +424,7 @@ export function storageBehaviour(database: () => Database) {
   });
 
   describe('spending', () => {
+    beforeEach(withinOneDay);
     const BUDGET = { costUsd: 5, tokens: 1000 };
     const DAILY = { period: 'day', unit: 'costUsd', limit: 12 } as const;
     const spend = (amounts: object, fields = {}) =>

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished, vi } from 'vitest';
 
 /** An hour in seconds, as settings count time. */
@@ -34,4 +35,10 @@ export function withFakeTimers(work: () => void): void {
   } finally {
     vi.useRealTimers();
   }
+}
+
+/** Waits out the last minute of a day in UTC, so that a test of spending lies within one day by the database's clock. */
+export async function withinOneDay(): Promise<void> {
+  const left = new Date().setUTCHours(24, 0, 0, 0) - Date.now();
+  if (left < 60_000) await sleep(left + 1000);
 }
