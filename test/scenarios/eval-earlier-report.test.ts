@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { formatEvalReport } from '../../src/eval/format-eval-report.ts';
+import { evaluator, fileWith, judgeBy } from '../eval/harness.ts';
 import { cartRepository, finds, offByOne } from '../review/harness.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { evaluator, fileWith, judgeBy } from './harness.ts';
 
 const run = await evaluator();
 const repository = cartRepository();

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { contextOn, TOKEN, unwrap } from '../context/open-context.ts';
 import { clone, commits, openLocal, openRemote, serve } from '../git/support.ts';
 import { TestRepository } from '../support/repository.ts';
-import { contextOn, TOKEN, unwrap } from './open-context.ts';
 
 const code = (...body) =>
   ['export function send(socket, data) {', ...body, '  socket.write(data);', '}', ''].join('\n');

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { contextOn, TOKEN } from '../context/open-context.ts';
 import { AUTHORIZATION, clone, commits, fingerprint, numbered, openLocal, openRemote, serve } from '../git/support.ts';
 import { TestRepository } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { contextOn, TOKEN } from './open-context.ts';
 
 const RANGE = { kind: 'range', base: 'main', head: 'feature' } as const;
 const history = (path, startLine?, endLine = startLine) => ({ kind: 'history', path, startLine, endLine });

@@ -5,10 +5,10 @@ import { expect, test } from 'vitest';
 import { fetchSnapshot } from '../../src/git/links.ts';
 import { Mirror } from '../../src/git/mirror.ts';
 import { openNetwork } from '../../src/http/network.ts';
+import { commits, edits, openRemote, remoteAt, serve, word } from '../git/support.ts';
 import { gitAsync } from '../support/git-http.ts';
 import { repositoryWithChange, TestRepository } from '../support/repository.ts';
 import { scratchFolder, testScope, testSettings } from '../support/scratch.ts';
-import { commits, edits, openRemote, remoteAt, serve, word } from './support.ts';
 
 /** About 20 KB once compressed. */
 const noise = (seed: string) => createHash('shake256', { outputLength: 20_000 }).update(seed).digest('base64');
