@@ -17,7 +17,7 @@ export interface SetUp {
   readonly steps: readonly string[];
 }
 
-export interface Answers {
+export interface SetupAnswers {
   /** The chosen model and language. Null where the user chose none, so that the operator's settings still apply. */
   readonly model: string | null;
   readonly language: string | null;
@@ -52,7 +52,7 @@ export function dependsOnPipeline(root: string, kind: ForgeKind): boolean {
 }
 
 /** Adds the CI job and the settings file. What is already there is kept, so running it again changes nothing. */
-export async function setUpProject(root: string, kind: ForgeKind, answers: Answers): Promise<SetUp> {
+export async function setUpProject(root: string, kind: ForgeKind, answers: SetupAnswers): Promise<SetUp> {
   const { model, language, usualModel, pipeline } = answers;
   if (model !== null) checkChoice('model', model);
   if (language !== null) checkChoice('language', language);

@@ -7,7 +7,7 @@ import { type Category, type Finding, findingId, type Location } from '../core/f
 import type { Severity } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { type Position, rawTextParts } from './file-text.ts';
+import { type LinePosition, rawTextParts } from './file-text.ts';
 
 export interface HitText {
   readonly title: string;
@@ -15,7 +15,7 @@ export interface HitText {
 }
 
 /** One breach at one place. Hits with the same source, title and group become one finding. */
-export interface Hit extends HitText, Position {
+export interface Hit extends HitText, LinePosition {
   readonly file: ChangedFile;
   readonly source: string;
   readonly severity: Severity;

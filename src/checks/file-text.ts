@@ -5,7 +5,7 @@ import { codeOf, INNER_BREAK, isNotebook, readNotebook, withCellsDecoded } from 
 import { decodeFile, splitLines } from '../core/text.ts';
 
 /** One line on one side of a file's diff. */
-export interface Position {
+export interface LinePosition {
   readonly side: Side;
   readonly line: number;
 }
@@ -61,7 +61,7 @@ export function addedLines(file: ChangedFile): Array<{ line: number; text: strin
 }
 
 /** The nearest added line; in a file that only lost lines, the nearest removed one; else line 1. */
-export function nearestChange(file: ChangedFile, line: number): Position {
+export function nearestChange(file: ChangedFile, line: number): LinePosition {
   for (const side of ['new', 'old'] as const) {
     const numbers = changedLines(file, side).flatMap((changed) => lineNumber(changed, side) ?? []);
     const nearest = numbers.sort((a, b) => Math.abs(a - line) - Math.abs(b - line))[0];

@@ -12,7 +12,7 @@ import { decodeText, sha256, shorten } from '../core/text.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type Hit, toFindings } from './check.ts';
-import { addedLines, nearestChange, type Position, wholeText } from './file-text.ts';
+import { addedLines, type LinePosition, nearestChange, wholeText } from './file-text.ts';
 import type { SarifRegion, SarifResult, SarifRule, SarifRun } from './sarif-log.ts';
 import { artifactPaths, linterFolders, matchFiles, placesOf, type RepositoryFiles } from './sarif-paths.ts';
 
@@ -137,9 +137,9 @@ function unmatchedNotice(report: string, unmatched: readonly string[], masker: M
 }
 
 /** The first added line of a region. A result with no line is about the whole file, so it goes on its first change. */
-function changeFinder(settings: Settings): (file: ChangedFile, region: SarifRegion) => Position | undefined {
+function changeFinder(settings: Settings): (file: ChangedFile, region: SarifRegion) => LinePosition | undefined {
   const added = new Map<ChangedFile, Array<{ line: number }>>();
-  const firstChanges = new Map<ChangedFile, Position>();
+  const firstChanges = new Map<ChangedFile, LinePosition>();
   return (file, region) => {
     const first =
       [region.startLine, region.endLine].find((line) => line && line > 0) ?? lineAtOffset(file, region, settings);
@@ -167,7 +167,7 @@ function describer(
   files: readonly ChangedFile[],
   settings: Settings,
   masker: Masker,
-): (result: SarifResult, file: ChangedFile) => Omit<Hit, 'file' | keyof Position> {
+): (result: SarifResult, file: ChangedFile) => Omit<Hit, 'file' | keyof LinePosition> {
   const isNeverSent = neverSendMatcher(settings.neverSend, files);
   const { driver, extensions } = run.tool;
   const rules = new Map(

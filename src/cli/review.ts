@@ -18,7 +18,7 @@ import { plural } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
 import { hasOpenFinding, notesOf } from '../report/digest.ts';
 import { formatReport } from '../report/format-report.ts';
-import type { Excerpt } from '../report/terminal/terminal-finding.ts';
+import type { CodeFrame } from '../report/terminal/terminal-finding.ts';
 import { type CommandInput, RESULT_OPTIONS } from './options.ts';
 import { openOutput } from './output.ts';
 import { NoAnswerError, withQuestions } from './questions.ts';
@@ -46,7 +46,7 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
   );
   const { report, code, encodings = [] } = finished;
 
-  const excerpt = ({ id }: Finding): Excerpt | null => {
+  const excerpt = ({ id }: Finding): CodeFrame | null => {
     const lines = code.get(id);
     return lines ? { startLine: 1, lines } : null;
   };

@@ -1,7 +1,7 @@
 import { LEFT_OUT_LINE } from '../core/blobs.ts';
 import { type ChangedFile, contains, type Hunk, hunkRange, type LineRange, linePosition } from '../core/change.ts';
 import { isText } from '../core/file-content.ts';
-import type { History, HistoryCut, HistoryEffort, HistoryReader, Revision } from '../core/history.ts';
+import type { CommitHistory, HistoryCut, HistoryEffort, HistoryReader, Revision } from '../core/history.ts';
 import type { Notice } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import { isCiphertext, isSops } from '../git/ciphertext.ts';
@@ -17,7 +17,7 @@ import type { OpenFile } from './source-file.ts';
 /** What reading history needs in order to refuse, decode and mask what it finds. */
 export interface HistoryAccess {
   /** Null for a patch outside a repository, and before a repository's first commit. */
-  readonly history: History | null;
+  readonly history: CommitHistory | null;
   /** The changed files that may be sent, unmasked. */
   readonly changed: readonly ChangedFile[];
   readonly masker: Masker;

@@ -10,7 +10,7 @@ import { importedPackages, importStatements } from './imported-roots.ts';
 import { type Meaning, meaningOf } from './names/meaning.ts';
 import type { Resolver } from './names/resolver.ts';
 import { formatPath, matchingLine, numberedLines } from './numbered-lines.ts';
-import { type ReadAnswer, readRange } from './read-range.ts';
+import { type ReadLookupAnswer, readRange } from './read-range.ts';
 import {
   type DefinitionSite,
   type Definitions,
@@ -54,7 +54,7 @@ interface LookupContext {
 }
 
 /** Each look-up's lines of text. */
-type Answers = Map<CheckedLookup, string[] | ReadAnswer>;
+type Answers = Map<CheckedLookup, string[] | ReadLookupAnswer>;
 type Handler = (requests: readonly CheckedLookup[], context: LookupContext) => Promise<Answers>;
 
 /** A handler answers all the look-ups of its kind together, so that they share one search or read. */
@@ -116,7 +116,7 @@ async function check(lookup: Lookup, share: number, codebase: Codebase): Promise
   return { ...lookup, path, query, share, tree: await codebase.treeOf(path) };
 }
 
-interface Result extends ReadAnswer {
+interface Result extends ReadLookupAnswer {
   readonly title: string;
 }
 

@@ -10,7 +10,7 @@ import { type IsInPrompt, lineOfRow, withoutShown } from './shown-rows.ts';
 import type { SourceFile } from './source-file.ts';
 
 /** The answer to a `read`, which knows how to fit into less room. */
-export interface ReadAnswer {
+export interface ReadLookupAnswer {
   readonly rows: readonly string[];
   /** As many lines as fit, where to read on, and an outline of the rest. */
   cutTo(maxTokens: number): string[];
@@ -46,7 +46,7 @@ export async function readRange(
   request: ReadRequest,
   isInPrompt: IsInPrompt,
   sureTokens: number,
-): Promise<ReadAnswer> {
+): Promise<ReadLookupAnswer> {
   const startLine = Math.max(1, Math.trunc(request.startLine ?? 1));
   const wantedEnd = request.endLine && request.endLine >= startLine ? Math.trunc(request.endLine) : lines.length;
   const range = { startLine, endLine: Math.min(wantedEnd, lines.length) };

@@ -65,7 +65,7 @@ export interface HistoryReader {
 }
 
 /** The commits that lead up to a change. Nothing that came after its base can be reached. */
-export interface History {
+export interface CommitHistory {
   /** The blob of a file after the change. */
   blobOf(path: string): Promise<string | null>;
   /** Its time starts now. */

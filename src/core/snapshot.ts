@@ -1,5 +1,5 @@
 import type { Change } from './change.ts';
-import type { History } from './history.ts';
+import type { CommitHistory } from './history.ts';
 
 export interface SearchQuery {
   /** Literal, case-sensitive strings; a line that holds any of them is a hit. */
@@ -55,7 +55,7 @@ export interface OpenChange {
   /** What `.gitattributes` says of the paths, read from the same place as `rules`. */
   attributes(paths: readonly string[]): Promise<Map<string, PathAttribute>>;
   /** The commits before the change; null where there are none, as for a patch outside a repository. */
-  readonly history: History | null;
+  readonly history: CommitHistory | null;
   /** Submodules and installed dependencies. */
   roots(): Promise<readonly CodeRoot[]>;
   close(): Promise<void>;

@@ -24,7 +24,7 @@ import {
   type TokenCounts,
 } from './engine.ts';
 import type { ConnectedModel, ModelRoles } from './models.ts';
-import { MIN_ANNOUNCED_WAIT_MS, type Place } from './rate-limit.ts';
+import { MIN_ANNOUNCED_WAIT_MS, type QueuePosition } from './rate-limit.ts';
 
 const BACK_OFF = { attempts: 4, firstMs: 500 };
 const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
@@ -77,7 +77,7 @@ type Trace = (
 
 /** What a call remembers between its attempts. */
 interface Attempts {
-  readonly place: Place;
+  readonly place: QueuePosition;
   /** The failures so far, a rate limit's refusals left out. */
   failures: number;
   firstSentAt?: number;

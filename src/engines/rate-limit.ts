@@ -14,13 +14,13 @@ export const MIN_ANNOUNCED_WAIT_MS = 3000;
 const NOTE_INTERVAL_MS = 60_000;
 
 /** A call's place in the line, which it keeps between attempts so that later and smaller calls cannot starve it. */
-export interface Place {
+export interface QueuePosition {
   number: number;
   refusals: number;
 }
 
 interface Waiter {
-  readonly place: Place;
+  readonly place: QueuePosition;
   /** The time after which a turn is of no use. */
   readonly latest: number;
   /** Gives the call its turn, or fails it with the reason. */
@@ -55,12 +55,12 @@ export class RateLimit {
     return this.#pause !== null && Date.now() < this.#pause.until;
   }
 
-  takePlace(): Place {
+  takePlace(): QueuePosition {
     return { number: ++this.#places, refusals: 0 };
   }
 
   /** Resolves when the call may be sent. Throws the provider's refusal as soon as that would be after `latest`. */
-  async turn(place: Place, latest: number, signal: AbortSignal): Promise<void> {
+  async turn(place: QueuePosition, latest: number, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     if (!this.isPaused && this.#waiting.size === 0) return;
     await new Promise<void>((resolve, reject) => {
@@ -83,7 +83,7 @@ export class RateLimit {
     });
   }
 
-  refused(place: Place, refusal: ModelError): void {
+  refused(place: QueuePosition, refusal: ModelError): void {
     if (++place.refusals % REFUSALS_IN_ONE_PLACE === 0) place.number = ++this.#places;
     this.#stretch ??= { startedAt: Date.now(), pauses: 0 };
     const { retry } = refusal.details;

@@ -22,14 +22,14 @@ export function withSettings({ name, layers }: Configuration, settings: Partial<
 }
 
 /** What a run compares. */
-export interface Compared {
+export interface Comparison {
   /** The operator's own settings, then each config file laid over them. */
   readonly configurations: readonly [Configuration, ...Configuration[]];
   readonly earlier: readonly EarlierConfiguration[];
 }
 
 /** Reads the `--against` files, each a config file or an earlier report, and names what they hold after them. */
-export async function readCompared(layers: SettingsLayers, files: readonly string[], cwd: string): Promise<Compared> {
+export async function readCompared(layers: SettingsLayers, files: readonly string[], cwd: string): Promise<Comparison> {
   const others: Configuration[] = [];
   const earlier: EarlierConfiguration[] = [];
   const taken = new Set([BASELINE, JUDGE]);

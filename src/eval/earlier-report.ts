@@ -5,7 +5,7 @@ import { type CaseFailure, type CaseReview, claimKey, claimSchema } from './revi
 import { spendSchema } from './spend.ts';
 
 /** The two commits of a case. */
-export interface Commits {
+export interface CaseCommits {
   readonly base: string;
   readonly head: string;
 }
@@ -17,7 +17,7 @@ export interface EarlierConfiguration {
   readonly models: readonly string[];
   readonly depth: string;
   readonly minConfidence: number;
-  reviewOf(caseId: string, commits: Commits): CaseReview | CaseFailure;
+  reviewOf(caseId: string, commits: CaseCommits): CaseReview | CaseFailure;
 }
 
 const reviewSchema = z.object({
@@ -71,7 +71,7 @@ function earlierReview(
   file: string,
   { reviews, unjudged, failures, minConfidence }: z.output<typeof configurationSchema>,
   caseId: string,
-  commits: Commits,
+  commits: CaseCommits,
 ): CaseReview | CaseFailure {
   const review = [...reviews, ...unjudged].find((each) => each.case === caseId);
   if (!review) {

@@ -2,9 +2,9 @@ import { operatorSettings } from '../config/resolve.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { REFUTED_BELOW } from '../review/candidates.ts';
 import { asksForNoJudge, type Configuration } from './configurations.ts';
-import type { Commits, EarlierConfiguration } from './earlier-report.ts';
-import { claimsOn, type Figures, figuresOf, hasThread } from './figures.ts';
-import type { Judgement, LabelVerdict } from './judge.ts';
+import type { CaseCommits, EarlierConfiguration } from './earlier-report.ts';
+import { claimsOn, type EvalFigures, figuresOf, hasThread } from './figures.ts';
+import type { CaseJudgement, LabelVerdict } from './judge.ts';
 import { type Label, labelsOf } from './labels.ts';
 import type { CaseFailure, CaseReview, ReviewClaim } from './review-case.ts';
 import type { CaseRun } from './run-case.ts';
@@ -20,7 +20,7 @@ import {
   shown,
   shownAs,
 } from './score.ts';
-import { type Spend, totalSpend } from './spend.ts';
+import { type EvalSpend, totalSpend } from './spend.ts';
 
 /** The JSON report. Fields are only ever added. */
 export interface EvalReport {
@@ -34,10 +34,10 @@ export interface EvalReport {
   readonly replayed: boolean;
   /** How many reviews and judgements came from earlier runs. */
   readonly reused: number;
-  readonly judge: { readonly model: string; readonly spend: Spend };
+  readonly judge: { readonly model: string; readonly spend: EvalSpend };
   readonly configurations: readonly ConfigurationReport[];
   /** The figures on the cases that every configuration scored. Null when no configuration scored any other. */
-  readonly sharedCases: ReadonlyArray<Figures & { readonly name: string }> | null;
+  readonly sharedCases: ReadonlyArray<EvalFigures & { readonly name: string }> | null;
   /** The labels of each case that has any, in the order that verdicts refer to. */
   readonly labels: ReadonlyArray<{
     readonly case: string;
@@ -56,7 +56,7 @@ interface Column {
 }
 
 /** The results of one configuration. Every figure covers the scored cases alone. */
-export interface ConfigurationReport extends Column, Figures {
+export interface ConfigurationReport extends Column, EvalFigures {
   readonly cuts: ReadonlyArray<Score & { readonly minConfidence: number }>;
   readonly failures: ReadonlyArray<CaseFailure & { readonly case: string }>;
   /** Known defects with no thread. */
@@ -71,7 +71,7 @@ export interface ConfigurationReport extends Column, Figures {
 }
 
 /** One review, with all that `--against` needs to judge it again. */
-interface ReviewReport<Claim> extends Partial<Commits>, Pick<CaseReview, 'spend' | 'roundsInARow' | 'maxComments'> {
+interface ReviewReport<Claim> extends Partial<CaseCommits>, Pick<CaseReview, 'spend' | 'roundsInARow' | 'maxComments'> {
   readonly case: string;
   readonly findings: ReadonlyArray<Claim & { readonly shownAs: ShownAs }>;
 }
@@ -162,7 +162,7 @@ function onSharedCases(all: readonly ConfigurationReport[], runs: readonly CaseR
   return all.map(({ name }) => ({ name, ...figuresOf(shared.flatMap((run) => judgedReview(run, name))) }));
 }
 
-function verdictsOf({ judgement }: CaseRun): Judgement | null {
+function verdictsOf({ judgement }: CaseRun): CaseJudgement | null {
   return judgement && 'verdicts' in judgement ? judgement : null;
 }
 

@@ -9,7 +9,7 @@ import {
   score,
   shown,
 } from './score.ts';
-import { type Spend, totalSpend } from './spend.ts';
+import { type EvalSpend, totalSpend } from './spend.ts';
 
 /** A count, and what it is counted out of. */
 export interface Share {
@@ -18,7 +18,7 @@ export interface Share {
 }
 
 /** One configuration's figures over some scored cases. The fields of `Score` are about its threads. */
-export interface Figures extends Score {
+export interface EvalFigures extends Score {
   readonly scoredCases: number;
   readonly cleanCases: number;
   readonly defects: number;
@@ -36,12 +36,12 @@ export interface Figures extends Score {
   readonly notesWithSuggestion: Share;
   /** `reviews` counts those that say how many rounds they took. */
   readonly roundsInARow: { readonly median: number | null; readonly highest: number | null; readonly reviews: number };
-  readonly spend: Spend;
+  readonly spend: EvalSpend;
   readonly medianCostUsd: number | null;
   readonly medianSeconds: number | null;
 }
 
-export function figuresOf(reviews: readonly JudgedReview[]): Figures {
+export function figuresOf(reviews: readonly JudgedReview[]): EvalFigures {
   const threads = reviews.flatMap(shown('thread'));
   const notes = reviews.flatMap(shown('note'));
   const clean = reviews.filter(({ testCase }) => testCase.kind === 'clean');

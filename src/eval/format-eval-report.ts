@@ -5,7 +5,7 @@ import { terminalDocument, terminalSection } from '../render/terminal.ts';
 import { createScreen } from '../report/terminal/screen.ts';
 import { logSafeJson } from '../report/terminal-text.ts';
 import type { ConfigurationReport, EvalReport, Miss } from './eval-report.ts';
-import type { Figures, Share } from './figures.ts';
+import type { EvalFigures, Share } from './figures.ts';
 import type { ClaimVerdict } from './judge.ts';
 import type { BenchmarkScore, Score } from './score.ts';
 
@@ -62,13 +62,13 @@ function overview(report: EvalReport): Table {
   return { header, rows: judged ? [...about, ...rows] : about };
 }
 
-function figures(columns: ReadonlyArray<Figures & { readonly name: string }>, { replayed }: EvalReport): Table {
-  const row = (label: string, cell: (each: Figures) => Value): string[] => [
+function figures(columns: ReadonlyArray<EvalFigures & { readonly name: string }>, { replayed }: EvalReport): Table {
+  const row = (label: string, cell: (each: EvalFigures) => Value): string[] => [
     label,
     ...columns.map((each) => String((each.scoredCases > 0 ? cell(each) : undefined) ?? UNKNOWN)),
   ];
-  const benchmarkRows = (label: string, which: keyof Figures['benchmark']): string[][] => {
-    const cell = (show: (score: BenchmarkScore) => Value) => (each: Figures) => show(each.benchmark[which]);
+  const benchmarkRows = (label: string, which: keyof EvalFigures['benchmark']): string[][] => {
+    const cell = (show: (score: BenchmarkScore) => Value) => (each: EvalFigures) => show(each.benchmark[which]);
     if (columns.every(({ benchmark }) => benchmark[which].trueLabels + benchmark[which].matching === 0)) return [];
     return [
       row(

@@ -73,7 +73,7 @@ export const judgementSchema = z.object({
 
 export type ClaimVerdict = z.output<typeof verdictSchema>;
 export type LabelVerdict = z.output<typeof labelVerdictSchema>;
-export type Judgement = z.output<typeof judgementSchema>;
+export type CaseJudgement = z.output<typeof judgementSchema>;
 
 /** Every configuration's claims, each once, in an order that does not reveal where they came from. */
 export function poolClaims(reviews: readonly CaseReview[]): BlindClaim[] {
@@ -100,7 +100,7 @@ export async function judgeClaims(
   session: ReviewSession,
   claims: readonly BlindClaim[],
   testCase: Case,
-): Promise<Judgement> {
+): Promise<CaseJudgement> {
   const [model] = session.gateway.finders;
   if (!model) throw new Error('The judge has no model');
   const spent = startMeter(session.gateway);
@@ -181,7 +181,7 @@ function claimVerdicts(
   answers: readonly BatchAnswer[],
   indexesOf: (numbers: readonly number[]) => number[],
   defectCount: number,
-): Judgement['verdicts'] {
+): CaseJudgement['verdicts'] {
   const causeOf = causeFinder(answers.flatMap(({ links }) => links));
   const entries = answers
     .flatMap(({ claims }) => claims)

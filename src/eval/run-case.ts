@@ -9,9 +9,9 @@ import { createMasker } from '../secrets/masker.ts';
 import { withCaseSession } from './case-session.ts';
 import type { Case } from './cases.ts';
 import { asksForNoJudge, type Configuration, withSettings } from './configurations.ts';
-import type { Commits, EarlierConfiguration } from './earlier-report.ts';
+import type { CaseCommits, EarlierConfiguration } from './earlier-report.ts';
 import { folderName } from './files.ts';
-import { type Judgement, judgeClaims, judgementSchema, poolClaims } from './judge.ts';
+import { type CaseJudgement, judgeClaims, judgementSchema, poolClaims } from './judge.ts';
 import { labelsOf } from './labels.ts';
 import { type CaseChange, prepareCase } from './prepare-case.ts';
 import { promptsKey, type Results, settingsKey } from './results.ts';
@@ -33,14 +33,14 @@ export interface Evaluation {
 export interface CaseRun {
   readonly testCase: Case;
   /** Null when the case could not be prepared. */
-  readonly commits: Commits | null;
+  readonly commits: CaseCommits | null;
   /** The review of each configuration, by name. */
   readonly reviews: ReadonlyMap<string, CaseReview | CaseFailure>;
   /** Null when no judge is wanted, or no review was finished. */
-  readonly judgement: Judgement | CaseFailure | null;
+  readonly judgement: CaseJudgement | CaseFailure | null;
 }
 
-const NOTHING_JUDGED: Judgement = { verdicts: {}, labels: [], spend: totalSpend([]) };
+const NOTHING_JUDGED: CaseJudgement = { verdicts: {}, labels: [], spend: totalSpend([]) };
 
 /** Reviews the case with each configuration, then judges all that they and the earlier runs found together. */
 export async function runCase(testCase: Case, evaluation: Evaluation): Promise<CaseRun> {
@@ -78,7 +78,7 @@ function review(work: CaseWork, configuration: Configuration): Promise<CaseRevie
   return work.results.once(slot, () => inSession(work, configuration, reviewCase));
 }
 
-async function judgeTogether(work: CaseWork, reviews: readonly CaseReview[]): Promise<Judgement> {
+async function judgeTogether(work: CaseWork, reviews: readonly CaseReview[]): Promise<CaseJudgement> {
   const { judge, testCase } = work;
   const claims = poolClaims(reviews);
   const labels = labelsOf(testCase);

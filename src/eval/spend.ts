@@ -11,10 +11,10 @@ export const spendSchema = z.object({
   seconds: z.number(),
 });
 
-export type Spend = z.output<typeof spendSchema>;
+export type EvalSpend = z.output<typeof spendSchema>;
 
 /** Starts a clock, and returns a function that reads it together with the gateway's usage. */
-export function startMeter(gateway: Gateway): () => Spend {
+export function startMeter(gateway: Gateway): () => EvalSpend {
   const startedAt = Date.now();
   return () => {
     const { calls, inputTokens, outputTokens, costUsd } = gateway.usage();
@@ -22,7 +22,7 @@ export function startMeter(gateway: Gateway): () => Spend {
   };
 }
 
-export function totalSpend(spends: readonly Spend[]): Spend {
+export function totalSpend(spends: readonly EvalSpend[]): EvalSpend {
   const paid = spends.filter(({ calls }) => calls > 0);
   const isPriced = paid.length > 0 && paid.every(({ costUsd }) => costUsd !== null);
   return {

@@ -20,13 +20,13 @@ const MAX_FORGE_TERMS = 5;
 const MAX_FORGE_PATHS = 40;
 
 /** The bytes that a run may fetch, which the search and history both spend. */
-export interface Allowance {
+export interface FetchAllowance {
   readonly total: number;
   spent: number;
 }
 
 /** Fetches blobs for searching until `fetchBudgetMb` is spent. Files that are read by name do not count. */
-export class FetchBudget implements Allowance {
+export class FetchBudget implements FetchAllowance {
   readonly total: number;
   spent = 0;
   readonly #mirror: Mirror;

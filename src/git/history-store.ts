@@ -5,7 +5,7 @@ import { ServiceError } from '../core/errors.ts';
 import type { HistoryCut } from '../core/history.ts';
 import { splitLines } from '../core/text.ts';
 import { readShallow } from './checkout.ts';
-import { type Allowance, meterFetch } from './fetch-budget.ts';
+import { type FetchAllowance, meterFetch } from './fetch-budget.ts';
 import type { Git } from './git.ts';
 import type { Mirror } from './mirror.ts';
 import { ObjectStore } from './object-store.ts';
@@ -34,7 +34,7 @@ const MAX_TIMEOUTS = 2;
 export class HistoryStore {
   readonly objects: ObjectStore;
   readonly #supply: HistorySupply;
-  readonly #allowance: Allowance;
+  readonly #allowance: FetchAllowance;
   readonly #inTurn = pLimit(1);
   #spent = 0;
   /** How deep commits were fetched, and the bytes that each generation took in the last fetch. */
@@ -43,7 +43,7 @@ export class HistoryStore {
   #hasFailed = false;
   #timeouts = 0;
 
-  private constructor(objects: ObjectStore, supply: HistorySupply, allowance: Allowance) {
+  private constructor(objects: ObjectStore, supply: HistorySupply, allowance: FetchAllowance) {
     this.objects = objects;
     this.#supply = supply;
     this.#allowance = allowance;
@@ -63,7 +63,7 @@ export class HistoryStore {
     mirror: Mirror,
     address: RemoteAddress,
     { base, targetRef }: { readonly base: string; readonly targetRef: string },
-    allowance: Allowance,
+    allowance: FetchAllowance,
   ): Promise<HistoryStore> {
     const { store, checkout, context } = mirror;
     // The cache may hold any part of the base's history, and what is found must not depend on earlier runs.

@@ -4,8 +4,8 @@ import { sumBy, thoseThatFit } from '../core/collections.ts';
 import { ServiceError } from '../core/errors.ts';
 import type {
   BlobPair,
+  CommitHistory,
   EarlierName,
-  History,
   HistoryCut,
   HistoryEffort,
   HistoryLog,
@@ -40,7 +40,7 @@ export function openHistory(
   { objects, base, head }: ChangeEnds,
   maxFileBytes: number,
   signal: AbortSignal,
-): History {
+): CommitHistory {
   return {
     blobOf: async (path) => (await objects.listTree(head, [path])).get(path)?.id ?? null,
     async reader(effort): Promise<HistoryReader> {

@@ -49,7 +49,7 @@ const MAX_SHARE_WITH_EXTRAS = 0.8;
 /** A narrower plan that still does not fit is taken only if it needs at most this share of what the wider one does. */
 const MAX_SHARE_OF_WIDER_PLAN = 0.9;
 
-interface Plan {
+interface JobPlan {
   readonly jobs: readonly Job[];
   readonly notices: readonly Notice[];
 }
@@ -59,12 +59,12 @@ interface Plan {
  * loses the code around its hunks, and then gets shards of twice the size, which halves the cost of instructions and
  * answers. `reader` is the session that the plan's jobs must run in.
  */
-export async function planWithinBudget<Own extends Plan>(
+export async function planWithinBudget<Own extends JobPlan>(
   session: ReviewSession,
   makePlan: (reader: ReviewSession, maxShardTokens: number) => Promise<Own>,
 ): Promise<{ readonly plan: Own; readonly reader: ReviewSession }> {
   const { context, gateway, finders } = session;
-  const shareOf = ({ jobs }: Plan): number =>
+  const shareOf = ({ jobs }: JobPlan): number =>
     gateway.forecast(
       jobs.flatMap((job) => [...findingCalls(job), verifyingCall(session, job)]),
       0,

@@ -3,7 +3,7 @@ import { credential, type Literal, lineBefore, literalAt, matchAt, type SecretSp
 import { isPositionalPassword } from './secret-values.ts';
 
 /** Where a command takes a password. Options that say so in their name, such as `--password`, need no entry. */
-interface Command {
+interface PasswordCommand {
   /** The program's names, separated by spaces as all lists here are. */
   readonly names: string;
   /** The word that makes it a command with a password, such as `login`. */
@@ -20,7 +20,7 @@ interface Command {
 
 const LOGIN = /^(?:login|auth|log-in)$/;
 const USER = /^[^:]*:/;
-const COMMANDS: readonly Command[] = [
+const COMMANDS: readonly PasswordCommand[] = [
   {
     names: 'mysql mysqldump mysqlimport mysqlcheck mysqlpump mysqlsh mariadb mariadb-dump mariadb-admin',
     attached: '-p',
@@ -94,7 +94,7 @@ const READERS: ReadonlyArray<readonly [reader: RegExp, prefix: RegExp]> = [
   [/^[^|;]*(?:--password-stdin|--passphrase-fd|--with-token|secrets? (?:create|put))/, /^/],
 ];
 
-const BY_NAME = new Map<string, Command[]>();
+const BY_NAME = new Map<string, PasswordCommand[]>();
 for (const command of COMMANDS) {
   for (const name of command.names.split(' ')) BY_NAME.set(name, [...(BY_NAME.get(name) ?? []), command]);
 }
@@ -145,7 +145,7 @@ export function findCommandPasswords(text: string): SecretSpan[] {
 }
 
 /** A quick test before the slow reading of words, since names such as `ab` and `http` are ordinary words too. */
-function mayHavePassword({ position }: Command, text: string, index: number): boolean {
+function mayHavePassword({ position }: PasswordCommand, text: string, index: number): boolean {
   return position !== undefined || /[\s"'][-/]/.test(text.slice(index, index + MAX_LINE_LENGTH));
 }
 
@@ -172,7 +172,7 @@ function wordsAt(text: string, index: number, isList: boolean): Word[] {
 }
 
 /** Each word that holds a password, and how far into it the password starts. */
-function passwordsAmong(words: readonly Word[], command: Command): Array<[Word, number]> {
+function passwordsAmong(words: readonly Word[], command: PasswordCommand): Array<[Word, number]> {
   const { verb, prefix, position } = command;
   if (verb && !words.some(({ text }) => verb.test(text))) return [];
   const [options, attached] = [command.options?.split(' ') ?? [], command.attached?.split(' ') ?? []];

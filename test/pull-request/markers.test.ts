@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../src/core/text.ts';
-import { fitSummary, SUMMARY_MARKER_LIMIT, storable } from '../../src/pull-request/markers/fit.ts';
+import { fitSummary, MAX_SUMMARY_MARKER_LENGTH, storable } from '../../src/pull-request/markers/fit.ts';
 import { mergeLedgers, readHistory } from '../../src/pull-request/markers/history.ts';
 import { envelopeOf, marker, payloadOf, withMarker } from '../../src/pull-request/markers/marker.ts';
 import { NO_TOTALS } from '../../src/pull-request/spending.ts';
@@ -141,7 +141,7 @@ test('a summary marker never passes 8 KB, and never loses a finding or an annota
         totals: NO_TOTALS,
       };
       const { payload, spills } = fitSummary(whole, NO_LEDGER);
-      expect(marker('summary', payload).length).toBeLessThanOrEqual(SUMMARY_MARKER_LIMIT);
+      expect(marker('summary', payload).length).toBeLessThanOrEqual(MAX_SUMMARY_MARKER_LENGTH);
       for (const spill of spills) expect(marker('ledger', spill).length).toBeLessThan(25_000);
       expect(mergeLedgers([...spills, payload.ledger])).toEqual(ledger);
       expect(fitSummary(whole, mergeLedgers(spills)).spills).toEqual([]);

@@ -5,13 +5,13 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import { emptyReport } from '../../src/core/report.ts';
 import type { Database } from '../../src/service/storage/database.ts';
 import {
+  type ClaimedJob,
   claimJobs,
   countJobs,
   type Disposition,
   dismissJob,
   endJob,
   isRetryDue,
-  type Job,
   listJobs,
   renewLease,
   requestJob,
@@ -58,7 +58,7 @@ export async function claimDue(database: Database, limit = 100, forge = FORGE) {
   return claimJobs(database, forge, limit, HOUR);
 }
 
-function finish(database: Database, job: Job, disposition: Disposition, fields = {}, debounce = 0) {
+function finish(database: Database, job: ClaimedJob, disposition: Disposition, fields = {}, debounce = 0) {
   const ending = { disposition, title: null, seen: job.seen, lookAgainInSeconds: null, ...fields };
   return database.transaction((sql) => endJob(sql, job, ending, debounce));
 }
@@ -88,7 +88,7 @@ export function storageBehaviour(database: () => Database) {
     requestJob(database(), { ...LABEL, head: null, revision: null, ...fields }, debounce);
   const claim = async () => (await claimDue(database(), 1))[0] ?? null;
   const dueNumbers = async () => (await claimDue(database())).map(({ number }) => number).sort();
-  const end = (job: Job, disposition: Disposition, fields = {}, debounce = 0) =>
+  const end = (job: ClaimedJob, disposition: Disposition, fields = {}, debounce = 0) =>
     finish(database(), job, disposition, fields, debounce);
   const pass = (seconds: number) => letPass(database(), seconds);
   const jobs = () => listJobs(database());
@@ -429,7 +429,8 @@ export function storageBehaviour(database: () => Database) {
     const DAILY = { period: 'day', unit: 'costUsd', limit: 12 } as const;
     const spend = (amounts: object, fields = {}) =>
       book(database(), { ...LABEL, run: randomUUID(), ...fields }, { costUsd: 0, tokens: 0, ...amounts });
-    const reserveFor = (job: Job, caps = [DAILY]) => reserve(database(), { ...LABEL, run: job.lease }, BUDGET, caps);
+    const reserveFor = (job: ClaimedJob, caps = [DAILY]) =>
+      reserve(database(), { ...LABEL, run: job.lease }, BUDGET, caps);
     async function ask(number: number, caps = [DAILY]) {
       await request({ number });
       return reserveFor(await claim(), caps);

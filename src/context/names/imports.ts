@@ -14,7 +14,7 @@ export interface Import {
 }
 
 /** How a family of languages finds its names. */
-export interface Dialect {
+export interface ImportDialect {
   /** How a module is found: see `moduleFinder`. */
   readonly modules: 'node' | 'python' | 'go' | 'rust' | 'dart' | 'path' | 'namespace';
   /** What a file sees with no import: nothing, its folder, its namespace, or the whole program. */
@@ -30,7 +30,7 @@ export interface Dialect {
 }
 
 // Imports are read from the text, since asking whether a file can mean a name must cost far less than parsing it.
-const DIALECTS: readonly Dialect[] = [
+const DIALECTS: readonly ImportDialect[] = [
   {
     modules: 'node',
     sees: 'nothing',
@@ -102,7 +102,7 @@ const DIALECTS: readonly Dialect[] = [
 const BY_EXTENSION = new Map(DIALECTS.flatMap((one) => one.extensions.map((extension) => [`.${extension}`, one])));
 
 /** A file's dialect, by its extension or else by the `#!` line of its text. */
-export function dialectOf(path: string, text = ''): Dialect | undefined {
+export function dialectOf(path: string, text = ''): ImportDialect | undefined {
   const known = BY_EXTENSION.get(posix.extname(path).toLowerCase());
   if (known || !text) return known;
   const [extension] = Object.values(languageOf(path, text)?.grammars ?? {}).flat();

@@ -6,12 +6,12 @@ import { foldersAbove } from '../../git/names.ts';
 import type { GuardedTree } from '../codebase.ts';
 import { rankPaths } from '../search.ts';
 import { moduleKey, moduleName } from '../words.ts';
-import { type Dialect, dialectOf, type Import } from './imports.ts';
+import { dialectOf, type Import, type ImportDialect } from './imports.ts';
 
 /** Finds files by what code calls them. It knows paths and manifests, and reads no code. */
 export interface Modules {
   /** The files that an import stands for; none for a library's. A namespace gives the files that may declare it. */
-  filesOf(imported: Import, from: string, dialect: Dialect | undefined): Promise<readonly string[]>;
+  filesOf(imported: Import, from: string, dialect: ImportDialect | undefined): Promise<readonly string[]>;
   /** The files that are named like a type or module, and that `from` could use. */
   named(name: string, from: string): readonly string[];
   /** The other files of a file's folder that it could use. */
@@ -62,7 +62,7 @@ export function moduleFinder(tree: GuardedTree, paths: readonly string[]): Modul
   const values = new Map<string, Promise<unknown>>();
   const jsonOf = (path: string): Promise<unknown> => remember(values, path, async () => parseJsonc(await textOf(path)));
 
-  async function node(written: string, from: string, dialect: Dialect): Promise<string[]> {
+  async function node(written: string, from: string, dialect: ImportDialect): Promise<string[]> {
     const module = written.replace(/\?.*/, '');
     const spell = (base: string): string[] => spellings(base, dialect, 'index');
     if (module.startsWith('.')) return firstOf(spell(posix.join(folderOf(from), module)));
@@ -100,7 +100,7 @@ export function moduleFinder(tree: GuardedTree, paths: readonly string[]): Modul
     return folders;
   });
 
-  function python({ module, original }: Import, from: string, dialect: Dialect): string[] {
+  function python({ module, original }: Import, from: string, dialect: ImportDialect): string[] {
     const dots = /^\.*/.exec(module)?.[0].length ?? 0;
     const steps = module.slice(dots).split('.').filter(Boolean);
     const find = (path: string): string[] => {
@@ -182,7 +182,7 @@ export function moduleFinder(tree: GuardedTree, paths: readonly string[]): Modul
   }
 
   /** An included file. A header also stands for the source of the same name, which holds the bodies. */
-  function included(module: string, from: string, dialect: Dialect): string[] {
+  function included(module: string, from: string, dialect: ImportDialect): string[] {
     const [file] = [
       ...firstOf(spellings(posix.join(folderOf(from), module), dialect)),
       ...endingIn(spellings(module.replace(/^(\.\.?\/)+/, ''), dialect), from),
@@ -211,7 +211,11 @@ export function moduleFinder(tree: GuardedTree, paths: readonly string[]): Modul
     return folders.flatMap((folder) => usable(byFolder.get(folder), from));
   }
 
-  async function resolve(imported: Import, from: string, dialect: Dialect | undefined): Promise<readonly string[]> {
+  async function resolve(
+    imported: Import,
+    from: string,
+    dialect: ImportDialect | undefined,
+  ): Promise<readonly string[]> {
     if (!dialect) return [];
     const { module } = imported;
     return {
@@ -242,7 +246,7 @@ export function folderOf(path: string): string {
 }
 
 /** The paths that a module may have. TypeScript imports `a.ts` as `a.js`. */
-function spellings(base: string, { extensions }: Dialect, folderFile?: string): string[] {
+function spellings(base: string, { extensions }: ImportDialect, folderFile?: string): string[] {
   const stems = [base.replace(/\.[cm]?jsx?$|\/$/, ''), ...(folderFile ? [posix.join(base, folderFile)] : [])];
   return [base, ...stems.flatMap((stem) => extensions.map((extension) => `${stem}.${extension}`))];
 }

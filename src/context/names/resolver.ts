@@ -5,7 +5,7 @@ import type { GuardedTree } from '../codebase.ts';
 import { isNoise, rankPaths } from '../search.ts';
 import type { SourceFile } from '../source-file.ts';
 import { folderName, hasWord, isDistinctive, moduleKey, moduleName, textOf } from '../words.ts';
-import { type Dialect, dialectOf, type Import, namespaceIn } from './imports.ts';
+import { dialectOf, type Import, type ImportDialect, namespaceIn } from './imports.ts';
 import { folderOf, moduleFinder } from './modules.ts';
 import { type Declaration, declarationsOf, definitionsAround, type Target, typeNamesIn, type Use } from './uses.ts';
 
@@ -26,7 +26,7 @@ export interface Resolver {
 }
 
 interface FileScope {
-  readonly dialect: Dialect | undefined;
+  readonly dialect: ImportDialect | undefined;
   readonly imports: readonly Import[];
   readonly byName: ReadonlyMap<string, Import>;
   readonly wildcards: readonly Import[];

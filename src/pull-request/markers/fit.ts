@@ -5,10 +5,10 @@ import { mergeLedgers } from './history.ts';
 import { marker } from './marker.ts';
 import type { HeldFinding, Ledger, Payload } from './payloads.ts';
 
-export const SUMMARY_MARKER_LIMIT = 8000;
+export const MAX_SUMMARY_MARKER_LENGTH = 8000;
 /** This limit leaves most of the shortest comment that a forge allows to the text. */
-const FINDING_MARKER_LIMIT = 10_000;
-const LEDGER_MARKER_LIMIT = 24_000;
+const MAX_FINDING_MARKER_LENGTH = 10_000;
+const MAX_LEDGER_MARKER_LENGTH = 24_000;
 /** The ledger's part of the summary marker; the rest is for digests and verdicts. */
 const LEDGER_SHARE = 4000;
 const MAX_OVERVIEW_LENGTH = 1200;
@@ -40,7 +40,7 @@ export function storable(finding: Finding): Finding {
   for (let length = 16_000; ; length /= 2) {
     const short = shortened(finding, length);
     const size = marker('ledger', { ...EMPTY_LEDGER, findings: [{ finding: short, at, retry: false }] }).length;
-    if (size <= FINDING_MARKER_LIMIT || length <= 250) return short;
+    if (size <= MAX_FINDING_MARKER_LENGTH || length <= 250) return short;
   }
 }
 
@@ -65,7 +65,7 @@ export function fitSummary(
   };
   let payload = { ...whole, overview: shorten(whole.overview, MAX_OVERVIEW_LENGTH), spilledFindings: spilledIds.size };
   const fits = (ledger = payload.ledger): boolean =>
-    marker('summary', { ...payload, ledger }).length <= SUMMARY_MARKER_LIMIT;
+    marker('summary', { ...payload, ledger }).length <= MAX_SUMMARY_MARKER_LENGTH;
 
   const inSummary = COPY_LENGTHS.map(withCopies).find((it) => fits(it) || marker('ledger', it).length <= LEDGER_SHARE);
   const spills = inSummary ? [] : inPieces(withCopies(SPILLED_COPY_LENGTH));
@@ -99,7 +99,7 @@ function inPieces(ledger: Ledger): Ledger[] {
     ...ledger.notes.map((annotation) => ({ ...EMPTY_LEDGER, notes: [annotation] })),
     ...ledger.passed.map((id) => ({ ...EMPTY_LEDGER, passed: [id] })),
   ];
-  if (entries.length === 1 || marker('ledger', ledger).length <= LEDGER_MARKER_LIMIT) return [ledger];
+  if (entries.length === 1 || marker('ledger', ledger).length <= MAX_LEDGER_MARKER_LENGTH) return [ledger];
   const middle = Math.ceil(entries.length / 2);
   return [entries.slice(0, middle), entries.slice(middle)].flatMap((half) => inPieces(mergeLedgers(half)));
 }

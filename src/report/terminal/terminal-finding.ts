@@ -9,7 +9,7 @@ import { terminalSafe } from '../terminal-text.ts';
 import { factRow, INDENT, type Paint, paragraph, prose, type Screen, singleLine, wrapVerbatim } from './screen.ts';
 
 /** Masked lines of a finding's file, on its side, that include the finding's lines. The whole file will do. */
-export interface Excerpt {
+export interface CodeFrame {
   /** The number of the first of `lines`. */
   readonly startLine: number;
   readonly lines: readonly string[];
@@ -26,7 +26,7 @@ const MAX_MARKED_WORDS = 10;
 /** A whole finding as groups of lines, to be printed with a blank line between them. */
 export async function findingBlocks(
   finding: ReportedFinding,
-  excerpt: Excerpt | null,
+  excerpt: CodeFrame | null,
   screen: Screen,
 ): Promise<string[][]> {
   const { colours, words } = screen;
@@ -85,7 +85,7 @@ export function placeName(place: Location, { words }: Screen): string {
 }
 
 /** The finding's lines, marked and numbered, between a few of their neighbours. */
-async function codeFrame(finding: Finding, excerpt: Excerpt | null, mark: Paint, screen: Screen): Promise<string[]> {
+async function codeFrame(finding: Finding, excerpt: CodeFrame | null, mark: Paint, screen: Screen): Promise<string[]> {
   const { colours } = screen;
   const source = excerpt ?? { startLine: finding.startLine, lines: finding.quote.split(/\r?\n/) };
   const isMarked = (number: number): boolean => number >= finding.startLine && number <= finding.endLine;

@@ -21,13 +21,13 @@ import {
   usageFacts,
 } from '../digest.ts';
 import { createScreen, factRow, INDENT, paragraph, preformatted, prose, type Screen, singleLine } from './screen.ts';
-import { type Excerpt, findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
+import { type CodeFrame, findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
 
 export interface FormatOptions {
   readonly colour: boolean;
   readonly columns: number;
   /** Reads the code around a finding. Without it, or on null, a code frame shows only the finding's `quote`. */
-  readonly excerpt?: (finding: Finding) => Excerpt | null | Promise<Excerpt | null>;
+  readonly excerpt?: (finding: Finding) => CodeFrame | null | Promise<CodeFrame | null>;
 }
 
 const MAX_NAMES = 8;

@@ -7,12 +7,12 @@ import { printable } from '../../report/safe-code.ts';
 import type { PullRequestLabel } from '../storage/database.ts';
 import type { RunOutcome, RunRow } from '../storage/runs.ts';
 
-export interface Label {
+export interface StatusLabel {
   readonly name: string;
   readonly tone: Tone;
 }
 
-export const OUTCOMES: Readonly<Record<RunOutcome, Label>> = {
+export const OUTCOMES: Readonly<Record<RunOutcome, StatusLabel>> = {
   complete: { name: 'Complete', tone: 'good' },
   'checks-only': { name: 'Checks only', tone: 'accent' },
   partial: { name: 'Partial', tone: 'warn' },
@@ -30,7 +30,7 @@ const UNITS = [
 ] as const;
 const RELATIVE = new Intl.RelativeTimeFormat('en');
 
-export function badge({ name, tone }: Label): Html {
+export function badge({ name, tone }: StatusLabel): Html {
   return html`<span class="badge ${tone}">${name}</span>`;
 }
 

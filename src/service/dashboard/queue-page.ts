@@ -7,7 +7,7 @@ import { SEPARATOR } from '../../report/digest.ts';
 import { capsOf } from '../options.ts';
 import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/jobs.ts';
 import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';
-import { type Label, nameOf, prose, relativeTime, titleOf } from './format.ts';
+import { nameOf, prose, relativeTime, type StatusLabel, titleOf } from './format.ts';
 import { actionButton, emptyState, href, type PageRequest, type View } from './page.ts';
 
 const RELOAD_SECONDS = 10;
@@ -15,7 +15,7 @@ const MAX_REASON_LENGTH = 600;
 const NEAR_CAP = 0.8;
 
 /** The job states in the order of the page: what needs a person comes first. */
-const STATES: Readonly<Record<JobState, Label & { readonly meaning: string; readonly since: string }>> = {
+const STATES: Readonly<Record<JobState, StatusLabel & { readonly meaning: string; readonly since: string }>> = {
   dead: { name: 'Dead', tone: 'bad', meaning: 'Given up until a retry, a push or a comment.', since: 'last looked at' },
   active: { name: 'Running', tone: 'accent', meaning: 'A worker has these now.', since: 'started' },
   retrying: {

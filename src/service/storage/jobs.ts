@@ -43,7 +43,7 @@ export interface JobRow extends PullRequestLabel, Setback {
 }
 
 /** A job that this worker has claimed. */
-export interface Job extends JobRow {
+export interface ClaimedJob extends JobRow {
   readonly lease: string;
   /** Whether the last worker let its lease run out, which counts as a failed attempt. */
   readonly isTakenOver: boolean;
@@ -71,7 +71,7 @@ export type Disposition =
       readonly retryInSeconds: number;
     };
 
-export interface Ending {
+export interface JobEnding {
   readonly disposition: Disposition;
   readonly title: string | null;
   readonly seen: string | null;
@@ -155,7 +155,7 @@ export async function claimJobs(
   forge: string,
   limit: number,
   leaseSeconds: number,
-): Promise<Job[]> {
+): Promise<ClaimedJob[]> {
   // pg-boss fails the jobs whose lease has run out. A claimed job has a retry to spare, so it comes back at once.
   await bossOn(database).expire();
   return database.transaction(async (sql) => {
@@ -176,7 +176,7 @@ export async function claimJobs(
 }
 
 /** Whether the job's time to run again has come. If it has not, an event brought the job forward. */
-export function isRetryDue({ retryAt, now }: Job): boolean {
+export function isRetryDue({ retryAt, now }: ClaimedJob): boolean {
   return retryAt !== null && retryAt <= now;
 }
 
@@ -184,7 +184,7 @@ export function isRetryDue({ retryAt, now }: Job): boolean {
  * Puts off the job's expiry, and takes back one that has expired while nobody else has claimed it.
  * Returns how many events there have been, or null when the job has gone to another worker.
  */
-export async function renewLease(sql: Sql, job: Job, leaseSeconds: number): Promise<number | null> {
+export async function renewLease(sql: Sql, job: ClaimedJob, leaseSeconds: number): Promise<number | null> {
   const [row] = await sql.query<{ events: number }>(
     `UPDATE secondlook_queue.job SET state = 'active', expire_in = now() - started_on + make_interval(secs => $4)
      WHERE name = $1 AND id = $2 AND data->>'lease' = $3
@@ -198,7 +198,7 @@ export async function renewLease(sql: Sql, job: Job, leaseSeconds: number): Prom
  * Gives up the lease, within the caller's transaction, and returns the setback that this run caused.
  * It is safe to repeat, and does nothing once the job is another worker's.
  */
-export async function endJob(sql: Sql, job: Job, ending: Ending, debounceSeconds: number): Promise<Setback> {
+export async function endJob(sql: Sql, job: ClaimedJob, ending: JobEnding, debounceSeconds: number): Promise<Setback> {
   const { disposition, title, seen, lookAgainInSeconds } = ending;
   const pullRequest = await lockPullRequest(sql, job.id);
   const held = await lockJob(sql, job);

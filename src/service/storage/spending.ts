@@ -6,10 +6,10 @@ export interface Amounts {
   readonly tokens: number;
 }
 
-export type Period = 'day' | 'month';
+export type CapPeriod = 'day' | 'month';
 
 export interface Cap {
-  readonly period: Period;
+  readonly period: CapPeriod;
   readonly unit: keyof Amounts;
   readonly limit: number;
 }
@@ -86,7 +86,7 @@ async function used(sql: Sql, { forge, project }: Spender, cap: Cap): Promise<{ 
   return { spent: sum(false), held: sum(true) };
 }
 
-export interface ProjectSpending extends Record<Period, Amounts & { readonly isPriceAssumed: boolean }> {
+export interface ProjectSpending extends Record<CapPeriod, Amounts & { readonly isPriceAssumed: boolean }> {
   readonly project: string;
 }
 
@@ -105,7 +105,7 @@ export function spendingByProject(sql: Sql, forge: string): Promise<ProjectSpend
 }
 
 /** The start of the next day or month, in UTC. */
-export function nextPeriod(period: Period, now: Date): Date {
+export function nextPeriod(period: CapPeriod, now: Date): Date {
   const [year, month] = [now.getUTCFullYear(), now.getUTCMonth()];
   return new Date(period === 'day' ? Date.UTC(year, month, now.getUTCDate() + 1) : Date.UTC(year, month + 1, 1));
 }

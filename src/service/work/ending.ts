@@ -1,6 +1,6 @@
 import type { ServeOptions } from '../options.ts';
-import { type Disposition, type Ending, isRetryDue } from '../storage/jobs.ts';
-import { type Attempt, hasGoneWrong, isOutOfBudget, type JobResult } from './review-job.ts';
+import { type Disposition, isRetryDue, type JobEnding } from '../storage/jobs.ts';
+import { hasGoneWrong, isOutOfBudget, type JobAttempt, type JobResult } from './review-job.ts';
 
 type Policy = Pick<ServeOptions, 'maxAttempts' | 'retryDelay' | 'debounce'>;
 
@@ -9,7 +9,7 @@ const BACK_OFF_FACTOR = 4;
 const FORGE_LAG_SECONDS = 15;
 
 /** Decides what becomes of the job after a run, and whether its pull request must be read again. */
-export function endingOf(attempt: Attempt, result: JobResult, policy: Policy): Ending {
+export function endingOf(attempt: JobAttempt, result: JobResult, policy: Policy): JobEnding {
   const { job, snapshot } = attempt;
   const unchanged = { disposition: { kind: 'unchanged' }, title: snapshot?.title ?? null, seen: job.seen } as const;
   if (result.kind === 'renamed')
@@ -30,7 +30,7 @@ export function endingOf(attempt: Attempt, result: JobResult, policy: Policy): E
 }
 
 function dispositionOf(
-  { job, snapshot }: Attempt,
+  { job, snapshot }: JobAttempt,
   result: Extract<JobResult, { kind: 'reviewed' | 'deferred' | 'failed' }>,
   { maxAttempts, retryDelay }: Policy,
 ): Disposition {

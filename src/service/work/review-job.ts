@@ -17,12 +17,12 @@ import { capsOf } from '../options.ts';
 import { pause } from '../repeat.ts';
 import type { ServedForge } from '../served-forge.ts';
 import type { Service } from '../service.ts';
-import { isRetryDue, type Job, requestJob } from '../storage/jobs.ts';
+import { type ClaimedJob, isRetryDue, requestJob } from '../storage/jobs.ts';
 import { type Amounts, type Cap, nextPeriod, reserve } from '../storage/spending.ts';
 
 /** One run of a job. It is filled in as it goes, so that a run that is cut short still tells what it read and spent. */
-export interface Attempt {
-  readonly job: Job;
+export interface JobAttempt {
+  readonly job: ClaimedJob;
   readonly startedAt: Date;
   snapshot: JobSnapshot | null;
   usage: Usage;
@@ -61,7 +61,7 @@ const BUDGET_CODES: ReadonlyArray<Reason['code']> = ['token-budget', 'cost-budge
 type Review = (more?: PullRequestOptions & Partial<Pick<Run, 'layers'>>) => Promise<Report>;
 
 /** Reads the job's pull request and, if anything is new or a retry is due, reviews it within the project's caps. */
-export async function reviewJob(service: Service, attempt: Attempt, run: Run): Promise<JobResult> {
+export async function reviewJob(service: Service, attempt: JobAttempt, run: Run): Promise<JobResult> {
   const { job } = attempt;
   const { options, database } = service;
   if (job.isTakenOver && job.attempts >= options.maxAttempts) {
@@ -121,7 +121,7 @@ async function defer({ period }: Cap, review: Review, begun?: Report): Promise<J
   return { kind: 'deferred', reason: reasonText(refusal), until, report: begun ?? report };
 }
 
-async function takeSnapshot(job: Job, { definition, baseUrl }: ServedForge, run: Run): Promise<JobSnapshot> {
+async function takeSnapshot(job: ClaimedJob, { definition, baseUrl }: ServedForge, run: Run): Promise<JobSnapshot> {
   const address = { kind: definition.kind, baseUrl, project: job.project };
   const forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(job.number);
   const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);

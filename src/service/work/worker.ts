@@ -11,11 +11,11 @@ import { type Log, logProgress } from '../log.ts';
 import type { ServeOptions } from '../options.ts';
 import { pause, repeat } from '../repeat.ts';
 import type { Service } from '../service.ts';
-import { claimJobs, endJob, type Job, renewLease, type Setback } from '../storage/jobs.ts';
+import { type ClaimedJob, claimJobs, endJob, renewLease, type Setback } from '../storage/jobs.ts';
 import { type RunDetail, saveRecord, saveRun } from '../storage/runs.ts';
 import { book } from '../storage/spending.ts';
 import { endingOf } from './ending.ts';
-import { type Attempt, type JobResult, reviewJob } from './review-job.ts';
+import { type JobAttempt, type JobResult, reviewJob } from './review-job.ts';
 
 const TICKS_A_RENEWAL = 2;
 
@@ -27,7 +27,7 @@ export async function work(service: Service): Promise<void> {
   setMaxListeners(0, giveUp.signal);
   let slotFreed = new AbortController();
 
-  function start(job: Job): void {
+  function start(job: ClaimedJob): void {
     const run = runJob(service, job, giveUp.signal)
       .catch((error: unknown) => log.error('Could not start or store a job, which will be taken up again', { error }))
       .finally(() => {
@@ -58,11 +58,11 @@ export async function work(service: Service): Promise<void> {
 }
 
 /** Brings the job's pull request up to date, and stores what came of it. */
-async function runJob(service: Service, job: Job, giveUp: AbortSignal): Promise<void> {
+async function runJob(service: Service, job: ClaimedJob, giveUp: AbortSignal): Promise<void> {
   const log = service.log.with({ project: job.project, number: job.number, run: job.lease });
   if (job.isTakenOver) log.warn('Taking over from a worker that stopped without a word');
 
-  const attempt: Attempt = { job, startedAt: new Date(), snapshot: null, usage: NO_USAGE, record: null };
+  const attempt: JobAttempt = { job, startedAt: new Date(), snapshot: null, usage: NO_USAGE, record: null };
   const lease = holdLease(service, attempt, giveUp, log);
   try {
     const scope = { ...service.scope, signal: lease.signal, progress: logProgress(log) };
@@ -77,7 +77,7 @@ async function runJob(service: Service, job: Job, giveUp: AbortSignal): Promise<
   }
 }
 
-async function tryReview(service: Service, attempt: Attempt, run: Run, log: Log): Promise<JobResult> {
+async function tryReview(service: Service, attempt: JobAttempt, run: Run, log: Log): Promise<JobResult> {
   const { signal } = run;
   try {
     return await reviewJob(service, attempt, run);
@@ -91,7 +91,7 @@ async function tryReview(service: Service, attempt: Attempt, run: Run, log: Log)
 }
 
 /** Reads the pull request as `stats` does, so that the dashboard agrees with it. A failure does not fail the review. */
-async function tryReadRecord({ snapshot }: Attempt, run: Run, log: Log): Promise<PullRequestRecord | null> {
+async function tryReadRecord({ snapshot }: JobAttempt, run: Run, log: Log): Promise<PullRequestRecord | null> {
   if (snapshot === null) return null;
   const { forge, project } = snapshot;
   try {
@@ -109,7 +109,7 @@ async function tryReadRecord({ snapshot }: Attempt, run: Run, log: Log): Promise
 /** Stores the run, its spending and what becomes of the job, in one transaction. */
 async function storeResult(
   service: Service,
-  attempt: Attempt,
+  attempt: JobAttempt,
   result: JobResult,
   giveUp: AbortSignal,
   log: Log,
@@ -151,7 +151,7 @@ async function storeResult(
   else log[setback === null && outcome !== 'failed' ? 'info' : 'warn']('A run ended', { ...fields, setback });
 }
 
-function runOf({ job, snapshot, usage, startedAt }: Attempt, result: JobResult): RunDetail | null {
+function runOf({ job, snapshot, usage, startedAt }: JobAttempt, result: JobResult): RunDetail | null {
   if (result.kind === 'unchanged' || result.kind === 'renamed' || result.kind === 'busy') return null;
   const report = 'report' in result ? result.report : null;
   const { project, url, title } = snapshot ?? job;
@@ -186,7 +186,7 @@ function leaseSeconds({ takeover }: ServeOptions): number {
 }
 
 /** Keeps the lease, and after each event asks the forge whether the head has moved: the event itself may be stale. */
-export function holdLease(service: Service, attempt: Attempt, giveUp: AbortSignal, log: Log): HeldLease {
+export function holdLease(service: Service, attempt: JobAttempt, giveUp: AbortSignal, log: Log): HeldLease {
   const { database, options, tickMs } = service;
   const { job } = attempt;
   const cancel = new AbortController();

@@ -33,7 +33,7 @@ interface DefectSearch extends FetchContext {
  * A pull request's defects, or why they are unknown. `isFailure` is true when git failed, and false when the history
  * is unclear.
  */
-type SearchResult = AfterMerge | { readonly unknown: string; readonly isFailure: boolean };
+type DefectSearchResult = AfterMerge | { readonly unknown: string; readonly isFailure: boolean };
 
 /** How far from a finding a fix still counts as flagged: it often lands just beside the quoted lines. */
 const NEAR_LINES = 3;
@@ -65,7 +65,10 @@ export async function addDefects(scan: ProjectScan, search: DefectSearch): Promi
   return { ...scan, records, problems: [...scan.problems, ...problems] };
 }
 
-async function searchMerges(merges: readonly ScannedMerge[], search: DefectSearch): Promise<Map<number, SearchResult>> {
+async function searchMerges(
+  merges: readonly ScannedMerge[],
+  search: DefectSearch,
+): Promise<Map<number, DefectSearchResult>> {
   const [first] = merges;
   if (!first) return new Map();
   let remote: GitRemote;
@@ -85,8 +88,8 @@ export async function findDefects(
   remote: RemoteAddress,
   changes: readonly MergedChange[],
   search: DefectSearch,
-): Promise<Map<number, SearchResult>> {
-  const results = new Map<number, SearchResult>();
+): Promise<Map<number, DefectSearchResult>> {
+  const results = new Map<number, DefectSearchResult>();
   for (const merged of groupBy(changes, ({ targetBranch }) => targetBranch)) {
     const branch = merged[0].targetBranch;
     const found = await searchBranch(remote, branch, merged, search).catch((error: unknown) => {
@@ -104,7 +107,7 @@ async function searchBranch(
   branch: string,
   changes: readonly MergedChange[],
   search: DefectSearch,
-): Promise<Array<readonly [number, SearchResult]>> {
+): Promise<Array<readonly [number, DefectSearchResult]>> {
   const { settings, scope, days, now } = search;
   const { maxFileBytes } = settings;
   const mirror = await Mirror.open(remote, null, search);
