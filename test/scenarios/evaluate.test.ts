@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test, vi } from 'vitest';
 import { formatEvalReport } from '../../src/eval/format-eval-report.ts';
+import { evaluator, fileWith, judgeBy } from '../eval/harness.ts';
 import { cartRepository, finds, offByOne } from '../review/harness.ts';
 import { runCli } from '../support/cli.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { confirmAll } from '../support/scripted-model.ts';
-import { evaluator, fileWith, judgeBy } from './harness.ts';
 
 const run = await evaluator();
 const repository = cartRepository({ 'REVIEW.md': 'The rule at the base.\n' });

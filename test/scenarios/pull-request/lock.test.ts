@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { startCli } from '../support/cli.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { SHARE, useGitLab } from './gitlab-scenes.ts';
-import { finds, markerKind, type Scene } from './scene.ts';
+import { SHARE, useGitLab } from '../../pull-request/gitlab-scenes.ts';
+import { finds, markerKind, type Scene } from '../../pull-request/scene.ts';
+import { startCli } from '../../support/cli.ts';
+import { scratchFolder } from '../../support/scratch.ts';
 
 const gitlab = useGitLab();
 

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { review } from '../../src/index.ts';
+import { actionsJob, BEFORE, buggyPullRequest, findsTheBug, gitlabJob } from '../ci/jobs.ts';
 import { runCli } from '../support/cli.ts';
 import { startFakeGitHub } from '../support/forges/github/fake-github.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { cleanEnvironment, scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
-import { actionsJob, BEFORE, buggyPullRequest, findsTheBug, gitlabJob } from './jobs.ts';
 
 const [gitlab, github, model] = await Promise.all([
   startFakeGitLab(),

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { openEmbedded } from '../../src/service/storage/embedded.ts';
+import { serviceBehaviour } from '../service/behaviour.ts';
+import { dashboardBehaviour } from '../service/dashboard.ts';
+import { storageBehaviour } from '../service/storage.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { serviceBehaviour } from './behaviour.ts';
-import { dashboardBehaviour } from './dashboard.ts';
-import { storageBehaviour } from './storage.ts';
 
 // All that needs the embedded database runs from this one file, because it takes seconds to start.
 let database: Database;
