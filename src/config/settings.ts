@@ -80,6 +80,12 @@ export const REPOSITORY_SETTINGS = {
     description: 'The most new comments in one run.',
     flag: { group: 'Review', value: 'n', help: 'most new comments in one run' },
   }),
+  guide: setting({
+    type: (t) => t.onOrOff,
+    default: true,
+    description: 'Whether the summary has a guide for the reviewer.',
+    flag: { group: 'Review', negated: true, help: 'leave out the guide for the reviewer' },
+  }),
   ignore: setting({
     type: (t) => t.names,
     default: [],
@@ -97,6 +103,18 @@ export const REPOSITORY_SETTINGS = {
     default: [],
     merge: 'append',
     description: 'Logins whose pull requests are not reviewed.',
+  }),
+  skipLabels: setting({
+    type: (t) => t.names,
+    default: [],
+    merge: 'append',
+    description: 'A pull request with one of these labels is not reviewed.',
+  }),
+  onlyLabels: setting({
+    type: (t) => t.names,
+    default: [],
+    merge: 'append',
+    description: 'If any are given, only a pull request with one of these labels is reviewed.',
   }),
   trustedUsers: setting({
     type: (t) => t.names,
@@ -282,6 +300,33 @@ export const SETTINGS = {
     default: [],
     merge: 'append',
     flag: { group: 'Review', value: 'file', repeatable: true, help: "add another linter's SARIF report" },
+  }),
+  tickets: setting({
+    type: (t) => t.onOrOff,
+    default: true,
+    flag: { group: 'Review', negated: true, help: 'read no ticket that a pull request names' },
+  }),
+  ticketProjects: setting({
+    type: (t) => t.names,
+    default: [],
+    merge: 'append',
+    flag: { group: 'Review', value: 'glob', repeatable: true, help: 'other projects whose tickets may be read' },
+  }),
+  restrictedTickets: setting({
+    type: (t) => t.onOrOff,
+    default: false,
+    flag: { group: 'Review', help: 'also read tickets that some readers cannot open' },
+  }),
+  jiraUrl: setting({
+    type: (t) => t.httpUrl,
+    default: null,
+    flag: { group: 'Connection', value: 'url', help: "Jira's root; the only place JIRA_TOKEN is sent" },
+  }),
+  jiraProjects: setting({
+    type: (t) => t.names,
+    default: [],
+    merge: 'append',
+    flag: { group: 'Connection', value: 'key', repeatable: true, help: 'a Jira project whose tickets may be read' },
   }),
 
   forge: setting({

@@ -23,6 +23,8 @@ export interface PullRequest {
   readonly state: 'open' | 'closed' | 'merged';
   readonly isDraft: boolean;
   readonly isFork: boolean;
+  /** Empty where the forge has none; see `Capabilities.labels`. */
+  readonly labels: readonly string[];
   readonly sourceBranch: string;
   readonly targetBranch: string;
   /** A whole commit id. */
@@ -86,6 +88,12 @@ export interface Capabilities {
   readonly html: boolean;
   /** The longest comment, in UTF-16 units. */
   readonly maxCommentLength: number;
+  /** Whether pull requests have labels. */
+  readonly labels: boolean;
+  /** Whether the forge has issues or work items that we read. If not, none is ever named or linked. */
+  readonly tickets: boolean;
+  /** Whether replies that are sent at once arrive as one review, with one notification. */
+  readonly repliesTogether: boolean;
   /** Whether a request every few seconds would use up the token's allowance. */
   readonly hasTightRateLimit?: true;
 }
@@ -97,6 +105,10 @@ export interface Access {
   readonly cannotComment: string | null;
   /** Whether an open thread would hold up the merge; null when the forge does not tell. */
   readonly threadsBlockMerge: boolean | null;
+  /** Whether anyone at all can read the pull request; null when the forge does not tell. */
+  readonly isPublic: boolean | null;
+  /** The ways in which a comment's text mentions an account, such as `@login`. Letter case does not matter. */
+  mentionsOf(user: User): string[];
   readonly capabilities: Capabilities;
 }
 
@@ -112,6 +124,41 @@ export type PostResult =
   | { readonly kind: 'refused'; readonly reason: string }
   /** The thread may or may not have been stored. */
   | { readonly kind: 'unclear'; readonly reason: string };
+
+export interface ReplyDraft {
+  readonly thread: Thread;
+  readonly body: string;
+  /** The text of the link to the answered comment, where the reply cannot stand beneath it. */
+  readonly linkLabel: string;
+}
+
+/** An issue or a work item that a pull request names. */
+export interface TicketReference {
+  /** As the forge writes it, such as `#12` or `acme/api#12`. Two references to one ticket have the same key. */
+  readonly key: string;
+  /** The path of its project; null for the pull request's own, and where only the ticket tells. */
+  readonly project: string | null;
+  readonly number: number;
+  /** Whether the pull request says that it completes the ticket, as "Closes #12" does. */
+  readonly closes: boolean;
+}
+
+export interface Ticket {
+  readonly url: string;
+  readonly title: string;
+  /** Markdown or plain text, with any acceptance criteria. */
+  readonly text: string;
+  /** The path of the project that it is in today, if that is not the pull request's own. */
+  readonly project: string | null;
+  /** Whether someone who can read its project's pull requests may be unable to open it, as a confidential issue. */
+  readonly isRestricted: boolean;
+}
+
+export interface FailedCheck {
+  readonly name: string;
+  readonly description: string;
+  readonly url: string | null;
+}
 
 /** What statistics need beyond the conversation. */
 export interface Engagement {
@@ -144,16 +191,25 @@ export interface Forge {
   /** One result for each draft, in order; one refusal does not lose the others. Never approves or rejects. */
   postThreads(pullRequest: PullRequest, drafts: readonly ThreadDraft[]): Promise<PostResult[]>;
   /**
-   * Posts a reply or, where the forge has none or one would hold up the merge, the nearest thing. That may be listed
-   * as a thread of its own, and may have a link to the answered comment in front of `body`.
+   * Posts replies or, where the forge has none or one would hold up the merge, the nearest thing. That may be listed
+   * as a thread of its own, and may have a link to the answered comment in front of `body`. One result for each draft,
+   * in order; one refusal does not lose the others.
    */
-  reply(thread: Thread, body: string): Promise<void>;
+  postReplies(pullRequest: PullRequest, drafts: readonly ReplyDraft[]): Promise<PostResult[]>;
   editComment(comment: Comment, body: string): Promise<void>;
   /** A comment that is already gone is no error. */
   deleteComment(comment: Comment): Promise<void>;
   /** Resolves a thread; false where the forge or the token cannot. Repeating it is no error. */
   resolve(thread: Thread): Promise<boolean>;
   engagement(comments: readonly Comment[]): Promise<Engagement>;
+  /** The tickets that a text names in the forge's own syntax or by URL, in order and each once. Sends no request. */
+  ticketsNamedIn(text: string): TicketReference[];
+  /** The tickets that the forge itself links to the pull request, or that its branch is named after. */
+  linkedTickets(pullRequest: PullRequest): Promise<TicketReference[]>;
+  /** Null when the number is a pull request's. A ticket that is missing or hidden from the token throws. */
+  ticket(reference: TicketReference): Promise<Ticket | null>;
+  /** The checks, statuses and jobs whose latest run on the head failed, without those that are allowed to fail. */
+  failedChecks(pullRequest: PullRequest): Promise<FailedCheck[]>;
   /** How git reaches the target repository and this pull request's head. */
   gitRemote(pullRequest: PullRequest): Promise<GitRemote>;
   fileUrl(commit: string, path: string, line: number | null): string;
