@@ -210,6 +210,11 @@ export interface Forge {
   ticket(reference: TicketReference): Promise<Ticket | null>;
   /** The checks, statuses and jobs whose latest run on the head failed, without those that are allowed to fail. */
   failedChecks(pullRequest: PullRequest): Promise<FailedCheck[]>;
+  /**
+   * The messages of the pull request's own commits, oldest first and without merges: one page, of 50 or more. Git
+   * could tell them only after a deeper fetch than a review needs.
+   */
+  commitMessages(pullRequest: PullRequest): Promise<string[]>;
   /** How git reaches the target repository and this pull request's head. */
   gitRemote(pullRequest: PullRequest): Promise<GitRemote>;
   fileUrl(commit: string, path: string, line: number | null): string;
