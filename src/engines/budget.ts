@@ -10,11 +10,12 @@ const MIN_OUTPUT_TOKENS = 1024;
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The phase of a run that a question belongs to. `other` covers follow-ups, replies and work outside a review. */
-export type Phase = 'find' | 'verify' | 'other';
+export type Phase = 'find' | 'guide' | 'verify' | 'other';
 
 /** The share of the budget and of the time limit at which a phase stops. The rest is kept for verifying. */
 export const PHASE_SHARES: Readonly<Record<Phase, { readonly budget: number; readonly time: number }>> = {
   find: { budget: 0.95, time: 0.85 },
+  guide: { budget: 0.95, time: 0.85 },
   verify: { budget: 1, time: 1 },
   other: { budget: 1, time: 1 },
 };
@@ -134,7 +135,7 @@ function largestThat(fits: (value: number) => boolean, upTo: number): number {
 /** Starts the clock of every phase, at `--timeout`. */
 export function startDeadlines(seconds: number, runSignal: AbortSignal): Record<Phase, Deadline> {
   const start = (phase: Phase): Deadline => new Deadline(seconds, runSignal, PHASE_SHARES[phase].time);
-  return { find: start('find'), verify: start('verify'), other: start('other') };
+  return { find: start('find'), guide: start('guide'), verify: start('verify'), other: start('other') };
 }
 
 /** The deadline that the model calls of one phase share. */

@@ -28,6 +28,8 @@ export interface Question<T> {
   readonly model: Model;
   readonly parts: readonly PromptPart[];
   readonly format: AnswerFormat<T>;
+  /** The review can do without the answer, so a failure does not keep other questions from the model. */
+  readonly isOptional?: boolean;
 }
 
 export interface Answer<T> {
@@ -67,6 +69,8 @@ export interface Gateway {
   estimate(questions: ReadonlyArray<Question<unknown>>): Promise<Estimate>;
   /** Looks ahead from the run's calls so far. `calls` includes those in flight; `inARow` must follow each other. */
   forecast(calls: readonly ExpectedCall[], inARow: number): Forecast;
+  /** Ends a phase early. Its questions are counted as far as they came, and reject with an `AbortError`. */
+  endPhase(phase: Phase): void;
   /** The usage so far, failed calls included. */
   usage(): Usage;
   notices(): readonly Notice[];
@@ -111,6 +115,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     ask: (question) => ask(state, question),
     estimate: (questions) => estimate(models, questions),
     forecast: (calls, inARow) => forecast(state, calls, inARow),
+    endPhase: (phase) => state.deadlines[phase].close(),
     usage: () => summariseUsage(state.calls),
     notices: () => [...state.fallbackNotices.values(), ...assumedPriceNotices(state)],
     async close(): Promise<void> {
@@ -127,8 +132,10 @@ async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answe
   const model = connected(models, question.model);
   const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
   const prompt = { task, phase, parts, schema: format.schema };
+  const aside = (asked: ConnectedModel): ConnectedModel =>
+    question.isOptional ? { ...asked, health: asked.health.copy() } : asked;
   const put = async (asked: ConnectedModel, hasFallback = false): Promise<Answer<T>> => ({
-    ...(await askModel(state, asked, { ...prompt, hasFallback }, format)),
+    ...(await askModel(state, aside(asked), { ...prompt, hasFallback }, format)),
     answeredBy: asked.name,
   });
   const { fallback } = models;

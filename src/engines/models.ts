@@ -139,6 +139,14 @@ class ModelHealth {
     return this.#down !== null && Date.now() < this.#down.until;
   }
 
+  /** A copy, for a question whose failure must not count against the model. */
+  copy(): ModelHealth {
+    const copy = new ModelHealth();
+    copy.#hasAnswered = this.#hasAnswered;
+    copy.#down = this.#down;
+    return copy;
+  }
+
   throwIfDown(): void {
     if (this.#down && this.isDown) throw this.#down.error;
   }
