@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { inject } from 'vitest';
 import { defaultSettings, type Settings } from '../../src/config/settings.ts';
 import type { ProgressEvent, RunScope } from '../../src/core/run-scope.ts';
+import { NO_CLOUD_METADATA } from './no-cloud-metadata.ts';
 
 /** An empty folder that is removed when the test run ends. */
 export function scratchFolder(): string {
@@ -11,7 +12,7 @@ export function scratchFolder(): string {
 }
 
 export function cleanEnvironment(extra: Record<string, string> = {}): Record<string, string> {
-  return { PATH: process.env.PATH ?? '', HOME: scratchFolder(), LANG: 'C.UTF-8', ...extra };
+  return { PATH: process.env.PATH ?? '', HOME: scratchFolder(), LANG: 'C.UTF-8', ...NO_CLOUD_METADATA, ...extra };
 }
 
 export function testScope(overrides: Partial<RunScope> = {}): RunScope & { events: ProgressEvent[] } {
