@@ -19,6 +19,7 @@ export const CHECK_NAMES = [
   'large-binary',
 ] as const;
 export const DEFAULT_MAX_COST_USD = 5;
+export const DEFAULT_IDLE_SECONDS = 300;
 
 /** How the values of several layers become one. `MERGE_RULES` in `resolve.ts` defines each. */
 export type MergeRule = 'append' | 'always-append' | 'append-with-file' | 'operator-last' | 'repository-last' | 'map';
@@ -245,6 +246,17 @@ export const SETTINGS = {
     type: (t) => t.seconds,
     default: 900,
     flag: { group: 'Limits', value: 'seconds', help: 'for one run' },
+  }),
+  /** How long a stream may be silent. Null lets the default grow with `timeout`, which a slow model's user raises. */
+  idleTimeout: setting({
+    type: (t) => t.seconds,
+    default: null,
+    flag: {
+      group: 'Limits',
+      value: 'seconds',
+      shownDefault: DEFAULT_IDLE_SECONDS,
+      help: "for a model's silent stream",
+    },
   }),
   lookupRounds: setting({
     type: (t) => t.wholeNumber(0, 20),

@@ -48,7 +48,11 @@ export function sha256(...parts: ReadonlyArray<string | Uint8Array>): string {
 const BYTES_PER_TOKEN = 3.3;
 
 export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+  return tokensInBytes(Buffer.byteLength(text));
+}
+
+export function tokensInBytes(bytes: number): number {
+  return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
 /**

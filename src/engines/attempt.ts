@@ -2,14 +2,15 @@ import { access, constants, mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
-import type { Settings } from '../config/settings.ts';
+import { DEFAULT_IDLE_SECONDS, type Settings } from '../config/settings.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { Notice } from '../core/report.ts';
-import { estimateTokens } from '../core/text.ts';
+import { estimateTokens, tokensInBytes } from '../core/text.ts';
 import { backOffMs } from '../http/api-client.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
+import { CallActivity } from './activity.ts';
 import type { AnswerCache } from './answer-cache.ts';
 import { schemaFor } from './answer-format.ts';
 import type { Budget, Deadline, Phase, Spend } from './budget.ts';
@@ -28,6 +29,8 @@ import { MIN_ANNOUNCED_WAIT_MS, type QueuePosition } from './rate-limit.ts';
 
 const BACK_OFF = { attempts: 4, firstMs: 500 };
 const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
+/** A lost answer is paid for, so fewer are tried. A question that cannot be made smaller gets one attempt more. */
+const LOST_ANSWERS = { 'timed-out': 1, broken: 2 };
 /** A longer wait is not worth it when a fallback can answer. */
 const MAX_WAIT_WITH_FALLBACK_MS = 10_000;
 const MAX_MESSAGE_LENGTH = 500;
@@ -61,6 +64,8 @@ export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'>
   readonly showSchema?: boolean;
   /** Another model will take the question if this one is slow or turns it away. */
   readonly hasFallback?: boolean;
+  /** The caller will ask for less if this takes a gateway too long. */
+  readonly canShrink?: boolean;
 }
 
 export interface MeteredCall {
@@ -80,6 +85,7 @@ interface Attempts {
   readonly place: QueuePosition;
   /** The failures so far, a rate limit's refusals left out. */
   failures: number;
+  lostAnswers: number;
   firstSentAt?: number;
 }
 
@@ -88,7 +94,7 @@ export async function callWithRetries(state: GatewayState, model: ConnectedModel
   const { rateLimit, health } = model;
   const deadline = state.deadlines[prompt.phase];
   const { signal } = deadline;
-  const attempts: Attempts = { place: rateLimit.takePlace(), failures: 0 };
+  const attempts: Attempts = { place: rateLimit.takePlace(), failures: 0, lostAnswers: 0 };
   let limitedSince: number | undefined;
   // No slot is held while waiting, so that one model's rate limit does not hold back another.
   for (;;) {
@@ -115,6 +121,8 @@ async function attemptOnce(
   const deadline = state.deadlines[prompt.phase];
   deadline.signal.throwIfAborted();
   health.throwIfDown();
+  const promptTokens = estimateInputTokens(prompt.parts, prompt.schema);
+  if (prompt.canShrink) health.throwIfTooSlow(promptTokens);
   // Another call has met the limit while this one waited for a slot.
   if (rateLimit.isPaused) return { waitMs: 0 };
   const call = { sentAt: Date.now() };
@@ -123,7 +131,7 @@ async function attemptOnce(
   try {
     const signal = deadline.halfway(model.name, () => prompt.hasFallback === true || holdsUpOthers(state, model));
     const text = await callModel(state, model, prompt, signal);
-    health.answered();
+    health.answered(promptTokens);
     rateLimit.answered();
     state.answerTimes.push({ withWaitsMs: Date.now() - attempts.firstSentAt, ms: Date.now() - call.sentAt });
     return text;
@@ -133,7 +141,13 @@ async function attemptOnce(
       rateLimit.refused(attempts.place, error);
       return { waitMs: 0 };
     }
-    const waitMs = retryDelayMs(error, ++attempts.failures);
+    const { lost } = error.details;
+    const isTooSlow = lost !== undefined && ++attempts.lostAnswers >= LOST_ANSWERS[lost] + (prompt.canShrink ? 0 : 1);
+    if (isTooSlow && prompt.canShrink) {
+      health.timedOut(promptTokens, error);
+      throw error;
+    }
+    const waitMs = isTooSlow ? null : retryDelayMs(error, ++attempts.failures);
     const now = Date.now();
     if (waitMs === null || now + waitMs >= latestAttempt(deadline, prompt, now)) {
       health.gaveUp(error);
@@ -183,7 +197,6 @@ async function callModel(
   const wanted = await model.maxOutputTokens();
   const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
   const reservation = await state.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price });
-  const request = { task, parts, schema, maxOutputTokens: reservation.maxOutputTokens, signal };
   try {
     signal.throwIfAborted();
     model.health.throwIfDown();
@@ -192,15 +205,18 @@ async function callModel(
     throw error;
   }
 
+  const { idleTimeout, timeout } = state.settings;
+  const activity = new CallActivity(signal, idleTimeout ?? Math.max(DEFAULT_IDLE_SECONDS, timeout / 3), model.inFlight);
+  const request = { task, parts, schema, maxOutputTokens: reservation.maxOutputTokens, signal: activity.signal };
   const traceOutcome = await state.trace?.(model.name, request);
-  const reply = await engine.generate(request).catch(async (cause: unknown) => {
-    const error = namedFailure(model.name, cause, masker);
-    // A provider bills the input of a call that we abandon.
-    const tokens = signal.aborted ? { input: inputTokens, output: 0 } : (error.details.tokens ?? NO_TOKENS);
-    reservation.settle(meter(state, model, tokens));
-    await traceOutcome?.('error', errorMessage(signal.aborted ? signal.reason : error));
-    throw signal.aborted ? signal.reason : error;
-  });
+  const reply = await activity
+    .during(() => engine.generate(request))
+    .catch(async (cause: unknown) => {
+      const error = namedFailure(model.name, activity.signal.aborted ? activity.signal.reason : cause, masker);
+      reservation.settle(meter(state, model, error.details.tokens ?? usedInVain(activity, error, inputTokens)));
+      await traceOutcome?.('error', errorMessage(signal.aborted ? signal.reason : error));
+      throw signal.aborted ? signal.reason : error;
+    });
   const tokens = reply.tokens ?? { input: inputTokens, output: estimateTokens(reply.text) };
   reservation.settle(meter(state, model, tokens));
   await traceOutcome?.('answer', reply.text);
@@ -208,6 +224,12 @@ async function callModel(
   if (reply.finish === 'refused') throw declined(model.name, reply.refusal, masker);
   if (reply.finish === 'cut-off') throw cutOff(model.name, request.maxOutputTokens, wanted);
   return reply.text;
+}
+
+/** A provider bills a call that its model has begun, whether or not the answer reaches us. */
+function usedInVain({ signal, reported, outputBytes }: CallActivity, error: ModelError, input: number): TokenCounts {
+  const hasBegun = signal.aborted || error.details.lost !== undefined || reported !== null || outputBytes > 0;
+  return hasBegun ? { input, ...reported, output: tokensInBytes(outputBytes) } : NO_TOKENS;
 }
 
 /** The schema also follows each earlier round, where it stood then, so that a later round only adds to the prompt. */

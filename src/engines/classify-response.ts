@@ -31,11 +31,20 @@ const OUT_OF_CREDIT = [
 /** A limit of hours or days is worth waiting for only if the server says for how long. */
 const LONG_QUOTA =
   /per.(day|week|month)|\b(daily|weekly|monthly|session|\d+-hour) (\w+ )?(limit|quota)|hit your limit/i;
-/** A gateway such as OpenRouter may pass on a provider's status inside a successful response. */
-const RATE_LIMIT_UPSTREAM = /"code":\s*"?429\b/;
+/** Cloudflare's status is 524, and some proxies' 598 or 599. */
+const TIME_OUT_STATUSES = [408, 504, 524, 598, 599];
+const TIMED_OUT = /time[d _-]{0,2}out|deadline.exceeded/i;
+const NEVER_CONNECTED = /connect(ion)?[ _-]?(error|time)|while connecting|dial tcp/i;
+/** The statuses that errors inside a stream stand for, by the names that Anthropic, OpenAI and Bedrock give them. */
+const ERROR_TYPES: ReadonlyArray<readonly [RegExp, number]> = [
+  [/"(rate_limit_error|rate_limit_exceeded|too_many_requests|throttlingException)"/i, 429],
+  [/"(invalid_request_error|validationException)"/i, 400],
+  [/"(authentication_error|permission_error)"/, 401],
+];
 const FILTERED = /"(content_filter|content_policy_violation|invalid_prompt|cyber_policy)"/; // Azure, OpenAI
 const WRONG_KEY = /API_KEY_INVALID|API key not valid/i;
 const WRONG_MODEL = /model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
+const RAISE_TIME_LIMIT = "Raise the gateway's time limit, let it pass streams on, or lower --reasoning-effort.";
 const NEEDS_WORKSPACE = 'Check ANTHROPIC_WORKSPACE_ID, or use a key that is tied to one workspace.';
 
 /** A provider's refusal of a request. */
@@ -78,8 +87,25 @@ export function unfinished(why: string, tokens: TokenCounts | null): ModelError 
   return new ModelError('unavailable', `did not finish its answer (${why}).`, { tokens });
 }
 
+export function brokenStream(message: string): ModelError {
+  return new ModelError('unavailable', message, { retry: 'back-off', lost: 'broken' });
+}
+
+/** The status that an error names for itself, when it comes inside a successful response. */
+export function statusInBody(body: string): number | null {
+  const code = /"code":\s*"?([45]\d\d)\b/.exec(body)?.[1];
+  return code ? Number(code) : (ERROR_TYPES.find(([type]) => type.test(body))?.[1] ?? null);
+}
+
 export function isContextTooLong(text: string): boolean {
   return CONTEXT_TOO_LONG.some((pattern) => pattern.test(text));
+}
+
+function isTimeOut({ status, body }: ErrorResponse): boolean {
+  if (status !== null && TIME_OUT_STATUSES.includes(status)) return true;
+  // A web page may hold any word, such as `setTimeout`.
+  const saysSo = !/^\s*</.test(body) && TIMED_OUT.test(body) && !NEVER_CONNECTED.test(body);
+  return saysSo && (status === null || status >= 500);
 }
 
 /** Sorts a provider's refusal by what can be done about it. */
@@ -96,11 +122,15 @@ export function classifyFailure(message: string, response: ErrorResponse): Model
   if (FILTERED.test(body)) return error('unavailable', {});
   if (body.includes('anthropic-workspace-id')) return error('rejected', { lasting: true }, NEEDS_WORKSPACE);
   if (status === 401 || status === 403 || WRONG_KEY.test(body)) return error('rejected', { lasting: true }, advice.key);
-  if (status === 429 || (status === null && RATE_LIMIT_UPSTREAM.test(body))) {
+  if (status === 429) {
     if (typeof retryAfter === 'number') return error('unavailable', { isRateLimit: true, retry: retryAfter });
     return error('unavailable', LONG_QUOTA.test(body) ? { lasting: true } : { isRateLimit: true, retry: 'back-off' });
   }
-  if (status === null || status >= 500 || [408, 409, 424].includes(status)) {
+  if (isTimeOut(response)) {
+    const retry = retryAfter === 'never' ? undefined : (retryAfter ?? 'back-off');
+    return error('unavailable', { lost: 'timed-out', retry }, RAISE_TIME_LIMIT);
+  }
+  if (status === null || status >= 500 || [409, 424].includes(status)) {
     return error('unavailable', retryAfter === 'never' ? {} : { retry: retryAfter ?? 'back-off' });
   }
   if ((status === 400 || status === 422) && !WRONG_MODEL.test(body)) return error('rejected', {});

@@ -64,6 +64,7 @@ export type ModelFailure =
   | 'budget'
   | 'deadline'
   | 'context-too-long'
+  /** The answer outgrew its limit, or the time that a gateway gives it: less work may get through. */
   | 'cut-off'
   | 'invalid-answer'
   /** An outage, a rate limit or a safety filter: another model may answer. */
@@ -76,6 +77,8 @@ export interface FailureDetails {
   readonly retry?: number | 'back-off';
   /** The provider is working, and only turns calls away for now. */
   readonly isRateLimit?: boolean;
+  /** The model took the question, but its answer was lost to a gateway's time limit or to a stream that broke. */
+  readonly lost?: 'timed-out' | 'broken';
   /** Every other question would fail in the same way. */
   readonly lasting?: boolean;
   /** The tokens that the failed call used all the same. */

@@ -30,6 +30,8 @@ export interface Question<T> {
   readonly format: AnswerFormat<T>;
   /** The review can do without the answer, so a failure does not keep other questions from the model. */
   readonly isOptional?: boolean;
+  /** The caller asks for less after a `cut-off`, so a call that takes a gateway too long is not tried again as it is. */
+  readonly canShrink?: boolean;
 }
 
 export interface Answer<T> {
@@ -112,7 +114,7 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
   return {
     finders: models.finders,
     verifierFor: (finder) => verifierFor(models, finder),
-    ask: (question) => ask(state, question),
+    ask: (question) => ask(state, question).catch(throwLostAsCutOff),
     estimate: (questions) => estimate(models, questions),
     forecast: (calls, inARow) => forecast(state, calls, inARow),
     endPhase: (phase) => state.deadlines[phase].close(),
@@ -128,10 +130,10 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
 /** Masks the question and puts it to its model, then to the fallback if that model is unavailable. */
 async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answer<T>> {
   const { run, models, fallbackNotices } = state;
-  const { task, phase, format } = question;
+  const { task, phase, format, canShrink } = question;
   const model = connected(models, question.model);
   const parts = question.parts.map((part) => ({ ...part, text: run.masker.mask(part.text) }));
-  const prompt = { task, phase, parts, schema: format.schema };
+  const prompt = { task, phase, parts, schema: format.schema, canShrink };
   const aside = (asked: ConnectedModel): ConnectedModel =>
     question.isOptional ? { ...asked, health: asked.health.copy() } : asked;
   const put = async (asked: ConnectedModel, hasFallback = false): Promise<Answer<T>> => ({
@@ -155,6 +157,12 @@ async function ask<T>(state: GatewayState, question: Question<T>): Promise<Answe
       throw second;
     });
   }
+}
+
+/** To a caller, an answer that a gateway cut off is like one that its limit did: the remedy is less work. */
+function throwLostAsCutOff(error: unknown): never {
+  if (!(error instanceof ModelError) || !error.details.lost) throw error;
+  throw new ModelError('cut-off', error.message, { ...error.details, reason: error.reason });
 }
 
 /** Gets a valid answer from one model: from the cache, else by a call, and another if that was not wholly valid. */

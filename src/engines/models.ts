@@ -1,5 +1,6 @@
 import type { Settings } from '../config/settings.ts';
 import type { Run } from '../run/run.ts';
+import type { CallActivity } from './activity.ts';
 import type { Budget } from './budget.ts';
 import type { Engine, EngineWrapper, ModelError } from './engine.ts';
 import { chooseFinders, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
@@ -33,6 +34,7 @@ export interface ConnectedModel extends Model {
   readonly assumedPricing: Pricing | null;
   readonly health: ModelHealth;
   readonly rateLimit: RateLimit;
+  readonly inFlight: Set<CallActivity>;
   maxOutputTokens(): Promise<number>;
   /** The output limit as far as it is known without waiting for the server to name its window. */
   knownOutputLimit(): number;
@@ -70,7 +72,8 @@ export async function connectModels(
     const usualWindow = contextWindow ?? spec.provider.assumedWindow ?? ASSUMED_WINDOW;
     const limits = tokenLimits(engine, usualWindow, () => budget.largestPrompt(pricing ?? assumedPricing), settings);
     const rateLimit = new RateLimit((text) => run.progress({ kind: 'note', text }));
-    const model = { name, spec, engine, pricing, assumedPricing, health: new ModelHealth(), rateLimit, ...limits };
+    const state = { health: new ModelHealth(), rateLimit, inFlight: new Set<CallActivity>() };
+    const model = { name, spec, engine, pricing, assumedPricing, ...state, ...limits };
     all.push(model);
     return model;
   }
@@ -124,6 +127,8 @@ class ModelHealth {
   #hasAnswered = false;
   #failing = false;
   #failedInARow = 0;
+  #largestAnswered = 0;
+  #smallestTimedOut: { readonly tokens: number; readonly error: ModelError } | null = null;
   #down: { readonly error: ModelError; readonly until: number } | null = null;
 
   get hasAnswered(): boolean {
@@ -151,7 +156,20 @@ class ModelHealth {
     if (this.#down && this.isDown) throw this.#down.error;
   }
 
-  answered(): void {
+  /** Spares a prompt the wait for a time-out, if one no larger has had it and none as large has been answered. */
+  throwIfTooSlow(promptTokens: number): void {
+    const known = this.#smallestTimedOut;
+    if (known && promptTokens >= known.tokens && promptTokens > this.#largestAnswered) throw known.error;
+  }
+
+  timedOut(promptTokens: number, error: ModelError): void {
+    if (promptTokens < (this.#smallestTimedOut?.tokens ?? Infinity)) {
+      this.#smallestTimedOut = { tokens: promptTokens, error };
+    }
+  }
+
+  answered(promptTokens: number): void {
+    this.#largestAnswered = Math.max(this.#largestAnswered, promptTokens);
     this.#hasAnswered = true;
     this.#failing = false;
     this.#failedInARow = 0;
@@ -160,9 +178,11 @@ class ModelHealth {
   gaveUp(error: ModelError): void {
     if (error === this.#down?.error) return;
     if (error.failure === 'unavailable' || error.failure === 'rejected') this.#failing = true;
-    const { lasting, retry, isRateLimit } = error.details;
+    const { lasting, retry, isRateLimit, lost } = error.details;
     // Another question may have the time to wait.
     if (isRateLimit) return;
+    // A smaller question may get through where another has.
+    if (lost && this.#hasAnswered) return;
     if (lasting) this.#down = { error, until: Number.POSITIVE_INFINITY };
     else if (typeof retry === 'number' && retry > 0) this.#down = { error, until: Date.now() + retry };
     else if (retry !== undefined && ++this.#failedInARow >= FAILED_QUESTIONS_UNTIL_DOWN) {

@@ -193,6 +193,7 @@ async function planForModel(
 
 /** How many times a shard is halved. Each cut-off answer is paid for in full, so those get one more try. */
 const MAX_SPLITS: Partial<Record<ModelError['failure'], number>> = { 'context-too-long': 5, 'cut-off': 1 };
+const MAX_SPLITS_AFTER_TIME_OUT = 3;
 
 /** Makes one call with its look-ups, and smaller ones in its place if it proves too large. */
 async function askFinder(
@@ -216,11 +217,14 @@ async function askFinder(
     return loadPrompt('findings-so-far', { findings });
   };
 
+  const canShrink =
+    splits < MAX_SPLITS_AFTER_TIME_OUT && (call.shard.length > 1 || shardTokens(call.shard) > 2 * MIN_SHARD_TOKENS);
+
   try {
     const asked = { ...(await question(session, history, finder, call)), keepPartial };
     const answer = await askWithLookups(
       session,
-      { ...asked, canAfford: (tokens) => canAfford(finder, tokens) },
+      { ...asked, canShrink, canAfford: (tokens) => canAfford(finder, tokens) },
       findReader,
     );
     const { answeredBy, value, lookedUp, rounds } = answer;
@@ -241,7 +245,8 @@ async function askFinder(
     const malformed = new ModelError('invalid-answer', `${answeredBy} gave a finding that cannot be read`);
     return [result, failedResult(finder, paths, malformed)];
   } catch (error) {
-    const maySplit = error instanceof ModelError && splits < (MAX_SPLITS[error.failure] ?? 0);
+    const maySplit =
+      error instanceof ModelError && (error.details.lost ? canShrink : splits < (MAX_SPLITS[error.failure] ?? 0));
     const halves = maySplit ? await splitShard(session.context, call.shard) : null;
     // The findings of earlier rounds go on, although the files are not done.
     if (halves === null)

@@ -120,15 +120,16 @@ export async function firstQuestion<T>(
   question: OpenQuestion<T>,
   reader: z.ZodType<T>,
 ): Promise<Question<Round<T>>> {
-  const { task, phase, model, parts, isOptional } = question;
+  const { task, phase, model, parts, isOptional, canShrink } = question;
+  const asked = { task, phase, model, isOptional, canShrink };
   const maxTokens = await model.maxPromptTokens();
   const offer = await lookupOffer(session, maxTokens, question.keepPartial !== undefined);
   const [system, ...rest] = parts;
   if (!system || !offer || !hasRoomToAsk(question, promptTokens(parts) + estimateTokens(offer), maxTokens)) {
-    return { task, phase, model, parts, isOptional, format: closedFormat(question, reader) };
+    return { ...asked, parts, format: closedFormat(question, reader) };
   }
   const withOffer = [{ ...system, text: `${system.text}\n\n${offer}` }, ...rest];
-  return { task, phase, model, parts: withOffer, isOptional, format: openFormat(question, reader, false) };
+  return { ...asked, parts: withOffer, format: openFormat(question, reader, false) };
 }
 
 /** What the instructions gain when look-ups can be served; else nothing. */

@@ -131,7 +131,7 @@ describe('ollama', () => {
     const { ask, server, gateway } = await openOllama({}, { contextWindow }, trained);
     await ask();
     const { body } = server.posts().at(-1);
-    expect(body).toMatchObject({ model: 'qwen:9b', stream: false, truncate: false, format: { type: 'object' } });
+    expect(body).toMatchObject({ model: 'qwen:9b', stream: true, truncate: false, format: { type: 'object' } });
     expect(body.options).toEqual({ num_ctx: window, num_predict: expect.any(Number) });
     expect((await gateway.finders[0].maxPromptTokens()) + body.options.num_predict).toBeLessThan(window);
   });

@@ -103,7 +103,10 @@ export const PROVIDERS = {
       },
     ],
     answer({ url, headers, body: { generationConfig } }, cutOff) {
-      expect([url, headers['x-goog-api-key']]).toEqual(['/v1beta/models/gemini-3.8-flash:generateContent', KEY]);
+      expect([url, headers['x-goog-api-key']]).toEqual([
+        '/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse',
+        KEY,
+      ]);
       expect([undefined, 'low', 'medium', 'high']).toContain(generationConfig.thinkingConfig?.thinkingLevel);
       expect(generationConfig.responseMimeType).toBe('application/json');
       expect((generationConfig.responseJsonSchema ?? generationConfig.responseSchema).properties).toHaveProperty(

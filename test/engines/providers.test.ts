@@ -40,7 +40,7 @@ describe.each(Object.entries(PROVIDERS))('%s', (name, provider) => {
     const { failure, message } = await ask().catch((error) => error);
     expect(failure).toBe('rejected');
     expect(message).toContain(
-      `HTTP ${status} from ${server.url}${server.posts()[0].url}: a web page, not an API answer. Check`,
+      `HTTP ${status} from ${server.url}${server.posts().at(-1).url.split('?')[0]}: a web page, not an API answer. Check`,
     );
   });
 
