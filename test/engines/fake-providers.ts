@@ -18,6 +18,7 @@ function chatCompletions({ body }, cutOff) {
     json_schema: { strict: true, name: expect.stringMatching(/^[\w-]+$/) },
   });
   expectStrict(body.response_format.json_schema.schema);
+  if (body.stream_options) expect(body.stream).toBe(true);
   const usage = { prompt_tokens: 1000, completion_tokens: 100, prompt_tokens_details: { cached_tokens: 600 } };
   return completion(GOOD, { finish: cutOff ? 'length' : 'stop', usage });
 }
@@ -103,10 +104,8 @@ export const PROVIDERS = {
       },
     ],
     answer({ url, headers, body: { generationConfig } }, cutOff) {
-      expect([url, headers['x-goog-api-key']]).toEqual([
-        '/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse',
-        KEY,
-      ]);
+      expect(url).toMatch(/^\/v1beta\/models\/gemini-3.8-flash:(generateContent|streamGenerateContent\?alt=sse)$/);
+      expect(headers['x-goog-api-key']).toBe(KEY);
       expect([undefined, 'low', 'medium', 'high']).toContain(generationConfig.thinkingConfig?.thinkingLevel);
       expect(generationConfig.responseMimeType).toBe('application/json');
       expect((generationConfig.responseJsonSchema ?? generationConfig.responseSchema).properties).toHaveProperty(
@@ -148,9 +147,9 @@ export const PROVIDERS = {
     effort: { additionalModelRequestFields: { output_config: { effort: 'high' } } },
     tooLong: [400, { message: 'Input is too long for requested model.' }],
     answer({ url, headers, body, raw }, cutOff) {
-      expect(url).toBe('/model/global.anthropic.claude-sonnet-5-5/converse');
+      expect(url).toMatch(/^\/model\/global.anthropic.claude-sonnet-5-5\/converse(-stream)?$/);
       expect(headers.authorization).toMatch(
-        /^AWS4-HMAC-SHA256 Credential=id\/\d{8}\/eu-west-1\/bedrock\/aws4_request, /,
+        /^AWS4-HMAC-SHA256 Credential=id\/\d{8}\/eu-west-1\/bedrock\/aws4_request, |^Bearer dummy-key$/,
       );
       expect(body.messages.map(({ role }) => role)).toEqual(['user']);
       expect(raw).toContain('reply');
@@ -188,5 +187,19 @@ export const PROVIDERS = {
       for (const { content } of request.body.messages) expect(content).toBeTypeOf('string');
       return chatCompletions(request, cutOff);
     },
+  },
+};
+
+/** Every engine that speaks HTTP, for the tests of what they all share. */
+export const ENGINES = {
+  ...PROVIDERS,
+  bedrock: {
+    ...PROVIDERS.bedrock,
+    env: (url) => ({ AWS_REGION: 'eu-west-1', AWS_BEARER_TOKEN_BEDROCK: KEY, AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url }),
+  },
+  ollama: {
+    model: 'ollama:qwen',
+    env: (url) => ({ OLLAMA_HOST: url }),
+    answer: () => ({ message: { content: GOOD }, done: true, prompt_eval_count: 1000, eval_count: 100 }),
   },
 };

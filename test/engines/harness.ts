@@ -6,6 +6,7 @@ import { createGateway } from '../../src/engines/gateway.ts';
 import { openNetwork } from '../../src/http/network.ts';
 import { listen } from '../support/http-server.ts';
 import { cleanEnvironment, testScope, testSettings } from '../support/scratch.ts';
+import { asAsked } from './fake-wire.ts';
 
 export const FORMAT = answerFormat(z.object({ reply: z.string(), note: z.string().nullish() }));
 export const GOOD = '{"reply":"fine","note":null}';
@@ -48,7 +49,10 @@ export const withSchema = (prompt: string, schema = FORMAT.schema) =>
 
 export const saying = (words: string) => ({ parts: [{ role: 'user', text: words }] });
 
-/** A request handler that records each request and sends what `respond` returns: a `Response`, or an object as JSON. */
+/**
+ * A request handler that records each request and sends what `respond` returns: a `Response`, or an object as JSON.
+ * A function is handed the response to write.
+ */
 export function recording(respond) {
   const requests = [];
   const handler = async (incoming, outgoing) => {
@@ -57,6 +61,7 @@ export function recording(respond) {
     const request = { method, url, headers, raw, body: raw.startsWith('{') ? JSON.parse(raw) : undefined };
     requests.push(request);
     const reply = await respond(request);
+    if (typeof reply === 'function') return reply(outgoing);
     const response = reply instanceof Response ? reply : Response.json(reply);
     outgoing
       .writeHead(response.status, Object.fromEntries(response.headers))
@@ -92,10 +97,14 @@ export async function openChat(respond, overrides = {}, options = {}) {
   return { server, ...(await open({ model: ['compatible:a'], baseUrl: `${server.url}/v1`, ...overrides }, options)) };
 }
 
-export async function openProvider(provider, settings = {}, respond = (request) => provider.answer(request, false)) {
+export async function openProvider(
+  provider,
+  settings = {},
+  respond = (request) => asAsked(request, provider.answer(request, false)),
+) {
   const server = await serve((request) => {
     try {
-      return request.method === 'POST' ? respond(request) : refuse(404, 'No route');
+      return request.method === 'POST' && request.url !== '/api/show' ? respond(request) : refuse(404, 'No route');
     } catch (error) {
       return refuse(418, error.message);
     }
