@@ -59,7 +59,10 @@ export interface Change {
   readonly head: string | null;
   readonly title: string;
   readonly description: string;
+  /** On a pull request, without the edits that its target branch already holds. */
   readonly files: readonly ChangedFile[];
+  /** The other paths in a pull request's diff: those whose whole change its target branch already holds. */
+  readonly alreadyInTarget?: readonly string[];
 }
 
 export function lineNumber(line: DiffLine, side: Side): number | null {

@@ -6,6 +6,8 @@ import { blobIds, compareTrees, joinRenames, renameCandidates, type TreeChange }
 export interface PatchRange {
   readonly base: string;
   readonly head: string;
+  /** The target branch's tip, if that held a part of the patch. The patch then starts from its own base. */
+  readonly target?: string | undefined;
 }
 
 const MERGES_AT_ONCE = 4;

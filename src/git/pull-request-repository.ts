@@ -1,5 +1,6 @@
 import type { Settings } from '../config/settings.ts';
 import type { Change, ChangedFile } from '../core/change.ts';
+import { remember } from '../core/collections.ts';
 import { ServiceError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -15,12 +16,13 @@ import { FetchBudget } from './fetch-budget.ts';
 import { openHistory } from './history.ts';
 import { HistoryStore } from './history-store.ts';
 import { compareWithReplay, type PatchRange } from './increment.ts';
-import type { ChangeLimits } from './limits.ts';
+import { type ChangeLimits, refuseTooManyPaths } from './limits.ts';
 import { fetchSnapshot } from './links.ts';
 import { DEPTHS, Mirror } from './mirror.ts';
 import { type Closable, closeAll } from './object-store.ts';
+import { findOwnBase } from './own-base.ts';
 import { addressFor, type GitRemote } from './remote.ts';
-import { compareTrees } from './tree-changes.ts';
+import { compareTrees, type TreeChange } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 
 interface PullRequestCommits {
@@ -30,21 +32,27 @@ interface PullRequestCommits {
   readonly description: string;
 }
 
+/** A pull request's change, without the edits that its target branch already holds. */
+export interface OpenPatch extends OpenChange {
+  readonly range: PatchRange;
+  /** The forge's diff, from the merge base, which has those edits too. */
+  readonly forgeDiff: readonly ChangedFile[];
+}
+
 /** A pull request's code, read from the CI job's checkout where there is one and from the cache otherwise. */
 export interface PullRequestRepository {
   readonly remote: GitRemote;
   /** The tip of the target branch. */
   target(): Promise<{ readonly commit: string; readonly files: Snapshot }>;
   /**
-   * The whole patch, from the merge base. Throws a `UsageError` past the limits on files and lines, toward which files
-   * that match `ignore` do not count, here or in later increments. The target branch's settings may replace `ignore`
-   * and `encodings`.
+   * The whole patch. Throws a `UsageError` past the limits on files and lines, toward which files that match `ignore`
+   * do not count, here or in later increments. The target branch's settings may replace `ignore` and `encodings`.
    */
   openChange(
     commits: PullRequestCommits,
     ignore?: readonly string[],
     encodings?: Settings['encodings'],
-  ): Promise<OpenChange>;
+  ): Promise<OpenPatch>;
   /**
    * What is new in today's patch: the diff from the earlier patch, replayed on today's base, to today's head. Its new
    * side is today's head, and it holds nothing that came from upstream. Null when the earlier commits are gone.
@@ -85,6 +93,20 @@ export async function openPullRequestRepository(
     return { commit, files, attributes: attributeReader(store, files) };
   });
 
+  const ownBases = new Map<string, Promise<string>>();
+  function ownBase({ base, head, target: tip = base }: PatchRange): Promise<string> {
+    const deepen = (commit: string, depth: number): Promise<boolean> => history.deepenBranch(commit, depth);
+    return remember(ownBases, base + head + tip, async () =>
+      findOwnBase({ store, attributes: (await target()).attributes, limits, deepen }, { base, head, target: tip }),
+    );
+  }
+
+  /** Reads what may be two patches in one, each within the limits. */
+  async function readDouble(changes: readonly TreeChange[]): Promise<ChangedFile[]> {
+    const doubled = { ...limits, maxFiles: limits.maxFiles * 2, maxChangedLines: limits.maxChangedLines * 2 };
+    return markCiphertext(await readChangedFiles(store, changes, (await target()).attributes, doubled));
+  }
+
   async function findRoots(head: TreeSnapshot, rules: Snapshot, change: Change): Promise<CodeRoot[]> {
     // The addresses are the target branch's: a pull request's own could aim the token at any other repository.
     const urls = once(() => sameOriginSubmodules(store.git, rules, remote.url));
@@ -106,13 +128,20 @@ export async function openPullRequestRepository(
       { head, mergeBase, title, description },
       ignore = settings.ignore,
       encodings = settings.encodings,
-    ): Promise<OpenChange> {
+    ): Promise<OpenPatch> {
       limits = { ...settings, ignore, encodings };
       const { commit, files: rules, attributes } = await target();
       const base = await history.obtain(head, mergeBase, commit);
       const found = await compareTrees(store, base, head);
-      const files = markCiphertext(await readChangedFiles(store, found, attributes, limits));
-      const change = { base, head, title, description, files };
+      refuseTooManyPaths(found.length, limits);
+      const start = await ownBase({ base, head, target: commit });
+      const range = start === base ? { base, head } : { base, head, target: commit };
+      const own = range.target ? await compareTrees(store, start, head) : found;
+      const files = markCiphertext(await readChangedFiles(store, own, attributes, limits));
+      const forgeDiff = range.target ? await readDouble(found) : files;
+      const ownPaths = new Set(files.flatMap(({ path, oldPath }) => [path, oldPath]));
+      const alreadyInTarget = forgeDiff.map(({ path }) => path).filter((path) => !ownPaths.has(path));
+      const change = { base, head, title, description, files, alreadyInTarget };
       const paths = files.map(({ path }) => path);
       const fetcher = budget.fetcherFor(paths, where.searchCode);
       const snapshot = new TreeSnapshot(store, head, settings.maxFileBytes, fetcher);
@@ -123,17 +152,23 @@ export async function openPullRequestRepository(
         return deeper;
       });
       const earlier = openHistory(past, { objects: store, base, head }, settings.maxFileBytes, scope.signal);
-      return { change, head: snapshot, rules, attributes, history: earlier, roots, close: async () => {} };
+      const source = { change, head: snapshot, rules, attributes, history: earlier, roots, close: async () => {} };
+      return { ...source, range, forgeDiff };
     },
     async increment(earlier, today): Promise<ChangedFile[] | null> {
-      if (earlier.base === today.base && earlier.head === today.head) return [];
-      const { commit, attributes } = await target();
-      await history.obtain(today.head, today.base, commit);
-      if (!(await mirror.obtainCommits([earlier.base, earlier.head]))) return null;
-      const changes = await compareWithReplay(store, earlier, today, settings.maxFileBytes);
-      // Taking back one patch and adding another, each within the limits, comes to twice as much.
-      const doubled = { ...limits, maxFiles: limits.maxFiles * 2, maxChangedLines: limits.maxChangedLines * 2 };
-      return markCiphertext(await readChangedFiles(store, changes, attributes, doubled));
+      if (earlier.base === today.base && earlier.head === today.head && earlier.target === today.target) return [];
+      await history.obtain(today.head, today.base, (await target()).commit);
+      if (!(await mirror.obtainCommits([earlier.base, earlier.head, earlier.target ?? earlier.base]))) return null;
+      // What the target has taken in since would conflict with itself in the replay, and bring its neighbours back.
+      const [from, to] = await Promise.all([
+        ownBase({ ...earlier, target: earlier.target ?? today.target ?? today.base }),
+        ownBase(today),
+      ]);
+      const patches = [
+        { base: from, head: earlier.head },
+        { base: to, head: today.head },
+      ] as const;
+      return readDouble(await compareWithReplay(store, ...patches, settings.maxFileBytes));
     },
     close: () => closeAll(opened),
   };
@@ -195,6 +230,16 @@ class PullRequestHistory {
     }
     if (knownBase !== null) return this.obtain(head, null, target);
     throw new ServiceError(`The pull request shares no history with ${this.#targetRef}. Rebase it on that branch.`);
+  }
+
+  /** Fetches the commits behind a head, through the pull request's ref where the server sends none by id. */
+  async deepenBranch(head: string, depth: number): Promise<boolean> {
+    const { url, ref } = this.#remote.headRef;
+    const mirror = this.#mirror;
+    if (mirror.checkout?.shallow.length === 0) return true;
+    return (
+      (await mirror.fetchHistory([head], depth)) || mirror.fetchHistory([ref], depth, addressFor(url, this.#remote))
+    );
   }
 
   async #deepen(head: string, depth: number): Promise<void> {

@@ -167,7 +167,8 @@ function summaryState(
 
 function markdownTarget(state: PullRequestState, at: Partial<Commits>, markerLine: string): MarkdownTarget {
   const { html, maxCommentLength } = state.access.capabilities;
-  const commits = { base: at.base, head: at.head, rules: state.rulesCommit };
+  // With a `target`, old lines are counted in a version that no commit has.
+  const commits = { base: at.target ? null : at.base, head: at.head, rules: state.rulesCommit };
   return {
     language: state.settings.language,
     html,

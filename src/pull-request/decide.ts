@@ -120,7 +120,9 @@ function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
   const { last, reviewed } = summary;
   if (last.outcome === 'failed' || (last.outcome === 'partial' && !isPastCeiling)) return true;
   const canReview = !isPastCeiling && !asksForNoModel(settings);
-  return canReview && !isWhollyReviewedAt(reviewed, pullRequest.head);
+  // What was left out because the target held it is due a review once the target drops it.
+  const hasTargetMoved = reviewed?.at.target !== undefined && reviewed.at.target !== state.rulesCommit;
+  return canReview && (hasTargetMoved || !isWhollyReviewedAt(reviewed, pullRequest.head));
 }
 
 /**

@@ -20,7 +20,11 @@ import { type FindingUpdate, notUpdated } from './threads/follow-up.ts';
 export interface Analysis extends NewCodeReview {
   readonly decision: RunDecision;
   /** Null when the run did not come as far as the code. */
-  readonly change: { readonly at: Commits; readonly files: readonly ChangedFile[] } | null;
+  readonly change: {
+    readonly at: Commits;
+    readonly files: readonly ChangedFile[];
+    readonly forgeDiff: readonly ChangedFile[];
+  } | null;
   readonly updates: readonly FindingUpdate[];
   readonly answers: readonly RequestReply[];
   readonly hasCalledModel: boolean;

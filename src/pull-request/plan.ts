@@ -10,7 +10,7 @@ import { storable } from './markers/fit.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
 import type { ReplyOutcome } from './markers/payloads.ts';
 import { type Analysis, reportOf } from './outcome.ts';
-import { place } from './placement.ts';
+import { inForgeDiff, place } from './placement.ts';
 import type { PullRequestState } from './state.ts';
 import { knownLinesOf } from './threads/changes.ts';
 import { stateAfter } from './threads/follow-up.ts';
@@ -97,8 +97,10 @@ function planThreads(run: Run, state: PullRequestState, { change, updates, revie
     .filter(({ finding }) => !threaded.has(finding.id))
     .sort((a, b) => compareFindings(a.finding, b.finding))
     .map(({ finding, isPlaceable, why, replaces }): PlannedThread => {
-      const placement = isPlaceable && !why ? place(finding, change.files, access.capabilities, settings) : null;
-      if (!placement) return { finding, draft: null, why };
+      const own = change.files.find(({ path }) => path === finding.path);
+      const shown = isPlaceable && !why && own ? inForgeDiff(finding, own, change.forgeDiff) : null;
+      const placement = shown && place(shown, change.forgeDiff, access.capabilities, settings);
+      if (!own || !shown || !placement) return { finding, draft: null, why };
       if (threaded.size + drafts >= settings.maxThreads) return { finding, draft: null, lacksThreadRoom: true };
       if (drafts >= settings.maxComments) return { finding, draft: null, why: { unposted: 'over-limit' } };
       drafts++;
@@ -106,7 +108,7 @@ function planThreads(run: Run, state: PullRequestState, { change, updates, revie
       const payload = {
         finding: storable(finding),
         at: change.at,
-        knownLines: knownLinesOf(change.files, file),
+        knownLines: knownLinesOf(change.files, own),
         postedResolved: postsResolved(state),
         besideResolved: conversation.threads.some(
           ({ anchor, status }) => status !== 'open' && anchor?.path === file.path && anchor.line === endLine,
@@ -114,7 +116,7 @@ function planThreads(run: Run, state: PullRequestState, { change, updates, revie
         replaces,
       };
       const body = findingComment(run, state, finding, payload, fence);
-      return { finding, draft: { file, side: finding.side, startLine, endLine, body } };
+      return { finding, draft: { file, side: shown.side, startLine, endLine, body } };
     });
 }
 

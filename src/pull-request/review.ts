@@ -194,7 +194,7 @@ async function analyse(
     ...newCode,
     decision,
     review: { ...newCode.review, usage: { ...newCode.review.usage, ...spent() }, notices },
-    change: { at: session.commits, files: session.change.files },
+    change: { at: session.commits, files: session.change.files, forgeDiff: session.forgeDiff },
     updates,
     answers,
     hasCalledModel: session.gateway.usage().calls > 0,

@@ -22,6 +22,8 @@ import type { PullRequestState } from './state.ts';
 export interface PullRequestSession extends ReviewSession {
   /** Today's merge base and head. */
   readonly commits: Commits;
+  /** The files as the forge shows them, which is where comments go. `change` lacks what the target already holds. */
+  readonly forgeDiff: readonly ChangedFile[];
   /** What the author changed since those commits, without what came from upstream. Null when they are gone. */
   increment(since: Commits): Promise<readonly ChangedFile[] | null>;
 }
@@ -66,13 +68,13 @@ export async function openSession(
     throw new NoModelError(NO_MODEL);
   }
 
-  const commits = { base: source.change.base ?? pullRequest.head, head: pullRequest.head };
+  const { range: commits, forgeDiff } = source;
   const increments = new Map<string, Promise<ChangedFile[] | null>>();
   const increment = async (since: Commits): Promise<ChangedFile[] | null> =>
     isSamePatch(since, commits)
       ? []
-      : remember(increments, since.base + since.head, () => repository.increment(since, commits));
-  return { ...session, linterReports, commits, increment };
+      : remember(increments, since.base + since.head + since.target, () => repository.increment(since, commits));
+  return { ...session, linterReports, commits, forgeDiff, increment };
 }
 
 /** Whether the author is a member or trusted, and so may see linked code. Where the forge will not tell, a branch in the project itself shows it. */

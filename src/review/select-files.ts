@@ -86,6 +86,9 @@ export async function selectFiles(
     else if (newPart && (await hasCode(newPart))) selection.toRead.push(newPart);
     else selection.rest.push({ path, status: 'reviewed', reason: 'unchanged' });
   }
+  for (const path of change.alreadyInTarget ?? []) {
+    if (!files.has(path)) selection.rest.push({ path, ...skipped('no-text-change') });
+  }
   return selection;
 }
 

@@ -23,7 +23,12 @@ export function patchDigest(file: ChangedFile): string {
 }
 
 export function isSamePatch(a: Commits, b: Commits): boolean {
-  return a.base === b.base && a.head === b.head;
+  return hasSameBase(a, b) && a.head === b.head;
+}
+
+/** Whether nothing can have come from upstream between two patches. */
+export function hasSameBase(a: Commits, b: Commits): boolean {
+  return a.base === b.base && a.target === b.target;
 }
 
 function pathHash(path: string): string {
@@ -88,12 +93,13 @@ export function checkpointAfter(
   const reviewed = files.filter((file) => !failed.has(file.path));
   // A file that a push took out of the pull request is in the increment only.
   if (files.length - reviewed.length < failed.size) return null;
+  const paths = new Set(files.map(({ path }) => path));
   return {
     at,
     digests: reviewed.map(patchDigest),
     failed: failed.size > MAX_FAILED_PATHS ? null : [...failed].map(pathHash),
     leftOut: reports
-      .filter(({ status }) => status === 'skipped')
+      .filter(({ status, path }) => status === 'skipped' && paths.has(path))
       .slice(0, MAX_LEFT_OUT_PATHS)
       .map(({ path }) => pathHash(path)),
   };

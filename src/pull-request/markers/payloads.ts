@@ -33,7 +33,8 @@ const VERDICT_REASONS = [
 
 const count = z.int().nonnegative();
 const commitId = z.string().regex(COMMIT_ID);
-const commits = z.object({ base: commitId, head: commitId });
+/** `target` is the target branch's tip, only if that held a part of the patch, which was then left out. */
+const commits = z.object({ base: commitId, head: commitId, target: commitId.optional() });
 const location = z.object({ path: z.string(), side: z.enum(['new', 'old']), startLine: count, endLine: count });
 
 const finding = location.extend({

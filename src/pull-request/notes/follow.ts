@@ -2,7 +2,7 @@ import { type Imported, importSarif } from '../../checks/sarif-import.ts';
 import { MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import { holdsChangedLine } from '../../core/change.ts';
 import { type Finding, withoutSuggestions } from '../../core/finding.ts';
-import { isSamePatch, unreviewed } from '../markers/checkpoint.ts';
+import { hasSameBase, isSamePatch, unreviewed } from '../markers/checkpoint.ts';
 import type { Remark } from '../markers/history.ts';
 import type { Commits, KeptNote } from '../markers/payloads.ts';
 import type { PullRequestSession } from '../session.ts';
@@ -92,7 +92,7 @@ async function locateNote(
   const isAlone = finding.alsoAt.length === 0;
   // Git may align a line otherwise after any push, so only a new base or restored lines take a note out of the diff.
   const mayHaveLeft =
-    isAlone && !seen.edited && !note.outsideDiff && (side === 'old' || at.base !== session.commits.base);
+    isAlone && !seen.edited && !note.outsideDiff && (side === 'old' || !hasSameBase(at, session.commits));
   if (mayHaveLeft && !isInDiff(session, finding)) return null;
   if (isAlone && isApplied(followed, pushed)) return { note, status: 'mended', touched: null };
 

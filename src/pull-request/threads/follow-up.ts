@@ -8,7 +8,7 @@ import type { Reason } from '../../core/reason.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
 import { saysWontFix } from '../commands.ts';
-import { isSamePatch, patchDigest } from '../markers/checkpoint.ts';
+import { hasSameBase, isSamePatch, patchDigest } from '../markers/checkpoint.ts';
 import type { Remark, TrackedFinding } from '../markers/history.ts';
 import { isResolution, type LastSeen } from '../markers/payloads.ts';
 import type { PullRequestSession } from '../session.ts';
@@ -145,7 +145,7 @@ function replyOnDeparture(
   if (files.some(({ path, oldPath }) => paths.includes(path) || paths.includes(oldPath))) return null;
   if (changes.isExact && viewFrom(changes, today.path)) return plainReply('fixed', words.fixed(commit));
   // A finding about what a push took back never was in the pull request's files.
-  if (changes.isExact && tracked.seen.at.base === session.commits.base) return null;
+  if (changes.isExact && hasSameBase(tracked.seen.at, session.commits)) return null;
   return { ...plainReply('fixed', words.outdated(commit)), outdated: true };
 }
 

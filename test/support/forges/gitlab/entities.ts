@@ -44,7 +44,7 @@ export function basicMergeRequestJson(mergeRequest: MergeRequest, refs: Refs | u
     work_in_progress: draft,
     author: userJson(USERS.dev),
     source_branch: fields.branch,
-    target_branch: 'main',
+    target_branch: mergeRequest.targetBranch,
     source_project_id: fields.fork ? project.id + 500 : project.id,
     target_project_id: project.id,
     sha: refs?.head_sha ?? null,

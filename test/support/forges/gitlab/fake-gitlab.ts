@@ -78,7 +78,7 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     const head = repository.push(branch, open.find(({ fields }) => fields.fork && fields.branch === branch)?.ref);
     for (const mergeRequest of open) {
       if (mergeRequest.fields.branch === branch) mergeRequest.takePush(head);
-      else if (branch === 'main') mergeRequest.takePush(mergeRequest.versions[0].head_sha);
+      else if (branch === mergeRequest.targetBranch) mergeRequest.takePush(mergeRequest.versions[0].head_sha);
     }
   }
 

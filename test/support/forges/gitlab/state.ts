@@ -67,6 +67,7 @@ export const isResolved = (discussion: Discussion) =>
 export class MergeRequest {
   state: 'opened' | 'closed' | 'merged' = 'opened';
   locked = false;
+  targetBranch = 'main';
   closedAt: Date | null = null;
   mergeCommit: string | null = null;
   /** Newest first. */
@@ -102,7 +103,7 @@ export class MergeRequest {
 
   takePush(head: string): void {
     const { repository } = this.project;
-    const start_sha = repository.tip('main');
+    const start_sha = repository.tip(this.targetBranch);
     const refs = { base_sha: repository.mergeBase(start_sha, head), start_sha, head_sha: head };
     const [previous] = this.versions;
     if (previous?.head_sha === head && previous.base_sha === refs.base_sha) return;
@@ -115,6 +116,12 @@ export class MergeRequest {
       if (position?.head_sha === previous?.head_sha && position) this.trace(discussion);
     }
     if (previous) this.addSystemNote(null, 'added 1 commit');
+  }
+
+  /** A new target makes a new version of the diff. */
+  retarget(branch: string): void {
+    this.targetBranch = branch;
+    this.takePush(this.versions[0].head_sha);
   }
 
   /** Moves a thread to the newest version, or leaves it outdated. */
