@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { detectJob } from '../ci/detect-job.ts';
-import { knownForge, locateInJob } from '../ci/locate-in-job.ts';
+import { knownForge } from '../ci/locate-in-job.ts';
 import { CONFIG_FILES, readRepositoryFile } from '../config/load.ts';
 import { operatorSettings } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
@@ -13,11 +13,12 @@ import { answerFormat } from '../engines/answer-format.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { chooseFinders, isNone } from '../engines/model-spec.ts';
 import { commentObstacle, type ForgeProject, type ProjectAddress } from '../forges/forge.ts';
-import { loadForge, locateProject } from '../forges/registry.ts';
+import { loadForge } from '../forges/registry.ts';
 import { findCheckout, remoteUrl } from '../git/checkout.ts';
 import { folderSnapshot } from '../git/folder-snapshot.ts';
 import { Git } from '../git/git.ts';
 import type { Run } from '../run/run.ts';
+import { findProject, findPullRequest, isOnServer, rememberForge } from './find-forge.ts';
 import { targetBranchSettings } from './review-remote.ts';
 
 const MIN_GIT_VERSION = '2.32';
@@ -73,6 +74,8 @@ async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diag
   const definition = await loadForge(address.kind);
   const project = await definition.connect(address, run.network.fetch, run);
   const number = address.number ?? (await newestNumber(project));
+  // Only now has the forge shown that it is what it was taken for.
+  await rememberForge(run, address, target.directory);
   const where = `${address.project} on ${definition.displayName} (${address.baseUrl})`;
   if (number === null) {
     const text = `The token reads ${where}. Its right to comment shows only on a pull request: open one, and run this again.`;
@@ -101,21 +104,20 @@ async function findAddress(
   { url, directory }: DoctorTarget,
 ): Promise<(ProjectAddress & { number?: number }) | null> {
   const { forge, forgeUrl } = operatorSettings(run.layers);
-  const configured = { kind: forge, baseUrl: forgeUrl };
   const job = await detectJob(run.env);
   if (url !== undefined) {
-    return locateInJob(url, configured, job).catch(() => locateProject(url, knownForge(url, configured, job)));
+    return findPullRequest(run, url, job, directory).catch(() =>
+      findProject(run, url, knownForge(url, { kind: forge, baseUrl: forgeUrl }, job), directory),
+    );
   }
   const subject = await job?.subject();
-  if (subject && 'address' in subject) return locateInJob(subject.address, configured, job);
+  if (subject && 'address' in subject) return findPullRequest(run, subject.address, job, directory);
   const checkout = await findCheckout(directory, run);
   const remote = checkout && remoteUrl(checkout);
   if (remote === null) return null;
-  if (!/^https?:|^ssh:|@/i.test(remote)) throw new UsageError("The remote is not on a forge. Give the project's URL.");
-  return locateProject(remote, {
-    kind: forge ?? job?.server?.kind ?? null,
-    baseUrl: forgeUrl ?? job?.server?.baseUrl ?? null,
-  });
+  if (!isOnServer(remote)) throw new UsageError("The remote is not on a forge. Give the project's URL.");
+  const known = { kind: forge ?? job?.server?.kind ?? null, baseUrl: forgeUrl ?? job?.server?.baseUrl ?? null };
+  return findProject(run, remote, known, directory);
 }
 
 async function newestNumber(project: ForgeProject): Promise<number | null> {

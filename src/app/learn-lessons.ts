@@ -56,7 +56,7 @@ const NO_PROPOSAL = { lessons: [], unread: [], failures: [], usage: NO_USAGE };
 export function learnLessons(request: LearnRequest, layers: SettingsLayers, outer: RunScope): Promise<Learning> {
   const { period } = readPeriods(request, new Date());
   return withRun(layers, outer, async (run) => {
-    const [project] = await openProjects(run, [request.url]);
+    const [project] = await openProjects(run, [request.url], request.directory);
     if (!project) throw new UsageError("Give the project's URL.");
     const root = await findRoot(request.directory, project, run);
     const config = folderSnapshot(root, async () => CONFIG_FILES, operatorSettings(layers).maxFileBytes);

@@ -3,20 +3,21 @@ import { knownForge } from '../ci/locate-in-job.ts';
 import { operatorSettings } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ProjectAddress } from '../forges/forge.ts';
-import { loadForge, locateProject } from '../forges/registry.ts';
+import { loadForge } from '../forges/registry.ts';
 import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
+import { findProject } from './find-forge.ts';
 
 /** The end of a pull request's URL. Every forge has `PROJECT/WORD/NUMBER`, and GitLab puts `/-` before the word. */
 const PULL_REQUEST_PART = /(\/-)?\/[^/]+\/\d+$/;
 
-/** Connects to each project once, in the order given. No request is sent yet. */
-export async function openProjects(run: Run, urls: readonly string[]): Promise<Project[]> {
+/** Connects to each project once, in the order given. No token is sent yet. `directory` may be in a clone of one. */
+export async function openProjects(run: Run, urls: readonly string[], directory = '.'): Promise<Project[]> {
   const { layers, network } = run;
   const { forge: kind, forgeUrl: baseUrl } = operatorSettings(layers);
   const job = await detectJob(run.env);
   const located: ProjectAddress[] = [];
-  for (const url of urls) located.push(await locateProject(url, knownForge(url, { kind, baseUrl }, job)));
+  for (const url of urls) located.push(await findProject(run, url, knownForge(url, { kind, baseUrl }, job), directory));
   const addresses = located.filter((one, index) => located.findIndex((other) => isSame(one, other)) === index);
 
   const projects: Project[] = [];

@@ -36,15 +36,15 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
     const directory = resolve(run.cwd, target.directory ?? '.');
     return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, preview });
   }
-  const { forge, forgeUrl, language } = operatorSettings(run.layers);
+  const { language } = operatorSettings(run.layers);
   if ('skip' in subject) return { report: unstartedReport('skipped', subject.skip, language), code: new Map() };
 
-  const [{ locateInJob }, { reviewRemote, reviewForOutsider }] = await Promise.all([
-    import('../ci/locate-in-job.ts'),
+  const [{ findPullRequest }, { reviewRemote, reviewForOutsider }] = await Promise.all([
+    import('./find-forge.ts'),
     import('./review-remote.ts'),
   ]);
-  const address = await locateInJob(subject.address, { kind: forge, baseUrl: forgeUrl }, job);
   const checkout = resolve(run.cwd, target.directory ?? job?.checkout ?? '.');
+  const address = await findPullRequest(run, subject.address, job, checkout);
   const review = { address, checkout, dryRun, full, preview };
   const finished = subject.outsider
     ? await reviewForOutsider(run, review, subject.outsider)

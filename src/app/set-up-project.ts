@@ -65,8 +65,6 @@ export async function setUpProject(root: string, kind: ForgeKind, answers: Setup
   const doctor = shellCommand([
     'secondlook',
     'doctor',
-    '--forge',
-    kind,
     ...(model?.split(',') ?? []).flatMap((spec) => ['--model', spec]),
   ]);
   const shellVariables = [tokenVariables[0], ...choices.modelVariables];

@@ -1,4 +1,5 @@
 import { wrapAnsi } from 'fast-wrap-ansi';
+import { forgeOfClone } from '../app/find-forge.ts';
 import { checkChoice, dependsOnPipeline, setUpProject } from '../app/set-up-project.ts';
 import type { Pipeline } from '../ci/setup/add-to-gitlab.ts';
 import { parseOptions, readLayers } from '../config/load.ts';
@@ -7,9 +8,9 @@ import { FORGE_KINDS, type ForgeKind } from '../config/settings.ts';
 import { choice } from '../config/value-types.ts';
 import { UsageError } from '../core/errors.ts';
 import { suggestedModel } from '../engines/model-spec.ts';
-import { locateProject } from '../forges/registry.ts';
-import { type Checkout, findCheckout, remoteUrl } from '../git/checkout.ts';
+import { findCheckout } from '../git/checkout.ts';
 import { terminalSafe } from '../report/terminal-text.ts';
+import { withRun } from '../run/run.ts';
 import { type CommandInput, INIT_OPTIONS, PIPELINES } from './options.ts';
 import { type Ask, withQuestions } from './questions.ts';
 import { type CommandScope, EXIT } from './run-command.ts';
@@ -25,12 +26,15 @@ export async function initCommand(input: CommandInput, scope: CommandScope): Pro
   if (!checkout?.root)
     throw new UsageError('This is not a git work tree. Run init in your repository, or name it with -C.');
   const { root } = checkout;
-  const operator = operatorSettings(await readLayers({}, scope));
+  const layers = await readLayers({ forge: input.options.forge }, scope);
+  const operator = operatorSettings(layers);
   const usualModel = operator.model.join(',') || suggestedModel(scope.env);
 
   const { done, steps } = await withQuestions(scope, async (prompt) => {
     const ask = options.yes ? null : prompt;
-    const kind = options.forge ?? (await recogniseForge(checkout, ask));
+    const chooseForge = ask && ((finding: string): Promise<ForgeKind> => askForForge(finding, ask, scope));
+    const kind = await withRun(layers, scope, (run) => forgeOfClone(run, checkout, options.forge ?? null, chooseForge));
+    scope.pauseProgress();
     const model = options.model?.join(',') ?? (await choose('model', MODEL_QUESTION, usualModel, ask));
     const language = options.language ?? (await choose('language', LANGUAGE_QUESTION, operator.language, ask));
     const pipeline = options.pipeline ?? (ask && dependsOnPipeline(root, kind) ? await askForPipeline(ask) : 'other');
@@ -43,18 +47,11 @@ export async function initCommand(input: CommandInput, scope: CommandScope): Pro
   return EXIT.ok;
 }
 
-async function recogniseForge(checkout: Checkout, ask: Ask | null): Promise<ForgeKind> {
-  try {
-    return (await locateProject(remoteUrl(checkout) ?? '', { kind: null, baseUrl: null })).kind;
-  } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-  }
-  if (ask === null)
-    throw new UsageError(`Cannot tell the forge from the remote. Pass --forge ${FORGE_KINDS.join('|')}.`);
+async function askForForge(finding: string, ask: Ask, scope: CommandScope): Promise<ForgeKind> {
+  scope.pauseProgress();
+  process.stderr.write(`${terminalSafe(finding)}\n`);
   for (;;) {
-    const answer = (
-      await ask(`The remote does not tell the forge. Which is it (${FORGE_KINDS.join(', ')})? `)
-    ).toLowerCase();
+    const answer = (await ask(`Which forge is it (${FORGE_KINDS.join(', ')})? `)).toLowerCase();
     const kind = FORGE_KINDS.find((known) => known === answer);
     if (kind) return kind;
   }

@@ -54,7 +54,7 @@ export async function locatePullRequest(text: string, known: KnownForge): Promis
 
 /** Finds a project from its web, HTTP clone or SSH clone URL. */
 export async function locateProject(text: string, known: KnownForge): Promise<ProjectAddress> {
-  const url = readUrl(sshToWeb(text.trim(), known), 'The project');
+  const url = webUrl(text, known);
   const baseUrl = baseUrlFor(url, known);
   const kind = known.kind ?? hintedKind(url);
   if (kind === undefined) {
@@ -66,7 +66,14 @@ export async function locateProject(text: string, known: KnownForge): Promise<Pr
   throw new UsageError(`${url} is not a project on ${forge.displayName}. Copy the address of the project's own page.`);
 }
 
-function hintedKind(url: URL): ForgeKind | undefined {
+/** The web address that a web, HTTP clone or SSH clone URL leads to. It is refused outside the configured root. */
+export function webUrl(text: string, known: KnownForge): URL {
+  const url = readUrl(sshToWeb(text.trim(), known), 'The project');
+  baseUrlFor(url, known);
+  return url;
+}
+
+export function hintedKind(url: URL): ForgeKind | undefined {
   return PROJECT_HINTS.find(([, hint]) => hint.test(url.hostname + url.pathname))?.[0];
 }
 

@@ -220,7 +220,7 @@ test.each([
 test("the doctor command that init gives names what only the job's file knows", async () => {
   const { steps } = await project().init('gitea', 'openai:m,command:./ask.sh --fast');
   expect(steps).toContain(
-    "With GITEA_TOKEN, OPENAI_API_KEY in your shell, check everything with: secondlook doctor --forge gitea --model openai:m --model 'command:./ask.sh --fast'",
+    "With GITEA_TOKEN, OPENAI_API_KEY in your shell, check everything with: secondlook doctor --model openai:m --model 'command:./ask.sh --fast'",
   );
 });
 
@@ -239,7 +239,7 @@ test('the settings file is valid as written, and with its examples switched on',
 test('init asks for what the remote does not tell, and --yes asks nothing', async () => {
   const repository = new TestRepository();
   const cwd = repository.path;
-  repository.git('remote', 'add', 'origin', 'git@code.example.test:a/b.git');
+  repository.git('remote', 'add', 'origin', '../elsewhere.git');
   expect(await runCli(['init', '--yes'], { cwd })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('Pass --forge'),

@@ -34,13 +34,13 @@ LEVEL = Warn
 ALLOWED_HOST_LIST = loopback
 `;
 
-/** Starts the `gitea` on PATH, on loopback, with one user: `admin`. */
-export async function launchGitea(objectFormat = 'sha1') {
+/** Starts the `gitea` on PATH, on loopback, with one user: `admin`. `moreSettings` ends its app.ini. */
+export async function launchGitea(objectFormat = 'sha1', moreSettings = '') {
   const folder = scratchFolder();
   const { url, close } = await listen(() => {});
   await close();
   const config = join(folder, 'app.ini');
-  writeFileSync(config, settings(folder, url));
+  writeFileSync(config, settings(folder, url) + moreSettings);
   // Gitea refuses to run as root.
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : null;
   if (user) for (const path of [folder, config]) chownSync(path, NOBODY, NOBODY);
