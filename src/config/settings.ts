@@ -194,6 +194,12 @@ export const SETTINGS = {
     default: null,
     flag: { group: 'Models', value: 'url', help: 'the server of compatible: models' },
   }),
+  /** Headers for a gateway, by provider and then by name. `${NAME}` in a value stands for that variable. */
+  headers: setting({
+    type: (t) => t.mapOf(t.headers),
+    default: {},
+    merge: 'map',
+  }),
   passEnv: setting({
     type: (t) => t.listOf(t.text),
     default: [],

@@ -66,6 +66,12 @@ export function mapOf<Item>(item: z.ZodType<Item>): z.ZodType<Readonly<Record<st
   return z.record(z.string(), item);
 }
 
+export const headers: z.ZodType<Readonly<Record<string, string>>> = z.record(
+  z.string(),
+  z.preprocess((value) => (typeof value === 'boolean' ? String(value) : value), text),
+  'must be the headers of one provider, each as Name: value',
+);
+
 type Entry<Shape extends z.ZodRawShape> = z.ZodType<Readonly<z.output<z.ZodObject<Shape>>>>;
 
 export function entry<Shape extends z.ZodRawShape>(shape: Shape): Entry<Shape> {

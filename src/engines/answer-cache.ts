@@ -17,7 +17,8 @@ export function cacheKey(
 ): string {
   const prompt = { task, parts, schema };
   const asked = [model.name, model.spec.id, baseUrl, reasoningEffort, temperature, prompt];
-  return sha256(JSON.stringify([CACHE_VERSION, ...asked]));
+  // A gateway may choose the model by a header.
+  return sha256(JSON.stringify([CACHE_VERSION, ...asked, ...Object.entries(model.headers)]));
 }
 
 /** The cache keeps answers as the model wrote them, a file each. One that is broken or read-only only costs a call. */

@@ -187,7 +187,7 @@ async function callModel(
   prompt: Prompt,
   signal: AbortSignal,
 ): Promise<string> {
-  const { engine, assumedPricing } = model;
+  const { engine, headers, assumedPricing } = model;
   if (!engine) throw new Error('A preview calls no model');
   const { masker } = state.run;
   const { task, phase } = prompt;
@@ -205,9 +205,10 @@ async function callModel(
     throw error;
   }
 
+  const { maxOutputTokens } = reservation;
   const { idleTimeout, timeout } = state.settings;
   const activity = new CallActivity(signal, idleTimeout ?? Math.max(DEFAULT_IDLE_SECONDS, timeout / 3), model.inFlight);
-  const request = { task, parts, schema, maxOutputTokens: reservation.maxOutputTokens, signal: activity.signal };
+  const request = { task, parts, schema, maxOutputTokens, headers, signal: activity.signal };
   const traceOutcome = await state.trace?.(model.name, request);
   const reply = await activity
     .during(() => engine.generate(request))

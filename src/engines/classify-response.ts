@@ -45,6 +45,7 @@ const FILTERED = /"(content_filter|content_policy_violation|invalid_prompt|cyber
 const WRONG_KEY = /API_KEY_INVALID|API key not valid/i;
 const WRONG_MODEL = /model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
 const RAISE_TIME_LIMIT = "Raise the gateway's time limit, let it pass streams on, or lower --reasoning-effort.";
+const NO_CREDIT = 'Add credit or quota, or set a --fallback-model.';
 const NEEDS_WORKSPACE = 'Check ANTHROPIC_WORKSPACE_ID, or use a key that is tied to one workspace.';
 
 /** A provider's refusal of a request. */
@@ -117,8 +118,16 @@ export function classifyFailure(message: string, response: ErrorResponse): Model
   // Bedrock words its throttling like a prompt that is too long, and OpenAI sends 429 for one that can never fit.
   const tooLong = status === 429 ? /request too large/i.test(body) : status === 413 || isContextTooLong(body);
   if (tooLong) return error('context-too-long', {});
+  // OpenRouter holds each running call's worst case against the credit, and says when to come back.
+  if (
+    status === 402 &&
+    (typeof retryAfter === 'number' || /in_flight_budget/.test(body)) &&
+    !/weight_exceeds/.test(body)
+  ) {
+    return error('unavailable', { isRateLimit: true, retry: typeof retryAfter === 'number' ? retryAfter : 'back-off' });
+  }
   if (status === 402 || OUT_OF_CREDIT.some((pattern) => pattern.test(body)))
-    return error('unavailable', { lasting: true });
+    return error('unavailable', { lasting: true }, NO_CREDIT);
   if (FILTERED.test(body)) return error('unavailable', {});
   if (body.includes('anthropic-workspace-id')) return error('rejected', { lasting: true }, NEEDS_WORKSPACE);
   if (status === 401 || status === 403 || WRONG_KEY.test(body)) return error('rejected', { lasting: true }, advice.key);

@@ -5,7 +5,13 @@ import { estimateTokens } from '../core/text.ts';
 import { reasonText } from '../i18n/reasons.ts';
 import type { Run } from '../run/run.ts';
 
+/** An output limit is not lowered below this to get past a quota, since too many answers would be cut off. */
+export const MIN_LOWERED_OUTPUT_TOKENS = 4096;
+
 export type JsonSchema = Readonly<Record<string, unknown>>;
+
+/** The operator's headers for one provider, by their names in lower case. */
+export type CustomHeaders = Readonly<Record<string, string>>;
 
 export interface PromptPart {
   readonly role: 'system' | 'user';
@@ -31,6 +37,7 @@ export interface EngineRequest {
   readonly parts: readonly PromptPart[];
   readonly schema: JsonSchema;
   readonly maxOutputTokens: number;
+  readonly headers?: CustomHeaders;
   readonly signal: AbortSignal;
 }
 

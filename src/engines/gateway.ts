@@ -13,6 +13,7 @@ import type { AnswerFormat } from './answer-format.ts';
 import { callWithRetries, type GatewayState, type MeteredCall, openTrace, type Prompt } from './attempt.ts';
 import { Budget, type Phase, startDeadlines } from './budget.ts';
 import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
+import { maskingHeaders } from './headers.ts';
 import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
 import { listsItems, type ReadAnswer, readAnswer } from './read-answer.ts';
 
@@ -90,7 +91,8 @@ type ParsedReply<T> = { readonly text: string } & (
 );
 
 /** Throws a `UsageError` for a bad spec, a missing key or program, or `--max-cost` with no price to assume. */
-export async function createGateway(run: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
+export async function createGateway(outer: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
+  const run = { ...outer, masker: maskingHeaders(outer.masker, settings, outer.env) };
   const budget = new Budget(settings);
   const trace = settings.trace === null ? null : await openTrace(run, settings.trace);
   const models = await connectModels(run, settings, budget, options);

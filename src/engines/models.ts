@@ -1,13 +1,17 @@
 import type { Settings } from '../config/settings.ts';
+import { UsageError } from '../core/errors.ts';
 import type { Run } from '../run/run.ts';
 import type { CallActivity } from './activity.ts';
 import type { Budget } from './budget.ts';
-import type { Engine, EngineWrapper, ModelError } from './engine.ts';
+import type { CustomHeaders, Engine, EngineWrapper, ModelError } from './engine.ts';
+import { customHeaders } from './headers.ts';
 import { chooseFinders, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
 import { lookUpModel, type Pricing } from './pricing.ts';
+import { PROVIDERS } from './providers.ts';
 import { RateLimit } from './rate-limit.ts';
 
 const ASSUMED_WINDOW = 128_000;
+const WITHOUT_HTTP = ['local', 'command'];
 const WINDOW_QUERY_TIMEOUT_MS = 3000;
 /** The margin leaves room for the schema, the chat template and the request to correct an answer. */
 const PROMPT_MARGIN_TOKENS = 800;
@@ -29,6 +33,7 @@ export interface ConnectedModel extends Model {
   readonly spec: ModelSpec;
   /** The engine is null in a preview. */
   readonly engine: Engine | null;
+  readonly headers: CustomHeaders;
   readonly pricing: Pricing | null;
   /** The price that the budget counts when the real one is unknown. */
   readonly assumedPricing: Pricing | null;
@@ -61,19 +66,25 @@ export async function connectModels(
   budget: Budget,
   { preview = false, wrapEngine }: ConnectOptions,
 ): Promise<ModelRoles> {
+  checkProvidersOfHeaders(settings);
   const all: ConnectedModel[] = [];
 
   async function add(spec: ModelSpec): Promise<ConnectedModel> {
     const namesakes = all.filter((model) => model.spec.name === spec.name).length;
     const name = namesakes === 0 ? spec.name : `${spec.name}#${namesakes + 1}`;
     const { pricing, assumedPricing, contextWindow } = await lookUpModel(spec, settings);
-    const connect = async (): Promise<Engine> => (await spec.provider.load()).createEngine(spec.id, settings, run);
+    // A preview or a replay connects to nothing, and so needs none of the variables that headers refer to.
+    let headers: CustomHeaders = {};
+    const connect = async (): Promise<Engine> => {
+      headers = customHeaders(spec.kind, settings, run.env);
+      return (await spec.provider.load()).createEngine(spec.id, settings, run);
+    };
     const engine = preview ? null : await (wrapEngine?.(name, connect) ?? connect());
     const usualWindow = contextWindow ?? spec.provider.assumedWindow ?? ASSUMED_WINDOW;
     const limits = tokenLimits(engine, usualWindow, () => budget.largestPrompt(pricing ?? assumedPricing), settings);
     const rateLimit = new RateLimit((text) => run.progress({ kind: 'note', text }));
     const state = { health: new ModelHealth(), rateLimit, inFlight: new Set<CallActivity>() };
-    const model = { name, spec, engine, pricing, assumedPricing, ...state, ...limits };
+    const model = { name, spec, engine, headers, pricing, assumedPricing, ...state, ...limits };
     all.push(model);
     return model;
   }
@@ -88,6 +99,12 @@ export async function connectModels(
   const verifier = await findOrAdd(settings.verifyModel);
   const fallback = await findOrAdd(settings.fallbackModel);
   return { finders, verifier, fallback, all };
+}
+
+function checkProvidersOfHeaders({ headers }: Settings): void {
+  const known = [...PROVIDERS.keys()].filter((kind) => !WITHOUT_HTTP.includes(kind));
+  if (Object.keys(headers).every((kind) => known.includes(kind))) return;
+  throw new UsageError(`Each key of headers must be a provider, with its headers below it. Use ${known.join(', ')}.`);
 }
 
 /** The limits follow from the context window: the settings', else the server's, else `usualWindow`. */

@@ -143,6 +143,7 @@ const TOO_COMMON = /^.{0,5}$|^[a-z]{1,11}$|^[A-Z]{1,11}$|^\d{1,9}$|^(?:\/[\w.-]+
 /** The secrets that this process holds, in each form that they may take in a URL, a header or JSON. */
 export function ownSecrets(env: Environment, alsoSecret: readonly string[]): string[] {
   const values = Object.entries(env).flatMap(([name, value = '']) => {
+    if (name.endsWith('_CUSTOM_HEADERS')) return value.split(/[\r\n]|\\n/).flatMap(secretsInHeaderLine);
     const password = /^[\w+.-]+:\/\/[^/:]*:(.+)@/.exec(value)?.[1];
     if (password) return [password, percentDecode(password)];
     return SECRET_VARIABLE.test(name) && !NOT_SECRET_VARIABLE.test(name) ? [value] : [];
@@ -153,6 +154,26 @@ export function ownSecrets(env: Environment, alsoSecret: readonly string[]): str
       lines.filter((line) => !TOO_COMMON.test(line) && !PLACEHOLDER_EXAMPLE.includes(line)).flatMap(transmittedForms),
     ),
   ];
+}
+
+const CREDENTIAL_HEADER = /auth|key|token|secret|passw|cookie|signature|credential|jwt|session/i;
+const PUBLIC_HEADER = /^(anthropic-(beta|version)|openai-beta|user-agent|(http-)?referer|x-title|accept.*)$/i;
+const PLAIN_WORDS = /^[A-Z]?[a-z]{1,14}(?:[ ./_-][A-Z]?[a-z]{1,14})*$/;
+
+/** The secrets in a custom header. Plain words under a harmless name are none: a team's name is also a folder's. */
+export function headerSecrets(name: string, value: string): string[] {
+  const isCredential = CREDENTIAL_HEADER.test(name) || CREDENTIAL_HEADER.test(value);
+  if (PUBLIC_HEADER.test(name.trim()) || (!isCredential && PLAIN_WORDS.test(value.trim()))) return [];
+  // A server may echo a token without its scheme, or one cookie or field of several.
+  const parts = value
+    .split(/[\s;,="':{}]+/)
+    .filter((part) => looksGenerated(part) || (isCredential && /\d/.test(part)));
+  return [value, value.replace(/^\s*(?:Bearer|Basic|Token) /i, ''), ...parts];
+}
+
+function secretsInHeaderLine(line: string): string[] {
+  const colon = line.indexOf(':');
+  return headerSecrets(line.slice(0, Math.max(colon, 0)), line.slice(colon + 1));
 }
 
 function transmittedForms(value: string): string[] {

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { completion, GOOD } from './harness.ts';
+import { asAsked } from './fake-wire.ts';
+import { completion, GOOD, refuse } from './harness.ts';
 
 export const KEY = ['dummy', 'key'].join('-');
 
@@ -203,3 +204,34 @@ export const ENGINES = {
     answer: () => ({ message: { content: GOOD }, done: true, prompt_eval_count: 1000, eval_count: 100 }),
   },
 };
+
+/** What each Claude takes, from Anthropic's migration guides. */
+const CLAUDES = {
+  'claude-haiku-4-5': { thinking: ['disabled', 'enabled'], isOlder: true },
+  'claude-sonnet-5-5': { thinking: ['adaptive', 'between_tools'] },
+  'claude-opus-5-5': { thinking: ['adaptive'] },
+  'claude-sonnet-5-6': { thinking: ['adaptive'] },
+  'claude-opus-5-6': { thinking: ['adaptive'] },
+  'claude-fable-5-2': { thinking: ['adaptive'] },
+};
+
+/** A gateway that serves this Claude, whatever name it is asked for. */
+export function claudeBehind(served: keyof typeof CLAUDES) {
+  const { thinking, isOlder } = CLAUDES[served];
+  return (request) => {
+    const { body } = request;
+    if (body.thinking && !thinking.includes(body.thinking.type)) {
+      return refuse(400, `"thinking.type.${body.thinking.type}" is not supported for this model.`);
+    }
+    if (isOlder && body.output_config?.effort) return refuse(400, 'This model does not support the effort parameter.');
+    if (!isOlder && 'temperature' in body) return refuse(400, '`temperature` is deprecated for this model.');
+    if (!isOlder && ['any', 'tool'].includes(body.tool_choice?.type)) {
+      return refuse(400, 'tool_choice: type "tool" and "any" are not supported for this model.');
+    }
+    const content = [
+      { type: 'thinking', thinking: '', signature: 'x' },
+      { type: 'text', text: GOOD },
+    ];
+    return asAsked(request, { content, stop_reason: 'end_turn', usage: { input_tokens: 1000, output_tokens: 100 } });
+  };
+}

@@ -81,7 +81,7 @@ describe('retries', () => {
     const { ask, server } = await openChat(() => refuse(401, `Bad key ${SECRET}`), { concurrency: 1 });
     const results = await Promise.allSettled([ask(), ask(), ask()]);
     expect(results.map(({ reason }) => reason.failure)).toEqual(['rejected', 'rejected', 'rejected']);
-    expect(results[2].reason.message).toMatch(/HTTP 401 .*Bad key \[masked\]\. Check SECONDLOOK_API_KEY\.$/);
+    expect(results[2].reason.message).toMatch(/HTTP 401 .*Bad key \[masked\]\. Check SECONDLOOK_API_KEY, and/);
     expect(server.posts()).toHaveLength(1);
   });
 

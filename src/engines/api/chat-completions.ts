@@ -43,7 +43,12 @@ export function chatCompletionsEngine(id: string, server: ChatServer, settings: 
     transformRequestBody: (body) => inDialect(body, dialect),
   });
   const providerOptions = { chat: { reasoningEffort: settings.reasoningEffort ?? undefined } };
-  const engine = sdkEngine(provider.chatModel(id), settings, { finished: FINISHED, stopReason, providerOptions });
+  const engine = sdkEngine(provider.chatModel(id), settings, {
+    finished: FINISHED,
+    stopReason,
+    providerOptions,
+    lowEffortOptions: { chat: { reasoningEffort: 'low' } },
+  });
 
   return {
     needsSchemaInPrompt: () => dialect.format !== 'json_schema',

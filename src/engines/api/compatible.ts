@@ -4,6 +4,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { Run } from '../../run/run.ts';
 import type { Engine } from '../engine.ts';
 import { parseBaseUrl, readVariable } from '../engine-config.ts';
+import { customHeaders, keyAdvice } from '../headers.ts';
 import { chatCompletionsEngine } from './chat-completions.ts';
 import { endpointFetch } from './endpoint.ts';
 
@@ -29,9 +30,12 @@ export function createEngine(id: string, settings: Settings, run: Run): Engine {
   }
   const baseURL = parseBaseUrl(settings.baseUrl, 'SECONDLOOK_BASE_URL').replace(/\/chat\/completions$/, '');
   const key = readVariable(run.env, 'SECONDLOOK_API_KEY');
-  const headers: Record<string, string> = key ? { authorization: `Bearer ${key}` } : {};
+  const headers: Record<string, string> = {
+    ...(key && { authorization: `Bearer ${key}` }),
+    ...customHeaders('compatible', settings, run.env),
+  };
   const fetch = endpointFetch(run.network, {
-    key: 'Check SECONDLOOK_API_KEY.',
+    key: keyAdvice('compatible', ['SECONDLOOK_API_KEY'], true),
     address: 'Check the model id and SECONDLOOK_BASE_URL, which usually ends in /v1.',
   });
 

@@ -25,6 +25,9 @@ const ErrorBody = z.union([
   z
     .object({ error: z.object({ message: z.string(), metadata: z.object({ raw: z.string() }) }) })
     .transform(({ error }) => `${error.message}: ${error.metadata.raw}`),
+  z
+    .object({ error: z.object({ message: z.string(), metadata: z.object({ reason: z.string() }) }) })
+    .transform(({ error }) => `${error.message} (${error.metadata.reason})`),
   z.object({ error: z.union([Said, z.string()]) }).transform(({ error }) => error),
   z.object({ response: z.object({ error: Said }) }).transform(({ response }) => response.error),
   z.tuple([z.object({ error: Said })]).transform(([{ error }]) => error),
@@ -69,7 +72,9 @@ export function endpointFetch(network: Network, advice: ErrorResponse['advice'],
 
   return async (input, init) => {
     const url = new URL(input instanceof Request ? input.url : input);
-    const asked = { url, headers: new Headers(init?.headers), body: init?.body?.toString() };
+    // A client must be given a key, even where a gateway wants none.
+    const given = [...new Headers(init?.headers)].filter(([, value]) => !/^(Bearer)?$/.test(value));
+    const asked = { url, headers: new Headers(given), body: init?.body?.toString() };
     const protocol = asked.body === undefined ? undefined : protocolAt(url);
     const activity = CallActivity.of(init?.signal);
     const isSigned = !options.authorize && asked.headers.get('authorization')?.startsWith('AWS4-');

@@ -5,6 +5,7 @@ import type { Run } from '../../run/run.ts';
 import { finishOf, unfinished } from '../classify-response.ts';
 import { type Engine, type EngineReply, type EngineRequest, ModelError, splitByRole } from '../engine.ts';
 import { parseBaseUrl, readVariable } from '../engine-config.ts';
+import { customHeaders } from '../headers.ts';
 import { LOCAL_WINDOW } from '../local/defaults.ts';
 import { endpointFetch } from './endpoint.ts';
 
@@ -25,7 +26,11 @@ const ChatReply = z.object({
 export function createEngine(model: string, settings: Settings, { network, env }: Run): Engine {
   const host = hostUrl(env);
   const key = readVariable(env, 'OLLAMA_API_KEY');
-  const headers = { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) };
+  const headers = {
+    'content-type': 'application/json',
+    ...(key && { authorization: `Bearer ${key}` }),
+    ...customHeaders('ollama', settings, env),
+  };
   const fetch = endpointFetch(network, {
     key: 'Check OLLAMA_API_KEY.',
     address: `Run "ollama pull ${model}", or check OLLAMA_HOST.`,
@@ -74,6 +79,7 @@ function chatFields({ parts, schema, maxOutputTokens }: EngineRequest, window: n
   return {
     messages: Object.entries(splitByRole(parts)).flatMap(([role, content]) => (content ? { role, content } : [])),
     format: schema,
+    // `endpointFetch` asks for the stream, and goes back to this if it is refused.
     stream: false,
     truncate: false,
     shift: false,

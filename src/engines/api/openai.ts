@@ -1,9 +1,11 @@
 import { createOpenAI } from '@ai-sdk/openai';
+import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import type { Run } from '../../run/run.ts';
 import type { Engine } from '../engine.ts';
-import { baseUrlFrom, requireVariable } from '../engine-config.ts';
+import { baseUrlFrom, givenValue, readVariable, requireVariable } from '../engine-config.ts';
+import { customHeaders, keyAdvice } from '../headers.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
@@ -22,25 +24,39 @@ const ResponseStatus = z.object({
 const ENDING = { finished: ['completed', null], stopReason };
 
 export function createEngine(id: string, settings: Settings, { network, env }: Run): Engine {
+  const isGateway = givenValue(env, 'OPENAI_BASE_URL') !== undefined;
+  const custom = customHeaders('openai', settings, env);
+  // A gateway may hold the key itself, and know us by a header of its own.
+  if (!isGateway || Object.keys(custom).length === 0) requireVariable(env, 'openai', 'OPENAI_API_KEY');
+  const key = readVariable(env, 'OPENAI_API_KEY');
+  const scopes = ['OPENAI_ORG_ID', 'OPENAI_PROJECT_ID'].filter((name) => givenValue(env, name));
   const provider = createOpenAI({
-    apiKey: requireVariable(env, 'openai', 'OPENAI_API_KEY'),
+    apiKey: key ?? '',
+    organization: readVariable(env, 'OPENAI_ORG_ID'),
+    project: readVariable(env, 'OPENAI_PROJECT_ID'),
     baseURL: baseUrlFrom(env, 'OPENAI_BASE_URL', 'https://api.openai.com/v1'),
     fetch: endpointFetch(network, {
-      key: 'Check OPENAI_API_KEY.',
+      key: keyAdvice('openai', [key && 'OPENAI_API_KEY', ...scopes], isGateway),
       address: 'Check the model id and OPENAI_BASE_URL; for a server without the Responses API, use compatible:.',
     }),
   });
-  const effort = settings.reasoningEffort === 'none' && ALWAYS_REASONS.test(id) ? 'low' : settings.reasoningEffort;
-  // Unless forced, the client drops the effort for a model that is newer than its own list.
-  const reasoning = effort && { reasoningEffort: effort, forceReasoning: true };
-  // By default OpenAI keeps each request, and with it the code, for later retrieval.
-  const openai = { store: false, reasoningSummary: null, ...reasoning };
-  if (!PAYS_FOR_CACHE_WRITES.test(id))
-    return sdkEngine(provider.responses(id), settings, { ...ENDING, providerOptions: { openai } });
+  const marksCache = PAYS_FOR_CACHE_WRITES.test(id);
+  const optionsFor = (effort: Settings['reasoningEffort']): SharedV3ProviderOptions => ({
+    openai: {
+      // By default OpenAI keeps each request, and with it the code, for later retrieval.
+      store: false,
+      reasoningSummary: null,
+      // Unless forced, the client drops the effort for a model that is newer than its own list.
+      ...(effort && { reasoningEffort: effort, forceReasoning: true }),
+      ...(marksCache && { promptCacheKey: 'secondlook', promptCacheOptions: { mode: 'explicit' } }),
+    },
+  });
+  const { reasoningEffort: effort } = settings;
   return sdkEngine(provider.responses(id), settings, {
     ...ENDING,
-    providerOptions: { openai: { ...openai, promptCacheKey: 'secondlook', promptCacheOptions: { mode: 'explicit' } } },
-    cachePoint: { openai: { promptCacheBreakpoint: { mode: 'explicit' } } },
+    providerOptions: optionsFor(effort === 'none' && ALWAYS_REASONS.test(id) ? 'low' : effort),
+    lowEffortOptions: optionsFor('low'),
+    cachePoint: marksCache ? { openai: { promptCacheBreakpoint: { mode: 'explicit' } } } : undefined,
   });
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type {
   LanguageModelV3,
   LanguageModelV3Content,
@@ -9,13 +10,29 @@ import type {
 import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import { finishOf, unfinished } from '../classify-response.ts';
-import { type Engine, type EngineReply, ModelError, type PromptPart, splitByRole } from '../engine.ts';
+import {
+  type Engine,
+  type EngineReply,
+  MIN_LOWERED_OUTPUT_TOKENS,
+  ModelError,
+  type PromptPart,
+  splitByRole,
+} from '../engine.ts';
 
 /** Anthropic and Bedrock refuse a request with more cache points. */
 const MAX_CACHE_POINTS = 4;
 /** The words in which providers name the largest answer that a model can give. */
 const OUTPUT_LIMIT =
   /(?:at most|max_tokens: \d+ >|model limit of|range of max_tokens is \[1,|or equal to|\(inclusive\) to) `?(\d{3,})( \(exclusive)?/;
+
+/** OpenAI's and Groq's words for a request that is larger than a whole minute's quota. */
+const OVER_QUOTA = /request too large.*Limit (\d+), Requested (\d+)/is;
+/** OpenRouter's words for a request whose worst case costs more than the credit. */
+const AFFORDABLE = /can only afford (\d+)/;
+const OVER_BUDGET_IN_FLIGHT = /weight_exceeds_budget/;
+const ROOM_SHARE = 0.8;
+const EFFORT_REFUSAL =
+  /thinking[._ ]?(type|level|budget|config)|\beffort\b|reasoning[._]?effort|reasoning is mandatory/i;
 
 const StopDetails = z.object({ category: z.string() });
 
@@ -25,6 +42,8 @@ export interface SdkOptions {
   /** Reads the stop reason from the response's body, where the client overlooks a part of it. */
   readonly stopReason?: (body: unknown) => string | undefined;
   readonly providerOptions?: SharedV3ProviderOptions;
+  /** Replaces them when a model refuses the effort `none`. */
+  readonly lowEffortOptions?: SharedV3ProviderOptions;
   /** Marks the end of a shared prefix, for providers that cache only when told to. */
   readonly cachePoint?: SharedV3ProviderOptions;
   /** Matches the refusal of a model that cannot be held to a schema, and must read it in the prompt. */
@@ -40,35 +59,65 @@ export function sendAgain(refusal: ModelError): ModelError {
 export function sdkEngine(model: Pick<LanguageModelV3, 'doGenerate'>, settings: Settings, options: SdkOptions): Engine {
   let outputLimit = Number.POSITIVE_INFINITY;
   let takesSchema = true;
+  let { providerOptions } = options;
   return {
     needsSchemaInPrompt: () => !takesSchema,
     async generate(request): Promise<EngineReply> {
       const maxOutputTokens = Math.min(request.maxOutputTokens, outputLimit);
       const sendsSchema = takesSchema;
+      const sentOptions = providerOptions;
       try {
         const result = await model.doGenerate({
           prompt: options.cachePoint ? markedPrompt(request.parts, options.cachePoint) : plainPrompt(request.parts),
           responseFormat: sendsSchema ? { type: 'json', name: 'answer', schema: request.schema } : undefined,
           maxOutputTokens,
           temperature: settings.temperature ?? undefined,
-          providerOptions: options.providerOptions,
+          providerOptions: sentOptions,
+          headers: request.headers,
           abortSignal: request.signal,
         });
         return toReply(result, options, maxOutputTokens);
       } catch (error) {
-        if (!(error instanceof ModelError) || error.failure !== 'rejected') throw error;
+        if (!(error instanceof ModelError)) throw error;
+        const fitting = outputThatFits(error, maxOutputTokens);
+        if (fitting < maxOutputTokens) {
+          outputLimit = Math.min(outputLimit, fitting);
+          throw sendAgain(error);
+        }
+        if (error.failure !== 'rejected') throw error;
+        const refusesEffort = settings.reasoningEffort !== null && EFFORT_REFUSAL.test(error.message);
+        const { lowEffortOptions = sentOptions } = options;
+        if (refusesEffort && settings.reasoningEffort === 'none' && !isDeepStrictEqual(sentOptions, lowEffortOptions)) {
+          providerOptions = lowEffortOptions;
+          throw sendAgain(error);
+        }
+        if (refusesEffort) throw wrongSetting(error, '--reasoning-effort');
         if (sendsSchema && options.schemaRefusal?.test(error.message)) {
           takesSchema = false;
           throw sendAgain(error);
         }
-        const [, limit, exclusive] = OUTPUT_LIMIT.exec(error.message) ?? [];
-        const named = Number(limit) - (exclusive ? 1 : 0);
-        if (!(named < maxOutputTokens && /token/i.test(error.message))) throw error;
-        outputLimit = named;
-        throw sendAgain(error);
+        const refusesTemperature = settings.temperature !== null && /\btemperature\b/i.test(error.message);
+        throw refusesTemperature ? wrongSetting(error, '--temperature') : error;
       }
     },
   };
+}
+
+/** The output limit under which a refused request would pass, where the refusal tells; else the one that was sent. */
+function outputThatFits({ failure, message }: ModelError, sent: number): number {
+  const [, limit, exclusive] = OUTPUT_LIMIT.exec(message) ?? [];
+  if (failure === 'rejected' && limit && /token/i.test(message)) return Number(limit) - (exclusive ? 1 : 0);
+  // These limits count the whole output allowance in advance, and change from one request to the next.
+  const [, quota, requested] = OVER_QUOTA.exec(message) ?? [];
+  const room = quota ? sent - (Number(requested) - Number(quota)) : Number(AFFORDABLE.exec(message)?.[1]);
+  const fitting = Number.isNaN(room) && OVER_BUDGET_IN_FLIGHT.test(message) ? sent / 2 : room * ROOM_SHARE;
+  return fitting >= MIN_LOWERED_OUTPUT_TOKENS ? Math.floor(fitting) : sent;
+}
+
+function wrongSetting(refusal: ModelError, flag: string): ModelError {
+  return new ModelError('rejected', `refuses ${flag}. Change it or leave it out. It ${refusal.message}`, {
+    lasting: true,
+  });
 }
 
 /** The prompt is sent as plain strings, because the chat templates of many open models take nothing else. */

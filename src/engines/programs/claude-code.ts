@@ -45,7 +45,7 @@ const QUIET = {
 /** The package's install script fetches the program, and npm 12 runs none unless told to. */
 const NPM_ARGUMENTS = '@anthropic-ai/claude-code --allow-scripts=@anthropic-ai/claude-code';
 const ADVICE = {
-  key: 'Check ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN, or log in again with "claude".',
+  key: 'Check ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN, or log in again with "claude".',
   address: 'Check the model id.',
 };
 
@@ -94,7 +94,10 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
   ];
 
   return {
-    async generate({ parts, schema, maxOutputTokens, signal }): Promise<EngineReply> {
+    async generate({ parts, schema, maxOutputTokens, headers, signal }): Promise<EngineReply> {
+      const lines = Object.entries({ ...(workspace && { 'anthropic-workspace-id': workspace }), ...headers }).map(
+        ([name, value]) => `${name}: ${value}`,
+      );
       const { system } = splitByRole(parts);
       const result = await runProgram(program, settings, run, signal, async (folder) => ({
         args: [
@@ -110,7 +113,7 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
           CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens),
           HOME: await folder.makeFolder('home'),
           ...(baseUrl && { ANTHROPIC_BASE_URL: baseUrl }),
-          ...(workspace && { ANTHROPIC_CUSTOM_HEADERS: `anthropic-workspace-id: ${workspace}` }),
+          ...(lines.length > 0 && { ANTHROPIC_CUSTOM_HEADERS: lines.join('\n') }),
           ...login,
         },
       }));

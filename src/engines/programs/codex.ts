@@ -48,6 +48,7 @@ interface CodexChoices {
   readonly baseUrl: string | undefined;
   readonly subscription: boolean;
   readonly instructionsFile: string;
+  readonly headerNames: readonly string[];
 }
 
 export async function createEngine(id: string, settings: Settings, run: Run): Promise<Engine> {
@@ -61,12 +62,15 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
   };
 
   return {
-    async generate({ parts, schema, signal }): Promise<EngineReply> {
+    async generate({ parts, schema, headers = {}, signal }): Promise<EngineReply> {
       const { system, user } = splitByRole(parts);
       const result = await runProgram(program, settings, run, signal, async (folder) => {
         const home = await folder.makeFolder('codex');
         const instructionsFile = await folder.write('system.md', system || '.');
-        await folder.write('codex/config.toml', codexConfig({ ...choices, instructionsFile }));
+        await folder.write(
+          'codex/config.toml',
+          codexConfig({ ...choices, instructionsFile, headerNames: Object.keys(headers) }),
+        );
         // A link, not a copy: each refresh token works once, so the next one must reach the user's own file.
         if ('file' in login) await symlink(login.file, join(home, 'auth.json'));
         const schemaFile = await folder.write('schema.json', JSON.stringify(schema));
@@ -77,6 +81,7 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
           env: {
             HOME: await folder.makeFolder('home'),
             CODEX_HOME: home,
+            ...Object.fromEntries(Object.values(headers).map((value, index) => [headerVariable(index), value])),
             ...('key' in login && { CODEX_API_KEY: login.key }),
           },
         };
@@ -95,6 +100,11 @@ function findLogin(run: Run): Login {
   throw new UsageError('Codex is not logged in. Run "codex login", or set CODEX_API_KEY.');
 }
 
+/** A header's value reaches Codex in a variable, so that it is never written to disk. */
+function headerVariable(index: number): string {
+  return `SECONDLOOK_HEADER_${index}`;
+}
+
 /** The `config.toml` turns the shell off: Codex's read-only sandbox limits what commands write, not what they read. */
 function codexConfig(choices: CodexChoices): string {
   const entries = {
@@ -109,6 +119,12 @@ function codexConfig(choices: CodexChoices): string {
     'model_providers.secondlook.wire_api': 'responses',
     'model_providers.secondlook.request_max_retries': 1,
     'model_providers.secondlook.stream_max_retries': 1,
+    ...Object.fromEntries(
+      choices.headerNames.map((name, index) => [
+        `model_providers.secondlook.env_http_headers."${name}"`,
+        headerVariable(index),
+      ]),
+    ),
     approval_policy: 'never',
     web_search: 'disabled',
     project_doc_max_bytes: 0,
