@@ -1,4 +1,4 @@
-import type { Comment, Conversation, User } from '../forges/forge.ts';
+import type { Access, Comment, Conversation, User } from '../forges/forge.ts';
 import { type Envelope, envelopeOf } from './markers/marker.ts';
 
 /** The accounts whose markers count. */
@@ -7,8 +7,14 @@ export interface Accounts {
   readonly self: User | null;
   /** Logins or ids. */
   readonly botAccounts: readonly string[];
+  /** How the forge writes a mention. By default, as `@login`. */
+  readonly mentionsOf?: Access['mentionsOf'];
   /** The ids of those who settle nothing by resolving a thread. */
   readonly unheard?: ReadonlySet<string>;
+}
+
+export function accountsOf({ self, mentionsOf }: Access, botAccounts: readonly string[]): Accounts {
+  return { self, botAccounts, mentionsOf };
 }
 
 export interface MarkedComment {

@@ -24,7 +24,8 @@ export function parseCommand(body: string): Command | null {
     .toLowerCase()
     .replace(/\s+/g, ' ')
     .replace(/[.!。 ]+$/, '')
-    .trim();
+    .trim()
+    .replace(/^please,? |,? please$/, '');
   if (words === '') return prose.trim() === line[0].trim() ? 'help' : 'question';
   return WORDS.get(words) ?? 'question';
 }

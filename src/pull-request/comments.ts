@@ -89,6 +89,7 @@ export function composeSummary(
       overview: report.summary,
       ledger: storedLedger(ledger, analysis, history.ledger),
       verdicts: [...analysis.verdicts],
+      mentionsSince: history.mentionsSince.toISOString(),
       totals,
     },
     history.spilled,

@@ -7,7 +7,6 @@ import { visibleText } from '../core/visible-text.ts';
 import type { PullRequest } from '../forges/forge.ts';
 import { asksForNoModel } from '../review/session.ts';
 import { isListed } from './accounts.ts';
-import { saysWontFix } from './commands.ts';
 import { closingsDue } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
@@ -57,16 +56,16 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
   const isFull = full || commands.includes('review-full');
 
   const states = new Map(history.findings.map((tracked) => [tracked.finding.id, tracked.state]));
-  const replies = waiting.filter(({ finding, command, comment }) => {
+  const replies = waiting.filter(({ finding, command, isWontFix }) => {
     const findingState = states.get(finding ?? '');
-    const isListenedTo = findingState === 'open' || (findingState === 'handed-over' && saysWontFix(comment.body));
+    const isListenedTo = findingState === 'open' || (findingState === 'handed-over' && isWontFix);
     return hold === null && isListenedTo && (command === null || command === 'question');
   });
   const ofNotes = waiting.filter(({ declinedNotes }) => declinedNotes.length > 0);
   const declines = hold === null ? ofNotes : [];
   // During a hold a "won't fix" waits like any reply, or it would be answered as a question and settle nothing.
-  const declinesFinding = ({ finding, comment }: Remark): boolean =>
-    isOpen(states.get(finding ?? '') ?? 'resolved') && saysWontFix(comment.body);
+  const declinesFinding = ({ finding, isWontFix }: Remark): boolean =>
+    isOpen(states.get(finding ?? '') ?? 'resolved') && isWontFix;
   const requests = waiting
     .filter(
       (remark) =>

@@ -12,7 +12,7 @@ import { HttpError } from '../http/api-client.ts';
 import { shortCommit } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
 import type { Run } from '../run/run.ts';
-import { markedComments } from './accounts.ts';
+import { accountsOf, markedComments } from './accounts.ts';
 import { applyPlan, ForgeWriter } from './apply.ts';
 import { decide, type RunDecision } from './decide.ts';
 import { rehearsePlan } from './dry-run.ts';
@@ -78,7 +78,7 @@ export async function reviewPullRequest(run: Run, forge: Forge, options: PullReq
   const access = await forge.access();
   if (access.cannotComment !== null && !isReadOnly(options)) throw new CannotCommentError(access.cannotComment);
 
-  const accounts = { self: access.self, botAccounts };
+  const accounts = accountsOf(access, botAccounts);
   const lock = new RunLock(forge, accounts, run, lockTimingFor(access.capabilities, options.lockTiming ?? LOCK_TIMING));
   const deadline = performance.now() + lockTimeout * 1000;
   const wasted: Usage[] = [];

@@ -1,7 +1,7 @@
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
-import type { Comment, Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
-import type { Accounts } from '../pull-request/accounts.ts';
+import type { Access, Comment, Conversation, Forge, ForgeProject, PullRequest, User } from '../forges/forge.ts';
+import { type Accounts, accountsOf } from '../pull-request/accounts.ts';
 import { type History, readHistory } from '../pull-request/markers/history.ts';
 import { isWithin, type Period } from './period.ts';
 
@@ -44,13 +44,13 @@ export async function* readProject<T>(
   keep: (read: ReadPullRequest) => T | Promise<T>,
 ): AsyncGenerator<ReadResult<T>> {
   const numbers = await listNumbers(project, periods, scope);
-  const selfOn = selfFinder();
+  const accessOn = accessFinder();
 
   async function read(number: number): Promise<ReadResult<T>> {
     try {
       const forge = project.forge.pullRequest(number);
       const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
-      const accounts = { self: await selfOn(forge), botAccounts };
+      const accounts = accountsOf(await accessOn(forge), botAccounts);
       const history = readHistory(conversation, accounts);
       return { number, value: await keep({ forge, pullRequest, conversation, accounts, history }) };
     } catch (error) {
@@ -86,12 +86,12 @@ async function listNumbers({ name, forge }: Project, periods: readonly Period[],
  * Finds the token's account once. It is asked for by pull request, since one forge names it only where it has
  * commented.
  */
-function selfFinder(): (forge: Forge) => Promise<User> {
-  let known: User | null = null;
+function accessFinder(): (forge: Forge) => Promise<Access> {
+  let known: Access | null = null;
   return async (forge) => {
-    const self = known ?? (await forge.access()).self;
-    if (self.id !== '') known = self;
-    return self;
+    const access = known ?? (await forge.access());
+    if (access.self.id !== '') known = access;
+    return access;
   };
 }
 

@@ -10,6 +10,7 @@ import {
   markedComments,
 } from '../accounts.ts';
 import { type Command, parseCommand, saysWontFix } from '../commands.ts';
+import { mentionsAsCommands, ourMentions } from '../mentions.ts';
 import { asShown, declinedIn, type Nameable, namedIn } from '../titles.ts';
 import { payloadOf } from './marker.ts';
 import {
@@ -66,6 +67,8 @@ export interface History {
   readonly isPaused: boolean;
   /** A comment that held findings is gone. */
   readonly hasLostFindings: boolean;
+  /** A mention from before this time that has no answer gets none. */
+  readonly mentionsSince: Date;
 }
 
 export function readHistory(conversation: Conversation, accounts: Accounts): History {
@@ -91,6 +94,7 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
   }
   const findings = [...raised.values()].map((each) => track(each, replies, ledger, conversation, accounts));
   const notes = readNotes(summary?.payload?.notes, findings, replies);
+  const mentionsSince = firstHeardMention(summary, conversation);
 
   return {
     summary,
@@ -103,7 +107,9 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
       notes: notes?.kept ?? [],
       replies,
       passed: ledger.passed,
+      mentionsSince,
     }),
+    mentionsSince,
     ledger,
     spilled,
     hasLostFindings,
@@ -111,6 +117,14 @@ export function readHistory(conversation: Conversation, accounts: Accounts): His
     isPaused:
       replies.findLast(({ payload }) => /^(paused|resumed)$/.test(payload.outcome))?.payload.outcome === 'paused',
   };
+}
+
+const DAY_MS = 86_400_000;
+
+/** A summary with no such time is by a release that passed over mentions, and those must not all be answered now. */
+function firstHeardMention(summary: History['summary'], { now }: Conversation): Date {
+  if (!summary) return new Date(0);
+  return new Date(summary.payload?.mentionsSince ?? Math.max(+summary.comment.updatedAt, +now - DAY_MS));
 }
 
 /** The summary's notes, with what a run that died before it wrote the summary has said of them in other comments. */
@@ -235,6 +249,8 @@ export interface Remark {
   /** The ids of the notes that it declines. */
   readonly declinedNotes: readonly string[];
   readonly command: Command | null;
+  /** It says "won't fix" in so many words. */
+  readonly isWontFix: boolean;
   /** It replies to our summary or to an answer of ours, or calls us by name. */
   readonly addressesUs: boolean;
   readonly isAnswered: boolean;
@@ -247,6 +263,7 @@ interface OurSide {
   readonly notes: readonly KeptNote[];
   readonly replies: ReadonlyArray<Marked<'reply'>>;
   readonly passed: readonly string[];
+  readonly mentionsSince: Date;
 }
 
 /** The shortest quotation that counts as a reply: a shorter one could come from anywhere. */
@@ -259,25 +276,29 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
   const spoken = side.ours.filter(({ envelope }) => /^(summary|reply)$/.test(envelope.kind));
   const general = spoken.filter(({ comment }) => threads.get(comment)?.anchor === null);
   const titles = nameables(side);
+  const mentions = ourMentions(conversation, accounts);
 
   return commentsInOrder(conversation).flatMap((comment): Remark[] => {
     const thread = threads.get(comment);
     if (!thread || !isFromPerson(comment)) return [];
     const position = thread.comments.indexOf(comment);
-    const command = parseCommand(comment.body);
-    const addressesUs =
-      callsUs(comment, accounts) ||
-      spoken.some((our) => our.comment === thread.comments[position - 1]) ||
-      (thread.anchor === null && general.some((our) => our.comment === thread.comments[0] || cites(comment, our)));
     const answer = answers.get(comment.id);
     const isAnswered =
       answer !== undefined ||
       side.passed.includes(comment.id) ||
       thread.comments.slice(position).some((later) => newer.has(later));
-    const remark = { comment, thread, command, addressesUs, isAnswered, declinedNotes: [] };
+    const isTooOld = !isAnswered && comment.createdAt < side.mentionsSince;
+    const mentioning = isTooOld ? null : mentionsAsCommands(comment.body, mentions);
+    const text = mentioning ?? comment.body;
+    const [command, isWontFix] = [parseCommand(text), saysWontFix(text)];
+    const addressesUs =
+      mentioning !== null ||
+      spoken.some((our) => our.comment === thread.comments[position - 1]) ||
+      (thread.anchor === null && general.some((our) => our.comment === thread.comments[0] || cites(comment, our)));
+    const remark = { comment, thread, command, isWontFix, addressesUs, isAnswered, declinedNotes: [] };
 
-    const inThread = findingInThread(comment, thread, side);
-    const declined = command || (addressesUs && !inThread) ? declinedIn(comment.body, titles) : [];
+    const inThread = findingInThread(remark, side);
+    const declined = command || (addressesUs && !inThread) ? declinedIn(text, titles) : [];
     const declinedNotes = declined.filter(({ isNote }) => isNote).map(({ id }) => id);
     if (declined.length > 1 || (declinedNotes.length > 0 && !answer?.finding)) {
       const ofFindings = declined.filter(({ isNote }) => !isNote).map(({ id }) => ({ ...remark, finding: id }));
@@ -290,22 +311,23 @@ function readRemarks(conversation: Conversation, accounts: Accounts, side: OurSi
     }
     const named = addressesUs || command ? namedIn(comment.body, titles) : null;
     const about =
-      inThread ??
-      (named?.isNote ? null : named?.id) ??
-      (command || saysWontFix(comment.body) ? findingRaisedIn(thread, side) : null);
+      inThread ?? (named?.isNote ? null : named?.id) ?? (command || isWontFix ? findingRaisedIn(thread, side) : null);
     return [{ ...remark, finding: answer ? answer.finding : about }];
   });
 }
 
 /** The finding that a reply is about. Some forges merge all comments on a line, so a thread may hold several. */
-function findingInThread(comment: Comment, thread: Thread, { findings }: OurSide): string | null {
+function findingInThread(
+  { comment, thread, isWontFix }: Omit<Remark, 'finding'>,
+  { findings }: OurSide,
+): string | null {
   const candidates = thread.comments
     .slice(0, thread.comments.indexOf(comment))
     .flatMap((earlier) =>
       findings.filter(({ posted, replies }) => [posted, ...replies].some((our) => our?.comment === earlier)),
     );
   // Agreeing with the dismissal of one must not decline the next.
-  const isAgreement = saysWontFix(comment.body) && /^(wont-fix|withdrawn)$/.test(candidates.at(-1)?.state ?? '');
+  const isAgreement = isWontFix && /^(wont-fix|withdrawn)$/.test(candidates.at(-1)?.state ?? '');
   const meant =
     candidates.findLast(({ finding }) => comment.body.includes(finding.title)) ??
     (isAgreement ? candidates.at(-1) : undefined) ??
@@ -330,11 +352,6 @@ function nameables({ findings, notes }: OurSide): Nameable[] {
 function findingRaisedIn(thread: Thread, { findings }: OurSide): string | null {
   const [only, another] = findings.filter(({ annotation }) => annotation.raisedIn?.threadId === thread.id);
   return only && !another ? only.finding.id : null;
-}
-
-function callsUs(comment: Comment, { self }: Accounts): boolean {
-  const [firstWord] = comment.body.trimStart().split(/[\s,:]/, 1);
-  return self?.isBot === true && firstWord?.toLowerCase() === `@${self.login.toLowerCase()}`;
 }
 
 /** Whether a comment quotes or links ours, which is how people reply where general comments have no threads. */

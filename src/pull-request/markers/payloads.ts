@@ -184,6 +184,8 @@ const summaryPayload = z.object({
   spilledFindings: count.optional(),
   verdicts: z.array(verdict),
   notes: noteList.optional(),
+  /** Mentions from before this time, by the forge's clock, were written to a release that passed over them. */
+  mentionsSince: z.iso.datetime().optional(),
   totals,
 });
 

@@ -7,7 +7,6 @@ import { comparable, type Finding, type FindingState, isOpen } from '../../core/
 import type { Reason } from '../../core/reason.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
-import { saysWontFix } from '../commands.ts';
 import { hasSameBase, isSamePatch, patchDigest } from '../markers/checkpoint.ts';
 import type { Remark, TrackedFinding } from '../markers/history.ts';
 import { isResolution, type LastSeen } from '../markers/payloads.ts';
@@ -104,7 +103,7 @@ async function replyTo(
   // A suggestion mends one place only.
   if (today.alsoAt.length === 0 && isApplied(tracked, changes))
     return plainReply('suggestion-applied', words.suggestionApplied(commit));
-  if (saysWontFix(remarks.at(-1)?.comment.body ?? '')) return plainReply('wont-fix', words.wontFix);
+  if (remarks.at(-1)?.isWontFix) return plainReply('wont-fix', words.wontFix);
 
   const isChecked = isToolFinding(today, input.linted);
   const hasMoved = !isSamePatch(tracked.seen.at, session.commits);

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { operatorSettings } from '../../config/resolve.ts';
 import { errorMessage, ServiceError, UsageError } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
+import { accountsOf } from '../../pull-request/accounts.ts';
 import { OutdatedError } from '../../pull-request/review.ts';
 import { countedCost } from '../../pull-request/spending.ts';
 import { readForge } from '../../pull-request/state.ts';
@@ -97,7 +98,7 @@ async function tryReadRecord({ snapshot }: JobAttempt, run: Run, log: Log): Prom
   try {
     const access = await forge.access();
     const { botAccounts } = operatorSettings(run.layers);
-    const reading = await readForge(forge, access, { self: access.self, botAccounts });
+    const reading = await readForge(forge, access, accountsOf(access, botAccounts));
     const record = toRecord(project, reading, await forge.engagement(findingComments(reading.history)));
     return { ...record, title: run.masker.mask(record.title) };
   } catch (error) {
