@@ -10,17 +10,18 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 const WANTED = {
   github: new RegExp(
     `^(?:${[
-      'pulls/(?:list|get|list-files|list-reviews|create-review|delete-pending-review|list-comments-for-review)',
+      'pulls/(?:list|get|list-files|list-reviews|(?:create|submit)-review|delete-pending-review|list-comments-for-review)',
       'pulls/(?:list-review-comments|(?:create|update|delete)-review-comment)',
       'issues/(?:list-comments|(?:create|update|delete)-comment)',
-      'repos/(?:get-branch-rules|get-collaborator-permission-level)',
+      'checks/list-for-ref',
+      'repos/(?:get-combined-status-for-ref|get-branch-rules|get-collaborator-permission-level)',
       'apps/(?:get-repo-installation|create-installation-access-token)',
       'search/code',
       'users/get-authenticated',
     ].join('|')})$`,
   ),
   azure:
-    /^(?:Pull Requests_Get Pull Requests?|Pull Request (?:Iterations_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
+    /^(?:Pull Requests_Get Pull Requests?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
   // By path, since these operations have no ids, or no telling ones.
   bitbucket:
     /^\/(?:user|workspaces\/[^/]+\/members\/[^/]+|repositories\/[^/]+\/[^/]+(?:\/commit\/[^/]+|\/pullrequests.*)?)$/,

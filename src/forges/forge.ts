@@ -11,6 +11,8 @@ export interface User {
   readonly isBot: boolean;
   /** Whether the login is a nickname that anyone may take, so that only the id can earn trust. */
   readonly hasNickname?: true;
+  /** What a mention holds, where that is neither the id nor the login. */
+  readonly mentionId?: string;
 }
 
 export interface PullRequest {
@@ -92,7 +94,7 @@ export interface Capabilities {
   readonly labels: boolean;
   /** Whether the forge has issues or work items that we read. If not, none is ever named or linked. */
   readonly tickets: boolean;
-  /** Whether replies that are sent at once arrive as one review, with one notification. */
+  /** Whether replies in inline threads that are sent at once arrive as one review, with one notification. */
   readonly repliesTogether: boolean;
   /** Whether a request every few seconds would use up the token's allowance. */
   readonly hasTightRateLimit?: true;
@@ -128,7 +130,10 @@ export type PostResult =
 export interface ReplyDraft {
   readonly thread: Thread;
   readonly body: string;
-  /** The text of the link to the answered comment, where the reply cannot stand beneath it. */
+  /**
+   * The text, as inline Markdown, of a link to the thread's last comment, for where the reply cannot stand beneath it.
+   * Empty for no link.
+   */
   readonly linkLabel: string;
 }
 

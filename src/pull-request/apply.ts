@@ -1,7 +1,7 @@
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
-import type { Forge, PostResult, ThreadDraft } from '../forges/forge.ts';
+import type { Forge, PostResult } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
 import type { Run } from '../run/run.ts';
 import { markedComments } from './accounts.ts';
@@ -36,10 +36,8 @@ export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report
 async function postThreads(writer: ForgeWriter, threads: readonly PlannedThread[]): Promise<Set<string>> {
   let missing = threads.flatMap(({ finding, draft }) => (draft ? [{ id: finding.id, draft, reason: '' }] : []));
   for (let tries = 0; tries < 2 && missing.length > 0; tries++) {
-    const results = await sendDrafts(
-      writer,
-      missing.map(({ draft }) => draft),
-    );
+    const drafts = missing.map(({ draft }) => draft);
+    const results = await sendDrafts(writer, drafts, (forge) => forge.postThreads(writer.state.pullRequest, drafts));
     const isRead = await writer.refresh();
     missing = missing.flatMap((each, index) => {
       const result = results[index];
@@ -55,23 +53,57 @@ async function postThreads(writer: ForgeWriter, threads: readonly PlannedThread[
   return new Set(missing.map(({ id }) => id));
 }
 
-async function sendDrafts(writer: ForgeWriter, drafts: readonly ThreadDraft[]): Promise<PostResult[]> {
+/** If the call itself fails, any of the drafts may have been stored before it did. */
+async function sendDrafts(
+  writer: ForgeWriter,
+  drafts: readonly unknown[],
+  send: (forge: WriteTarget) => Promise<PostResult[]>,
+): Promise<PostResult[]> {
   let results: PostResult[] = [];
   const failure = await writer.attempt(async (forge) => {
-    results = await forge.postThreads(writer.state.pullRequest, drafts);
+    results = await send(forge);
   });
   return failure ? drafts.map(() => ({ kind: 'unclear', reason: failure.reason })) : results;
 }
 
 /** Posts the replies. Returns the ids of the findings whose reply did not arrive. */
 async function postReplies(writer: ForgeWriter, replies: readonly PlannedReply[]): Promise<Set<string>> {
+  // A slow forge must not be sent reply after reply once the lock is lost, so only a joint review is one call.
+  const isJoint = writer.state.access.capabilities.repliesTogether && replies.length > 0;
   const failed = new Set<string>();
-  for (const { thread, body, finding, resolvesThread } of replies) {
-    const isPosted = await writer.create(body, (forge) => forge.reply(thread, body));
-    if (isPosted && resolvesThread) await writer.attempt((forge) => forge.resolve(thread));
-    if (!isPosted && finding !== null) failed.add(finding);
+  for (const batch of isJoint ? [replies] : replies.map((reply) => [reply])) {
+    const failures = await sendReplies(writer, batch, true);
+    for (const reply of batch) {
+      const reason = failures.get(reply);
+      if (reason !== undefined) writer.problems.push(publishFailed(reason));
+      if (reason !== undefined && reply.finding !== null) failed.add(reply.finding);
+      if (reason === undefined && reply.resolvesThread) await writer.attempt((forge) => forge.resolve(reply.thread));
+    }
   }
   return failed;
+}
+
+/**
+ * Sends replies, and returns why each that is missing failed. After an unclear end it looks before it tries again, and
+ * then sends each alone, since one of them may be what the forge fails on.
+ */
+async function sendReplies(
+  writer: ForgeWriter,
+  replies: readonly PlannedReply[],
+  mayRetry: boolean,
+): Promise<Map<PlannedReply, string>> {
+  const results = await sendDrafts(writer, replies, (forge) => forge.postReplies(writer.state.pullRequest, replies));
+  const isRead = results.some(({ kind }) => kind === 'unclear') && (await writer.refresh());
+  const failures = new Map<PlannedReply, string>();
+  for (const [index, reply] of replies.entries()) {
+    const result = results[index];
+    if (!result || result.kind === 'posted') continue;
+    const isChecked = result.kind === 'unclear' && isRead;
+    if (isChecked && writer.has(reply.body)) continue;
+    const reason = isChecked && mayRetry ? (await sendReplies(writer, [reply], false)).get(reply) : result.reason;
+    if (reason !== undefined) failures.set(reply, reason);
+  }
+  return failures;
 }
 
 /** Resolves or marks the threads. Returns the ids of the findings for which the next run must try again. */
@@ -113,7 +145,7 @@ function publishFailed(detail: string): Reason {
 /** The part of a forge that a plan is applied to. */
 export type WriteTarget = Pick<
   Forge,
-  'conversation' | 'postThreads' | 'postComment' | 'reply' | 'editComment' | 'resolve'
+  'conversation' | 'postThreads' | 'postComment' | 'postReplies' | 'editComment' | 'resolve'
 >;
 
 type ForgeCall = (forge: WriteTarget) => Promise<unknown>;

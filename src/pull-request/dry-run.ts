@@ -37,9 +37,11 @@ function recorder({ conversation, pullRequest, access }: PullRequestState, actio
       actions.push({ action: isSummary(body) ? 'summary' : 'post', body });
       return commentWith(body);
     },
-    async reply(thread, body): Promise<void> {
-      actions.push({ action: 'reply', threadId: thread.id, body });
-    },
+    postReplies: async (_, drafts) =>
+      drafts.map(({ thread, body }) => {
+        actions.push({ action: 'reply', threadId: thread.id, body });
+        return { kind: 'posted' };
+      }),
     async editComment({ threadId }, body): Promise<void> {
       actions.push(isSummary(body) ? { action: 'summary', body } : { action: 'edit', threadId, body });
     },

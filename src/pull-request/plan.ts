@@ -1,7 +1,8 @@
 import { isOpen } from '../core/finding.ts';
 import { maskReason, type Reason } from '../core/reason.ts';
 import { bareFinding, type Report, type ReportedFinding } from '../core/report.ts';
-import type { Thread, ThreadDraft } from '../forges/forge.ts';
+import type { ReplyDraft, Thread, ThreadDraft } from '../forges/forge.ts';
+import { oneLine } from '../report/markdown.ts';
 import { compareFindings } from '../review/merge.ts';
 import type { Run } from '../run/run.ts';
 import { composeSummary, findingComment, type ReplySubject, replyComment, type SummaryComments } from './comments.ts';
@@ -38,9 +39,7 @@ export interface PlannedThread extends Listing {
   readonly draft: ThreadDraft | null;
 }
 
-export interface PlannedReply {
-  readonly thread: Thread;
-  readonly body: string;
+export interface PlannedReply extends ReplyDraft {
   readonly finding: string | null;
   readonly outcome: ReplyOutcome;
   /** A person's reply can turn our summary into an open thread, which would hold up the merge. */
@@ -141,7 +140,8 @@ function planReplies(run: Run, state: PullRequestState, { change, updates, answe
     const answered = remarks.map(({ comment }) => comment.id);
     const payload = { finding, answers: answered, outcome, cause, outdated, declinedNotes, head: change.at.head };
     const resolvesThread = thread.comments[0]?.id === history.summary?.comment.id && postsResolved(state);
-    return { thread, body: replyComment(run, reply, payload, subject), finding, outcome, resolvesThread };
+    const linkLabel = oneLine(run.masker.mask(lastCommentLabel(state, thread, finding, subject)));
+    return { thread, body: replyComment(run, reply, payload, subject), linkLabel, finding, outcome, resolvesThread };
   };
 
   const toFindings = updates.flatMap(({ tracked, reply, remarks }) => {
@@ -159,6 +159,19 @@ function planReplies(run: Run, state: PullRequestState, { change, updates, answe
     return reply && thread ? [planned(thread, null, remarks, reply, null)] : [];
   });
   return [...toFindings, ...toRequests];
+}
+
+/** What a link to a thread's last comment says: who wrote it or, if we did, the finding, unless a heading names that. */
+function lastCommentLabel(
+  { access, history, words }: PullRequestState,
+  thread: Thread,
+  finding: string | null,
+  heading: ReplySubject | null,
+): string {
+  const author = thread.comments.at(-1)?.author;
+  if (author && author.id !== access.self.id) return author.login;
+  const title = history.findings.find((each) => each.finding.id === finding)?.finding.title;
+  return title && !heading ? `${words.about}: ${title}` : '';
 }
 
 function planClosing(run: Run, state: PullRequestState, closing: Closing): PlannedClosing {

@@ -38,11 +38,11 @@ export function conversationContract(c: Contract): void {
   });
 
   test("replies keep their order and authors, and a person's resolving shows", async () => {
-    const { forge, people, post, threads } = await c.open();
+    const { forge, people, post, reply, threads } = await c.open();
     await post(c.draft('src/app.txt', 'new', 10, 10, 'Finding'));
     const [{ id }] = await people.threads();
     await people.reply('dev', id, 'Objection');
-    await forge.reply((await threads())[0], 'Answer');
+    await reply([(await threads())[0], 'Answer']);
     await people.reply('member', id, 'Agreed');
     await forge.editComment((await threads())[0].comments[0], 'Finding, edited');
     await people.resolve('dev', id);
@@ -73,7 +73,7 @@ export function conversationContract(c: Contract): void {
   });
 
   test("people's comments are listed, can be answered, and tell members from outsiders", async () => {
-    const { forge, people, threads } = await c.open();
+    const { forge, people, reply, threads } = await c.open();
     await people.comment('member', 'A question');
     await people.comment('outsider', 'On a line', { path: 'src/app.txt', line: 11 });
     const listed = await threads();
@@ -84,9 +84,42 @@ export function conversationContract(c: Contract): void {
     const memberships = await Promise.all(listed.map(({ comments }) => forge.isMember(comments[0].author)));
     expect(memberships).toEqual(c.can.tellMembers ? [true, false] : [null, null]);
 
-    await forge.reply(listed[0], 'An answer');
+    await reply([listed[0], 'An answer']);
     const ours = (await people.threads()).flatMap(({ comments }) => comments).filter(({ author }) => author === 'bot');
     expect(ours).toMatchObject([{ body: expect.stringMatching(/An answer$/) }]);
+  });
+
+  test('several replies each reach their thread, with no raw URL, and none reopens a resolved one', async () => {
+    const { people, post, reply, threads } = await c.open();
+    await post(c.draft('src/app.txt', 'new', 10), c.draft('src/app.txt', 'old', 40));
+    await people.comment('dev', 'A question');
+    const before = await threads();
+    await people.resolve('dev', (await people.threads())[0].id);
+    const results = await reply([before[2], 'General'], [before[1], 'Second'], [before[0], 'First']);
+    expect(results).toEqual(Array(3).fill({ kind: 'posted' }));
+
+    const after = await threads();
+    const text = (body: string) => body.replace(/^↪ \[Asked\]\(http\S+\)\n\n/, '');
+    expect(after.map(({ comments }) => text(comments.at(-1).body)).filter((body) => body !== 'A question')).toEqual([
+      'First',
+      'Second',
+      'General',
+    ]);
+    expect(after.slice(0, 2).map(({ id, status }) => [id, status])).toEqual([
+      [before[0].id, 'resolved'],
+      [before[1].id, 'open'],
+    ]);
+    expect(await reply()).toEqual([]);
+  });
+
+  test('a reply that is refused does not lose the others', async ({ skip }) => {
+    if (!c.can.refuseBlankReply) skip();
+    const { post, reply, threads } = await c.open();
+    await post(...[9, 10, 11].map((line) => c.draft('src/app.txt', 'new', line)));
+    const [first, second, third] = await threads();
+    const results = await reply([first, 'Kept'], [second, ''], [third, 'Kept too']);
+    expect(results.map(({ kind }) => kind)).toEqual(['posted', 'refused', 'posted']);
+    expect((await threads()).map(({ comments }) => comments.length)).toEqual([2, 1, 2]);
   });
 
   test('more comments than fit a page are all read, oldest first', async () => {

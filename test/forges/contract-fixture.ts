@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { parsePatch } from 'diff';
 import type { ChangedFile, Side } from '../../src/core/change.ts';
-import type { ProjectAddress, ThreadDraft } from '../../src/forges/forge.ts';
+import type { ProjectAddress, Thread, ThreadDraft } from '../../src/forges/forge.ts';
 import { loadForge } from '../../src/forges/registry.ts';
 import type { TestForge, TestProject, TestPullRequest } from '../support/forges/test-forge.ts';
 import { type Files, GIT_ENVIRONMENT, type TestRepository } from '../support/repository.ts';
@@ -66,6 +66,12 @@ export async function createFixture<Project extends TestProject>(
     >;
     const forge = await forgeFor(people, host.env);
     const post = async (...drafts: ThreadDraft[]) => forge.postThreads(await forge.pullRequest(), drafts);
+    /** Each reply is a thread and a text. */
+    const reply = async (...replies: Array<[Thread, string]>) =>
+      forge.postReplies(
+        await forge.pullRequest(),
+        replies.map(([thread, body]) => ({ thread, body, linkLabel: 'Asked' })),
+      );
     const threads = async () => (await forge.conversation()).threads;
     async function push(change: Files) {
       clone.git('checkout', '--quiet', branch);
@@ -73,7 +79,7 @@ export async function createFixture<Project extends TestProject>(
       await project.push(branch);
       return commit;
     }
-    return { branch, people, forge, post, threads, push };
+    return { branch, people, forge, post, reply, threads, push };
   }
 
   return { project, base, head, draft, open };

@@ -3,7 +3,7 @@ import { commentObstacle } from '../../src/forges/forge.ts';
 import { gitAsync } from '../support/git-http.ts';
 import { TestRepository } from '../support/repository.ts';
 import type { Contract } from './contract.ts';
-import { connect, createFixture, ODD_PATH } from './contract-fixture.ts';
+import { connect, createFixture, forgeFor, ODD_PATH } from './contract-fixture.ts';
 
 const MINUTES = 60_000;
 
@@ -54,6 +54,24 @@ export function pullRequestContract(c: Contract): void {
     expect(access.threadsBlockMerge).not.toBe(true);
     expect(access.capabilities.maxCommentLength).toBeGreaterThan(10_000);
     expect(await c.shared.people.threads()).toEqual([]);
+  });
+
+  test('has its labels, where the forge has any', async () => {
+    const { forge, people } = await c.open();
+    expect((await forge.pullRequest()).labels).toEqual([]);
+    expect((await forge.access()).capabilities.labels).toBe(people.setLabels !== undefined);
+    await people.setLabels?.(['no review', 'срочно']);
+    expect((await forge.pullRequest()).labels.toSorted()).toEqual(people.setLabels ? ['no review', 'срочно'] : []);
+  });
+
+  test('access tells whether anyone can read it, and how the bot is mentioned', async () => {
+    const isPublic = async () => (await (await forgeFor(c.shared.people, c.host.env)).access()).isPublic;
+    const { self, mentionsOf, isPublic: before } = await c.shared.forge.access();
+    await c.project.setPublic(!before);
+    const flipped = await isPublic();
+    await c.project.setPublic(before);
+    expect([before, flipped].toSorted()).toEqual([false, true]);
+    expect(mentionsOf(self)).toContain(c.host.botMention ?? '@bot');
   });
 
   test('git fetches the head and the target branch from its remote, with no token in a URL', async () => {

@@ -96,7 +96,7 @@ export function threadContract(c: Contract): void {
   });
 
   test('outlive a push that rewrites their line, and still take a reply', async () => {
-    const { forge, post, threads, push } = await c.open();
+    const { post, reply, threads, push } = await c.open();
     await post(c.draft('src/app.txt', 'new', 10));
     const [before] = await threads();
     await push({ 'src/app.txt': text(['on top', ...APP_LINES.toSpliced(9, 1, 'rewritten')]) });
@@ -106,7 +106,7 @@ export function threadContract(c: Contract): void {
       anchor: { path: 'src/app.txt' },
       comments: [{ id: before.comments[0].id }],
     });
-    await forge.reply(after, 'Fixed');
+    await reply([after, 'Fixed']);
     expect(await threads()).toMatchObject([
       { id: before.id, comments: [{}, { body: expect.stringContaining('Fixed') }] },
     ]);

@@ -21,12 +21,20 @@ export interface Can {
   readWithoutCommenting?: boolean;
   /** Whether it can tell members from outsiders. Default: yes. */
   tellMembers?: boolean;
+  /** Whether the forge refuses a reply with no text. Default: yes. */
+  refuseBlankReply?: boolean;
 }
 
 /** What every adapter does, whichever forge it speaks to. */
 export function describeForgeContract(name: string, start: () => Promise<TestForge>, can: Can = {}): void {
   describe(`${name} keeps the forge contract`, () => {
-    const usual = { resolve: true, detectReadOnly: true, readWithoutCommenting: true, tellMembers: true };
+    const usual = {
+      resolve: true,
+      detectReadOnly: true,
+      readWithoutCommenting: true,
+      tellMembers: true,
+      refuseBlankReply: true,
+    };
     const contract = { can: { ...usual, ...can } } as Contract;
     beforeAll(async () => {
       contract.host = await start();

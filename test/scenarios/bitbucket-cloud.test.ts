@@ -43,7 +43,7 @@ test("an access token knows its comments again without writing, and a copied sea
   const first = await forgeFor(people, host.accessTokenEnv);
   const { self } = await first.access();
   const lock = await first.postComment('Started');
-  expect(self).toEqual({ id: uuidOf(TOKEN_ACCOUNT), login: 'Secondlook', isBot: true });
+  expect(self).toMatchObject({ id: uuidOf(TOKEN_ACCOUNT), login: 'Secondlook', isBot: true });
   const summary = await first.postComment('Summary');
   await first.deleteComment(lock);
   expect((await first.conversation()).threads).toMatchObject([{ comments: [{ body: 'Summary' }] }]);
@@ -86,12 +86,12 @@ test('a push after the review keeps its findings off the wrong lines', async () 
 });
 
 test('a thread outlives its first comment, a draft is not read, and a general one cannot be resolved', async () => {
-  const { forge, people, threads } = await fixture.open();
+  const { forge, people, reply, threads } = await fixture.open();
   const root = people.state.add(USERS.dev, 'First');
   await people.reply('member', String(root.id), 'Second');
   root.isDeleted = true;
   people.state.add(USERS.dev, 'Draft').isPending = true;
-  await forge.reply((await threads())[0], 'Third');
+  await reply([(await threads())[0], 'Third']);
   const [thread, ...others] = await threads();
   expect([thread.id, thread.comments.map(({ body }) => body), others]).toEqual([`${root.id}`, ['Second', 'Third'], []]);
   expect(await forge.resolve(thread)).toBe(false);

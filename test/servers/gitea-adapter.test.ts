@@ -54,6 +54,15 @@ test("findings on one line share a thread, none hides in a resolved one, and a r
   ]);
 });
 
+test('several replies make one review, each with a labelled link to what it answers', async () => {
+  const { people, post, reply, threads } = await fixture.open();
+  await post(at(10, 'First'), at(11, 'Second'));
+  const before = await threads();
+  await reply([before[0], 'One'], [before[1], 'Two']);
+  expect(await host.api('GET', reviewsOf(people))).toMatchObject([{ comments_count: 2 }, { comments_count: 2 }]);
+  expect((await threads())[0].comments[1].body).toBe(`↪ [Asked](${before[0].comments[0].url})\n\nOne`);
+});
+
 test('a repository with no commit yet has no pull requests, though the server answers 404', async () => {
   const { full_name: project } = await host.api('POST', '/user/repos', { name: 'empty' }, 'bot');
   const listed = (await connect({ ...fixture.project.address, project }, host.env)).list({ state: 'open' });

@@ -1,5 +1,5 @@
 import { describeForgeContract } from '../forges/contract.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
 
-// Gitea 1.25 has no route that resolves a thread.
-describeForgeContract('A real Gitea', startGitea, { resolve: false });
+// Gitea 1.25 has no route that resolves a thread, and takes any text in a review.
+describeForgeContract('A real Gitea', startGitea, { resolve: false, refuseBlankReply: false });

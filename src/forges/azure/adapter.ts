@@ -16,10 +16,14 @@ const CAPABILITIES: Capabilities = {
   suggestionFence: () => 'suggestion',
   html: true,
   maxCommentLength: 150_000,
+  labels: true,
+  tickets: true,
+  repliesTogether: false,
 };
 
 const PAGE_SIZE = 100;
 const STATES = { active: 'open', abandoned: 'closed', completed: 'merged' } as const;
+const IS_PUBLIC: Readonly<Record<string, boolean>> = { public: true, organization: false, private: false };
 const GIT_SECURITY_NAMESPACE = '2e9eb7ed-3c0a-47d4-87c1-0ffdd275fd87';
 const CONTRIBUTE_TO_PULL_REQUESTS = 16_384;
 const COMMENT_RESOLUTION_POLICY = 'c6a1889d-b943-4856-b76f-9e46bb6b0df2';
@@ -64,7 +68,11 @@ function createForge(client: AzureClient, number: number): Forge {
 }
 
 async function readPullRequest(client: AzureClient, number: number): Promise<PullRequest> {
-  const [raw, iterations] = await Promise.all([readPull(client, number), readIterations(client, number)]);
+  const [raw, iterations, labels] = await Promise.all([
+    readPull(client, number),
+    readIterations(client, number),
+    readLabels(client, number),
+  ]);
   const latest = iterations.at(-1);
   // `lastMergeSourceCommit` lags behind a push until the next merge attempt.
   const head = latest?.sourceRefCommit ?? raw.lastMergeSourceCommit;
@@ -82,6 +90,7 @@ async function readPullRequest(client: AzureClient, number: number): Promise<Pul
     state: STATES[raw.status],
     isDraft: raw.isDraft ?? false,
     isFork: Boolean(raw.forkSource),
+    labels,
     sourceBranch: branchName(raw.forkSource?.name ?? raw.sourceRefName),
     targetBranch: branchName(raw.targetRefName),
     head,
@@ -90,6 +99,14 @@ async function readPullRequest(client: AzureClient, number: number): Promise<Pul
     closedAt: raw.status === 'active' ? null : (raw.closedDate ?? null),
     mergeCommit: raw.status === 'completed' ? (raw.lastMergeCommit ?? null) : null,
   };
+}
+
+/** The page calls them tags. They come with a list of pull requests, but not with a single one. */
+async function readLabels(client: AzureClient, number: number): Promise<string[]> {
+  const labels = await client
+    .json(schema.listOf(schema.label), { path: `${pullPath(client, number)}/labels`, preview: true })
+    .catch(client.explain(client.pullRequestUrl(number)));
+  return labels.filter(({ active }) => active !== false).map(({ name }) => name);
 }
 
 /** A repository's URL by its names, since the address that we were given may hold ids. */
@@ -105,7 +122,15 @@ async function readAccess(client: AzureClient, number: number): Promise<Access> 
     needsResolution(client, pull).catch(onStatus(WILL_NOT_TELL, null)),
   ]);
   const cannotComment = whyCannotComment(client.token.variable, self, hasPermission);
-  return { self, cannotComment, threadsBlockMerge, capabilities: CAPABILITIES };
+  return {
+    self,
+    cannotComment,
+    threadsBlockMerge,
+    isPublic: IS_PUBLIC[pull.repository.project.visibility ?? ''] ?? null,
+    // The editor stores a picked name as the id.
+    mentionsOf: ({ id }) => [`@<${id}>`],
+    capabilities: CAPABILITIES,
+  };
 }
 
 function whyCannotComment(variable: string, self: User, hasPermission: boolean | null): string | null {

@@ -62,6 +62,8 @@ export const pull = listedPull.extend({
 });
 export type RawPull = z.output<typeof pull>;
 
+export const label = z.object({ name: z.string(), active: z.boolean().nullish() });
+
 export const iteration = z.object({
   id: z.number(),
   sourceRefCommit: commit.nullish(),

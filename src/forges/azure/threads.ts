@@ -12,7 +12,7 @@ import type {
   ThreadDraft,
   User,
 } from '../forge.ts';
-import { postResult, type ThreadMethods, withoutOneClick } from '../posting.ts';
+import { postEach, postResult, type ThreadMethods, withoutOneClick } from '../posting.ts';
 import { type AzureClient, pullPath, readIterations } from './client.ts';
 import * as schema from './schema.ts';
 
@@ -44,11 +44,12 @@ export function threadMethods(client: AzureClient, number: number): ThreadMethod
       return toComment(pullUrl, posted.id, posted.comments[0]);
     },
     postThreads: (pullRequest, drafts) => postThreads(client, pullRequest, drafts),
-    async reply(thread, content): Promise<void> {
-      const [root] = thread.comments;
-      const body = { parentCommentId: root ? numberInThread(root) : 0, commentType: 'text', content };
-      await client.json(z.unknown(), { method: 'POST', path: `${threads}/${thread.id}/comments`, body });
-    },
+    postReplies: (_, drafts) =>
+      postEach(drafts, ({ thread, body: content }) => {
+        const [root] = thread.comments;
+        const body = { parentCommentId: root ? numberInThread(root) : 0, commentType: 'text', content };
+        return client.json(z.unknown(), { method: 'POST', path: `${threads}/${thread.id}/comments`, body });
+      }),
     async editComment(target, content): Promise<void> {
       await client.json(z.unknown(), { method: 'PATCH', path: pathOf(target), body: { content } });
     },

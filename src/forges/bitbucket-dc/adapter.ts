@@ -62,6 +62,7 @@ async function readPullRequest(client: DataCenterClient, number: number): Promis
     state: STATES[raw.state],
     isDraft: raw.draft ?? false,
     isFork: isFork(raw),
+    labels: [],
     sourceBranch: branchName(raw.fromRef.id),
     targetBranch: branchName(raw.toRef.id),
     head: raw.fromRef.latestCommit,
@@ -79,7 +80,7 @@ function isFork({ fromRef, toRef }: schema.RawPull): boolean {
 /** Whoever may read may comment. Merge checks count tasks, and our comments are never tasks. */
 async function readAccess(client: DataCenterClient, number: number): Promise<Access> {
   const [{ self, ranges }, { toRef }] = await Promise.all([client.server(), readPull(client, number)]);
-  const { archived, project } = toRef.repository;
+  const { archived, project, isPublic } = toRef.repository;
   const cannotComment = archived ? `${project} is archived. Unarchive it to allow comments.` : null;
   const capabilities: Capabilities = {
     ranges,
@@ -87,8 +88,13 @@ async function readAccess(client: DataCenterClient, number: number): Promise<Acc
     suggestionFence: (lineCount) => (ranges || lineCount === 1 ? 'suggestion' : null),
     html: false,
     maxCommentLength: 32_767,
+    labels: false,
+    tickets: false,
+    repliesTogether: false,
   };
-  return { self, cannotComment, threadsBlockMerge: false, capabilities };
+  // A name with other characters than letters and digits is quoted.
+  const mentionsOf = ({ login }: User): string[] => [`@${login}`, `@"${login}"`];
+  return { self, cannotComment, threadsBlockMerge: false, isPublic, mentionsOf, capabilities };
 }
 
 /** Members are those who may push. The filter also matches parts of other people's names and addresses. */

@@ -23,8 +23,17 @@ export const ref = z.object({
   id: z.string(),
   latestCommit: z.string(),
   repository: z
-    .object({ slug: z.string(), archived: z.boolean().nullish(), project: z.object({ key: z.string() }) })
-    .transform(({ slug, archived, project }) => ({ project: projectName(project.key, slug), archived })),
+    .object({
+      slug: z.string(),
+      archived: z.boolean().nullish(),
+      public: z.boolean().nullish(),
+      project: z.object({ key: z.string(), public: z.boolean().nullish() }),
+    })
+    .transform((raw) => ({
+      project: projectName(raw.project.key, raw.slug),
+      archived: raw.archived,
+      isPublic: raw.project.public || (raw.public ?? null),
+    })),
 });
 
 export const pull = z.object({

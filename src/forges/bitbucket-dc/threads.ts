@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { linePosition } from '../../core/change.ts';
 import { hasStatus, onStatus } from '../client.ts';
 import type { Comment, Conversation, Engagement, Thread, ThreadDraft } from '../forge.ts';
-import { postOnHead, type ThreadMethods, withoutOneClick } from '../posting.ts';
+import { postEach, postOnHead, type ThreadMethods, withoutOneClick } from '../posting.ts';
 import { type DataCenterClient, pullPath, readPull, readRows } from './client.ts';
 import * as schema from './schema.ts';
 
@@ -53,9 +53,9 @@ export function threadMethods(client: DataCenterClient, number: number): ThreadM
       return toComment(pullUrl, created.id, created);
     },
     postThreads: (pullRequest, drafts) => postOnHead(pullRequest, drafts, readHead, postThread),
-    async reply(thread, text): Promise<void> {
-      await create({ text, parent: { id: Number(thread.id) } });
-    },
+    // Finishing a review would send one e-mail, but it publishes every pending comment of the account.
+    postReplies: (_, drafts) =>
+      postEach(drafts, ({ thread, body }) => create({ text: body, parent: { id: Number(thread.id) } })),
     async editComment({ id }, text): Promise<void> {
       await change(id, (current) => update(current, { text }));
     },

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { ServiceError } from '../../core/errors.ts';
-import { once } from '../../core/once.ts';
 import type { GitRemote } from '../../git/remote.ts';
 import { createConnect, hasStatus, onStatus } from '../client.ts';
 import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
@@ -25,6 +24,9 @@ const CAPABILITIES: Capabilities = {
   html: false,
   // No limit is documented; other clients stay below 31,000.
   maxCommentLength: 30_000,
+  labels: false,
+  tickets: false,
+  repliesTogether: false,
   // 1,000 requests an hour.
   hasTightRateLimit: true,
 };
@@ -50,17 +52,12 @@ async function* listPullRequests(client: CloudClient, { state }: ListFilter): As
 
 function createForge(client: CloudClient, number: number): Forge {
   const wholeIds = new Map<string, string>();
-  const repository = once(() =>
-    client
-      .json(z.object({ is_private: z.boolean() }), { path: repositoryPath(client.address.project) })
-      .catch(client.explain(client.projectUrl())),
-  );
   return {
     kind: 'bitbucket',
     pullRequest: () => readPullRequest(client, number, wholeIds),
     access: () => readAccess(client, number),
     // Only those who were given access can take part in a private repository.
-    isMember: async (user) => (await repository()).is_private || isMember(client, user),
+    isMember: async (user) => (await client.repository()).is_private || isMember(client, user),
     ...threadMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
@@ -102,6 +99,7 @@ async function readPullRequest(
     state,
     isDraft: raw.draft ?? false,
     isFork: source.repository?.full_name !== target,
+    labels: [],
     sourceBranch: source.branch.name,
     targetBranch: destination.branch.name,
     head,
@@ -134,8 +132,19 @@ async function closingTime(client: CloudClient, number: number, raw: schema.RawP
 
 /** The scope that reads a pull request also comments on it. Merge checks are shown only to administrators. */
 async function readAccess(client: CloudClient, number: number): Promise<Access> {
-  const [self] = await Promise.all([client.identity.find(readComments(client, number)), readPull(client, number)]);
-  return { self, cannotComment: null, threadsBlockMerge: null, capabilities: CAPABILITIES };
+  const [self, { is_private }] = await Promise.all([
+    client.identity.find(readComments(client, number)),
+    client.repository(),
+    readPull(client, number),
+  ]);
+  return {
+    self,
+    cannotComment: null,
+    threadsBlockMerge: null,
+    isPublic: !is_private,
+    mentionsOf: ({ mentionId }) => (mentionId ? [`@{${mentionId}}`] : []),
+    capabilities: CAPABILITIES,
+  };
 }
 
 /** Whether the user is in the workspace. Null without the workspace's scope, which a repository's token cannot have. */

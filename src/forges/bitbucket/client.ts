@@ -12,6 +12,7 @@ import * as schema from './schema.ts';
 export interface CloudClient extends ForgeClient {
   readonly identity: Identity;
   readonly gitAuthorization: string;
+  repository(): Promise<{ is_private: boolean }>;
 }
 
 const API_TOKEN_PREFIX = 'ATATT';
@@ -25,7 +26,12 @@ export const createClient: Opener<CloudClient> = (definition, address, fetch, sc
     headers: ({ value }) => ({ authorization: authorizations(value, scope.env).api }),
   });
   const gitAuthorization = authorizations(client.token.value, scope.env).git;
-  return { ...client, identity: new Identity(client), gitAuthorization };
+  const repository = once(() =>
+    client
+      .json(z.object({ is_private: z.boolean() }), { path: repositoryPath(address.project) })
+      .catch(client.explain(client.projectUrl())),
+  );
+  return { ...client, identity: new Identity(client), gitAuthorization, repository };
 };
 
 /** The API's root. Any address but bitbucket.org is a gateway in front of Bitbucket Cloud. */

@@ -6,13 +6,18 @@ import type { User } from '../forge.ts';
  * An account. People choose their own nickname, which need not be unique; one that could pass for an id is not used.
  */
 export const account = z
-  .object({ type: z.string(), uuid: z.string(), nickname: z.string().nullish(), display_name: z.string().nullish() })
-  .transform(({ type, uuid, nickname, display_name }): User => {
+  .object({
+    type: z.string(),
+    uuid: z.string(),
+    account_id: z.string().nullish(),
+    nickname: z.string().nullish(),
+    display_name: z.string().nullish(),
+  })
+  .transform(({ type, uuid, account_id, nickname, display_name }): User => {
     const name = nickname || display_name;
     const login = name && !name.startsWith('{') ? name : uuid;
-    return type === 'app_user'
-      ? { id: uuid, login, isBot: true }
-      : { id: uuid, login, isBot: false, hasNickname: true };
+    const user = { id: uuid, login, ...(account_id && { mentionId: account_id }) };
+    return type === 'app_user' ? { ...user, isBot: true } : { ...user, isBot: false, hasNickname: true };
   });
 
 /** A deleted account is null, or has no id. */

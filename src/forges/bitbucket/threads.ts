@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { hasStatus, onStatus } from '../client.ts';
 import type { Comment, Conversation, Engagement, Thread, ThreadDraft } from '../forge.ts';
-import { postOnHead, type ThreadMethods } from '../posting.ts';
+import { postEach, postOnHead, type ThreadMethods } from '../posting.ts';
 import { type CloudClient, pullPath, readActivity, readComments, readPull, withoutSeal } from './client.ts';
 import * as schema from './schema.ts';
 
@@ -32,9 +32,10 @@ export function threadMethods(client: CloudClient, number: number): ThreadMethod
     },
     postThreads: (pullRequest, drafts) =>
       postOnHead(pullRequest, drafts, readHead, (draft) => create(draft.body, { inline: anchorOf(draft) })),
-    async reply(thread, text): Promise<void> {
-      await create(text, { parent: { id: Number(thread.comments[0]?.id ?? thread.id) } });
-    },
+    postReplies: (_, drafts) =>
+      postEach(drafts, ({ thread, body }) =>
+        create(body, { parent: { id: Number(thread.comments[0]?.id ?? thread.id) } }),
+      ),
     async editComment({ id }, text): Promise<void> {
       const body = { content: await contentOf(text) };
       await client.json(z.unknown(), { method: 'PUT', path: `${path}/${id}`, body });

@@ -15,6 +15,9 @@ const CAPABILITIES: Capabilities = {
   html: true,
   // Gitea sets no limit of its own.
   maxCommentLength: 65_000,
+  labels: true,
+  tickets: true,
+  repliesTogether: true,
 };
 
 export const connect = createConnect(createClient, listPullRequests, createForge);
@@ -59,6 +62,7 @@ async function readPullRequest(client: GiteaClient, number: number): Promise<Pul
     state: pull.merged ? 'merged' : unmerged,
     isDraft: pull.draft ?? /^(?:WIP:|\[WIP\])/i.test(pull.title),
     isFork: pull.head.repo_id !== pull.base.repo_id,
+    labels: pull.labels?.map(({ name }) => name) ?? [],
     // `ref` turns into `refs/pull/N/head` once the branch is deleted.
     sourceBranch: pull.head.label || pull.head.ref,
     targetBranch: pull.base.ref,
@@ -73,7 +77,16 @@ async function readPullRequest(client: GiteaClient, number: number): Promise<Pul
 
 async function readAccess(client: GiteaClient, number: number): Promise<Access> {
   const [self, cannotComment] = await Promise.all([client.self(), whyCannotComment(client, number)]);
-  return { self, cannotComment, threadsBlockMerge: false, capabilities: CAPABILITIES };
+  const repository = await client.repository();
+  return {
+    self,
+    cannotComment,
+    threadsBlockMerge: false,
+    // A repository is no more open than its owner.
+    isPublic: !repository.private && (repository.owner.visibility || 'public') === 'public',
+    mentionsOf: ({ login }) => [`@${login}`],
+    capabilities: CAPABILITIES,
+  };
 }
 
 async function whyCannotComment(client: GiteaClient, number: number): Promise<string | null> {

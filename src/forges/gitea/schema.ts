@@ -14,6 +14,8 @@ const author = user.nullish().transform((found) => (found && found.id !== String
 export const repository = z.object({
   full_name: z.string(),
   html_url: z.string(),
+  private: z.boolean(),
+  owner: z.object({ visibility: z.string().nullish() }),
   archived: z.boolean(),
   empty: z.boolean().nullish(),
   permissions: z.object({ push: z.boolean() }).nullish(),
@@ -31,6 +33,7 @@ export const pull = z.object({
   state: z.string(),
   draft: z.boolean().nullish(),
   merged: z.boolean(),
+  labels: z.array(z.object({ name: z.string() })).nullish(),
   is_locked: z.boolean().nullish(),
   comments: z.number().nullish(),
   review_comments: z.number().nullish(),

@@ -2,9 +2,18 @@ import pLimit from 'p-limit';
 import * as z from 'zod';
 import { hunkAt } from '../../core/change.ts';
 import { HttpError } from '../../http/api-client.ts';
-import { onStatus } from '../client.ts';
-import type { Comment, Conversation, Engagement, PostResult, PullRequest, Thread, ThreadDraft } from '../forge.ts';
-import { postResult, type ThreadMethods, withReplyLink } from '../posting.ts';
+import { hasStatus, onStatus } from '../client.ts';
+import type {
+  Comment,
+  Conversation,
+  Engagement,
+  PostResult,
+  PullRequest,
+  ReplyDraft,
+  Thread,
+  ThreadDraft,
+} from '../forge.ts';
+import { OUR_MARKER, postRepliesTogether, postResult, type ThreadMethods, withReplyLink } from '../posting.ts';
 import { type GiteaClient, readRows } from './client.ts';
 import * as schema from './schema.ts';
 
@@ -14,8 +23,6 @@ const PARALLEL_READS = 4;
 const SUBMITTED = ['COMMENT', 'APPROVED', 'REQUEST_CHANGES'];
 /** The prefix of a review's id, since reviews are numbered apart from comments. */
 const REVIEW_PREFIX = 'review-';
-/** How each of our hidden markers starts. */
-const OUR_MARKER = /\(secondlook:v\d/;
 const CONFLICT = 409;
 /** The statuses of a missing route. Forgejo's versions say nothing about routes, so newer ones are simply tried. */
 const NO_SUCH_ROUTE = [404, 405];
@@ -28,25 +35,34 @@ export function threadMethods(client: GiteaClient, number: number): ThreadMethod
     return toComment(posted, String(posted.id));
   }
 
+  async function reply(draft: ReplyDraft): Promise<unknown> {
+    const placed = placeReply(draft);
+    if (!placed) return postComment(withReplyLink(draft));
+    const path = `/pulls/${number}/comments/${draft.thread.id}/replies`;
+    return call(z.unknown(), { method: 'POST', path, body: { body: draft.body } }).catch((error: unknown) => {
+      if (!hasStatus(error, ...NO_SUCH_ROUTE)) throw error;
+      return postReview(client, number, [placed]);
+    });
+  }
+
+  async function replyTogether(drafts: readonly ReplyDraft[]): Promise<PostResult[]> {
+    const placed = drafts.map(placeReply);
+    const result = await postResult(
+      postReview(
+        client,
+        number,
+        placed.filter((each) => each !== null),
+      ),
+    );
+    return placed.map((each) => (each ? result : { kind: 'refused', reason: 'The thread is on no line' }));
+  }
+
   return {
     conversation: () => readConversation(client, number),
     engagement: (comments) => readEngagement(client, number, comments),
     postComment,
     postThreads: (pullRequest, drafts) => postThreads(client, pullRequest, drafts),
-    async reply(thread, body): Promise<void> {
-      const { anchor } = thread;
-      if (!anchor?.line) {
-        await postComment(withReplyLink(thread, body));
-        return;
-      }
-      const path = `/pulls/${number}/comments/${thread.id}/replies`;
-      const replied = await call(z.unknown(), { method: 'POST', path, body: { body } }).then(
-        () => true,
-        onStatus(NO_SUCH_ROUTE, false),
-      );
-      if (!replied)
-        await postReview(client, number, [{ ...anchor, line: anchor.line, body: withReplyLink(thread, body) }]);
-    },
+    postReplies: (_, drafts) => postRepliesTogether(drafts, replyTogether, reply),
     async editComment(comment, body): Promise<void> {
       await call(z.unknown(), { method: 'PATCH', path: `/issues/comments/${comment.id}`, body: { body } });
     },
@@ -61,6 +77,12 @@ export function threadMethods(client: GiteaClient, number: number): ThreadMethod
       return call(z.unknown(), request).then(() => true, onStatus([403, ...NO_SUCH_ROUTE], false));
     },
   };
+}
+
+/** A reply as a new comment on its thread's line. The diff shows it in the thread, and the timeline apart from it. */
+function placeReply(draft: ReplyDraft): PlacedComment | null {
+  const { anchor } = draft.thread;
+  return anchor?.line ? { ...anchor, line: anchor.line, body: withReplyLink(draft) } : null;
 }
 
 async function readConversation(client: GiteaClient, number: number): Promise<Conversation> {
@@ -166,8 +188,7 @@ async function postThreads(
   const comments = drafts
     .filter((_, index) => refusals[index] === null)
     .map(({ file, side, endLine, body }) => ({ path: file.path, side, line: endLine, body }));
-  const posting = comments.length > 0 ? postReview(client, pullRequest.number, comments, pullRequest.head) : null;
-  const result = await postResult(Promise.resolve(posting));
+  const result = await postResult(postReview(client, pullRequest.number, comments, pullRequest.head));
   return refusals.map((reason) => (reason === null ? result : { kind: 'refused', reason }));
 }
 
@@ -188,6 +209,7 @@ async function postReview(
   placed: readonly PlacedComment[],
   head?: string,
 ): Promise<void> {
+  if (placed.length === 0) return;
   await discardPendingReview(client, number);
   const comments = placed.map(({ path, side, line, body }) => ({ path, body, [`${side}_position`]: line }));
   const body = { event: 'COMMENT', commit_id: head, comments };

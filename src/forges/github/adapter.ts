@@ -14,6 +14,9 @@ const CAPABILITIES: Capabilities = {
   suggestionFence: () => 'suggestion',
   html: true,
   maxCommentLength: 65_536,
+  labels: true,
+  tickets: true,
+  repliesTogether: true,
 };
 
 /**
@@ -21,7 +24,7 @@ const CAPABILITIES: Capabilities = {
  */
 const IDENTITY = `query ($owner: String!, $repo: String!, $number: Int!) {
   viewer { __typename login databaseId }
-  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { baseRefName } }
+  repository(owner: $owner, name: $repo) { isPrivate pullRequest(number: $number) { baseRefName } }
 }`;
 
 const PROTECTION = `query ($owner: String!, $repo: String!, $ref: String!) {
@@ -75,6 +78,9 @@ async function readAccess(client: GitHubClient, number: number): Promise<Access>
     self: viewer,
     cannotComment: null,
     threadsBlockMerge: byRuleset || byProtection,
+    isPublic: !repository.isPrivate,
+    // People call an App by its name alone.
+    mentionsOf: ({ login }) => [...new Set([`@${login}`, `@${login.replace(/\[bot\]$/, '')}`])],
     capabilities: CAPABILITIES,
   };
 }

@@ -16,8 +16,8 @@ type Values = Readonly<Record<string, unknown>>;
 export interface GitHubClient extends Omit<ForgeClient, 'send' | 'json'> {
   rest<T>(answer: z.ZodType<T>, route: string, parameters?: Values): Promise<T>;
   list<T>(item: z.ZodType<T>, route: string, parameters?: Values): AsyncIterable<T>;
-  /** Sends a query, or a mutation that is safe to repeat. */
-  graphql<T>(answer: z.ZodType<T>, query: string, variables?: Values): Promise<T>;
+  /** Sends a query or a mutation, and again after an unclear end unless `repeatable` is false. */
+  graphql<T>(answer: z.ZodType<T>, query: string, variables?: Values, options?: { repeatable: boolean }): Promise<T>;
   /** The token to send. An App's is renewed before it expires. */
   accessToken(): Promise<string>;
 }
@@ -27,6 +27,7 @@ const GRAPHQL_STATUSES: Readonly<Record<string, number>> = {
   NOT_FOUND: 404,
   FORBIDDEN: 403,
   INSUFFICIENT_SCOPES: 403,
+  UNPROCESSABLE: 422,
   RATE_LIMITED: 429,
   RATE_LIMIT: 429,
   INTERNAL: 500,
@@ -93,20 +94,25 @@ export const createClient: Opener<Promise<GitHubClient>> = async (definition, ad
         yield* parse(z.array(item), page.data, route);
       }
     },
-    async graphql<T>(answer: z.ZodType<T>, query: string, given?: Values): Promise<T> {
+    async graphql<T>(
+      answer: z.ZodType<T>,
+      query: string,
+      given?: Values,
+      { repeatable } = { repeatable: true },
+    ): Promise<T> {
       const variables = { ...(query.includes('$owner') ? { owner, repo } : {}), ...given };
       const route = `POST ${urls.graphql}`;
       for (let attempt = 1; ; attempt++) {
-        const response = await graphqlApi
-          .request(route, { query, variables, request: { repeatable: true } })
-          .catch(classify);
+        if (query.startsWith('mutation')) await awaitTurn?.();
+        const response = await graphqlApi.request(route, { query, variables, request: { repeatable } }).catch(classify);
         const headers = new Headers(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
         const { data, errors: [refusal] = [] } = parse(schema.graphqlAnswer, response.data, route);
         if (!refusal) return parse(answer, data, route);
         const status = GRAPHQL_STATUSES[refusal.type ?? ''] ?? (TIMED_OUT.test(refusal.message) ? 500 : 200);
         const error = new HttpError(`${route} answered: ${refusal.message}`, status, JSON.stringify(refusal));
         const wait = status === 429 ? limitWaitMs(headers) : backOffMs(attempt, FIRST_BACK_OFF_MS);
-        if (status < 429 || wait > MAX_WAIT_MS || attempt === GRAPHQL_ATTEMPTS) throw error;
+        const mayRetry = status === 429 || (status >= 500 && repeatable);
+        if (!mayRetry || wait > MAX_WAIT_MS || attempt === GRAPHQL_ATTEMPTS) throw error;
         await sleep(wait, undefined, { signal: scope.signal }).catch(() => Promise.reject(error));
       }
     },

@@ -35,6 +35,7 @@ export const pull = listedPull
     state: z.enum(['open', 'closed']),
     draft: z.boolean().optional(),
     merged: z.boolean(),
+    labels: z.array(z.object({ name: z.string() })),
     base: branch,
     closed_at: timestamp.nullable(),
     merge_commit_sha: z.string().nullish(),
@@ -49,6 +50,7 @@ export const pull = listedPull
       state: raw.merged ? 'merged' : raw.state,
       isDraft: raw.draft ?? false,
       isFork: raw.head.repo?.id !== raw.base.repo?.id,
+      labels: raw.labels.map(({ name }) => name),
       sourceBranch: raw.head.ref,
       targetBranch: raw.base.ref,
       head: raw.head.sha,
@@ -68,6 +70,8 @@ export const review = z.object({
   body: z.string().nullable(),
   submitted_at: timestamp.nullish(),
 });
+
+export const pendingReview = z.object({ id: z.number(), node_id: z.string() });
 
 export const postedComment = z
   .object({
@@ -147,7 +151,7 @@ export const firstPages = z.object({
 
 export const identity = z.object({
   viewer: graphqlUser,
-  repository: z.object({ pullRequest: z.object({ baseRefName: z.string() }) }),
+  repository: z.object({ isPrivate: z.boolean(), pullRequest: z.object({ baseRefName: z.string() }) }),
 });
 
 export const protection = z.object({

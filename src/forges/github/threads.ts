@@ -1,18 +1,13 @@
 import * as z from 'zod';
 import { ServiceError } from '../../core/errors.ts';
-import { HttpError } from '../../http/api-client.ts';
-import { hasStatus, onStatus } from '../client.ts';
-import type { Comment, Conversation, Engagement, PostResult, PullRequest, Thread, ThreadDraft } from '../forge.ts';
-import { postResult, type ThreadMethods } from '../posting.ts';
+import { onStatus } from '../client.ts';
+import type { Comment, Conversation, Engagement, ReplyDraft, Thread } from '../forge.ts';
+import { postRepliesTogether, type ThreadMethods, withReplyLink } from '../posting.ts';
 import type { GitHubClient } from './client.ts';
+import { postReply, postReplyReview, postThreads, REVIEW_BODY } from './reviews.ts';
 import * as schema from './schema.ts';
 
-/** A review needs a body, which can never be deleted; a name suits every language and never goes stale. */
-const REVIEW_BODY = 'Secondlook';
-/** Larger reviews are known to trip the secondary rate limit. */
-const COMMENTS_PER_REVIEW = 30;
 const REPOSITORY = '/repos/{owner}/{repo}';
-const PULL = `${REPOSITORY}/pulls/{pull_number}`;
 
 const connection = (name: string, fields: string, after = ''): string =>
   `${name}(first: 100${after}) { pageInfo { hasNextPage endCursor } nodes { ${fields} } }`;
@@ -32,23 +27,19 @@ export function threadMethods(client: GitHubClient, number: number): ThreadMetho
   const postComment = (body: string): Promise<Comment> =>
     client.rest(schema.postedComment, `POST ${REPOSITORY}/issues/{number}/comments`, { number, body });
 
+  function reply(draft: ReplyDraft): Promise<unknown> {
+    const [root] = draft.thread.comments;
+    return draft.thread.anchor && root
+      ? postReply(client, number, databaseId(root), draft.body)
+      : postComment(withReplyLink(draft));
+  }
+
   return {
     conversation: () => readConversation(client, number).catch(client.explain(client.pullRequestUrl(number))),
     engagement: (comments) => readEngagement(client, number, comments),
     postComment: (body) => postComment(body).catch(client.explain(`commenting on pull request ${number}`)),
     postThreads: (pullRequest, drafts) => postThreads(client, pullRequest, drafts),
-    async reply(thread, body): Promise<void> {
-      const [root] = thread.comments;
-      if (thread.anchor === null || !root) {
-        await postComment(body);
-        return;
-      }
-      // Unlike the `/replies` route, this one is open to Apps.
-      const reply = { number, body, in_reply_to: databaseId(root) };
-      await retryPastPendingReview(client, number, () =>
-        client.rest(z.unknown(), `POST ${REPOSITORY}/pulls/{number}/comments`, reply),
-      );
-    },
+    postReplies: (_, drafts) => postRepliesTogether(drafts, (inline) => postReplyReview(client, number, inline), reply),
     async editComment(comment, body): Promise<void> {
       await client.rest(z.unknown(), `PATCH ${commentPath(comment)}`, { body });
     },
@@ -172,112 +163,4 @@ async function readEngagement(client: GitHubClient, number: number, comments: re
     }
   }
   return { reviews: reviews.sort((a, b) => Number(a.at) - Number(b.at)), reactions };
-}
-
-/** Posts the drafts as one review, or as few as will hold them, so that people get one notification. */
-async function postThreads(
-  client: GitHubClient,
-  pullRequest: PullRequest,
-  drafts: readonly ThreadDraft[],
-): Promise<PostResult[]> {
-  const results: PostResult[] = [];
-  for (let start = 0; start < drafts.length; start += COMMENTS_PER_REVIEW) {
-    results.push(...(await postBatch(client, pullRequest, drafts.slice(start, start + COMMENTS_PER_REVIEW))));
-  }
-  return results;
-}
-
-/**
- * Posts one review. One bad anchor refuses it whole, and the answer does not say which. GitHub's own hunks then pick
- * out the sound ones for a second review, and whatever is left is tried alone.
- */
-async function postBatch(
-  client: GitHubClient,
-  pull: PullRequest,
-  drafts: readonly ThreadDraft[],
-): Promise<PostResult[]> {
-  const target = { pull_number: pull.number, commit_id: pull.head };
-  const post = (route: string, fields: object): Promise<unknown> =>
-    retryPastPendingReview(client, pull.number, () => client.rest(z.unknown(), route, { ...target, ...fields }));
-  const postReview = (batch: readonly ThreadDraft[]): Promise<PostResult | null> =>
-    unlessInvalid(
-      post(`POST ${PULL}/reviews`, { event: 'COMMENT', body: REVIEW_BODY, comments: batch.map(toReviewComment) }),
-    );
-
-  const whole = await postReview(drafts);
-  if (whole) return drafts.map(() => whole);
-  const patches = await readPatches(client, pull.number);
-  const sound = drafts.filter((draft) => liesInOneHunk(draft, patches.get(draft.file.path) ?? ''));
-  const second = sound.length > 0 && sound.length < drafts.length ? await postReview(sound) : null;
-  const results: PostResult[] = [];
-  for (const draft of drafts) {
-    const settled = sound.includes(draft) ? second : null;
-    results.push(settled ?? (await postResult(post(`POST ${PULL}/comments`, toReviewComment(draft)))));
-  }
-  return results;
-}
-
-/** How a write ended, or null for a 422, after which nothing is stored. */
-async function unlessInvalid(write: Promise<unknown>): Promise<PostResult | null> {
-  const isInvalid = await write.then(
-    () => false,
-    (error) => hasStatus(error, 422),
-  );
-  return isInvalid ? null : postResult(write);
-}
-
-function toReviewComment({ file, side, startLine, endLine, body }: ThreadDraft): object {
-  const diffSide = side === 'new' ? 'RIGHT' : 'LEFT';
-  const range = startLine < endLine ? { start_line: startLine, start_side: diffSide } : {};
-  return { path: file.path, body, line: endLine, side: diffSide, ...range };
-}
-
-/** GitHub's own patches by path. They are only a hint: where they cannot be read, each draft is tried alone. */
-async function readPatches(client: GitHubClient, number: number): Promise<Map<string, string>> {
-  const patches = new Map<string, string>();
-  const files = client.list(schema.changedFile, `GET ${PULL}/files`, { pull_number: number });
-  try {
-    for await (const { filename, patch } of files) patches.set(filename, patch ?? '');
-  } catch (error) {
-    if (!(error instanceof HttpError)) throw error;
-  }
-  return patches;
-}
-
-function liesInOneHunk({ side, startLine, endLine }: ThreadDraft, patch: string): boolean {
-  const header = side === 'new' ? /^@@ \S+ \+(\d+)(?:,(\d+))?/gm : /^@@ -(\d+)(?:,(\d+))?/gm;
-  return [...patch.matchAll(header)].some(
-    ([, first, count = 1]) => startLine >= Number(first) && endLine < Number(first) + Number(count),
-  );
-}
-
-/** Writes again after dropping our unsubmitted review, which makes GitHub refuse the account's reviews and replies. */
-async function retryPastPendingReview<T>(client: GitHubClient, number: number, write: () => Promise<T>): Promise<T> {
-  try {
-    return await write();
-  } catch (error) {
-    if (!hasStatus(error, 422) || !(await dropPendingReview(client, number))) throw error;
-    return write();
-  }
-}
-
-/** Deletes an unsubmitted review that is ours or empty. A personal token's owner may be writing one of their own. */
-async function dropPendingReview(client: GitHubClient, number: number): Promise<boolean> {
-  // Only its author is shown a pending review.
-  const reviews = client.list(schema.review, `GET ${PULL}/reviews`, { pull_number: number });
-  for await (const { id, state, body } of reviews) {
-    if (state !== 'PENDING') continue;
-    const route = `${PULL}/reviews/{review_id}`;
-    const pending = { pull_number: number, review_id: id };
-    const isEmpty = !body && (await client.rest(z.array(z.unknown()), `GET ${route}/comments`, pending)).length === 0;
-    if (body !== REVIEW_BODY && !isEmpty) {
-      throw new HttpError(
-        "The token's account has an unsubmitted review on this pull request. Submit or discard it.",
-        409,
-      );
-    }
-    await client.rest(z.unknown(), `DELETE ${route}`, pending);
-    return true;
-  }
-  return false;
 }

@@ -20,6 +20,9 @@ const CAPABILITIES: Capabilities = {
   html: true,
   // The limit is 1 MiB, and one UTF-16 unit takes up to three bytes.
   maxCommentLength: 300_000,
+  labels: true,
+  tickets: true,
+  repliesTogether: false,
 };
 
 export const connect = createConnect(createClient, listPullRequests, createForge);
@@ -78,6 +81,7 @@ function toPullRequest(found: schema.MergeRequest, head: string): PullRequest {
     state,
     isDraft: Boolean(found.draft || found.work_in_progress),
     isFork: found.source_project_id !== found.target_project_id,
+    labels: found.labels ?? [],
     sourceBranch: found.source_branch,
     targetBranch: found.target_branch,
     head,
@@ -113,6 +117,10 @@ async function readAccess(client: GitLabClient, number: number): Promise<Access>
     self,
     cannotComment: await whyCannotComment(),
     threadsBlockMerge: blocks === undefined ? null : blocks === true,
+    isPublic: project.visibility
+      ? project.visibility === 'public' && project.merge_requests_access_level !== 'private'
+      : null,
+    mentionsOf: ({ login }) => [`@${login}`],
     capabilities: CAPABILITIES,
   };
 }

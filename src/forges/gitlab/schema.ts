@@ -20,6 +20,10 @@ export const project = z.object({
   id: z.number(),
   path_with_namespace: z.string(),
   web_url: z.string(),
+  visibility: z.string().nullish(),
+  /** `enabled` for all who see the project, `private` for its members, or `disabled`. */
+  merge_requests_access_level: z.string().nullish(),
+  issues_access_level: z.string().nullish(),
   archived: z.boolean().nullish(),
   only_allow_merge_if_all_discussions_are_resolved: z.boolean().nullish(),
 });
@@ -41,6 +45,7 @@ export const mergeRequest = listedMergeRequest.extend({
   state: z.string(),
   draft: z.boolean().nullish(),
   work_in_progress: z.boolean().nullish(),
+  labels: z.array(z.string()).nullish(),
   source_project_id: z.number().nullish(),
   target_project_id: z.number(),
   source_branch: z.string(),

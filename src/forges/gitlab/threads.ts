@@ -4,8 +4,17 @@ import * as z from 'zod';
 import { type ChangedFile, hunkAt, lineNumber, linePosition, type Side } from '../../core/change.ts';
 import type { ApiRequest } from '../../http/api-client.ts';
 import { hasStatus, onStatus } from '../client.ts';
-import type { Comment, Conversation, Engagement, PostResult, PullRequest, Thread, ThreadDraft } from '../forge.ts';
-import { postResult, type ThreadMethods, withReplyLink } from '../posting.ts';
+import type {
+  Comment,
+  Conversation,
+  Engagement,
+  PostResult,
+  PullRequest,
+  ReplyDraft,
+  Thread,
+  ThreadDraft,
+} from '../forge.ts';
+import { postEach, type ThreadMethods, withReplyLink } from '../posting.ts';
 import { type GitLabClient, pullPath, readAll, readPull, untilPrepared } from './client.ts';
 import * as schema from './schema.ts';
 
@@ -32,20 +41,22 @@ export function threadMethods(client: GitLabClient, number: number): ThreadMetho
     return toComment(note, '', `${client.webUrl()}/-/merge_requests/${number}`);
   }
 
+  async function reply(draft: ReplyDraft): Promise<unknown> {
+    const { thread, body } = draft;
+    // A reply turns a lone note into an open thread, which here would hold up the merge.
+    const isLoneNote = thread.anchor === null && thread.comments.length === 1 && !thread.comments[0]?.isInternal;
+    return isLoneNote && (await client.project()).only_allow_merge_if_all_discussions_are_resolved
+      ? postComment(withReplyLink(draft))
+      : write(schema.note, { method: 'POST', path: `/discussions/${thread.id}/notes`, body: { body } });
+  }
+
   return {
     conversation: () => readConversation(client, number),
     engagement: (comments) => readEngagement(client, number, comments),
     postComment,
     postThreads: (pullRequest, drafts) => postThreads(client, pullRequest, drafts),
-    async reply(thread, body): Promise<void> {
-      // A reply turns a lone note into an open thread, which here would hold up the merge.
-      const isLoneNote = thread.anchor === null && thread.comments.length === 1 && !thread.comments[0]?.isInternal;
-      if (isLoneNote && (await client.project()).only_allow_merge_if_all_discussions_are_resolved) {
-        await postComment(withReplyLink(thread, body));
-      } else {
-        await write(schema.note, { method: 'POST', path: `/discussions/${thread.id}/notes`, body: { body } });
-      }
-    },
+    // Draft notes would send one e-mail, but publishing takes every draft of the account and reopens resolved threads.
+    postReplies: (_, drafts) => postEach(drafts, reply),
     async editComment(comment, body): Promise<void> {
       await write(schema.note, { method: 'PUT', path: `/notes/${comment.id}`, body: { body } });
     },
@@ -145,9 +156,7 @@ async function postThreads(
   const refs = await findDiffRefs(client, pullRequest);
   if (!refs) return drafts.map(() => ({ kind: 'unclear', reason: 'GitLab has not built the diff of this commit' }));
   const path = `${await pullPath(client, pullRequest.number)}/discussions`;
-  const results: PostResult[] = [];
-  for (const draft of drafts) results.push(await postResult(postThread(client, path, draft, refs)));
-  return results;
+  return postEach(drafts, (draft) => postThread(client, path, draft, refs));
 }
 
 async function postThread(client: GitLabClient, path: string, draft: ThreadDraft, refs: DiffRefs): Promise<unknown> {

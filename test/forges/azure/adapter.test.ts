@@ -61,7 +61,11 @@ describe('API versions', () => {
     expect((await forge.engagement([])).reviews).toMatchObject([
       { author: { id: IDENTITIES.member.id }, approved: true },
     ]);
-    expect(server.requests.filter(({ path }) => !path.endsWith(`api-version=${version.toFixed(1)}`))).toEqual([]);
+    expect(
+      server.requests.filter(
+        ({ path }) => !path.replace(/-preview$/, '').endsWith(`api-version=${version.toFixed(1)}`),
+      ),
+    ).toEqual([]);
   });
 
   test('a named version is used as it is, and a wrong one is a usage error', async () => {
@@ -115,19 +119,19 @@ describe('threads', () => {
   });
 
   test('under the comment resolution policy, a general comment and a reply to it do not hold up the merge', async () => {
-    const { forge, people, threads } = await (await createFixture(host, { threadsBlockMerge: true })).open();
+    const { forge, people, reply, threads } = await (await createFixture(host, { threadsBlockMerge: true })).open();
     expect((await forge.access()).threadsBlockMerge).toBe(true);
     await forge.postComment('Summary');
-    await forge.reply((await threads())[0], 'Answer');
+    await reply([(await threads())[0], 'Answer']);
     await people.merge();
     expect((await forge.pullRequest()).state).toBe('merged');
   });
 
   test('no write is repeated after it was stored and its answer lost', async () => {
-    const { forge, people, post, threads } = await open();
+    const { forge, people, post, reply, threads } = await open();
     server.fail({ when: 'after', status: 503, times: 9 });
     expect(await post(draft('src/app.txt', 'new', 10))).toMatchObject([{ kind: 'unclear' }]);
-    await expect(forge.reply((await threads())[0], 'Reply')).rejects.toThrow(HttpError);
+    expect(await reply([(await threads())[0], 'Reply'])).toMatchObject([{ kind: 'unclear' }]);
     await expect(forge.postComment('Summary')).rejects.toThrow(HttpError);
     expect((await people.threads()).map(({ comments }) => comments.length)).toEqual([2, 1]);
   });

@@ -15,6 +15,7 @@ const { open, draft, project } = await createFixture(host);
 const untouched = await open();
 const posted = { kind: 'posted' };
 const sound = () => [draft('src/app.txt', 'new', 10), draft('src/new.txt', 'new', 1, 2)];
+const marked = (text: string) => `${text}\n\n[//]: # (secondlook:v1:reply:e30)`;
 const sent = (pattern: RegExp) => server.requests.filter(({ method, path }) => pattern.test(`${method} ${path}`));
 
 afterEach(() => {
@@ -42,6 +43,8 @@ describe('identity', () => {
   test('an App wins over a token, finds its installation once, and fetches with its token', async () => {
     const forge = await forgeFor(people, { ...host.env, ...appEnv });
     expect((await forge.access()).self).toEqual({ id: '7001', login: 'secondlook[bot]', isBot: true });
+    const { self, mentionsOf } = await forge.access();
+    expect(mentionsOf(self)).toEqual(['@secondlook[bot]', '@secondlook']);
     const { authorization } = await forge.gitRemote(await forge.pullRequest());
     expect(credentialsOf(authorization)).toEqual({
       user: 'x-access-token',
@@ -127,21 +130,23 @@ describe('posting threads', () => {
   });
 
   test.each([[502], ['drop']])('no write is repeated after it was stored and ended in %s', async (status) => {
-    const { forge, people, post, threads } = await open();
+    const { forge, people, post, reply, threads } = await open();
     server.fail({ when: 'after', status, times: 9 });
     expect(await post(...sound())).toMatchObject([{ kind: 'unclear' }, { kind: 'unclear' }]);
-    await expect(forge.reply((await threads())[0], 'Reply')).rejects.toThrow(HttpError);
+    expect(await reply([(await threads())[0], 'Reply'])).toMatchObject([{ kind: 'unclear' }]);
     await expect(forge.postComment('Summary')).rejects.toThrow(HttpError);
     expect((await people.threads()).map(({ comments }) => comments.length)).toEqual([2, 1, 1]);
   });
 
   test('a pending review that we left behind is hidden, then dropped', async () => {
-    const { forge, people, post, threads } = await open();
-    people.state.addReview(ACCOUNTS.bot, 'PENDING', 'Secondlook', [{ path: 'src/app.txt', line: 9, body: 'Draft' }]);
+    const { people, post, reply, threads } = await open();
+    people.state.addReview(ACCOUNTS.bot, 'PENDING', 'Secondlook', [
+      { path: 'src/app.txt', line: 9, body: marked('Draft') },
+    ]);
     expect(await threads()).toEqual([]);
     expect(await post(...sound())).toEqual([posted, posted]);
     people.state.addReview(ACCOUNTS.bot, 'PENDING');
-    await forge.reply((await threads())[0], 'Reply');
+    await reply([(await threads())[0], 'Reply']);
     expect(people.state.threads.map(({ comments }) => comments.length)).toEqual([2, 1]);
   });
 
@@ -150,6 +155,72 @@ describe('posting threads', () => {
     people.state.addReview(ACCOUNTS.bot, 'PENDING', '', [{ path: 'src/app.txt', line: 9, body: 'Half a thought' }]);
     expect(await post(sound()[0])).toEqual([{ kind: 'refused', reason: expect.stringContaining('Submit or discard') }]);
     expect(people.state.threads).toMatchObject([{ comments: [{ body: 'Half a thought' }] }]);
+  });
+});
+
+describe('several replies', () => {
+  const isMutation = ({ body }) => body.includes('"mutation');
+  async function withThreads() {
+    const opened = await open();
+    await opened.post(...sound());
+    const [first, second] = await opened.threads();
+    return {
+      ...opened,
+      replyToBoth: () => opened.reply([first, marked('One')], [second, marked('Two')]),
+      lengths: async () => (await opened.threads()).map(({ comments }) => comments.length),
+    };
+  }
+
+  test('make one review', async () => {
+    const { people, replyToBoth, lengths } = await withThreads();
+    expect(await replyToBoth()).toEqual([posted, posted]);
+    expect(people.state.reviews).toMatchObject([{ state: 'COMMENTED' }, { state: 'COMMENTED' }]);
+    expect(await lengths()).toEqual([2, 2]);
+  });
+
+  test.each([[{ status: 502 }], [{ status: 200, body: '{"errors":[{"message":"Something went wrong"}]}' }]])(
+    'none is added twice after it was stored and ended in %j',
+    async (ending) => {
+      const { replyToBoth, lengths } = await withThreads();
+      server.fail({ match: isMutation, when: 'after', ...ending });
+      expect(await replyToBoth()).toMatchObject([{ kind: 'unclear' }, posted]);
+      expect(await lengths()).toEqual([2, 2]);
+    },
+  );
+
+  test('that were never submitted are seen by nobody, and dropped by the next run', async () => {
+    const { people, replyToBoth, lengths } = await withThreads();
+    server.fail({ match: /events/ });
+    expect(await replyToBoth()).toMatchObject([{ kind: 'unclear' }, { kind: 'unclear' }]);
+    expect(await lengths()).toEqual([1, 1]);
+    expect(await replyToBoth()).toEqual([posted, posted]);
+    expect([await lengths(), people.state.reviews.length]).toEqual([[2, 2], 2]);
+  });
+
+  test.each([
+    ['the mutation', isMutation],
+    ['the submission', /events/],
+  ])('go one by one where %s is refused', async (_, match) => {
+    const { people, replyToBoth, lengths } = await withThreads();
+    server.fail({ match, times: 2, status: 403 });
+    expect(await replyToBoth()).toEqual([posted, posted]);
+    expect(await lengths()).toEqual([2, 2]);
+    expect(people.state.reviews.map(({ state }) => state)).not.toContain('PENDING');
+  });
+
+  test("neither publish nor drop what the token's owner drafts into their review meanwhile", async () => {
+    const { people, replyToBoth, lengths } = await withThreads();
+    const { state } = people;
+    function draftOnce(request): boolean {
+      if (isMutation(request) && request.body.includes('Two'))
+        state.addReply(ACCOUNTS.bot, state.threads[0], 'Half a thought', state.reviews.at(-1));
+      return false;
+    }
+    server.fail({ match: draftOnce });
+    const refused = { kind: 'refused', reason: expect.stringContaining('Submit or discard') };
+    expect(await replyToBoth()).toEqual([refused, refused]);
+    expect(await lengths()).toEqual([1, 1]);
+    expect(state.threads[0].comments.at(-1).body).toBe('Half a thought');
   });
 });
 

@@ -77,10 +77,10 @@ test('a note deleted between two pages hides no other', async () => {
 });
 
 test("answering a person's note does not hold up the merge", async () => {
-  const { forge, people, threads } = await fixture.open();
+  const { forge, people, reply, threads } = await fixture.open();
   expect((await forge.access()).threadsBlockMerge).toBe(true);
   await people.comment('dev', 'A question');
-  await forge.reply((await threads())[0], 'An answer');
+  await reply([(await threads())[0], 'An answer']);
   expect(await threads()).toHaveLength(2);
   expect(people.state.blocksMerge).toBe(false);
 });

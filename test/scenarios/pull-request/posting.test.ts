@@ -56,7 +56,7 @@ test('a dry run lists the very writes that a run then makes, in their order', as
     return Object.fromEntries([
       watched('postThreads', (_, drafts) => drafts.map(({ body }) => body)),
       watched('postComment', (body) => [body]),
-      watched('reply', (_, body) => [body]),
+      watched('postReplies', (_, drafts) => drafts.map(({ body }) => body)),
       watched('resolve', () => [null]),
     ]);
   });

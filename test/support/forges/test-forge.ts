@@ -35,6 +35,8 @@ export interface TestPullRequest {
   react(by: Person, commentId: string, reaction: 'up' | 'down'): Promise<void>;
   approve(by: Person): Promise<void>;
   edit(fields: { title?: string; description?: string; draft?: boolean }): Promise<void>;
+  /** Absent where the forge has no labels. */
+  setLabels?(labels: string[]): Promise<void>;
   /** The file as it would be after the thread's one-click suggestion, by the forge's own rules. Fakes only. */
   suggestedContent?(threadId: string): Promise<string>;
   /** An event about this pull request, as the forge would deliver it to a hook with this secret. */
@@ -50,6 +52,7 @@ export interface TestProject {
   clone: TestRepository;
   /** Force-pushes a branch of the clone, and returns once the forge has taken it in. */
   push(branch: string): Promise<void>;
+  setPublic(isPublic: boolean): Promise<void>;
   /** By `dev`, against `main`; pushes the branch first. */
   openPullRequest(fields: { branch: string; title?: string; description?: string }): Promise<TestPullRequest>;
 }
@@ -60,6 +63,8 @@ export interface TestForge {
   env: Record<string, string>;
   /** The same with a token that cannot comment. */
   readOnlyEnv: Record<string, string>;
+  /** What the forge's editor stores for a mention of the bot. Default: `@bot`. */
+  botMention?: string;
   /** With `files` on `main`. `threadsBlockMerge` is ignored where the forge has no such setting. */
   createProject(files: Files, settings?: { threadsBlockMerge?: boolean }): Promise<TestProject>;
   /** What a fake saw that the real forge would take, to someone's harm: quick actions, mentions, bad anchors. */

@@ -57,6 +57,7 @@ export async function startFakeAzure({
     env: { ...address, AZURE_DEVOPS_TOKEN: TOKENS.write },
     readOnlyEnv: { ...address, AZURE_DEVOPS_TOKEN: TOKENS.readOnly },
     pipelineEnv: { ...address, SYSTEM_ACCESSTOKEN: PIPELINE_TOKEN },
+    botMention: `@<${IDENTITIES.bot.id}>`,
     violations: instance.violations,
     createProject: async (files, { threadsBlockMerge = false } = {}) =>
       createProject(instance, files, threadsBlockMerge),
@@ -96,6 +97,7 @@ function createProject(instance: Instance, files: Files, requiresResolution: boo
     state: repository,
     clone: git.clone,
     push,
+    setPublic: async (isPublic) => void Object.assign(instance, { visibility: isPublic ? 'public' : 'private' }),
     async openPullRequest({ branch, title = 'A change', description, fork = false }) {
       const pull = new Pull(instance, repository, { branch, title, description, fork });
       await push(branch);
@@ -142,6 +144,7 @@ function asPeople(pull: Pull): Omit<TestPullRequest, 'url' | 'address'> {
       );
     },
     edit: async (changes) => void Object.assign(fields, changes),
+    setLabels: async (labels) => void Object.assign(pull, { labels }),
     suggestedContent: async (threadId) => applySuggestion(pull, threadOf(threadId)),
     async webhook(secret) {
       const payload = { id: guid(instance.nextId()), eventType: 'git.pullrequest.updated', resource: pullJson(pull) };

@@ -9,6 +9,7 @@ const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta
 const RELEASED_IN = {
   '/connectionData': Number.POSITIVE_INFINITY,
   '/policy/configurations': 7,
+  '/labels': 7,
   '/codesearchresults': 7,
 };
 

@@ -115,6 +115,10 @@ export function addRoutes(instance: Instance): void {
 
   app.get(PULL, (c) => c.json(pullJson(pullOf(c))));
 
+  app.get(`${PULL}/labels`, (c) =>
+    c.json(wrapped(pullOf(c).labels.map((name, index) => ({ id: guid(index), name, active: true })))),
+  );
+
   app.get(`${PULL}/iterations`, (c) =>
     c.json(
       wrapped(

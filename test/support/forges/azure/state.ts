@@ -114,6 +114,7 @@ export class Pull {
   readonly fields: { branch: string; title: string; description?: string; fork: boolean; draft?: boolean };
   readonly creationDate: Date;
   status: 'active' | 'abandoned' | 'completed' = 'active';
+  labels: string[] = [];
   closedDate?: Date;
   mergeCommit?: string;
   readonly iterations: Array<{ id: number; head: string; base: string }> = [];

@@ -16,9 +16,14 @@ export function userJson(account: Account) {
   return { id: account.id, name, slug: name.replaceAll('/', '_'), displayName: `Ms ${account.login}`, type };
 }
 
-function refJson({ name, isArchived = false }: Repository, branch: string, latestCommit: string) {
+function refJson({ name, isArchived = false, isPrivate }: Repository, branch: string, latestCommit: string) {
   const [key, slug] = name.split('/');
-  const repository = { slug, archived: isArchived, project: { key: key.toUpperCase() } };
+  const repository = {
+    slug,
+    archived: isArchived,
+    public: !isPrivate,
+    project: { key: key.toUpperCase(), public: false },
+  };
   return { id: `refs/heads/${branch}`, displayId: branch, latestCommit, repository };
 }
 

@@ -42,6 +42,7 @@ export async function startFakeBitbucket() {
     readOnlyEnv: { ...address, BITBUCKET_EMAIL: EMAIL, BITBUCKET_TOKEN: TOKENS.readOnly },
     /** With a repository's access token. */
     accessTokenEnv: { ...address, BITBUCKET_TOKEN: ACCESS_TOKENS[0] },
+    botMention: `@{${accountJson(USERS.bot).account_id}}`,
     violations: instance.violations,
     createProject: async (files: Files) =>
       createProject(instance, product, `acme/shop-${instance.repositories.length + 1}`, files),

@@ -43,7 +43,8 @@ export function createProject(instance: Instance, product: Product, name: string
     return { ...at, state: pull, ...asPeople(pull, product) };
   }
 
-  return { url, address, state: repository, clone, push, openPullRequest };
+  const setPublic = async (isPublic: boolean) => void Object.assign(repository, { isPrivate: !isPublic });
+  return { url, address, state: repository, clone, push, setPublic, openPullRequest };
 }
 
 function asPeople(pull: Pull, product: Product): Omit<TestPullRequest, 'url' | 'address'> {

@@ -85,6 +85,13 @@ export function asPeople(site, project: string, number: number): Omit<TestPullRe
       const marked = (draft ? 'WIP: ' : '') + named.replace(/^WIP: /, '');
       await api('PATCH', pull, { title: draft === undefined ? named : marked, body: description }, 'dev');
     },
+    async setLabels(labels) {
+      const known = (await api('GET', `/repos/${project}/labels`)).map(({ name }) => name);
+      for (const name of labels.filter((each) => !known.includes(each))) {
+        await api('POST', `/repos/${project}/labels`, { name, color: '#cccccc' });
+      }
+      await api('PUT', `/repos/${project}/issues/${number}/labels`, { labels });
+    },
     async webhook(secret) {
       let delivery = null;
       const receiver = await listen(async (request, response) => {

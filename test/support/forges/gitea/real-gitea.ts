@@ -94,6 +94,7 @@ export async function startGitea(objectFormat = 'sha1') {
       address,
       clone,
       push,
+      setPublic: (isPublic) => api('PATCH', `/repos/${project}`, { private: !isPublic }),
       async openPullRequest({ branch, title = 'A change', description = '' }) {
         await push(branch);
         const { number, html_url } = await api(

@@ -13,6 +13,7 @@ export function listedPullJson(pull: Pull) {
     title: fields.title,
     body: fields.body,
     draft: fields.draft ?? false,
+    labels: pull.labels.map((name) => ({ name })),
     user: pull.author,
     created_at: pull.createdAt,
     updated_at: pull.updatedAt,
@@ -46,7 +47,14 @@ export function noteUrl(pull: Pull, note: Note | Review): string {
 }
 
 export function reviewJson({ id, author, body, state, createdAt }: Review) {
-  return { id, user: author, body, state, ...(state !== 'PENDING' && { submitted_at: createdAt }) };
+  return {
+    id,
+    node_id: `PRR_${id}`,
+    user: author,
+    body,
+    state,
+    ...(state !== 'PENDING' && { submitted_at: createdAt }),
+  };
 }
 
 export function filesJson(pull: Pull) {

@@ -92,6 +92,7 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     id,
     fullName,
     git,
+    isPrivate: false,
     requiresResolution: threadsBlockMerge ? 'ruleset' : null,
     pulls: [],
   };
@@ -112,6 +113,7 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     state: repository,
     clone: git.clone,
     push,
+    setPublic: async (isPublic) => void Object.assign(repository, { isPrivate: !isPublic }),
     async openPullRequest({ branch, title = 'A change', description = null, fork = false }) {
       const pull = new Pull(instance, repository, { branch, title, body: description, fork });
       await push(branch);
@@ -146,6 +148,7 @@ function asPeople(pull: Pull): Omit<TestPullRequest, 'url' | 'address'> {
       Object.assign(fields, { title, body: description, draft });
       pull.touch();
     },
+    setLabels: async (labels) => void Object.assign(pull, { labels }).touch(),
     async suggestedContent(threadId) {
       const thread = threadOf(threadId);
       const [from, to] = [thread.start_line ?? thread.line, thread.line].map((line) => pull.currentLine(thread, line));

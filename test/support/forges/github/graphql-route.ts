@@ -99,6 +99,7 @@ function createRoot(instance: Instance, grant: Grant) {
   });
 
   const repositoryNode = (repository: Repository) => ({
+    isPrivate: repository.isPrivate,
     pullRequest: ({ number }) =>
       pullNode(
         repository.pulls[number - 1] ??
@@ -127,6 +128,18 @@ function createRoot(instance: Instance, grant: Grant) {
       ),
     node: ({ id }) =>
       id.startsWith('PR_') ? pullNode(pulls.find((pull) => pullId(pull) === id)) : threadNode(...findThread(id)),
+    addPullRequestReviewThreadReply({ input }) {
+      if (grant.pullRequests !== 'write') fail('FORBIDDEN', 'Resource not accessible by integration');
+      const [pull, thread] = findThread(input.pullRequestReviewThreadId);
+      const review = pull.reviews.find(({ id }) => `PRR_${id}` === input.pullRequestReviewId);
+      if (review?.state !== 'PENDING' || review.author !== grant.account)
+        fail('UNPROCESSABLE', 'Review is not pending');
+      try {
+        return { comment: { id: `PRRC_${pull.addReply(grant.account, thread, input.body, review).id}` } };
+      } catch (error) {
+        return fail('UNPROCESSABLE', error.errors[0]);
+      }
+    },
     resolveReviewThread({ input }) {
       if (grant.contents !== 'write') fail('FORBIDDEN', 'Resource not accessible by integration');
       const [pull, thread] = findThread(input.threadId);

@@ -72,6 +72,13 @@ export function addRestRoutes(instance: Instance): void {
       inlineNotes(pullOf(c)).filter(({ review }) => review === reviewOf(c)),
     ),
   );
+  app.post(`${PULL}/reviews/:id/events`, (c) => {
+    const [review, { event, body = review.body }] = [reviewOf(c), c.get('body')];
+    if (review.state !== 'PENDING' || review.author !== viewer(c))
+      throw new Refusal(422, 'Could not submit the review');
+    if (event !== 'COMMENT') instance.violations.push(`Review: ${event}`);
+    return c.json(reviewJson(Object.assign(review, { state: STATES[event], body, createdAt: pullOf(c).touch() })));
+  });
   app.delete(`${PULL}/reviews/:id`, (c) => {
     const [pull, review] = [pullOf(c), reviewOf(c)];
     if (review.state !== 'PENDING') throw new Refusal(422, 'Can not delete a non-pending pull request review');

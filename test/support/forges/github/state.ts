@@ -43,6 +43,7 @@ export interface Repository {
   id: number;
   fullName: string;
   git: HostedRepository;
+  isPrivate: boolean;
   requiresResolution: 'ruleset' | 'branch-protection' | null;
   pulls: Pull[];
 }
@@ -100,6 +101,7 @@ export class Pull {
   closedAt: string | null = null;
   mergeCommit: string | null = null;
   locked = false;
+  labels: string[] = [];
   author: Account = ACCOUNTS.dev;
   head = '';
   /** The merge base of each head that it has had. */
@@ -200,10 +202,10 @@ export class Pull {
     return review;
   }
 
-  /** A reply is a review of its own. */
-  addReply(author: Account, thread: ReviewThread, body: string): Note {
+  /** A reply is a review of its own, unless it is put into a pending one. */
+  addReply(author: Account, thread: ReviewThread, body: string, pending?: Review): Note {
     this.checkBody(author, body);
-    thread.comments.push(this.note(author, body, this.addReview(author, 'COMMENTED')));
+    thread.comments.push(this.note(author, body, pending ?? this.addReview(author, 'COMMENTED')));
     return thread.comments.at(-1);
   }
 

@@ -24,6 +24,9 @@ export function projectJson(instance: Instance, project: Project) {
     web_url: `${instance.externalUrl}/${project.path}`,
     http_url_to_repo: `${instance.externalUrl}/${project.path}.git`,
     default_branch: 'main',
+    visibility: project.visibility,
+    issues_access_level: project.accessLevels.issues,
+    merge_requests_access_level: project.accessLevels.merge_requests,
     archived: project.archived,
     only_allow_merge_if_all_discussions_are_resolved: project.threadsBlockMerge,
   };
@@ -43,6 +46,7 @@ export function basicMergeRequestJson(mergeRequest: MergeRequest, refs: Refs | u
     draft,
     work_in_progress: draft,
     author: userJson(USERS.dev),
+    labels: mergeRequest.labels,
     source_branch: fields.branch,
     target_branch: mergeRequest.targetBranch,
     source_project_id: fields.fork ? project.id + 500 : project.id,

@@ -64,6 +64,8 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     repository,
     threadsBlockMerge,
     archived: false,
+    visibility: 'private',
+    accessLevels: { issues: 'enabled', merge_requests: 'enabled' },
     members,
     mergeRequests: [],
   };
@@ -88,6 +90,7 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     state: project,
     clone: repository.clone,
     push,
+    setPublic: async (isPublic) => void Object.assign(project, { visibility: isPublic ? 'public' : 'private' }),
     async openPullRequest({ branch, title = 'A change', description = null, fork = false }) {
       const mergeRequest = new MergeRequest(instance, project, { branch, title, description, fork });
       await push(branch);
@@ -123,6 +126,7 @@ function asPeople(mergeRequest: MergeRequest): Omit<GitLabPullRequest, 'url' | '
       Object.assign(fields, { title: draft === undefined ? title : marked, description });
       update();
     },
+    setLabels: async (labels) => update({ labels }),
     async suggestedContent(threadId) {
       const { position, notes } = discussion(threadId);
       if (position.head_sha !== mergeRequest.versions[0].head_sha) throw new Error('The suggestion is outdated');

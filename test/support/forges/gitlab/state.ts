@@ -40,6 +40,9 @@ export interface Project {
   /** The setting `resolve_outdated_diff_discussions`, as the account in whose name pushes are made. */
   resolvesOutdatedAs?: Account;
   archived: boolean;
+  visibility: 'private' | 'internal' | 'public';
+  /** `private` keeps a feature to the project's members. */
+  accessLevels: Record<'issues' | 'merge_requests', 'enabled' | 'private' | 'disabled'>;
   /** Access levels by user id. */
   members: Map<number, number>;
   mergeRequests: MergeRequest[];
@@ -68,6 +71,7 @@ export class MergeRequest {
   state: 'opened' | 'closed' | 'merged' = 'opened';
   locked = false;
   targetBranch = 'main';
+  labels: string[] = [];
   closedAt: Date | null = null;
   mergeCommit: string | null = null;
   /** Newest first. */
