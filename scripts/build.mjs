@@ -18,10 +18,27 @@ const withoutZodLocales = {
     })),
 };
 
+/** Libraries that the clouds' credential libraries would bring along, and the code that takes their place. */
+const REPLACED = {
+  // Google's requests then take the sign-in process's `fetch`, with its proxy and authorities, and need no agent.
+  'node-fetch': 'export default (input, init) => globalThis.fetch(input, init);',
+  'https-proxy-agent': 'export class HttpsProxyAgent {}',
+  // Azure's default chain never opens a browser.
+  open: 'export default () => Promise.reject(new Error("Secondlook opens no browser"));',
+};
+const withReplacements = {
+  name: 'with-replacements',
+  setup(bundler) {
+    const filter = new RegExp(`^(${Object.keys(REPLACED).join('|')})$`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path, namespace: 'replaced' }));
+    bundler.onLoad({ filter, namespace: 'replaced' }, ({ path }) => ({ contents: REPLACED[path] }));
+  },
+};
+
 await rm(join(root, 'dist'), { recursive: true, force: true });
 const { metafile, outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', 'sign-in': 'src/engines/credentials/main.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   outExtension: { '.js': '.cjs' },
@@ -34,7 +51,7 @@ const { metafile, outputFiles } = await build({
   platform: 'node',
   target: 'node20.19',
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
-  plugins: [withoutZodLocales],
+  plugins: [withoutZodLocales, withReplacements],
   legalComments: 'none',
   metafile: true,
   logLevel: 'warning',
@@ -59,11 +76,12 @@ await writeFile(join(root, 'dist/sbom.cdx.json'), `${JSON.stringify(billOfMateri
  * output format. Tests of the source cannot tell, because Node finds the package's named exports.
  */
 async function checkDynamicImports({ inputs }) {
-  for (const [file, { imports }] of Object.entries(inputs).filter(([file]) => file.startsWith('src/'))) {
+  for (const [file, { imports }] of Object.entries(inputs)) {
     for (const { path, kind, original } of imports) {
       if (kind !== 'dynamic-import' || inputs[path]?.format !== 'cjs') continue;
       if ((await readFile(join(root, file), 'utf8')).includes(`import('${original}')).default`)) continue;
-      throw new Error(`${file}: ${original} is CommonJS. Write (await import('${original}')).default.`);
+      const fix = file.startsWith('src/') ? `Write (await import('${original}')).default` : 'Add it to REPLACED';
+      throw new Error(`${file}: ${original} is CommonJS. ${fix}.`);
     }
   }
 }

@@ -24,6 +24,7 @@ function build(main: string, files: Record<string, string>) {
     'package.json': JSON.stringify(manifest),
     'src/cli/main.ts': main,
     'src/index.ts': '',
+    'src/engines/credentials/main.ts': '',
     'data/copied-grammars.json': '{}',
     ...files,
   };
@@ -98,6 +99,12 @@ describe('the build fails, and writes nothing, for', () => {
       "import('a').then(({ b }) => b());",
       library('a', { code: 'exports.b = () => {};' }),
       'a is CommonJS',
+    ],
+    [
+      'a library that takes one',
+      "import 'a';",
+      { ...library('a', { code: "import('b').then(({ c }) => c());" }), ...library('b', { code: 'exports.c = 1;' }) },
+      'b is CommonJS',
     ],
     [
       'a part of import.meta that is lost',

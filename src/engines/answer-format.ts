@@ -4,6 +4,7 @@ import type { ModelSpec } from './model-spec.ts';
 
 const REASONING_FIELD = 'reasoning';
 const CLAUDE = /claude-(sonnet|opus|haiku|fable|mythos)|application-inference-profile/i;
+const ON_FOUNDRY = /claude|^anthropic\//i;
 const BEFORE_CLAUDE_5 = /claude-(\w+-)?[34]\b/i;
 
 export interface AnswerFormat<T> {
@@ -47,7 +48,8 @@ export const reasoningField = z.string().describe('Your working, before you conc
  * its reasoning out. So it gets no such field, and no prompt may ask for one in words.
  */
 export function schemaFor({ kind, id }: ModelSpec, schema: JsonSchema): JsonSchema {
-  const isClaude = kind === 'anthropic' || kind === 'claude-code' || CLAUDE.test(id);
+  const isClaude =
+    kind === 'anthropic' || kind === 'claude-code' || CLAUDE.test(id) || (kind === 'azure' && ON_FOUNDRY.test(id));
   if (!isClaude || BEFORE_CLAUDE_5.test(id)) return schema;
   const without = (key: string, value: unknown): unknown => {
     if (key === 'required' && Array.isArray(value)) return value.filter((name) => name !== REASONING_FIELD);

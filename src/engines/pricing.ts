@@ -113,7 +113,7 @@ function isSold(name: string, baseUrl: string | null): boolean {
   if (kind === 'command' || kind === 'ollama') return false;
   if (kind === 'compatible') return isSeller(baseUrl ?? '') || (CLOSED_WEIGHTS.test(id) && !OPEN_WEIGHTS.test(id));
   // Anthropic and OpenAI serve no open model, so their client has been pointed at another server.
-  return ['azure', 'bedrock', 'google'].includes(kind) || !OPEN_WEIGHTS.test(id);
+  return ['azure', 'bedrock', 'google', 'vertex'].includes(kind) || !OPEN_WEIGHTS.test(id);
 }
 
 function isSeller(url: string): boolean {

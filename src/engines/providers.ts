@@ -49,6 +49,15 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider
     },
   ],
   [
+    'vertex',
+    {
+      load: () => import('./api/vertex.ts'),
+      variables: ['GOOGLE_CLOUD_PROJECT', 'GOOGLE_APPLICATION_CREDENTIALS'],
+      example: 'claude-sonnet-5-5',
+      priceList: 'google',
+    },
+  ],
+  [
     'azure',
     {
       load: () => import('./api/azure.ts'),

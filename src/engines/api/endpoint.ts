@@ -77,9 +77,8 @@ export function endpointFetch(network: Network, advice: ErrorResponse['advice'],
     const asked = { url, headers: new Headers(given), body: init?.body?.toString() };
     const protocol = asked.body === undefined ? undefined : protocolAt(url);
     const activity = CallActivity.of(init?.signal);
-    const isSigned = !options.authorize && asked.headers.get('authorization')?.startsWith('AWS4-');
 
-    for (let form = isSigned ? 'whole' : bestForm; ; ) {
+    for (let form = bestForm; ; ) {
       const request = protocol && form !== 'whole' ? forStream(asked, protocol, form) : asked;
       if (activity) activity.isStreamed = request !== asked;
       const response = await send(request, init);
