@@ -1,35 +1,52 @@
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
-import type { Forge, PostResult } from '../forges/forge.ts';
+import type { Comment, Forge, PostResult } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
 import type { Run } from '../run/run.ts';
 import { markedComments } from './accounts.ts';
 import type { SummaryComments } from './comments.ts';
-import { withClosings } from './ledger.ts';
+import { NO_FAILED_WRITES, withClosings } from './ledger.ts';
 import type { RunLock } from './lock.ts';
 import { envelopeOf } from './markers/marker.ts';
 import type { Plan, PlannedClosing, PlannedReply, PlannedThread } from './plan.ts';
 import { type PullRequestState, withConversation } from './state.ts';
 
 /**
- * Makes a plan's writes, and reports on the run. The summary holds the checkpoint and comes after all that it records,
- * so a run that dies earlier leaves its work to be done again, and the markers of what it did write prevent repeats.
+ * Makes a plan's writes, and reports on the run. The summary's state holds the checkpoint and comes after all that it
+ * records, so a run that dies earlier leaves its work to be done again, and the markers of what it did write prevent
+ * repeats.
  */
 export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report> {
-  let ledger = plan.ledger(writer.state, { threads: new Set(), replies: new Set() });
+  let ledger = plan.ledger(writer.state, NO_FAILED_WRITES);
   try {
+    const place = await keepPlace(writer, plan.placeholder);
     const threads = await postThreads(writer, plan.threads);
     const replies = await postReplies(writer, plan.replies);
     const sent = plan.ledger(writer.state, { threads, replies });
     ledger = withClosings(sent, await closeThreads(writer, plan.closings(writer.state, sent)));
     const summary = plan.summary(writer.state, ledger, plan.report(ledger, writer.problems));
-    if (await writeSummary(writer, summary)) await postReplies(writer, plan.receipts);
+    if (await writeSummary(writer, summary, place)) await postReplies(writer, plan.receipts);
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
     writer.problems.push(error.reason ?? publishFailed(error.message));
   }
   return plan.report(ledger, writer.problems);
+}
+
+/** Our placeholder for the summary: `unknown` if the forge did not answer with it, and null if none was sent. */
+type KeptPlace = Comment | 'unknown' | null;
+
+/** Posts the placeholder. Only the order on the page depends on it, so a failure is no problem of the run's. */
+async function keepPlace(writer: ForgeWriter, body: string | null): Promise<KeptPlace> {
+  if (body === null) return null;
+  let place: KeptPlace = 'unknown';
+  const post = async (forge: WriteTarget): Promise<void> => {
+    place = await forge.postComment(body);
+  };
+  const failure = await writer.attempt(post);
+  if (failure && !failure.isRefusal && (await writer.refresh()) && !writer.has(body)) await writer.attempt(post);
+  return place;
 }
 
 /** Posts the threads. Returns the ids of the findings that the forge failed to take, as opposed to refusing them. */
@@ -124,11 +141,17 @@ async function closeThreads(writer: ForgeWriter, closings: readonly PlannedClosi
   return failed;
 }
 
-async function writeSummary(writer: ForgeWriter, { spills, body }: SummaryComments): Promise<boolean> {
+async function writeSummary(
+  writer: ForgeWriter,
+  { spills, body }: SummaryComments,
+  place: KeptPlace,
+): Promise<boolean> {
   const post = (text: string): Promise<boolean> => writer.create(text, (forge) => forge.postComment(text));
   for (const spill of spills) if (!(await post(spill))) return false;
 
-  const existing = writer.state.history.summary?.comment;
+  // A placeholder may have been stored without our hearing of it, and there must never be two summaries.
+  if (place === 'unknown' && !writer.state.history.summary && !(await writer.refresh())) return false;
+  const existing = writer.state.history.summary?.comment ?? (place === 'unknown' ? null : place);
   if (!existing) return post(body);
   const failure = await writer.attempt((forge) => forge.editComment(existing, body));
   if (!failure) return true;

@@ -9,15 +9,19 @@ import type { PullRequestState } from './state.ts';
 /** Applies a plan to a recorder that takes every write and sends none. The report lists them as its `plan`. */
 export async function rehearsePlan(run: Run, state: PullRequestState, plan: Plan): Promise<Report> {
   const actions: PlannedAction[] = [];
-  const report = await applyPlan(new ForgeWriter(run, state, recorder(state, actions), null), plan);
+  const report = await applyPlan(new ForgeWriter(run, state, recorder(state, plan, actions), null), plan);
   return { ...report, plan: actions };
 }
 
 /** A forge in memory. It shows the threads posted to it, since the closings and the summary depend on them. */
-function recorder({ conversation, pullRequest, access }: PullRequestState, actions: PlannedAction[]): WriteTarget {
+function recorder(
+  { conversation, pullRequest, access }: PullRequestState,
+  { placeholder }: Plan,
+  actions: PlannedAction[],
+): WriteTarget {
   const { now } = conversation;
   const posted = new Map<Thread, Pick<PlannedAction, 'path' | 'line'>>();
-  const isSummary = (body: string): boolean => envelopeOf(body)?.kind === 'summary';
+  const isSummary = (body: string): boolean => body !== placeholder && envelopeOf(body)?.kind === 'summary';
   const commentWith = (body: string): Comment => {
     const id = `dry-run-${actions.length}`;
     const { url } = pullRequest;

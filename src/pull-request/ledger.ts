@@ -17,6 +17,8 @@ export interface FailedWrites {
   readonly replies: ReadonlySet<string>;
 }
 
+export const NO_FAILED_WRITES: FailedWrites = { threads: new Set(), replies: new Set() };
+
 /** A finding that this run has tried to give a thread, and why it stays in the summary if it does. */
 export interface Listing {
   readonly finding: Finding;

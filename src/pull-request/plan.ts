@@ -6,10 +6,18 @@ import { oneLine } from '../report/markdown.ts';
 import { compareFindings } from '../review/merge.ts';
 import type { Run } from '../run/run.ts';
 import { composeSummary, findingComment, type ReplySubject, replyComment, type SummaryComments } from './comments.ts';
-import { type Closing, closingsDue, type FailedWrites, findingsAfter, type Listing } from './ledger.ts';
+import {
+  type Closing,
+  closingsDue,
+  type FailedWrites,
+  findingsAfter,
+  type Listing,
+  NO_FAILED_WRITES,
+} from './ledger.ts';
 import { storable } from './markers/fit.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
 import type { ReplyOutcome } from './markers/payloads.ts';
+import { withoutState } from './markers/placeholder.ts';
 import { type Analysis, reportOf } from './outcome.ts';
 import { inForgeDiff, place } from './placement.ts';
 import type { PullRequestState } from './state.ts';
@@ -23,6 +31,8 @@ import { asSeen } from './threads/relocate.ts';
  * so they are functions of that. `applyPlan` carries a plan out, on the forge or, for `--dry-run`, on a recorder.
  */
 export interface Plan {
+  /** The summary without its state, to stand above the threads. Null if there is a summary already, or no thread. */
+  readonly placeholder: string | null;
   readonly threads: readonly PlannedThread[];
   readonly replies: readonly PlannedReply[];
   /** The ledger, once the threads and replies have been sent. */
@@ -55,6 +65,7 @@ export function planWrites(run: Run, state: PullRequestState, analysis: Analysis
   const threads = planThreads(run, state, analysis);
   const replies = planReplies(run, state, analysis);
   return {
+    placeholder: planPlaceholder(run, state, analysis, threads),
     threads,
     replies: replies.filter(({ outcome }) => outcome !== 'reviewed'),
     ledger: ({ history }, failed) => findingsAfter(history, analysis.updates, analysis.change?.at, threads, failed),
@@ -66,9 +77,26 @@ export function planWrites(run: Run, state: PullRequestState, analysis: Analysis
         problems.map((reason) => maskReason(reason, run.masker.mask)),
         ledger,
       ),
-    summary: (now, ledger, report) => composeSummary(run, now, analysis, ledger, report),
+    summary(now, ledger, report): SummaryComments {
+      // The placeholder has this run's spend, which must not be added to itself.
+      const history = { ...now.history, summary: state.history.summary };
+      return composeSummary(run, { ...now, history }, analysis, ledger, report);
+    },
     receipts: replies.filter(({ outcome }) => outcome === 'reviewed'),
   };
+}
+
+/** The findings are whole in it, so it never reads as a clean review, and it names no commit as reviewed. */
+function planPlaceholder(
+  run: Run,
+  state: PullRequestState,
+  analysis: Analysis,
+  threads: readonly PlannedThread[],
+): string | null {
+  if (state.history.summary || !threads.some(({ draft }) => draft)) return null;
+  const ledger = findingsAfter(state.history, analysis.updates, analysis.change?.at, threads, NO_FAILED_WRITES);
+  const report = reportOf(state, analysis, [], ledger);
+  return withoutState(composeSummary(run, state, { ...analysis, checkpoint: null }, ledger, report).body);
 }
 
 /** Gives threads to new findings and to those that waited for room, the most serious first. */

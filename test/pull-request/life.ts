@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { messagesFor } from '../../src/i18n/messages.ts';
 import type { TestForge } from '../support/forges/test-forge.ts';
-import { type Defect, filler, finds, followUp, lines, openScene } from './scene.ts';
+import { type Defect, filler, finds, followUp, lines, openScene, withMethods } from './scene.ts';
 
 export const LANGUAGES = ['en', 'ja', 'ru'] as const;
 
@@ -96,9 +96,20 @@ export async function liveAPullRequest(start: () => Promise<TestForge>, language
     expect(writes).toEqual([]);
   }
 
-  // The first review posts each finding on its line, and one summary.
-  const first = await run();
+  // The first review posts each finding on its line, below one summary, which gets its state last.
+  let above = null;
+  const wrapForge = withMethods((adapter) => ({
+    async postThreads(...args) {
+      above ??= { comments: await scene.comments('summary'), state: (await scene.history()).summary?.payload };
+      return adapter.postThreads(...args);
+    },
+  }));
+  const first = await run({ wrapForge });
   expect(first.outcome).toBe('complete');
+  expect(above).toMatchObject({
+    comments: [{ id: (await scene.comments('summary'))[0].id }],
+    state: { reviewed: null },
+  });
   expect(first.calls[0].prompt).toContain(text.name);
   expect(await Promise.all(text.titles.slice(0, 3).map(scene.thread))).toMatchObject(
     [15, 31, 46].map((line) => ({ path: 'src/cart.js', line, resolved: false })),
@@ -156,6 +167,13 @@ export async function liveAPullRequest(start: () => Promise<TestForge>, language
   expect((await run()).tasks).toEqual(['answer']);
   expect((await replies()).filter((body) => body.includes(text.answer))).toHaveLength(1);
 
+  // So is one that mentions our account.
+  const { self, mentionsOf } = await (await scene.connect()).access();
+  const [mention] = mentionsOf((await scene.history()).summary.comment.author ?? self);
+  await pr.comment('dev', `cc ${mention}`);
+  await pr.comment('dev', `${mention} ${text.question}`);
+  expect((await run()).tasks).toEqual(['answer']);
+
   // A rebase and a squash cost nothing, and the open finding moves with its line.
   const header = ['// Upstream', '// has', '// moved.'];
   await scene.pushUpstream({ 'src/返金 order.js': lines(header, filler('rate')), 'src/other.js': lines(LOOP) });
@@ -187,9 +205,9 @@ export async function liveAPullRequest(start: () => Promise<TestForge>, language
     [averageTitle]: ['fixed', null],
     [refundTitle]: ['open', null],
   });
-  // Four findings, four replies and the summary: no lock is left.
+  // Four findings, five replies and the summary: no lock is left.
   const ours = await scene.comments();
-  expect(ours).toHaveLength(9);
+  expect(ours).toHaveLength(10);
   expect(ours.filter(({ body }) => body.includes('Private reasoning'))).toEqual([]);
   expect(forge.violations).toEqual([]);
 }

@@ -47,6 +47,14 @@ test("talk with us, and what the author or a bot does, is not a person's review"
   });
 });
 
+test("a mention that speaks to us is not a person's review either", () => {
+  const said = ['Is this safe, @bot?', 'I agree with @bot'].map((body) => ({ anchor: null, said: [[MEMBER, body]] }));
+  expect(toRecord('p', read(BOT, ...said), { reviews: [], reactions: null })).toMatchObject({
+    humanComments: 1,
+    firstHumanReviewAt: at(2),
+  });
+});
+
 test("with a person's token, their own comments and approval still count", () => {
   const pull = read(MEMBER, { said: [[MEMBER, findingBody()]] }, { anchor: null, said: [[MEMBER, 'Rename this']] });
   expect(toRecord('p', pull, { reviews: [vote(MEMBER, 1), vote(MEMBER, 9, true)], reactions: null })).toMatchObject({

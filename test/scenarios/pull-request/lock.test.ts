@@ -31,7 +31,7 @@ test('runs that start together yield one review, and the others end as skipped w
   expect(reports.map(({ outcome }) => outcome).toSorted()).toEqual(['complete', 'skipped', 'skipped']);
   expect(reports.map(({ findings }) => findings.length)).toEqual([1, 1, 1]);
   expect(scene.model.calls).toHaveLength(2);
-  expect(await kinds(scene)).toEqual(['finding', 'summary']);
+  expect(await kinds(scene)).toEqual(['summary', 'finding']);
 });
 
 test('the holder renews its lock, and a waiter that runs out of time fails without a write', async () => {
@@ -60,7 +60,7 @@ test('a holder that has lost its lock publishes nothing', async () => {
   expect((await scene.run()).outcome).toBe('complete');
   gate.release();
   expect(await stalled).toMatchObject({ outcome: 'skipped', findings: [{ status: 'open' }] });
-  expect(await kinds(scene)).toEqual(['finding', 'summary']);
+  expect(await kinds(scene)).toEqual(['summary', 'finding']);
 });
 
 test('a lock that cannot be deleted is marked as ended, and holds nobody up', async () => {
@@ -90,5 +90,5 @@ test('SIGTERM removes the lock and temporary files; after SIGKILL the lock expir
   expect((await scene.run({ settings: { lockTimeout: 0 } })).outcome).toBe('failed');
   gitlab.forge().server.clock.advance(121_000);
   expect((await scene.run({ settings: { lockTimeout: 0 } })).outcome).toBe('complete');
-  expect(await kinds(scene)).toEqual(['finding', 'summary']);
+  expect(await kinds(scene)).toEqual(['summary', 'finding']);
 });

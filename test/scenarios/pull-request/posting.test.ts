@@ -30,6 +30,7 @@ test('a dry run and a preview work with a read-only token, and write nothing', a
   const [writes, env] = [gitlab.writes(), gitlab.forge().readOnlyEnv];
   expect(await scene.run({ preview: true, env })).toMatchObject({ estimate: { calls: 1 }, calls: [] });
   expect((await scene.run({ dryRun: true, env })).plan).toMatchObject([
+    { action: 'post', body: expect.stringContaining('## Secondlook') },
     { action: 'post', path: 'share.js', line: 14, body: expect.stringContaining(SHARE.title) },
     { action: 'summary' },
   ]);
@@ -56,6 +57,7 @@ test('a dry run lists the very writes that a run then makes, in their order', as
     return Object.fromEntries([
       watched('postThreads', (_, drafts) => drafts.map(({ body }) => body)),
       watched('postComment', (body) => [body]),
+      watched('editComment', (_, body) => [body]),
       watched('postReplies', (_, drafts) => drafts.map(({ body }) => body)),
       watched('resolve', () => [null]),
     ]);
@@ -63,7 +65,7 @@ test('a dry run lists the very writes that a run then makes, in their order', as
   await scene.run({ wrapForge });
 
   expect(plan.map(({ action, body }) => `${action} ${markerKind(body ?? '')}`)).toEqual([
-    ...['post finding', 'post finding', 'resolve null', 'resolve null'],
+    ...['post summary', 'post finding', 'post finding', 'resolve null', 'resolve null'],
     ...['post ledger', 'summary summary', 'reply reply'],
   ]);
   expect(made.map(textOf)).toEqual(plan.map(({ body }) => textOf(body)));
