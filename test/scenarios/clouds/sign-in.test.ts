@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { answerFormat } from '../../../src/engines/answer-format.ts';
-import { completion } from '../../engines/harness.ts';
+import { completion, serve } from '../../engines/harness.ts';
 import { ROLE, SSO_TOKEN, USER } from '../../support/clouds/aws.ts';
 import { APPLICATION } from '../../support/clouds/azure.ts';
 import { ON_CLOUD_RUN } from '../../support/clouds/google.ts';
@@ -40,11 +40,22 @@ describe('bedrock', () => {
     await expectAnswer(await bedrockRoute(), { ...env, AWS_REGION: '', AWS_SHARED_CREDENTIALS_FILE: fileWith(keys) });
   });
 
-  test('an SSO login, in the home folder of the run', async () => {
+  test.each([
+    ['is current', { accessToken: SSO_TOKEN, expiresAt: '2999-01-01T00:00:00Z' }],
+    [
+      'must be renewed',
+      {
+        accessToken: 'old',
+        expiresAt: '2020-01-01T00:00:00Z',
+        clientId: 'a',
+        clientSecret: 'b',
+        refreshToken: 'renewal',
+      },
+    ],
+  ])('an SSO login that %s, in the home folder of the run', async (_, login) => {
     const HOME = scratchFolder();
     const cache = join(HOME, '.aws/sso/cache');
     mkdirSync(cache, { recursive: true });
-    const login = { accessToken: SSO_TOKEN, expiresAt: new Date(Date.now() + 3_600_000).toISOString() };
     fileWith(login, `${createHash('sha1').update('shop').digest('hex')}.json`, cache);
     const session = '[sso-session shop]\nsso_region = us-east-1\nsso_start_url = https://shop.example/start';
     fileWith(
@@ -111,6 +122,17 @@ describe('vertex', () => {
     await expectAnswer(route, { ...env, GOOGLE_APPLICATION_CREDENTIALS: fileWith(file(route.cloud.files)) });
     expect(callerOf(route)).toBe(caller);
     expect(route.cloud.metadata.requests).toEqual([]);
+  });
+
+  test("a job's identity from its runner's address, as Google's action for GitHub sets it up", async () => {
+    const route = await vertexRoute();
+    const runner = await serve((request) => ({ value: bearerOf(request) === 'of-the-runner' ? JOB_TOKEN : '' }));
+    const format = { type: 'json', subject_token_field_name: 'value' };
+    const credential_source = { url: runner.url, headers: { Authorization: 'Bearer of-the-runner' }, format };
+    await expectAnswer(route, {
+      ...project,
+      GOOGLE_APPLICATION_CREDENTIALS: fileWith({ ...route.cloud.files.job(), credential_source }),
+    });
   });
 
   test("a key's JSON in the variable", async () => {

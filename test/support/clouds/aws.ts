@@ -68,6 +68,10 @@ export async function fakeAws() {
   }
 
   function portal(request) {
+    if (request.url === '/token') {
+      const isKnown = request.body.grantType === 'refresh_token' && request.body.refreshToken === 'renewal';
+      return isKnown ? { accessToken: SSO_TOKEN, expiresIn: 3600 } : awsError(400, 'InvalidGrantException', 'Invalid');
+    }
     if (request.headers['x-amz-sso_bearer_token'] !== SSO_TOKEN) {
       return awsError(401, 'UnauthorizedException', 'Session token not found or invalid');
     }
@@ -82,9 +86,7 @@ export async function fakeAws() {
     /** Answers in place of the token service. */
     override: null,
     tokenService: await servePrivately(
-      (request) =>
-        cloud.override?.(request) ??
-        (urlOf(request).pathname === '/federation/credentials' ? portal(request) : securityTokenService(request)),
+      (request) => cloud.override?.(request) ?? (request.url === '/' ? securityTokenService(request) : portal(request)),
     ),
     metadata: await serve(({ method, url, headers }) => {
       if (url === '/task') return headers.authorization === 'of-the-pod' ? asJson() : new Response('', { status: 401 });

@@ -8,16 +8,16 @@ import { APPLICATION, azureError, CLIENT_SECRET, fakeAzure } from './azure.ts';
 import { fakeGoogle, googleError } from './google.ts';
 import { fileWith, JOB_TOKEN, LOOPBACK_ONLY, urlOf } from './tokens.ts';
 
-const CLAUDE = {
+export const claudeReply = (text = GOOD) => ({
   type: 'message',
-  content: [{ type: 'text', text: GOOD }],
+  content: [{ type: 'text', text }],
   stop_reason: 'end_turn',
   usage: { input_tokens: 1000, output_tokens: 100 },
-};
-const GEMINI = {
-  candidates: [{ content: { role: 'model', parts: [{ text: GOOD }] }, finishReason: 'STOP' }],
+});
+export const geminiReply = (text = GOOD) => ({
+  candidates: [{ content: { role: 'model', parts: [{ text }] }, finishReason: 'STOP' }],
   usageMetadata: { promptTokenCount: 1000, candidatesTokenCount: 100 },
-};
+});
 
 /**
  * A route is a fake cloud with its model server. `reach` holds the variables that point at them, and `identity` those
@@ -96,7 +96,7 @@ export async function vertexRoute(model = 'vertex:claude-sonnet-5-5') {
     }
     if (publisher === 'google') {
       expect(['generateContent', 'streamGenerateContent']).toContain(method);
-      return asAsked(request, GEMINI);
+      return asAsked(request, geminiReply());
     }
     expect(method).toBe(body.stream ? 'streamRawPredict' : 'rawPredict');
     // Vertex refuses a model in the body, and betas that it does not know.
@@ -105,7 +105,7 @@ export async function vertexRoute(model = 'vertex:claude-sonnet-5-5') {
       undefined,
       undefined,
     ]);
-    return asAsked(request, CLAUDE);
+    return asAsked(request, claudeReply());
   }
   const variables = (url) => ({ GOOGLE_VERTEX_BASE_URL: url, GCE_METADATA_HOST: new URL(cloud.metadata.url).host });
   return route(cloud, model, answer, variables, { GOOGLE_APPLICATION_CREDENTIALS: fileWith(cloud.files.account) });
@@ -116,7 +116,7 @@ export const RESOURCE_KEY = ['resource', 'key', '1'].join('-');
 const DEPLOYMENTS = { 'gpt-6-sol': 'openai', 'claude-sonnet-5-5': 'anthropic', reviews: 'anthropic' };
 const PROTOCOLS = {
   '/openai/v1/chat/completions': ['openai', 'api-key', 'https://cognitiveservices.azure.com', completion()],
-  '/anthropic/v1/messages': ['anthropic', 'x-api-key', 'https://ai.azure.com', CLAUDE],
+  '/anthropic/v1/messages': ['anthropic', 'x-api-key', 'https://ai.azure.com', claudeReply()],
 };
 
 export async function azureRoute(model = 'azure:gpt-6-sol') {
