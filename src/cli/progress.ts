@@ -1,4 +1,5 @@
 import type { Environment, ProgressEvent } from '../core/run-scope.ts';
+import type { WaitingNote } from '../engines/heartbeat.ts';
 import { terminalSafe } from '../report/terminal-text.ts';
 
 export interface Progress {
@@ -33,13 +34,16 @@ export function createProgress(stream: ProgressStream, env: Environment, mask: (
 function liveProgress(stream: ProgressStream, clean: Clean, colour: boolean): Progress {
   const paint = (code: number, text: string): string => (colour ? `\x1b[${code}m${text}\x1b[0m` : text);
   let live: { text: string; startedAt: number; timer: NodeJS.Timeout } | null = null;
+  let waiting: WaitingNote | null = null;
 
   function draw(): void {
     if (!live) return;
     const elapsed = Date.now() - live.startedAt;
     const spinner = paint(36, FRAMES.charAt(Math.floor(elapsed / FRAME_MS) % FRAMES.length));
     const clock = elapsed >= 2000 ? ` ${paint(2, duration(elapsed))}` : '';
-    stream.write(`${CLEAR_LINE}${WRAP_OFF}${spinner} ${live.text}${clock}${WRAP_ON}`);
+    const calls = waiting?.current();
+    const detail = calls ? ` ${paint(2, `· ${clean(calls)}`)}` : '';
+    stream.write(`${CLEAR_LINE}${WRAP_OFF}${spinner} ${live.text}${clock}${detail}${WRAP_ON}`);
   }
 
   return {
@@ -51,6 +55,8 @@ function liveProgress(stream: ProgressStream, clean: Clean, colour: boolean): Pr
           return;
         }
         live = { text, startedAt: Date.now(), timer: setInterval(draw, FRAME_MS).unref() };
+      } else if (live && isWaitingNote(event)) {
+        waiting = event;
       } else {
         const text = clean(event.text);
         stream.write(
@@ -82,6 +88,10 @@ function plainProgress(stream: ProgressStream, clean: Clean): Progress {
     },
     stop(): void {},
   };
+}
+
+function isWaitingNote(event: ProgressEvent): event is WaitingNote {
+  return 'current' in event;
 }
 
 function describe(activity: Activity): string {

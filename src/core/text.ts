@@ -44,7 +44,7 @@ export function sha256(...parts: ReadonlyArray<string | Uint8Array>): string {
   return hash.digest('hex');
 }
 
-/** Code has about 3.9 bytes a token and Japanese about 5, so estimates err on the high side without a tokenizer. */
+/** Most tokenizers give code about 3.9 bytes a token. Claude's gives less, and the gateway corrects for each model. */
 const BYTES_PER_TOKEN = 3.3;
 
 export function estimateTokens(text: string): number {

@@ -1,10 +1,8 @@
 import * as z from 'zod';
 import type { JsonSchema } from './engine.ts';
-import type { ModelSpec } from './model-spec.ts';
+import { isClaude, type ModelSpec } from './model-spec.ts';
 
 const REASONING_FIELD = 'reasoning';
-const CLAUDE = /claude-(sonnet|opus|haiku|fable|mythos)|application-inference-profile/i;
-const ON_FOUNDRY = /claude|^anthropic\//i;
 const BEFORE_CLAUDE_5 = /claude-(\w+-)?[34]\b/i;
 
 export interface AnswerFormat<T> {
@@ -47,10 +45,11 @@ export const reasoningField = z.string().describe('Your working, before you conc
  * From version 5, Claude thinks apart from its answer, and Anthropic refuses (and bills) a request that asks it to write
  * its reasoning out. So it gets no such field, and no prompt may ask for one in words.
  */
-export function schemaFor({ kind, id }: ModelSpec, schema: JsonSchema): JsonSchema {
-  const isClaude =
-    kind === 'anthropic' || kind === 'claude-code' || CLAUDE.test(id) || (kind === 'azure' && ON_FOUNDRY.test(id));
-  if (!isClaude || BEFORE_CLAUDE_5.test(id)) return schema;
+export function schemaFor(spec: ModelSpec, schema: JsonSchema): JsonSchema {
+  return isClaude(spec) && !BEFORE_CLAUDE_5.test(spec.id) ? withoutReasoning(schema) : schema;
+}
+
+export function withoutReasoning(schema: JsonSchema): JsonSchema {
   const without = (key: string, value: unknown): unknown => {
     if (key === 'required' && Array.isArray(value)) return value.filter((name) => name !== REASONING_FIELD);
     return key === REASONING_FIELD ? undefined : value;

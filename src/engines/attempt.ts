@@ -1,9 +1,7 @@
-import { access, constants, mkdir, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import { DEFAULT_IDLE_SECONDS, type Settings } from '../config/settings.ts';
-import { errorMessage, UsageError } from '../core/errors.ts';
+import { errorMessage } from '../core/errors.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { Notice } from '../core/report.ts';
 import { estimateTokens, tokensInBytes } from '../core/text.ts';
@@ -18,7 +16,6 @@ import {
   type EngineRequest,
   estimateInputTokens,
   type JsonSchema,
-  joinParts,
   limitError,
   ModelError,
   type PromptPart,
@@ -26,6 +23,7 @@ import {
 } from './engine.ts';
 import type { ConnectedModel, ModelRoles } from './models.ts';
 import { MIN_ANNOUNCED_WAIT_MS, type QueuePosition } from './rate-limit.ts';
+import type { Trace } from './trace.ts';
 
 const BACK_OFF = { attempts: 4, firstMs: 500 };
 const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
@@ -53,6 +51,8 @@ export interface GatewayState {
   /** The cache keys of the questions asked so far. */
   readonly askedKeys: Set<string>;
   readonly askedModels: Set<ConnectedModel>;
+  /** The models that turned out to be Claude under another name, and are asked for no written reasoning. */
+  readonly hiddenClaudes: Set<string>;
   /** A notice for each model that the fallback took over from, by that model's name. */
   readonly fallbackNotices: Map<string, Notice>;
 }
@@ -74,12 +74,6 @@ export interface MeteredCall {
   readonly costUsd: number | null;
 }
 
-/** A trace records a request before it is sent, and returns the function that records how it ended. */
-type Trace = (
-  model: string,
-  request: EngineRequest,
-) => Promise<(kind: 'answer' | 'error', text: string) => Promise<void>>;
-
 /** What a call remembers between its attempts. */
 interface Attempts {
   readonly place: QueuePosition;
@@ -91,7 +85,7 @@ interface Attempts {
 
 /** Calls a model until it gives a finished answer, or another attempt is not worth the wait. Returns the text. */
 export async function callWithRetries(state: GatewayState, model: ConnectedModel, prompt: Prompt): Promise<string> {
-  const { rateLimit, health } = model;
+  const { rateLimit, throttle, health } = model;
   const deadline = state.deadlines[prompt.phase];
   const { signal } = deadline;
   const attempts: Attempts = { place: rateLimit.takePlace(), failures: 0, lostAnswers: 0 };
@@ -104,7 +98,7 @@ export async function callWithRetries(state: GatewayState, model: ConnectedModel
       if (error instanceof ModelError) health.gaveUp(error);
       throw error;
     });
-    const outcome = await state.limitConcurrency(() => attemptOnce(state, model, prompt, attempts));
+    const outcome = await throttle.run(() => state.limitConcurrency(() => attemptOnce(state, model, prompt, attempts)));
     if (typeof outcome === 'string') return outcome;
     if (outcome.waitMs > 0) await sleep(outcome.waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }
@@ -138,6 +132,8 @@ async function attemptOnce(
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     if (error.details.isRateLimit) {
+      // The calls that were in flight together are refused together.
+      if (!rateLimit.isPaused) model.throttle.refused();
       rateLimit.refused(attempts.place, error);
       return { waitMs: 0 };
     }
@@ -187,14 +183,16 @@ async function callModel(
   prompt: Prompt,
   signal: AbortSignal,
 ): Promise<string> {
-  const { engine, headers, assumedPricing } = model;
+  const { engine, headers, assumedPricing, throttle, tokenScale } = model;
   if (!engine) throw new Error('A preview calls no model');
   const { masker } = state.run;
   const { task, phase } = prompt;
   const schema = schemaFor(model.spec, prompt.schema);
   const parts = withSchema(prompt, schema, engine.needsSchemaInPrompt?.() === true);
-  const inputTokens = estimateInputTokens(parts, schema);
-  const wanted = await model.maxOutputTokens();
+  const estimate = estimateInputTokens(parts, schema);
+  const inputTokens = tokenScale.of(estimate);
+  const usualLimit = await model.maxOutputTokens();
+  const { outputLimit: wanted, answered } = throttle.admit(usualLimit);
   const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
   const reservation = await state.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price });
   try {
@@ -218,12 +216,20 @@ async function callModel(
       await traceOutcome?.('error', errorMessage(signal.aborted ? signal.reason : error));
       throw signal.aborted ? signal.reason : error;
     });
-  const tokens = reply.tokens ?? { input: inputTokens, output: estimateTokens(reply.text) };
+  const tokens = reply.tokens ?? { input: inputTokens, output: tokenScale.of(estimateTokens(reply.text)) };
+  if (reply.tokens) tokenScale.learn(estimate, reply.tokens.input);
   reservation.settle(meter(state, model, tokens));
   await traceOutcome?.('answer', reply.text);
 
   if (reply.finish === 'refused') throw declined(model.name, reply.refusal, masker);
-  if (reply.finish === 'cut-off') throw cutOff(model.name, request.maxOutputTokens, wanted);
+  if (reply.finish === 'cut-off' && maxOutputTokens === wanted && wanted < usualLimit) {
+    throttle.cutOffAt(wanted);
+    throw new ModelError('cut-off', `${model.name} ran into the output limit that a rate limit had lowered.`, {
+      retry: 0,
+    });
+  }
+  if (reply.finish === 'cut-off') throw cutOff(model.name, maxOutputTokens, wanted);
+  answered(tokens.output);
   return reply.text;
 }
 
@@ -259,33 +265,7 @@ function namedFailure(name: string, cause: unknown, masker: Masker): ModelError 
 /** A refusal goes to the fallback: safety filters also stop harmless code, above all security code, and they differ. */
 function declined(name: string, reason: string | undefined, masker: Masker): ModelError {
   const message = `declined to answer${reason ? ` (${reason})` : ''}. A --fallback-model takes over such prompts.`;
-  return namedFailure(name, new ModelError('unavailable', message), masker);
-}
-
-/** Opens the `--trace` folder, which gets the prompt, the schema and the outcome of every call. */
-export async function openTrace(run: Run, directory: string): Promise<Trace> {
-  const folder = resolve(run.cwd, directory);
-  try {
-    await mkdir(folder, { recursive: true });
-    await access(folder, constants.W_OK);
-  } catch (error) {
-    throw new UsageError(`Cannot write to the --trace folder (${errorMessage(error)}). Name another.`);
-  }
-  // The time keeps apart the runs that share a folder.
-  const startedAt = new Date().toISOString().replace(/[-:.]/g, '');
-  let calls = 0;
-
-  return async (model, request) => {
-    const label = `${request.task}-${model}`.replace(/[^\w.-]+/g, '-').slice(0, 100);
-    const stem = join(folder, `${startedAt}-${String(++calls).padStart(3, '0')}-${label}`);
-    const write = (suffix: string, text: string): Promise<void> =>
-      writeFile(`${stem}.${suffix}`, text, { mode: 0o600 }).catch((error: unknown) => {
-        run.progress({ kind: 'warning', text: `The trace is incomplete: ${errorMessage(error)}` });
-      });
-    await write('prompt.txt', joinParts(request.parts));
-    await write('schema.json', JSON.stringify(request.schema, null, 2));
-    return (kind, text) => write(`${kind}.txt`, run.masker.mask(text));
-  };
+  return namedFailure(name, new ModelError('unavailable', message, { isDeclined: true }), masker);
 }
 
 function cutOff(model: string, tokens: number, wanted: number): ModelError {

@@ -84,6 +84,8 @@ export interface FailureDetails {
   readonly retry?: number | 'back-off';
   /** The provider is working, and only turns calls away for now. */
   readonly isRateLimit?: boolean;
+  /** The model or its safety filter declined this prompt. */
+  readonly isDeclined?: boolean;
   /** The model took the question, but its answer was lost to a gateway's time limit or to a stream that broke. */
   readonly lost?: 'timed-out' | 'broken';
   /** Every other question would fail in the same way. */

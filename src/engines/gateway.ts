@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.ts';
 import { groupBy, sumBy } from '../core/collections.ts';
@@ -9,13 +10,16 @@ import { asData } from '../core/text.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { AnswerCache, cacheKey } from './answer-cache.ts';
-import type { AnswerFormat } from './answer-format.ts';
-import { callWithRetries, type GatewayState, type MeteredCall, openTrace, type Prompt } from './attempt.ts';
+import { type AnswerFormat, withoutReasoning } from './answer-format.ts';
+import { callWithRetries, type GatewayState, type MeteredCall, type Prompt } from './attempt.ts';
 import { Budget, type Phase, startDeadlines } from './budget.ts';
 import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
 import { maskingHeaders } from './headers.ts';
+import { startHeartbeat } from './heartbeat.ts';
+import { isAlias } from './model-spec.ts';
 import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
 import { listsItems, type ReadAnswer, readAnswer } from './read-answer.ts';
+import { openTrace } from './trace.ts';
 
 /** An estimate assumes this much output: a few findings and the reasoning behind them. */
 const TYPICAL_OUTPUT_TOKENS = 3000;
@@ -111,8 +115,10 @@ export async function createGateway(outer: Run, settings: Settings, options: Gat
     inFlight: new Set(),
     askedKeys: new Set(),
     askedModels: new Set(),
+    hiddenClaudes: new Set(),
     fallbackNotices: new Map(),
   };
+  const stopHeartbeat = startHeartbeat(models.all, run.progress);
   return {
     finders: models.finders,
     verifierFor: (finder) => verifierFor(models, finder),
@@ -123,6 +129,7 @@ export async function createGateway(outer: Run, settings: Settings, options: Gat
     usage: () => summariseUsage(state.calls),
     notices: () => [...state.fallbackNotices.values(), ...assumedPriceNotices(state)],
     async close(): Promise<void> {
+      stopHeartbeat();
       for (const deadline of Object.values(state.deadlines)) deadline.close();
       await Promise.all([state.cache?.removeOld(), ...models.all.map(({ engine }) => engine?.close?.())]);
     },
@@ -185,11 +192,11 @@ async function askModel<T>(
   const cached = cache && !isRepeat ? parseReply((await cache.read(key)) ?? '', format) : null;
   if (cached?.answer && cached.problem === null) return { value: cached.answer.value, rounds: 1 };
 
-  let best = parseReply(await callWithRetries(state, model, prompt), format);
+  let best = parseReply(await call(state, model, prompt), format);
   const rounds = best.problem === null ? 1 : 2;
   if (best.problem !== null) {
     try {
-      const text = await callWithRetries(state, model, withCorrection(prompt, best.text, best.problem, masker));
+      const text = await call(state, model, withCorrection(prompt, best.text, best.problem, masker));
       best = betterReply(best, parseReply(text, format), format);
     } catch (error) {
       if (!best.answer || !(error instanceof ModelError)) throw error;
@@ -201,6 +208,21 @@ async function askModel<T>(
   }
   if (best.problem === null) await cache?.write(key, best.text);
   return { value: best.answer.value, rounds };
+}
+
+/** An alias may hide a Claude, which declines to write its reasoning out. So a refusal is tried once without that field. */
+async function call(state: GatewayState, model: ConnectedModel, prompt: Prompt): Promise<string> {
+  const plain = (): Prompt => ({ ...prompt, schema: withoutReasoning(prompt.schema) });
+  if (state.hiddenClaudes.has(model.name)) return callWithRetries(state, model, plain());
+  try {
+    return await callWithRetries(state, model, prompt);
+  } catch (error) {
+    const mayHelp = error instanceof ModelError && error.details.isDeclined && isAlias(model.spec);
+    if (!mayHelp || isDeepStrictEqual(plain().schema, prompt.schema)) throw error;
+    const text = await callWithRetries(state, model, plain());
+    state.hiddenClaudes.add(model.name);
+    return text;
+  }
 }
 
 function parseReply<T>(text: string, format: AnswerFormat<T>): ParsedReply<T> {
@@ -246,7 +268,7 @@ async function estimate(models: ModelRoles, questions: ReadonlyArray<Question<un
   const expected = questions.map(async ({ model: asked, parts, format }) => {
     const model = connected(models, asked);
     const output = Math.min(TYPICAL_OUTPUT_TOKENS, await model.maxOutputTokens());
-    const tokens = { input: estimateInputTokens(parts, format.schema), output };
+    const tokens = { input: model.tokenScale.of(estimateInputTokens(parts, format.schema)), output };
     return { model: model.name, tokens, costUsd: model.pricing?.(tokens) ?? null };
   });
   const { calls, inputTokens, outputTokens, costUsd } = addUp(await Promise.all(expected));
@@ -261,7 +283,7 @@ function forecast(state: GatewayState, expected: readonly ExpectedCall[], inARow
     const typical = Math.min(TYPICAL_OUTPUT_TOKENS, model.knownOutputLimit());
     const outputTokens = Math.max(typical, Math.ceil(mean(written.filter((tokens) => tokens > 0))));
     const price = { pricing: model.pricing ?? model.assumedPricing, isPriceAssumed: model.assumedPricing !== null };
-    return own.map(({ inputTokens }) => ({ inputTokens, outputTokens, ...price }));
+    return own.map(({ inputTokens }) => ({ inputTokens: model.tokenScale.of(inputTokens), outputTokens, ...price }));
   });
   const { share, error } = budget.forecast(priced);
   const timeShare = (times: readonly number[]): number => {

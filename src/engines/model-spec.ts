@@ -6,6 +6,9 @@ import { givenValue, splitCommand } from './engine-config.ts';
 import { PROVIDERS, type Provider } from './providers.ts';
 
 const NONE = 'none';
+const CLAUDE = /claude-(sonnet|opus|haiku|fable|mythos)|application-inference-profile/i;
+const KNOWN_FAMILY = /claude|gpt|gemini|^o\d|llama|qwen|deepseek|mistral|nova/i;
+const GATEWAY_KINDS = ['compatible', 'openai', 'azure', 'bedrock'];
 
 /** The error of a run that posts and has no model: posting only the checks must be asked for. */
 export const NO_MODEL =
@@ -39,6 +42,20 @@ export function parseModelSpec(text: string): ModelSpec {
     throw new UsageError(`The model "${kind}" needs more after a colon, such as ${kind}:${provider.example}.`);
   }
   return { kind, provider, id, name: id === '' ? kind : `${kind}:${publicId(kind, id)}` };
+}
+
+export function isClaude({ kind, id }: ModelSpec): boolean {
+  return (
+    kind === 'anthropic' ||
+    kind === 'claude-code' ||
+    CLAUDE.test(id) ||
+    (kind === 'azure' && id.startsWith('anthropic/'))
+  );
+}
+
+/** Whether an id is a gateway's or a deployment's own name, which does not tell the model behind it. */
+export function isAlias(spec: ModelSpec): boolean {
+  return GATEWAY_KINDS.includes(spec.kind) && !isClaude(spec) && !KNOWN_FAMILY.test(spec.id);
 }
 
 /** The model to propose: the one that a key at hand would choose, else the first that any would. */

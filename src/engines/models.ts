@@ -5,12 +5,15 @@ import type { CallActivity } from './activity.ts';
 import type { Budget } from './budget.ts';
 import type { CustomHeaders, Engine, EngineWrapper, ModelError } from './engine.ts';
 import { customHeaders } from './headers.ts';
-import { chooseFinders, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
+import { chooseFinders, isClaude, isNone, type ModelSpec, parseModelSpec } from './model-spec.ts';
 import { lookUpModel, type Pricing } from './pricing.ts';
 import { PROVIDERS } from './providers.ts';
 import { RateLimit } from './rate-limit.ts';
+import { Throttle } from './throttle.ts';
+import { TokenScale } from './token-scale.ts';
 
 const ASSUMED_WINDOW = 128_000;
+const CACHE_SCHEMAS = ['openai', 'azure', 'codex'];
 const WITHOUT_HTTP = ['local', 'command'];
 const WINDOW_QUERY_TIMEOUT_MS = 3000;
 /** The margin leaves room for the schema, the chat template and the request to correct an answer. */
@@ -25,7 +28,9 @@ const DOWN_MS = 60_000;
 export interface Model {
   /** The name is distinct within a run and safe to publish: it never holds a command's arguments. */
   readonly name: string;
-  /** The largest prompt that fits, after room for the answer. */
+  /** Its provider caches the schema ahead of the prompt, so with another schema all is paid for again. */
+  readonly cachesSchema?: boolean;
+  /** The largest prompt that fits, after room for the answer, as `estimateTokens` counts. */
   maxPromptTokens(): Promise<number>;
 }
 
@@ -39,6 +44,8 @@ export interface ConnectedModel extends Model {
   readonly assumedPricing: Pricing | null;
   readonly health: ModelHealth;
   readonly rateLimit: RateLimit;
+  readonly throttle: Throttle;
+  readonly tokenScale: TokenScale;
   readonly inFlight: Set<CallActivity>;
   maxOutputTokens(): Promise<number>;
   /** The output limit as far as it is known without waiting for the server to name its window. */
@@ -81,10 +88,19 @@ export async function connectModels(
     };
     const engine = preview ? null : await (wrapEngine?.(name, connect) ?? connect());
     const usualWindow = contextWindow ?? spec.provider.assumedWindow ?? ASSUMED_WINDOW;
-    const limits = tokenLimits(engine, usualWindow, () => budget.largestPrompt(pricing ?? assumedPricing), settings);
+    const tokenScale = new TokenScale(spec);
+    const affordable = (): number => budget.largestPrompt(pricing ?? assumedPricing);
+    const limits = tokenLimits(engine, usualWindow, affordable, tokenScale.guess, settings);
     const rateLimit = new RateLimit((text) => run.progress({ kind: 'note', text }));
-    const state = { health: new ModelHealth(), rateLimit, inFlight: new Set<CallActivity>() };
-    const model = { name, spec, engine, headers, pricing, assumedPricing, ...state, ...limits };
+    const cachesSchema = isClaude(spec) || CACHE_SCHEMAS.includes(spec.kind);
+    const state = {
+      health: new ModelHealth(),
+      rateLimit,
+      throttle: new Throttle(settings.concurrency),
+      tokenScale,
+      inFlight: new Set<CallActivity>(),
+    };
+    const model = { name, spec, cachesSchema, engine, headers, pricing, assumedPricing, ...state, ...limits };
     all.push(model);
     return model;
   }
@@ -112,6 +128,7 @@ function tokenLimits(
   engine: Engine | null,
   usualWindow: number,
   maxAffordablePrompt: () => number,
+  scale: number,
   settings: Settings,
 ): Pick<ConnectedModel, 'maxOutputTokens' | 'knownOutputLimit' | 'maxPromptTokens'> {
   let window = settings.contextWindow ?? usualWindow;
@@ -129,7 +146,10 @@ function tokenLimits(
   }
   async function maxPromptTokens(): Promise<number> {
     const room = (await contextWindow()) - (await maxOutputTokens()) - PROMPT_MARGIN_TOKENS;
-    return Math.max(0, Math.min(room, Math.max(maxAffordablePrompt(), MIN_BUDGETED_PROMPT_TOKENS)));
+    return Math.max(
+      0,
+      Math.floor(Math.min(room / scale, Math.max(maxAffordablePrompt() / scale, MIN_BUDGETED_PROMPT_TOKENS))),
+    );
   }
   return { maxOutputTokens, knownOutputLimit, maxPromptTokens };
 }

@@ -74,6 +74,7 @@ export async function askWithLookups(
   const given = new Set<string>();
   let { parts, format } = first;
   let isLastRound = false;
+  let wasReminded = false;
   let hasAnswered = false;
   let rounds = 0;
 
@@ -84,9 +85,10 @@ export async function askWithLookups(
       return { value: reply.answer.value, answeredBy, ranOutOfLookups: isLastRound, lookedUp, rounds };
     }
     if (isLastRound) {
-      // Only a model that ignores the last round's words gets another schema, which leaves it no way to ask.
+      // A schema without `lookups` leaves no way to ask. Where it would cost the cached prompt, words are tried first.
       parts = nextRound(parts, [userPart([ANSWER_NOW])]);
-      format = closedFormat(question, reader);
+      if (wasReminded || !question.model.cachesSchema) format = closedFormat(question, reader);
+      wasReminded = true;
       continue;
     }
 

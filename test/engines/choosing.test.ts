@@ -49,7 +49,7 @@ test('a preview needs no key, and with no model prices the usual one', async () 
     question(saying('x'.repeat(33_000))),
     question(),
   ]);
-  expect([calls, Math.round(inputTokens / 1000), outputTokens]).toEqual([2, 10, 6000]);
+  expect([calls, Math.round(inputTokens / 1000), outputTokens]).toEqual([2, 13, 6000]);
   expect(costUsd).toBeCloseTo((inputTokens * 2 + outputTokens * 10) / 1e6, 6);
   expect(gateway.usage().calls).toBe(0);
 });

@@ -19,6 +19,17 @@ test.each([
   expect(JSON.stringify(server.posts()[0].body).includes('Your working')).toBe(asked);
 });
 
+test.each([
+  ['team-default', [true, false, false]],
+  ['gpt-6-sol', [true, true]],
+])('when %s declines to write it out, it is asked for it: %j', async (id, asked) => {
+  const asks = (body) => JSON.stringify(body).includes('Your working');
+  const respond = (body) => completion('{"findings":[]}', { finish: asks(body) ? 'content_filter' : 'stop' });
+  const { ask, server } = await openChat(respond, { model: [`compatible:${id}`] });
+  for (const _ of [1, 2]) await ask({ format: answerFormat(findShape, findReader) }).catch(() => {});
+  expect(server.posts().map(({ body }) => asks(body))).toEqual(asked);
+});
+
 test('no prompt asks for written reasoning, which Anthropic refuses', () => {
   const folder = new URL('../../prompts/', import.meta.url);
   const asks = /\breasoning\b|<thinking>|scratchpad|private (working|notes)|step by step/i;

@@ -93,6 +93,25 @@ test.each(Object.entries(PROTOCOLS))('%s: a later round only adds to the request
   }
 });
 
+test.each([
+  ['anthropic', [true, true, true, false]],
+  ['ollama', [true, true, false]],
+])('%s: a model that goes on asking after its last round is offered look-ups %j', async (name, offers) => {
+  const provider = PROVIDERS[name] ?? ollama;
+  const offered = [];
+  const server = await serve(({ url, body }) => {
+    if (url === '/api/show') return refuse(404, 'No route');
+    const mayAsk = 'lookups' in (body.format ?? body.output_config.format.schema).properties;
+    offered.push(mayAsk);
+    return PROTOCOLS[name][1](
+      JSON.stringify({ summary: 'A change.', findings: [], ...(mayAsk && { lookups: asks(0) }) }),
+    );
+  });
+  const env = cleanEnvironment(provider.env(server.url));
+  const report = await review({ cwd: repository.path, env, model: [provider.model], lookupRounds: 1 });
+  expect([report.outcome, offered]).toEqual(['complete', offers]);
+});
+
 test('a program reads the earlier round, then the new text, and the schema last', async () => {
   const folder = scratchFolder();
   const program = join(scratchFolder(), 'model.cjs');
