@@ -17,6 +17,7 @@ export const CLAUDE_FINISHED_WITH_TOOL = [...CLAUDE_FINISHED, 'tool_use'];
 const CONTEXT_TOO_LONG = [
   /(prompt|input) is too long|input length and .max_tokens. exceed/i, // Anthropic, Bedrock
   /context_length_exceeded|maximum context length|exceeds? the context (window|length)/i, // OpenAI, vLLM, Ollama
+  /longer than the maximum model length/i, // vLLM
   /input token count.*exceeds/i, // Google
   /too many (input|total text) (tokens|bytes)/i, // Bedrock
   /exceeds? the available context|exceed_context_size|greater than the context length/i, // llama.cpp, LM Studio
@@ -24,7 +25,7 @@ const CONTEXT_TOO_LONG = [
   /ContextWindowExceeded|Input exceeds the maximum length|ran out of room in the model's context/i, // LiteLLM, Codex
 ];
 const OUT_OF_CREDIT = [
-  /insufficient_quota|credit.balance.(is too low|exhausted)|usage.limit|spend_limit|quota exceeded. check your plan/i,
+  /insufficient_quota|credit.balance.(is too low|exhausted)|usage.limit|spend_limit|quota exceeded. check your plan|upgrade to Plus/i,
   // Google names a wait of seconds even when the day's quota is spent, or the plan has none for this model.
   /"quotaId":\s*"[^"]*(PerDay|Daily)|\blimit: 0\b|credits are depleted/,
 ];
@@ -90,6 +91,13 @@ export function unfinished(why: string, tokens: TokenCounts | null): ModelError 
 
 export function brokenStream(message: string): ModelError {
   return new ModelError('unavailable', message, { retry: 'back-off', lost: 'broken' });
+}
+
+/** Marks an outage as one that struck in the middle of an answer. Any other failure stays what it is. */
+export function asBroken(error: ModelError): ModelError {
+  const { lasting, isRateLimit, lost = 'broken' } = error.details;
+  if (error.failure !== 'unavailable' || lasting || isRateLimit) return error;
+  return new ModelError('unavailable', error.message, { ...error.details, lost });
 }
 
 /** The status that an error names for itself, when it comes inside a successful response. */

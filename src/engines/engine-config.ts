@@ -1,6 +1,10 @@
 import { split } from 'shlex';
+import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { type Environment, isUnexpanded } from '../core/run-scope.ts';
+
+/** These models have no effort `none`. The API's client would leave it out for GPT-6, and so ask for the default. */
+const ALWAYS_REASONS = /^(o\d|gpt-5(-|$)|gpt-(?!6-sol$|6-luna$|6\.1-terra$)[6-9])/;
 
 /** A variable's value, or undefined if it is empty or a secret that the CI system withholds. */
 export function givenValue(env: Environment, name: string): string | undefined {
@@ -39,6 +43,11 @@ export function parseBaseUrl(value: string, source: string): string {
 
 export function baseUrlFrom(env: Environment, variable: string, standard: string): string {
   return parseBaseUrl(givenValue(env, variable) ?? standard, variable);
+}
+
+/** The effort to ask of one of OpenAI's models. No id is Codex's default model, which always reasons. */
+export function openAiEffort(id: string, { reasoningEffort }: Settings): Settings['reasoningEffort'] {
+  return reasoningEffort === 'none' && (id === '' || ALWAYS_REASONS.test(id)) ? 'low' : reasoningEffort;
 }
 
 /** Splits the line of a `command:` model into words, as a shell would. */

@@ -23,6 +23,8 @@ const MIN_BUDGETED_PROMPT_TOKENS = 8000;
 /** Fewer failures in a row may be the fault of those prompts rather than of the model. */
 const FAILED_QUESTIONS_UNTIL_DOWN = 3;
 const DOWN_MS = 60_000;
+/** Two halves of a shard differ by about this much. */
+const SIMILAR_SIZE = 0.9;
 
 /** A model as the gateway's callers see it. */
 export interface Model {
@@ -193,10 +195,10 @@ class ModelHealth {
     if (this.#down && this.isDown) throw this.#down.error;
   }
 
-  /** Spares a prompt the wait for a time-out, if one no larger has had it and none as large has been answered. */
+  /** Spares a prompt the wait for a time-out, if one of its size has had it and none as large has been answered. */
   throwIfTooSlow(promptTokens: number): void {
     const known = this.#smallestTimedOut;
-    if (known && promptTokens >= known.tokens && promptTokens > this.#largestAnswered) throw known.error;
+    if (known && promptTokens >= known.tokens * SIMILAR_SIZE && promptTokens > this.#largestAnswered) throw known.error;
   }
 
   timedOut(promptTokens: number, error: ModelError): void {

@@ -203,6 +203,7 @@ async function askFinder(
   call: FindCall,
   canAfford: Affordability,
   splits: number,
+  isFirstPart = true,
 ): Promise<FinderResult[]> {
   const paths = shardPaths(call.shard);
   const maxPromptTokens = await finder.maxPromptTokens();
@@ -251,14 +252,18 @@ async function askFinder(
     // The findings of earlier rounds go on, although the files are not done.
     if (halves === null)
       return [{ ...failedResult(finder, paths, error), ...combined(answers, call), answeredBy: lastToAnswer }];
-    const results = halves.map(async (shard, index) => {
+    const askHalf = async (shard: Shard, index: number): Promise<FinderResult[]> => {
       const request = { shard, elsewhere: [], raised: pointsForFinders(history), maxPromptTokens, room: 0 };
       const { sections } = await shardContext(session, request, true);
       const half = { ...call, shard, context: sections, leadsSummary: call.leadsSummary && index === 0 };
-      return askFinder(session, history, finder, half, canAfford, splits + 1);
-    });
+      return askFinder(session, history, finder, half, canAfford, splits + 1, isFirstPart && index === 0);
+    };
+    // A time-out is slow and paid for, so one part finds the size that gets through before the others are sent.
+    const probes = isFirstPart && error instanceof ModelError && error.details.lost ? 1 : 0;
+    const probed = await Promise.all(halves.slice(0, probes).map(askHalf));
+    const others = await Promise.all(halves.slice(probes).map((shard, index) => askHalf(shard, index + probes)));
     const lost = answers.length + 1;
-    const again = (await Promise.all(results)).flat().map((result) => ({ ...result, rounds: lost + result.rounds }));
+    const again = [...probed, ...others].flat().map((result) => ({ ...result, rounds: lost + result.rounds }));
     // A half may not show what an earlier round found. Only the halves say whether the files are done.
     const { proposals, lookups } = combined(answers, call);
     return again.map((result, index) =>

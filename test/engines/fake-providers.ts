@@ -1,16 +1,12 @@
 import { expect } from 'vitest';
 import { asAsked } from './fake-wire.ts';
 import { completion, GOOD, refuse } from './harness.ts';
+import { strictSchemaFaults } from './strict-schema.ts';
 
 export const KEY = ['dummy', 'key'].join('-');
 
-/** Strict mode: every object is closed and lists all its properties as required. */
 function expectStrict(schema) {
-  if (schema?.type === 'object') {
-    expect(schema.additionalProperties).toBe(false);
-    expect(schema.required).toEqual(Object.keys(schema.properties));
-  }
-  if (typeof schema === 'object' && schema !== null) Object.values(schema).forEach(expectStrict);
+  expect(strictSchemaFaults(schema)).toEqual([]);
 }
 
 function chatCompletions({ body }, cutOff) {

@@ -220,3 +220,22 @@ describe('a limit that counts the output allowance in advance', () => {
     expect(server.posts()).toHaveLength(1);
   });
 });
+
+describe('vLLM behind a gateway that does not name its window', () => {
+  test('gets an output limit that leaves room for a prompt', async () => {
+    const { ask, server } = await openChat(({ max_tokens }) =>
+      max_tokens > 8192
+        ? refuse(400, `max_tokens=${max_tokens} cannot be greater than max_model_len=max_total_tokens=8192.`)
+        : completion(),
+    );
+    await ask();
+    expect(server.posts().map(({ body }) => body.max_tokens)).toEqual([16_000, 2048]);
+  });
+
+  test('is understood when it finds the prompt too long inside its stream', async () => {
+    const message = 'The decoder prompt (length 9254) is longer than the maximum model length of 8192.';
+    const event = JSON.stringify({ error: { message, type: 'BadRequestError', code: 400 } });
+    const { ask } = await openChat(() => new Response(`data: ${event}\n\ndata: [DONE]\n\n`));
+    await expect(ask()).rejects.toMatchObject({ failure: 'context-too-long' });
+  });
+});

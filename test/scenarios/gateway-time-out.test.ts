@@ -25,12 +25,13 @@ test('a shard that takes a gateway too long is read in smaller parts', async () 
     prompts('find')
       .map((prompt) => shown(prompt).length)
       .toSorted(),
-  ).toEqual([1, 1, 1, 1, 2, 2, 4]);
+  ).toEqual([1, 1, 1, 1, 2, 4]);
   expect([report.outcome, report.findings.length]).toEqual(['complete', 4]);
 });
 
 test('candidates that take it too long are verified fewer at a time', async () => {
-  const verify = ({ prompt }) => (prompt.match(/export const \w0 = 0/g).length > 4 ? timeOut() : confirmAll());
+  const verify = ({ prompt }) =>
+    NAMES.filter((name) => prompt.includes(`Title: Wrong start of ${name}`)).length > 2 ? timeOut() : confirmAll();
   const { report, prompts } = await run(repository, { find: finds(...NAMES.map(findingIn)), verify }, options);
   expect(prompts('verify').length).toBeGreaterThan(2);
   expect([report.outcome, report.findings.length]).toEqual(['complete', 4]);
@@ -40,6 +41,6 @@ test('a gateway that cuts every call ends in a failure that names it, with the c
   const { report, calls } = await run(repository, { find: timeOut }, options);
   expect(report.outcome).toBe('failed');
   expect(JSON.stringify(report)).toMatch(/HTTP 524 .*Raise the gateway's time limit/);
-  expect(calls.length).toBeLessThan(20);
+  expect(calls.length).toBeLessThan(12);
   expect(report.usage).toMatchObject({ calls: calls.length, costUsd: expect.toSatisfy((usd) => usd > 0.01) });
 });

@@ -156,6 +156,31 @@ describe.each(Object.entries(CLIS))('%s', (_, cli) => {
     },
   );
 
+  test("a gateway's headers reach it, from the variable and from the file", async () => {
+    const env = { ...cli.key, ANTHROPIC_CUSTOM_HEADERS: 'X-Team: a "b"', OPENAI_CUSTOM_HEADERS: 'X-Team: a "b"' };
+    const headers = { [cli.model.split(':')[0]]: { 'X.Route': '7' }, google: { 'X-Other': '1' } };
+    const { ask, calls } = await openCli(cli, { env, headers });
+    await ask();
+    expect(calls()[0].headers).toMatchObject({ ...cli.keyHeader, 'x-team': 'a "b"', 'x.route': '7' });
+    expect(calls()[0].headers).not.toHaveProperty('x-other');
+  });
+
+  test.each([
+    ["a gateway's time-out", async () => new Response('<html>Gateway Time-out</html>', { status: 504 })],
+    [
+      'a stream that ends early',
+      async () => {
+        const whole = cli.stream(ANSWER);
+        const start = (await whole.text()).split(/event: (?:content_block_stop|response.completed)/)[0];
+        return new Response(start, { headers: whole.headers });
+      },
+    ],
+  ])('%s is paid for, and leads to smaller work', async (_, respond) => {
+    const { ask, gateway } = await openCli(cli, { respond });
+    await expect(ask({ canShrink: true })).rejects.toMatchObject({ failure: 'cut-off' });
+    expect(gateway.usage()).toMatchObject({ calls: 1, inputTokens: expect.toSatisfy((tokens) => tokens > 0) });
+  });
+
   test('exit 0 without an answer is a failure', async () => {
     const { ask } = await openCli(cli, { respond: () => cli.stream('Looks good to me.') });
     await expect(ask()).rejects.toMatchObject({ failure: 'invalid-answer' });

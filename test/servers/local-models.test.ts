@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
+import { CallActivity } from '../../src/engines/activity.ts';
 import { answerFormat } from '../../src/engines/answer-format.ts';
 import { RUNTIME_VERSION } from '../../src/engines/local/llama-runtime.ts';
 import { open, saying } from '../engines/harness.ts';
@@ -22,6 +23,17 @@ const format = answerFormat(
 const question = { ...saying('Say hello.'), format };
 const CONSTRAINED = /zorp|quux|blarg/;
 const TOO_LONG = saying('one two three four five '.repeat(1000));
+
+/** Asks, and checks that the answer came as a stream and that the server's own count of it was read. */
+async function askStreamed({ ask, gateway }) {
+  const heard = vi.spyOn(CallActivity.prototype, 'heardOutput');
+  onTestFinished(() => heard.mockRestore());
+  const learnt = vi.spyOn(gateway.finders[0].tokenScale, 'learn');
+  const { value } = await ask(question);
+  expect(heard.mock.calls.filter(([bytes]) => bytes > 0).length).toBeGreaterThan(1);
+  expect(learnt).toHaveBeenCalledWith(expect.any(Number), gateway.usage().inputTokens);
+  return JSON.stringify(value);
+}
 
 function cacheWithRuntime() {
   const cacheDir = scratchFolder();
@@ -91,7 +103,7 @@ describe('with a real GGUF file', () => {
       );
       const { ask, gateway } = await open({ model: ['compatible:small'], baseUrl: `${url}/v1`, temperature: 0 });
       expect(await gateway.finders[0].maxPromptTokens()).toBe(2048 - 512 - 800);
-      expect(JSON.stringify((await ask(question)).value)).toMatch(CONSTRAINED);
+      expect(await askStreamed({ ask, gateway })).toMatch(CONSTRAINED);
       await expect(ask(TOO_LONG)).rejects.toMatchObject({ failure: 'context-too-long' });
     },
   );
@@ -107,11 +119,11 @@ describe('with a real GGUF file', () => {
       writeFileSync(join(env.HOME, 'Modelfile'), `FROM ${GGUF}\nPARAMETER num_thread 1`);
       execFileSync('ollama', ['create', 'small'], { cwd: env.HOME, env: { ...env, OLLAMA_HOST }, stdio: 'ignore' });
 
-      const { ask } = await open(
+      const { ask, gateway } = await open(
         { model: ['ollama:small'], contextWindow: 3072, temperature: 0 },
         { env: { OLLAMA_HOST } },
       );
-      expect(JSON.stringify((await ask(question)).value)).toMatch(CONSTRAINED);
+      expect(await askStreamed({ ask, gateway })).toMatch(CONSTRAINED);
       expect(await (await fetch(`${OLLAMA_HOST}/api/ps`)).json()).toMatchObject({ models: [{ context_length: 3072 }] });
       await expect(ask(TOO_LONG)).rejects.toMatchObject({ failure: 'context-too-long' });
 

@@ -4,7 +4,7 @@ import { parseJson } from '../../core/text.ts';
 import { retryAfterMs } from '../../http/api-client.ts';
 import type { Fetch, Network } from '../../http/network.ts';
 import { CallActivity } from '../activity.ts';
-import { brokenStream, classifyFailure, type ErrorResponse, statusInBody } from '../classify-response.ts';
+import { asBroken, brokenStream, classifyFailure, type ErrorResponse, statusInBody } from '../classify-response.ts';
 import { ModelError } from '../engine.ts';
 import { readBody } from './read-body.ts';
 import { protocolAt, type StreamProtocol } from './stream-protocols.ts';
@@ -136,8 +136,7 @@ async function readAnswer(
   const message = `got an error in the stream from ${nameOf(url)}: ${wordsOf(body.text)}`;
   const retryAfter = retryDelayInBody(body.text);
   const error = classifyFailure(message, { status: statusInBody(body.text), body: body.text, retryAfter, advice });
-  const { retry, isRateLimit, lost } = error.details;
-  throw activity?.outputBytes && retry === 'back-off' && !isRateLimit && !lost ? brokenStream(error.message) : error;
+  throw activity?.outputBytes && error.details.retry !== undefined ? asBroken(error) : error;
 }
 
 function successfulJson(

@@ -4,13 +4,11 @@ import * as z from 'zod';
 import type { Settings } from '../../config/settings.ts';
 import type { Run } from '../../run/run.ts';
 import type { Engine } from '../engine.ts';
-import { baseUrlFrom, givenValue, readVariable, requireVariable } from '../engine-config.ts';
+import { baseUrlFrom, givenValue, openAiEffort, readVariable, requireVariable } from '../engine-config.ts';
 import { customHeaders, keyAdvice } from '../headers.ts';
 import { endpointFetch } from './endpoint.ts';
 import { sdkEngine } from './sdk-engine.ts';
 
-/** These models have no effort `none`; the client would leave it out for GPT-6, and so ask for the default. */
-const ALWAYS_REASONS = /^(o\d|gpt-5(-|$)|gpt-(?!6-sol$|6-luna$|6\.1-terra$)[6-9])/;
 /** These models cache each whole prompt, at a surcharge and for no gain, unless told where a shared prefix ends. */
 const PAYS_FOR_CACHE_WRITES = /^gpt-(5\.[6-9]|[6-9])/;
 
@@ -51,10 +49,9 @@ export function createEngine(id: string, settings: Settings, { network, env }: R
       ...(marksCache && { promptCacheKey: 'secondlook', promptCacheOptions: { mode: 'explicit' } }),
     },
   });
-  const { reasoningEffort: effort } = settings;
   return sdkEngine(provider.responses(id), settings, {
     ...ENDING,
-    providerOptions: optionsFor(effort === 'none' && ALWAYS_REASONS.test(id) ? 'low' : effort),
+    providerOptions: optionsFor(openAiEffort(id, settings)),
     lowEffortOptions: optionsFor('low'),
     cachePoint: marksCache ? { openai: { promptCacheBreakpoint: { mode: 'explicit' } } } : undefined,
   });

@@ -25,6 +25,9 @@ const MAX_CACHE_POINTS = 4;
 const OUTPUT_LIMIT =
   /(?:at most|max_tokens: \d+ >|model limit of|range of max_tokens is \[1,|or equal to|\(inclusive\) to) `?(\d{3,})( \(exclusive)?/;
 
+/** vLLM's words for an output limit above the whole window, which a gateway has kept us from asking for. */
+const OVER_WINDOW = /cannot be greater than max_model_len=(?:max_total_tokens=)?(\d+)/;
+const OUTPUT_SHARE_OF_WINDOW = 0.25;
 /** OpenAI's and Groq's words for a request that is larger than a whole minute's quota. */
 const OVER_QUOTA = /request too large.*Limit (\d+), Requested (\d+)/is;
 /** OpenRouter's words for a request whose worst case costs more than the credit. */
@@ -107,6 +110,8 @@ export function sdkEngine(model: Pick<LanguageModelV3, 'doGenerate'>, settings: 
 function outputThatFits({ failure, message }: ModelError, sent: number): number {
   const [, limit, exclusive] = OUTPUT_LIMIT.exec(message) ?? [];
   if (failure === 'rejected' && limit && /token/i.test(message)) return Number(limit) - (exclusive ? 1 : 0);
+  const window = Number(OVER_WINDOW.exec(message)?.[1]);
+  if (window > 0) return Math.floor(window * OUTPUT_SHARE_OF_WINDOW);
   // These limits count the whole output allowance in advance, and change from one request to the next.
   const [, quota, requested] = OVER_QUOTA.exec(message) ?? [];
   const room = quota ? sent - (Number(requested) - Number(quota)) : Number(AFFORDABLE.exec(message)?.[1]);

@@ -6,7 +6,7 @@ import { groupBy } from '../../core/collections.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ProcessResult } from '../../process/run-process.ts';
 import type { Run } from '../../run/run.ts';
-import { CLAUDE_FINISHED_WITH_TOOL, classifyFailure, finishOf, unfinished } from '../classify-response.ts';
+import { asBroken, CLAUDE_FINISHED_WITH_TOOL, classifyFailure, finishOf, unfinished } from '../classify-response.ts';
 import {
   type Engine,
   type EngineReply,
@@ -48,6 +48,8 @@ const ADVICE = {
   key: 'Check ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN, or log in again with "claude".',
   address: 'Check the model id.',
 };
+
+const BROKEN_STREAM = /empty or malformed response|mid-(response|stream)|stream ended/i;
 
 const count = z.number().catch(0);
 const Result = z.object({
@@ -158,7 +160,14 @@ function toReply(output: ProcessResult): EngineReply {
   // `subtype` says "success" even for a refused key; its other values mean that the model never met the schema.
   if (result.is_error && result.subtype === 'success') {
     const status = result.api_error_status ?? (/\/login/.test(said) ? 401 : null);
-    throw classifyFailure(`failed: ${said}`, { status, body: said, retryAfter: 'never', advice: ADVICE, tokens });
+    const error = classifyFailure(`failed: ${said}`, {
+      status,
+      body: said,
+      retryAfter: 'never',
+      advice: ADVICE,
+      tokens,
+    });
+    throw status === null && BROKEN_STREAM.test(said) ? asBroken(error) : error;
   }
   if (result.is_error) throw new ModelError('invalid-answer', `gave no valid answer (${result.subtype}).`, { tokens });
   const finish =

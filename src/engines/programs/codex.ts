@@ -6,9 +6,9 @@ import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ProcessResult } from '../../process/run-process.ts';
 import type { Run } from '../../run/run.ts';
-import { classifyFailure, isContextTooLong } from '../classify-response.ts';
+import { asBroken, classifyFailure, isContextTooLong } from '../classify-response.ts';
 import { type Engine, type EngineReply, ModelError, splitByRole } from '../engine.ts';
-import { readVariable } from '../engine-config.ts';
+import { openAiEffort, readVariable } from '../engine-config.ts';
 import { endedWithoutResult, jsonLines, loginFolder, requireCli, runProgram } from './run-program.ts';
 
 const LOCKED_DOWN = [
@@ -23,6 +23,14 @@ const FEATURES_OFF = [
   ...['sleep_tool', 'shell_snapshot', 'unbounded_connection_retries', 'tool_suggest'],
 ];
 const ADVICE = { key: 'Check CODEX_API_KEY, or run "codex login".', address: 'Check the model id.' };
+
+/** A 400 comes as the bare body, a rate limit inside a stream as OpenAI's sentence, and a stale login as Codex's own. */
+const IMPLIED_STATUSES: ReadonlyArray<readonly [RegExp, number]> = [
+  [/^\{/, 400],
+  [/rate limit (reached|exceeded)/i, 429],
+  [/access token could not be refreshed/i, 401],
+];
+const BROKEN_STREAM = /^stream disconnected before completion: (?!error sending request|Incomplete response)/;
 
 const count = z.number().catch(0);
 const Message = z.object({
@@ -56,7 +64,7 @@ export async function createEngine(id: string, settings: Settings, run: Run): Pr
   const login = findLogin(run);
   const choices = {
     model: id || undefined,
-    effort: settings.reasoningEffort ?? undefined,
+    effort: openAiEffort(id, settings) ?? undefined,
     baseUrl: readVariable(run.env, 'OPENAI_BASE_URL'),
     subscription: 'file' in login,
   };
@@ -144,14 +152,19 @@ function codexConfig(choices: CodexChoices): string {
     .join('');
 }
 
+/** The status appears only in the words, if at all. */
+function failureOf(words: string): ModelError {
+  const status =
+    Number(/status:? (\d{3})/.exec(words)?.[1]) || IMPLIED_STATUSES.find(([form]) => form.test(words))?.[1];
+  const response = { status: status ?? null, body: words, retryAfter: 'never', advice: ADVICE } as const;
+  const error = classifyFailure(`failed: ${words}`, response);
+  return !status && BROKEN_STREAM.test(words) ? asBroken(error) : error;
+}
+
 function toReply(output: ProcessResult): EngineReply {
   const failure = jsonLines(output, Failed).at(-1)?.error.message;
   if (failure?.includes('max_output_tokens')) return { text: '', finish: 'cut-off', tokens: null };
-  if (failure !== undefined) {
-    // The status appears only in the words, and a 400 comes as the bare body.
-    const status = Number(/status:? (\d{3})/.exec(failure)?.[1]) || (failure.startsWith('{') ? 400 : null);
-    throw classifyFailure(`failed: ${failure}`, { status, body: failure, retryAfter: 'never', advice: ADVICE });
-  }
+  if (failure !== undefined) throw failureOf(failure);
   const usage = jsonLines(output, Completed).at(-1)?.usage;
   if (!usage && isContextTooLong(output.stderr)) throw new ModelError('context-too-long', 'found the prompt too long.');
   if (!usage) throw endedWithoutResult(output);
