@@ -7,6 +7,7 @@ import { PROVIDERS, type Provider } from './providers.ts';
 
 const NONE = 'none';
 const CLAUDE = /claude-(sonnet|opus|haiku|fable|mythos)|application-inference-profile/i;
+const ON_FOUNDRY = /claude|^anthropic\//i;
 const KNOWN_FAMILY = /claude|gpt|gemini|^o\d|llama|qwen|deepseek|mistral|nova/i;
 const GATEWAY_KINDS = ['compatible', 'openai', 'azure', 'bedrock'];
 
@@ -45,12 +46,7 @@ export function parseModelSpec(text: string): ModelSpec {
 }
 
 export function isClaude({ kind, id }: ModelSpec): boolean {
-  return (
-    kind === 'anthropic' ||
-    kind === 'claude-code' ||
-    CLAUDE.test(id) ||
-    (kind === 'azure' && id.startsWith('anthropic/'))
-  );
+  return kind === 'anthropic' || kind === 'claude-code' || CLAUDE.test(id) || (kind === 'azure' && ON_FOUNDRY.test(id));
 }
 
 /** Whether an id is a gateway's or a deployment's own name, which does not tell the model behind it. */

@@ -45,7 +45,7 @@ export interface OutgoingRequest {
 export interface EndpointOptions {
   /**
    * Gives the headers that authorise a request. A signature covers the address, which differs for a stream, so it must
-   * be made here: a request that its client has already signed cannot be streamed.
+   * be made here and not by a provider's client.
    */
   authorize?(request: OutgoingRequest): Promise<Headers>;
 }
