@@ -45,10 +45,19 @@ function anthropic({ content, stop_reason, stop_details, usage }): Wire {
 function openai(response): Wire {
   const items = response.output.flatMap((item, output_index) => [
     { type: 'response.output_item.added', output_index, item: { ...item, content: [], status: 'in_progress' } },
-    ...pieces(item.content[0].text).map((delta) => ({ type: 'response.output_text.delta', output_index, delta })),
+    { type: 'response.content_part.added', output_index, content_index: 0, part: { ...item.content[0], text: '' } },
+    ...pieces(item.content[0].text).map((delta) => ({
+      type: 'response.output_text.delta',
+      output_index,
+      content_index: 0,
+      delta,
+    })),
     { type: 'response.output_item.done', output_index, item },
   ]);
-  const created = { type: 'response.created', response: { id: response.id, status: 'in_progress', error: null } };
+  const created = {
+    type: 'response.created',
+    response: { id: response.id, status: 'in_progress', output: [], error: null },
+  };
   const failed = { status: 'failed', error: { code: 'server_error', message: 'Overloaded' } };
   return {
     contentType: SSE,
@@ -60,9 +69,10 @@ function openai(response): Wire {
 }
 
 function chat({ choices: [{ message, ...ending }], usage }, request): Wire {
-  const chunk = (delta, fields = {}) => data({ choices: [{ index: 0, delta, finish_reason: null, ...fields }] });
+  const chunk = (delta, fields = {}) =>
+    data({ id: 'chatcmpl-1', choices: [{ index: 0, delta, finish_reason: null, ...fields }] });
   const { content, ...rest } = message;
-  const counts = request.body.stream_options?.include_usage ? [data({ choices: [], usage })] : [];
+  const counts = request.body.stream_options?.include_usage ? [data({ id: 'chatcmpl-1', choices: [], usage })] : [];
   const error = { code: 'server_error', message: 'Overloaded' };
   return {
     contentType: SSE,
