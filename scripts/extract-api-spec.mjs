@@ -10,9 +10,9 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 const WANTED = {
   github: new RegExp(
     `^(?:${[
-      'pulls/(?:list|get|list-files|list-reviews|(?:create|submit)-review|delete-pending-review|list-comments-for-review)',
+      'pulls/(?:list|get|list-commits|list-files|list-reviews|(?:create|submit)-review|delete-pending-review|list-comments-for-review)',
       'pulls/(?:list-review-comments|(?:create|update|delete)-review-comment)',
-      'issues/(?:list-comments|(?:create|update|delete)-comment)',
+      'issues/(?:get|list-comments|(?:create|update|delete)-comment)',
       'checks/list-for-ref',
       'repos/(?:get-combined-status-for-ref|get-branch-rules|get-collaborator-permission-level)',
       'apps/(?:get-repo-installation|create-installation-access-token)',
@@ -21,11 +21,12 @@ const WANTED = {
     ].join('|')})$`,
   ),
   azure:
-    /^(?:Pull Requests_Get Pull Requests?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
+    /^(?:Commits_Get|Pull Request Commits_Get Pull Request Commits|Pull Requests_Get Pull Requests?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
   // By path, since these operations have no ids, or no telling ones.
   bitbucket:
     /^\/(?:user|workspaces\/[^/]+\/members\/[^/]+|repositories\/[^/]+\/[^/]+(?:\/commit\/[^/]+|\/pullrequests.*)?)$/,
-  'bitbucket-dc': /^\/api\/latest\/(?:application-properties|users|projects\/.+\/pull-requests.*)$/,
+  'bitbucket-dc':
+    /^\/(?:api\/latest\/(?:application-properties|users|projects\/.+\/pull-requests.*)|build-status\/latest\/commits\/[^/]+)$/,
 };
 const KEYWORDS = ['type', 'enum', 'required', 'nullable', 'minimum', 'maximum', 'maxLength'];
 

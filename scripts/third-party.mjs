@@ -6,6 +6,7 @@ import { join } from 'node:path';
 const FULL_TEXTS = new Map([
   ['Apache-2.0', /terms and conditions for use, reproduction.*accepting any such warranty or additional liability/i],
   ['BlueOak-1.0.0', /blue oak model license.*under any kind of legal claim/i],
+  ['BSD-2-Clause', /redistribution and use in source and binary forms.*possibility of such damage/i],
   ['BSD-3-Clause', /redistribution and use in source and binary forms.*possibility of such damage/i],
   ['CC0-1.0', /CC0 1\.0 universal.*with respect to this CC0 or use of the work/i],
   ['ISC', /permission to use, copy, modify.*use or performance of this software/i],

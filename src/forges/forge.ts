@@ -153,7 +153,7 @@ export interface Ticket {
   readonly title: string;
   /** Markdown or plain text, with any acceptance criteria. */
   readonly text: string;
-  /** The path of the project that it is in today, if that is not the pull request's own. */
+  /** The path of the project that it was read from, after any transfer or redirect, if that is not the pull request's own. */
   readonly project: string | null;
   /** Whether someone who can read its project's pull requests may be unable to open it, as a confidential issue. */
   readonly isRestricted: boolean;
@@ -211,7 +211,7 @@ export interface Forge {
   ticketsNamedIn(text: string): TicketReference[];
   /** The tickets that the forge itself links to the pull request, or that its branch is named after. */
   linkedTickets(pullRequest: PullRequest): Promise<TicketReference[]>;
-  /** Null when the number is a pull request's. A ticket that is missing or hidden from the token throws. */
+  /** Null when the number is a pull request's, or an outside tracker's. A ticket that is missing or hidden from the token throws. */
   ticket(reference: TicketReference): Promise<Ticket | null>;
   /** The checks, statuses and jobs whose latest run on the head failed, without those that are allowed to fail. */
   failedChecks(pullRequest: PullRequest): Promise<FailedCheck[]>;

@@ -4,6 +4,7 @@ import { addressContract } from './contract-address.ts';
 import { conversationContract } from './contract-conversation.ts';
 import { createFixture } from './contract-fixture.ts';
 import { pullRequestContract } from './contract-pull-request.ts';
+import { purposeContract } from './contract-purpose.ts';
 import { threadContract } from './contract-threads.ts';
 
 type Fixture = Awaited<ReturnType<typeof createFixture>>;
@@ -46,6 +47,7 @@ export function describeForgeContract(name: string, start: () => Promise<TestFor
 
     describe('addresses and tokens', () => addressContract(contract));
     describe('the pull request', () => pullRequestContract(contract));
+    describe('tickets, checks and commits', () => purposeContract(contract));
     describe('inline threads', () => threadContract(contract));
     describe('the conversation', () => conversationContract(contract));
   });

@@ -22,6 +22,7 @@ const LAYOUT = {
     'isAuthenticWebhook',
     'readWebhook',
   ],
+  'purpose.ts': ['purposeMethods'],
   'schema.ts': [],
   'threads.ts': ['threadMethods', 'readConversation', 'toComment', 'readEngagement'],
 };

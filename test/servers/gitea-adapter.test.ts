@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connect, createFixture } from '../forges/contract-fixture.ts';
+import { connect, createFixture, numbered } from '../forges/contract-fixture.ts';
 import { type RealGitea, startGitea } from '../support/forges/gitea/real-gitea.ts';
 
 let host: RealGitea;
@@ -61,6 +61,47 @@ test('several replies make one review, each with a labelled link to what it answ
   await reply([before[0], 'One'], [before[1], 'Two']);
   expect(await host.api('GET', reviewsOf(people))).toMatchObject([{ comments_count: 2 }, { comments_count: 2 }]);
   expect((await threads())[0].comments[1].body).toBe(`↪ [Asked](${before[0].comments[0].url})\n\nOne`);
+});
+
+test("a pull request's number is no ticket, and a renamed repository's issue tells its present name", async () => {
+  const { forge, people } = await fixture.open();
+  const ticketAt = (text: string) => forge.ticket(forge.ticketsNamedIn(text)[0]);
+  expect(await ticketAt(`#${people.address.number}`)).toBeNull();
+  const { project, reference } = await fixture.project.createIssue({ title: 'Elsewhere', elsewhere: true });
+  await host.api('PATCH', `/repos/${project}`, { name: 'renamed' });
+  expect(await ticketAt(reference)).toMatchObject({ project: 'dev/renamed' });
+  const external_tracker = {
+    external_tracker_url: 'https://tracker.example.test',
+    external_tracker_format: 'https://tracker.example.test/{index}',
+  };
+  await host.api('PATCH', '/repos/dev/renamed', { has_issues: true, external_tracker });
+  expect(await ticketAt(reference)).toBeNull();
+});
+
+test('issues are restricted where a team reads pull requests without them', async () => {
+  await host.api('POST', '/orgs', { username: 'acme' });
+  await host.api('POST', '/orgs/acme/repos', { name: 'shop', private: true });
+  await host.api('PUT', '/repos/acme/shop/collaborators/bot', { permission: 'read' });
+  await host.api('POST', '/repos/acme/shop/issues', { title: 'Plan' });
+  async function isRestrictedWith(name: string, units: string[]) {
+    const units_map = Object.fromEntries(units.map((unit) => [`repo.${unit}`, 'read']));
+    await host.api('POST', '/orgs/acme/teams', { name, permission: 'read', units_map });
+    await host.api('PUT', `/repos/acme/shop/teams/${name}`);
+    const forge = (await connect({ ...fixture.project.address, project: 'acme/shop' }, host.env)).pullRequest(2);
+    return (await forge.ticket(forge.ticketsNamedIn('#1')[0])).isRestricted;
+  }
+  expect(await isRestrictedWith('staff', ['code', 'pulls', 'issues'])).toBe(false);
+  expect(await isRestrictedWith('contractors', ['code', 'pulls'])).toBe(true);
+});
+
+test('a failed check is found among more than a page of them', async () => {
+  const { forge, people, push } = await fixture.open();
+  await push({ 'many.txt': 'checks\n' });
+  await people.reportCheck({ name: 'first', state: 'failed', url: '/dev/shop/actions/runs/1' });
+  for (const name of numbered('job', 50)) await people.reportCheck({ name, state: 'passed' });
+  expect(await forge.failedChecks(await forge.pullRequest())).toEqual([
+    { name: 'first', description: '', url: `${host.url}/dev/shop/actions/runs/1` },
+  ]);
 });
 
 test('a repository with no commit yet has no pull requests, though the server answers 404', async () => {

@@ -7,6 +7,7 @@ import { createConnect, hasStatus, onStatus } from '../client.ts';
 import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
 import { encodePath } from '../urls.ts';
 import { type AzureClient, createClient, pullPath, readIterations, readPull } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -56,6 +57,7 @@ function createForge(client: AzureClient, number: number): Forge {
     // Only members can take part in a private project. Elsewhere, asking takes scopes that we should not hold.
     isMember: async () => ((await repository()).project.visibility === 'private' ? true : null),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl(commit, path, line): string {
       const selection =

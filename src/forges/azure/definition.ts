@@ -8,7 +8,7 @@ export const definition: ForgeDefinition = {
   displayName: 'Azure DevOps',
   tokenVariables: ['AZURE_DEVOPS_TOKEN', 'SYSTEM_ACCESSTOKEN'],
   tokenHelp:
-    'Use a personal access token with the scopes "Code (Read)" and "Pull Request Threads (Read & write)", or map SYSTEM_ACCESSTOKEN to $(System.AccessToken) and allow the Build Service "Contribute to pull requests".',
+    'Use a personal access token with the scopes "Code (Read)" and "Pull Request Threads (Read & write)" ("Work Items (Read)" also shows it tickets), or map SYSTEM_ACCESSTOKEN to $(System.AccessToken) and allow the Build Service "Contribute to pull requests".',
   parsePullRequestUrl,
   parseProjectUrl,
   projectUrl,

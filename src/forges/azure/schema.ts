@@ -59,6 +59,7 @@ export const pull = listedPull.extend({
   lastMergeSourceCommit: commit.nullish(),
   lastMergeCommit: commit.nullish(),
   closedDate: timestamp.nullish(),
+  completionOptions: z.object({ transitionWorkItems: z.boolean().nullish() }).nullish(),
 });
 export type RawPull = z.output<typeof pull>;
 
@@ -66,6 +67,7 @@ export const label = z.object({ name: z.string(), active: z.boolean().nullish() 
 
 export const iteration = z.object({
   id: z.number(),
+  createdDate: timestamp.nullish(),
   sourceRefCommit: commit.nullish(),
   commonRefCommit: commit.nullish(),
 });
@@ -124,4 +126,56 @@ export const policy = z.object({ isEnabled: z.boolean(), isBlocking: z.boolean()
 export const codeSearch = z.object({
   infoCode: z.number().nullish(),
   results: z.array(z.object({ path: z.string() })),
+});
+
+export const workItem = z.object({
+  fields: z.looseObject({
+    'System.TeamProject': z.string(),
+    'System.AreaPath': z.string(),
+    'System.Title': z.string(),
+  }),
+  /** The format of each long field, on servers that have Markdown as well as HTML. */
+  multilineFieldsFormat: z.record(z.string(), z.string()).nullish(),
+});
+
+export const status = z.object({
+  id: z.number(),
+  /** Absent while it is not set. */
+  state: z.string().nullish(),
+  context: z.object({ name: z.string(), genre: z.string().nullish() }),
+  description: z.string().nullish(),
+  targetUrl: z.string().nullish(),
+  iterationId: z.number().nullish(),
+  creationDate: timestamp,
+});
+
+const buildContext = z.object({
+  buildId: z.number().nullish(),
+  buildDefinitionName: z.string().nullish(),
+  lastMergeSourceCommitId: z.string().nullish(),
+  isExpired: z.boolean().nullish(),
+});
+
+/** Each kind of policy has settings and a context of its own shape. */
+export const evaluation = z.object({
+  status: z.string().nullish(),
+  configuration: policy.extend({
+    type: z.object({ id: z.string() }),
+    settings: z
+      .object({
+        displayName: z.string().nullish(),
+        statusName: z.string().nullish(),
+        statusGenre: z.string().nullish(),
+      })
+      .catch({}),
+  }),
+  context: buildContext.catch({}),
+});
+export type Evaluation = z.output<typeof evaluation>;
+
+export const listedCommit = z.object({
+  commitId: z.string().regex(/^[0-9a-f]+$/),
+  comment: z.string().default(''),
+  commentTruncated: z.boolean().nullish(),
+  parents: z.array(z.string()).nullish(),
 });

@@ -5,6 +5,7 @@ import { bearerHeaders, createConnect, onStatus } from '../client.ts';
 import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
 import { encodePath } from '../urls.ts';
 import { createClient, type DataCenterClient, pullPath, readPull, readRows } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -45,6 +46,7 @@ function createForge(client: DataCenterClient, number: number): Forge {
     access: () => readAccess(client, number),
     isMember: (user) => isMember(client, user),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
       `${client.projectUrl()}/browse/${encodePath(path)}?at=${commit}${line === null ? '' : `#${line}`}`,

@@ -18,7 +18,7 @@ interface ServerInfo {
   readonly ranges: boolean;
 }
 
-const PAGE_SIZE = 100;
+export const PAGE_SIZE = 100;
 /** The wait after a 429 that names none. The rate limit is a bucket that refills every second. */
 const THROTTLE_MS = 5000;
 /** The first version with ranges. Before it, a suggestion replaces one line, however many it was meant for. */

@@ -111,3 +111,13 @@ export const activity = z
   .looseObject({})
   .transform((row): unknown => (action.safeParse(row.action).success ? row : null))
   .pipe(knownActivity.nullable());
+
+export const buildStatus = z.object({
+  key: z.string(),
+  state: z.string(),
+  name: z.string().nullish(),
+  description: z.string().nullish(),
+  url: z.string().nullish(),
+});
+
+export const commit = z.object({ message: z.string(), parents: z.array(z.unknown()).nullish() });

@@ -13,6 +13,7 @@ import {
   readRows,
   repositoryPath,
 } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -59,6 +60,7 @@ function createForge(client: CloudClient, number: number): Forge {
     // Only those who were given access can take part in a private repository.
     isMember: async (user) => (await client.repository()).is_private || isMember(client, user),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
       `${client.projectUrl()}/src/${commit}/${encodePath(path)}${line === null ? '' : `#lines-${line}`}`,

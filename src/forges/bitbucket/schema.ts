@@ -76,3 +76,15 @@ export const activity = z.object({
   update: z.object({ state: z.string().nullish(), date: timestamp.nullish() }).nullish(),
 });
 export type Activity = z.output<typeof activity>;
+
+export const buildStatus = z.object({
+  key: z.string(),
+  state: z.string(),
+  name: z.string().nullish(),
+  description: z.string().nullish(),
+  url: z.string().nullish(),
+  updated_on: timestamp,
+  links: z.object({ commit: z.object({ href: z.string() }) }),
+});
+
+export const listedCommit = z.object({ message: z.string(), parents: z.array(z.unknown()).nullish() });

@@ -5,6 +5,7 @@ import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestL
 import { basicAuthorization } from '../token.ts';
 import { encodePath } from '../urls.ts';
 import { createClient, type GiteaClient, readPull, readRows } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -44,6 +45,7 @@ function createForge(client: GiteaClient, number: number): Forge {
     probeWrite: () => probeWrite(client, number),
     isMember: (user) => isMember(client, user),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
       `${client.webUrl()}/src/commit/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,

@@ -13,9 +13,11 @@ export interface GiteaClient extends ForgeClient {
   call<T>(answer: z.ZodType<T>, request: ApiRequest): Promise<T>;
   /** The repository's address for browsers, which may differ from the one that we use. */
   webUrl(): string;
+  /** The repository's name today, once `repository` has been read. */
+  currentPath(): string;
 }
 
-const PAGE_SIZE = 50;
+export const PAGE_SIZE = 50;
 
 export const createClient: Opener<GiteaClient> = (definition, address, fetch, scope) => {
   const client = createForgeClient(definition, address, fetch, scope, {
@@ -23,11 +25,13 @@ export const createClient: Opener<GiteaClient> = (definition, address, fetch, sc
     headers: ({ value }) => ({ authorization: `token ${value}` }),
   });
   let webUrl = client.projectUrl();
+  let currentPath = address.project;
   const repository = once(async () => {
     const found = await client
       .json(schema.repository, { path: `/repos/${encodePath(address.project)}` })
       .catch(client.explain(`the repository ${address.project} on ${address.baseUrl}`));
     webUrl = found.html_url;
+    currentPath = found.full_name;
     return found;
   });
   return {
@@ -37,6 +41,7 @@ export const createClient: Opener<GiteaClient> = (definition, address, fetch, sc
     call: async (answer, request) =>
       client.json(answer, { ...request, path: `/repos/${encodePath((await repository()).full_name)}${request.path}` }),
     webUrl: () => webUrl,
+    currentPath: () => currentPath,
   };
 };
 

@@ -16,6 +16,7 @@ export const repository = z.object({
   html_url: z.string(),
   private: z.boolean(),
   owner: z.object({ visibility: z.string().nullish() }),
+  external_tracker: z.object({}).nullish(),
   archived: z.boolean(),
   empty: z.boolean().nullish(),
   permissions: z.object({ push: z.boolean() }).nullish(),
@@ -80,6 +81,31 @@ export const review = z.object({
   submitted_at: timestamp,
 });
 export type Review = z.output<typeof review>;
+
+export const issue = z.object({
+  html_url: z.string(),
+  title: z.string(),
+  body: z.string().nullish(),
+  pull_request: z.object({}).nullish(),
+});
+
+/** What a team may do in each part of a repository, such as `repo.issues`. */
+export const team = z.object({ permission: z.string(), units_map: z.record(z.string(), z.string()).nullish() });
+
+export const combinedStatus = z.object({
+  total_count: z.number(),
+  statuses: listOf(
+    z.object({
+      id: z.number(),
+      context: z.string(),
+      status: z.string(),
+      description: z.string().nullish(),
+      target_url: z.string().nullish(),
+    }),
+  ),
+});
+
+export const commit = z.object({ commit: z.object({ message: z.string() }), parents: z.array(z.unknown()).nullish() });
 
 /** Gitea sends some empty lists as `null`. */
 export function listOf<T>(row: z.ZodType<T>): z.ZodType<T[]> {

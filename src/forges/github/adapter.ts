@@ -5,6 +5,7 @@ import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestL
 import { basicAuthorization } from '../token.ts';
 import { encodePath } from '../urls.ts';
 import { createClient, type GitHubClient } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -54,6 +55,7 @@ function createForge(client: GitHubClient, number: number): Forge {
     probeWrite: () => probeWrite(client, number).catch(explain),
     isMember: (user) => isMember(client, user),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     // Without `plain`, a rendered file such as Markdown has no lines to link to.
     fileUrl: (commit, path, line) =>

@@ -8,7 +8,7 @@ export const definition: ForgeDefinition = {
   displayName: 'GitHub',
   tokenVariables: ['GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_APP_PRIVATE_KEY'],
   tokenHelp:
-    'Use a token with the permissions "Contents: read" and "Pull requests: write" ("Contents: write" also lets it resolve threads), or set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.',
+    'Use a token with the permissions "Contents: read" and "Pull requests: write" ("Contents: write" also lets it resolve threads, and read access to Issues, Checks and Commit statuses shows it tickets and failed checks), or set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.',
   parsePullRequestUrl,
   parseProjectUrl,
   projectUrl,

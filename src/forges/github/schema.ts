@@ -161,3 +161,49 @@ export const protection = z.object({
 });
 
 export const resolved = z.object({ resolveReviewThread: z.object({ thread: z.object({ isResolved: z.boolean() }) }) });
+
+export const closingIssues = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      closingIssuesReferences: pageOf(
+        z.object({ number: z.number(), repository: z.object({ nameWithOwner: z.string() }) }),
+      ).nullable(),
+    }),
+  }),
+});
+
+export const issue = z.object({
+  html_url: z.url(),
+  title: z.string(),
+  body: z.string().nullish(),
+  pull_request: z.object({}).nullish(),
+});
+
+export const checkRuns = z.object({
+  total_count: z.number(),
+  check_runs: z.array(
+    z.object({
+      id: z.number(),
+      name: z.string(),
+      conclusion: z.string().nullable(),
+      html_url: z.string().nullable(),
+      output: z.object({ title: z.string().nullable() }),
+      app: z.object({ id: z.number() }).nullable(),
+    }),
+  ),
+});
+
+export const combinedStatus = z.object({
+  total_count: z.number(),
+  statuses: z.array(
+    z.object({
+      id: z.number(),
+      context: z.string(),
+      state: z.string(),
+      description: z.string().nullable(),
+      target_url: z.string().nullable(),
+    }),
+  ),
+});
+
+export const commit = z.object({ commit: z.object({ message: z.string() }), parents: z.array(z.unknown()) });

@@ -6,6 +6,7 @@ import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestL
 import { basicAuthorization } from '../token.ts';
 import { encodePath } from '../urls.ts';
 import { createClient, type GitLabClient, PAGE_SIZE, readPages, readPull, untilPrepared } from './client.ts';
+import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
 
@@ -51,6 +52,7 @@ function createForge(client: GitLabClient, number: number): Forge {
     access: () => readAccess(client, number),
     isMember: (user) => isMember(client, user),
     ...threadMethods(client, number),
+    ...purposeMethods(client, number),
     gitRemote: () => gitRemote(client, number),
     fileUrl: (commit, path, line) =>
       `${client.webUrl()}/-/blob/${commit}/${encodePath(path)}${line === null ? '' : `#L${line}`}`,

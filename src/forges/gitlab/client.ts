@@ -12,6 +12,8 @@ export interface GitLabClient extends ForgeClient {
   projectPath(): Promise<string>;
   /** The project's address for browsers, which may differ from the one that we use. */
   webUrl(): string;
+  /** The project's path today, once `project` has been read. */
+  currentPath(): string;
 }
 
 export const PAGE_SIZE = 100;
@@ -26,14 +28,22 @@ export const createClient: Opener<GitLabClient> = (definition, address, fetch, s
     throw new UsageError(`${token.variable} holds a CI job token, which cannot read threads or comment. ${token.help}`);
   }
   let webUrl = client.projectUrl();
+  let currentPath = address.project;
   const project = once(async () => {
     const found = await client
       .json(schema.project, { path: `/projects/${encodeURIComponent(address.project)}` })
       .catch(client.explain(`the project ${address.project} on ${address.baseUrl}`));
     webUrl = found.web_url;
+    currentPath = found.path_with_namespace;
     return found;
   });
-  return { ...client, project, projectPath: async () => `/projects/${(await project()).id}`, webUrl: () => webUrl };
+  return {
+    ...client,
+    project,
+    projectPath: async () => `/projects/${(await project()).id}`,
+    webUrl: () => webUrl,
+    currentPath: () => currentPath,
+  };
 };
 
 export async function pullPath(client: GitLabClient, number: number): Promise<string> {

@@ -56,6 +56,9 @@ export const mergeRequest = listedMergeRequest.extend({
   merge_commit_sha: z.string().nullish(),
   squash_commit_sha: z.string().nullish(),
   discussion_locked: z.boolean().nullish(),
+  head_pipeline: z
+    .object({ sha: z.string(), project_id: z.number().nullish(), web_url: z.string().nullish() })
+    .nullish(),
 });
 export type MergeRequest = z.output<typeof mergeRequest>;
 
@@ -95,3 +98,25 @@ export type Note = z.output<typeof note>;
 
 export const discussion = z.object({ id: z.string(), notes: z.array(note) });
 export type Discussion = z.output<typeof discussion>;
+
+/** An outside tracker's ticket has no address. */
+export const closedIssue = z.object({ web_url: z.string().nullish() });
+
+export const issue = z.object({
+  web_url: z.string(),
+  title: z.string(),
+  description: z.string().nullish(),
+  confidential: z.boolean(),
+});
+
+/** A job, a trigger of another pipeline, or an outside service's status. */
+export const commitStatus = z.object({
+  id: z.number(),
+  name: z.string(),
+  status: z.string(),
+  allow_failure: z.boolean().nullish(),
+  description: z.string().nullish(),
+  target_url: z.string().nullish(),
+});
+
+export const commit = z.object({ message: z.string(), parent_ids: z.array(z.string()).nullish() });

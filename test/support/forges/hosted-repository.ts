@@ -59,6 +59,18 @@ export class HostedRepository {
     return this.git('merge-base', a, b);
   }
 
+  /** The commits of `head` that `base` lacks, newest first. */
+  commits(base: string, head: string): Array<{ id: string; parents: string[]; message: string }> {
+    return this.#run(['log', '-z', '--topo-order', '--format=%H %P%n%B', `${base}..${head}`])
+      .split('\0')
+      .filter(Boolean)
+      .map((entry) => {
+        const [ids, message] = entry.split(/\n(.*)/s);
+        const [id, ...parents] = ids.split(' ');
+        return { id, parents, message };
+      });
+  }
+
   /** Null when there is no such file. */
   read(commit: string, path: string): string | null {
     try {

@@ -24,6 +24,31 @@ export interface SeenThread {
   comments: SeenComment[];
 }
 
+export interface IssueFields {
+  title: string;
+  body?: string;
+  /** Only GitLab has such issues. */
+  confidential?: boolean;
+  /** In another project, which the bot can read too. */
+  elsewhere?: boolean;
+}
+
+export interface TestIssue {
+  number: number;
+  url: string;
+  /** The path of its project. */
+  project: string;
+  /** How the pull request's text names it: `#1`, or `acme/other#1`. */
+  reference: string;
+}
+
+export interface TestCheck {
+  name: string;
+  state: 'failed' | 'passed' | 'running';
+  description?: string;
+  url?: string;
+}
+
 /** A pull request as people use it. */
 export interface TestPullRequest {
   url: string;
@@ -37,6 +62,8 @@ export interface TestPullRequest {
   edit(fields: { title?: string; description?: string; draft?: boolean }): Promise<void>;
   /** Absent where the forge has no labels. */
   setLabels?(labels: string[]): Promise<void>;
+  /** As an outside service reports on the present head. */
+  reportCheck(check: TestCheck): Promise<void>;
   /** The file as it would be after the thread's one-click suggestion, by the forge's own rules. Fakes only. */
   suggestedContent?(threadId: string): Promise<string>;
   /** An event about this pull request, as the forge would deliver it to a hook with this secret. */
@@ -52,6 +79,8 @@ export interface TestProject {
   clone: TestRepository;
   /** Force-pushes a branch of the clone, and returns once the forge has taken it in. */
   push(branch: string): Promise<void>;
+  /** Absent where the forge has no tracker that we read. */
+  createIssue?(fields: IssueFields): Promise<TestIssue>;
   setPublic(isPublic: boolean): Promise<void>;
   /** By `dev`, against `main`; pushes the branch first. */
   openPullRequest(fields: { branch: string; title?: string; description?: string }): Promise<TestPullRequest>;

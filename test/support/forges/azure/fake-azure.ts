@@ -39,6 +39,7 @@ export async function startFakeAzure({
   const instance: Instance = {
     server,
     repositories: [],
+    workItems: new Map(),
     violations: [],
     newestVersion,
     visibility,
@@ -97,6 +98,24 @@ function createProject(instance: Instance, files: Files, requiresResolution: boo
     state: repository,
     clone: git.clone,
     push,
+    async createIssue({ title, body, elsewhere }) {
+      const [id, project] = [instance.nextId(), elsewhere ? 'Other Project' : TEAM_PROJECT.name];
+      const html =
+        body && `<div>${body.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('\n', '<br>')}</div>`;
+      const fields = {
+        'System.TeamProject': project,
+        'System.AreaPath': project,
+        'System.Title': title,
+        'System.Description': html,
+      };
+      instance.workItems.set(id, { fields });
+      return {
+        number: id,
+        url: `${instance.server.url}/${encodeURI(project)}/_workitems/edit/${id}`,
+        project,
+        reference: `#${id}`,
+      };
+    },
     setPublic: async (isPublic) => void Object.assign(instance, { visibility: isPublic ? 'public' : 'private' }),
     async openPullRequest({ branch, title = 'A change', description, fork = false }) {
       const pull = new Pull(instance, repository, { branch, title, description, fork });
@@ -144,6 +163,14 @@ function asPeople(pull: Pull): Omit<TestPullRequest, 'url' | 'address'> {
       );
     },
     edit: async (changes) => void Object.assign(fields, changes),
+    async reportCheck({ name, state, description, url }) {
+      pull.statuses.push({
+        id: pull.statuses.length + 1,
+        iterationId: pull.iterations.length,
+        state: { failed: 'failed', passed: 'succeeded', running: 'pending' }[state],
+        ...{ context: { name }, description, targetUrl: url, creationDate: instance.server.clock.now() },
+      });
+    },
     setLabels: async (labels) => void Object.assign(pull, { labels }),
     suggestedContent: async (threadId) => applySuggestion(pull, threadOf(threadId)),
     async webhook(secret) {

@@ -10,6 +10,8 @@ const RELEASED_IN = {
   '/connectionData': Number.POSITIVE_INFINITY,
   '/policy/configurations': 7,
   '/labels': 7,
+  '/statuses': 7,
+  '/policy/evaluations': Number.POSITIVE_INFINITY,
   '/codesearchresults': 7,
 };
 
@@ -38,6 +40,7 @@ export function addGate(instance: Instance): void {
     const path = new URL(c.req.url).pathname.replace(/^\/tfs/, '');
     checkVersion(instance, path, c.req.query('api-version'));
     if (c.req.method !== 'GET' && !path.includes('/_apis/search/') && !grant.mayWrite) return c.body(null, 401);
+    if (path.includes('/_apis/wit/') && !grant.mayWrite) return c.body(null, 401);
     const body = JSON.parse((await c.req.text()) || 'null');
     // The other areas have specifications of their own, or none.
     const fault = path.includes('/_apis/git/') && checkRequest(c.req.method, path, c.req.query(), body).fault;

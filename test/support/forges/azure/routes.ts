@@ -33,6 +33,7 @@ export function pullJson(pull: Pull) {
     // These two are as of the last merge attempt, which lags.
     lastMergeSourceCommit: { commitId: pull.iterations[0].head },
     lastMergeCommit: { commitId: pull.mergeCommit ?? 'e'.repeat(40) },
+    completionOptions: pull.completionOptions,
     supportsIterations: true,
   };
 }
@@ -115,6 +116,41 @@ export function addRoutes(instance: Instance): void {
 
   app.get(PULL, (c) => c.json(pullJson(pullOf(c))));
 
+  app.get('/_apis/wit/workitems/:id', (c) => {
+    const id = Number(c.req.param('id'));
+    return c.json({ id, rev: 1, ...found(instance.workItems.get(id), 'WorkItemUnauthorizedAccessException') });
+  });
+
+  app.get(`${PULL}/workitems`, (c) => c.json(wrapped(pullOf(c).linkedWorkItems.map((id) => ({ id: String(id) })))));
+  app.get(`${PULL}/statuses`, (c) => c.json(wrapped(pullOf(c).statuses)));
+
+  app.get('/:project/_apis/policy/evaluations', (c) => {
+    const isAsked = ({ id }: Pull) =>
+      c.req.query('artifactId') === `vstfs:///CodeReview/CodeReviewId/${TEAM_PROJECT.id}/${id}`;
+    const pull = found(instance.repositories.flatMap(({ pulls }) => pulls).find(isAsked), 'ArtifactNotFoundException');
+    return c.json(wrapped(pull.evaluations));
+  });
+
+  // A list has no parents, and cuts long messages short.
+  app.get(`${PULL}/commits`, (c) => {
+    const { base, head } = pullOf(c).iterations.at(-1);
+    const commits = repositoryOf(c).git.commits(base, head);
+    return c.json(
+      wrapped(
+        commits.map(({ id, message }) => ({
+          commitId: id,
+          comment: message.slice(0, 100),
+          commentTruncated: message.length > 100 || undefined,
+        })),
+      ),
+    );
+  });
+
+  app.get(`${REPOSITORY}/commits/:commit`, (c) => {
+    const [{ id, parents, message }] = repositoryOf(c).git.commits(`${c.req.param('commit')}^`, c.req.param('commit'));
+    return c.json({ commitId: id, parents, comment: message });
+  });
+
   app.get(`${PULL}/labels`, (c) =>
     c.json(wrapped(pullOf(c).labels.map((name, index) => ({ id: guid(index), name, active: true })))),
   );
@@ -122,8 +158,9 @@ export function addRoutes(instance: Instance): void {
   app.get(`${PULL}/iterations`, (c) =>
     c.json(
       wrapped(
-        pullOf(c).iterations.map(({ id, head, base }) => ({
+        pullOf(c).iterations.map(({ id, head, base, createdDate }) => ({
           id,
+          createdDate,
           sourceRefCommit: { commitId: head },
           commonRefCommit: { commitId: base },
         })),

@@ -33,6 +33,8 @@ export const TEAM_PROJECT = { id: guid(1), name: 'Dev Project' };
 export interface Instance {
   server: FakeServer;
   repositories: Repository[];
+  /** By id, which is unique in the collection. */
+  workItems: Map<number, { fields: Record<string, string>; multilineFieldsFormat?: Record<string, string> }>;
   violations: string[];
   /** The newest `api-version` that the server has: 4.1 is TFS 2018, 5.0 Server 2019, 6.0 Server 2020. */
   newestVersion: number;
@@ -115,9 +117,15 @@ export class Pull {
   readonly creationDate: Date;
   status: 'active' | 'abandoned' | 'completed' = 'active';
   labels: string[] = [];
+  linkedWorkItems: number[] = [];
+  completionOptions?: { transitionWorkItems: boolean };
+  /** Oldest first, as they were posted. */
+  readonly statuses: object[] = [];
+  /** The state of each branch policy, as the API shows it. */
+  readonly evaluations: object[] = [];
   closedDate?: Date;
   mergeCommit?: string;
-  readonly iterations: Array<{ id: number; head: string; base: string }> = [];
+  readonly iterations: Array<{ id: number; head: string; base: string; createdDate: Date }> = [];
   readonly threads: Thread[] = [];
   readonly #trackingIds = new Map<string, number>();
 
@@ -139,7 +147,12 @@ export class Pull {
 
   takePush(head: string): void {
     if (head === this.iterations.at(-1)?.head) return;
-    this.iterations.push({ id: this.iterations.length + 1, head, base: this.repository.git.mergeBase('main', head) });
+    this.iterations.push({
+      id: this.iterations.length + 1,
+      head,
+      base: this.repository.git.mergeBase('main', head),
+      createdDate: this.instance.server.clock.now(),
+    });
     this.addSystemThread('RefUpdate', `The reference ${this.sourceRef} was updated.`);
   }
 

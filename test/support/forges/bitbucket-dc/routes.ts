@@ -101,6 +101,25 @@ export function addRoutes(instance: DataCenter): void {
   });
 
   app.get(PULL, (c) => c.json(pullJson(pullOf(c))));
+  app.get(`${PULL}/commits`, (c) =>
+    page(
+      c,
+      pullOf(c)
+        .commits()
+        .map(({ id, message, parents }) => ({
+          id,
+          message: message.trimEnd(),
+          parents: parents.map((each) => ({ id: each })),
+        })),
+    ),
+  );
+  app.get('/rest/build-status/latest/commits/:commit', (c) => {
+    const builds = repositories.flatMap(({ pulls }) => pulls).flatMap(({ builds }) => builds);
+    const rows = builds
+      .filter(({ commit }) => commit === c.req.param('commit'))
+      .map(({ commit: _, at, ...build }) => ({ ...build, dateAdded: Number(at) }));
+    return page(c, c.req.query('orderBy') === 'OLDEST' ? rows : rows.reverse());
+  });
   app.get(`${PULL}/activities`, (c) => page(c, activitiesJson(pullOf(c))));
   app.get(`${PULL}/comments`, () => refuse(400, 'The path query parameter is required when retrieving comments.'));
   app.get(COMMENT, (c) => c.json(answer(pullOf(c), commentOf(c))));

@@ -69,6 +69,14 @@ function asPeople(pull: Pull, product: Product): Omit<TestPullRequest, 'url' | '
     react: async (by, id, reaction) => void pull.find(id).reactions.push({ by: USERS[by], name: `thumbs${reaction}` }),
     approve: async (by) => void pull.votes.push({ by: USERS[by], at: pull.touch(), approves: true }),
     edit: async (changes) => void Object.assign(pull.fields, changes),
+    async reportCheck({ name: key, state, description, url }) {
+      const states = { failed: 'FAILED', passed: 'SUCCESSFUL', running: 'INPROGRESS' };
+      const others = pull.builds.filter((build) => build.commit !== pull.head || build.key !== key);
+      pull.builds = [
+        ...others,
+        { commit: pull.head, key, state: states[state], description, url, at: pull.instance.server.clock.now() },
+      ];
+    },
     suggestedContent: product.suggestedContent && (async (id) => product.suggestedContent(pull, pull.find(id))),
     async webhook(secret) {
       const { key, payload } = product.event(pull);

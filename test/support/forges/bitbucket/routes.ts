@@ -78,6 +78,19 @@ export function addRoutes({ server: { app }, repositories, violations }: Instanc
   });
 
   app.get(PULL, (c) => c.json(pullJson(pullOf(c))));
+  app.get(`${PULL}/commits`, (c) => {
+    const rows = pullOf(c)
+      .commits()
+      .map(({ id, message, parents }) => ({ hash: id, message, parents: parents.map((hash) => ({ hash })) }));
+    return page(c, rows, 100);
+  });
+  app.get(`${PULL}/statuses`, (c) => {
+    const rows = pullOf(c).builds.map(({ commit, at, ...build }) => ({
+      ...{ ...build, type: 'build', updated_on: at },
+      links: { commit: { href: c.req.url.replace(/pullrequests\/.*/, `commit/${commit}`) } },
+    }));
+    return page(c, c.req.query('sort') === '-updated_on' ? rows.reverse() : rows, 100);
+  });
   app.get(`${PULL}/activity`, (c) => page(c, activityJson(pullOf(c)), 50));
   app.get(`${PULL}/comments`, (c) => {
     const rows = pullOf(c).comments.map((comment) => commentJson(comment, c.req.query('fields')?.split(',')));

@@ -88,6 +88,8 @@ export class Pull {
   readonly fields: { branch: string; title: string; description?: string; draft?: boolean };
   readonly comments: Comment[] = [];
   readonly votes: Array<{ by: Account; at: Date; approves: boolean }> = [];
+  /** Oldest first. A build that is reported again under its key replaces the earlier report. */
+  builds: Array<{ commit: string; key: string; state: string; description?: string; url?: string; at: Date }> = [];
   readonly createdAt: Date;
   state: 'OPEN' | 'MERGED' | 'DECLINED' = 'OPEN';
   head: string;
@@ -110,6 +112,11 @@ export class Pull {
   hunkOf({ path, side, startLine, line }: Anchor) {
     const shows = (hunk, number: number) => hunk.some((row) => row[`${side}Line`] === number);
     return this.fileOf(path)?.hunks.find((hunk) => shows(hunk, startLine) && shows(hunk, line));
+  }
+
+  /** Newest first. */
+  commits() {
+    return this.source.git.commits('main', this.head);
   }
 
   fileOf(path: string) {

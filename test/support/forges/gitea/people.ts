@@ -92,6 +92,11 @@ export function asPeople(site, project: string, number: number): Omit<TestPullRe
       }
       await api('PUT', `/repos/${project}/issues/${number}/labels`, { labels });
     },
+    async reportCheck({ name, state, description, url }) {
+      const states = { failed: 'failure', passed: 'success', running: 'pending' };
+      const status = { context: name, state: states[state], description, target_url: url };
+      await api('POST', `/repos/${project}/statuses/${(await api('GET', pull)).head.sha}`, status);
+    },
     async webhook(secret) {
       let delivery = null;
       const receiver = await listen(async (request, response) => {

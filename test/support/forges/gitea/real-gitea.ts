@@ -58,7 +58,7 @@ export async function startGitea(objectFormat = 'sha1') {
       }),
   };
 
-  async function createProject(files: Files): Promise<TestProject> {
+  async function createRepository(): Promise<string> {
     const { full_name: project } = await api(
       'POST',
       '/user/repos',
@@ -68,6 +68,11 @@ export async function startGitea(objectFormat = 'sha1') {
     for (const [login, permission] of Object.entries({ bot: 'read', member: 'write', outsider: 'read' })) {
       await api('PUT', `/repos/${project}/collaborators/${login}`, { permission });
     }
+    return project;
+  }
+
+  async function createProject(files: Files): Promise<TestProject> {
+    const project = await createRepository();
     const address = { kind: 'gitea', baseUrl: url, project } as const;
     const clone = new TestRepository(files, objectFormat);
     clone.git('remote', 'add', 'origin', `${url}/${project}.git`);
@@ -94,6 +99,11 @@ export async function startGitea(objectFormat = 'sha1') {
       address,
       clone,
       push,
+      async createIssue({ title, body, elsewhere }) {
+        const home = elsewhere ? await createRepository() : project;
+        const { number, html_url } = await api('POST', `/repos/${home}/issues`, { title, body }, 'dev');
+        return { number, url: html_url, project: home, reference: `${elsewhere ? home : ''}#${number}` };
+      },
       setPublic: (isPublic) => api('PATCH', `/repos/${project}`, { private: !isPublic }),
       async openPullRequest({ branch, title = 'A change', description = '' }) {
         await push(branch);

@@ -29,13 +29,18 @@ export interface FakeGitHub extends FakeForge {
   createProject(files: Files, settings?: { threadsBlockMerge?: boolean }): Promise<GitHubProject>;
 }
 
+/** Above any pull request's number. */
+const FIRST_ISSUE = 1001;
 const ACTIONS_TOKEN = 'test-actions-0123456789';
 
 /** An Enterprise Server. `env` holds a personal token, and `readOnlyEnv` the Actions token of a fork's job. */
 export async function startFakeGitHub(): Promise<FakeGitHub> {
   const grants = new Map<string, Grant>([
     [TOKENS.write, { account: ACCOUNTS.bot, pullRequests: 'write', contents: 'write' }],
-    [ACTIONS_TOKEN, { account: ACCOUNTS.actions, pullRequests: 'write', contents: 'read' }],
+    [
+      ACTIONS_TOKEN,
+      { account: ACCOUNTS.actions, pullRequests: 'write', contents: 'read', lacks: ['issues', 'checks', 'statuses'] },
+    ],
     [TOKENS.readOnly, { account: ACCOUNTS.actions, pullRequests: 'read', contents: 'read' }],
   ]);
   const server = await startFakeServer({
@@ -95,6 +100,9 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     isPrivate: false,
     requiresResolution: threadsBlockMerge ? 'ruleset' : null,
     pulls: [],
+    issues: [],
+    statuses: [],
+    checkRuns: [],
   };
   instance.repositories.push(repository);
   instance.server.repositories.set(`/${fullName}`, git);
@@ -113,6 +121,13 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     state: repository,
     clone: git.clone,
     push,
+    async createIssue({ title, body = null, elsewhere }) {
+      const home = elsewhere ? createProject(instance, { 'README.md': '' }, false).state : repository;
+      const number = FIRST_ISSUE + home.issues.length;
+      home.issues.push({ repository: home, number, title, body });
+      const reference = `${elsewhere ? home.fullName : ''}#${number}`;
+      return { number, url: `${address.baseUrl}/${home.fullName}/issues/${number}`, project: home.fullName, reference };
+    },
     setPublic: async (isPublic) => void Object.assign(repository, { isPrivate: !isPublic }),
     async openPullRequest({ branch, title = 'A change', description = null, fork = false }) {
       const pull = new Pull(instance, repository, { branch, title, body: description, fork });
@@ -147,6 +162,17 @@ function asPeople(pull: Pull): Omit<TestPullRequest, 'url' | 'address'> {
     async edit({ title = fields.title, description = fields.body, draft = fields.draft }) {
       Object.assign(fields, { title, body: description, draft });
       pull.touch();
+    },
+    async reportCheck({ name, state, description, url }) {
+      const states = { failed: 'failure', passed: 'success', running: 'pending' };
+      repository.statuses.push({
+        id: pull.instance.nextId(),
+        sha: pull.head,
+        context: name,
+        state: states[state],
+        description,
+        target_url: url,
+      });
     },
     setLabels: async (labels) => void Object.assign(pull, { labels }).touch(),
     async suggestedContent(threadId) {

@@ -6,6 +6,7 @@ import {
   type Grant,
   type Instance,
   isVisibleTo,
+  mayRead,
   type Note,
   type Pull,
   type Repository,
@@ -41,6 +42,13 @@ export function addGraphqlRoute(instance: Instance): void {
 
 function actor(account: Account | null) {
   return account && { __typename: account.type, login: account.login.replace('[bot]', ''), databaseId: account.id };
+}
+
+function closedBy({ repository, fields, linkedIssues }: Pull) {
+  const numbers = [...(fields.body ?? '').matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi)].map(
+    ([, digits]) => Number(digits),
+  );
+  return [...repository.issues.filter(({ number }) => numbers.includes(number)), ...linkedIssues];
 }
 
 function createRoot(instance: Instance, grant: Grant) {
@@ -90,6 +98,11 @@ function createRoot(instance: Instance, grant: Grant) {
     __typename: 'PullRequest',
     id: pullId(pull),
     baseRefName: 'main',
+    closingIssuesReferences: connection(closedBy(pull), ({ repository, number }) =>
+      mayRead(grant, repository, 'issues')
+        ? { number, repository: { nameWithOwner: repository.fullName } }
+        : Object.assign(new Error('Resource not accessible by integration'), { type: 'FORBIDDEN' }),
+    ),
     comments: notes(pull, pull.comments),
     reviews: notes(pull, pull.reviews),
     reviewThreads: connection(

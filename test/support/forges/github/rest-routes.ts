@@ -1,5 +1,5 @@
 import { filesJson, listedPullJson, noteJson, pullJson, reviewJson } from './entities.ts';
-import { ACCOUNTS, type Instance, isOurs, isVisibleTo, type Note, type Pull, Refusal } from './state.ts';
+import { ACCOUNTS, type Instance, isOurs, isVisibleTo, mayRead, type Note, type Pull, Refusal } from './state.ts';
 
 const REPOSITORY = '/api/v3/repos/:owner/:repo';
 const PULL = `${REPOSITORY}/pulls/:number{[0-9]+}`;
@@ -25,13 +25,15 @@ export function addRestRoutes(instance: Instance): void {
     return pull;
   }
 
-  function page(c, items: unknown[]) {
+  /** `key` names the list where the answer is an object with a count. */
+  function page(c, items: unknown[], key?: string) {
     const size = Math.min(Number(c.req.query('per_page') ?? 30), instance.pageSize);
     const number = Number(c.req.query('page') ?? 1);
     const next = new URL(c.req.url);
     next.searchParams.set('page', String(number + 1));
     if (items.length > number * size) c.header('link', `<${next}>; rel="next"`);
-    return c.json(items.slice((number - 1) * size, number * size));
+    const shown = items.slice((number - 1) * size, number * size);
+    return c.json(key ? { total_count: items.length, [key]: shown } : shown);
   }
 
   const notesPage = (c, notes: Note[]) =>
@@ -120,6 +122,62 @@ export function addRestRoutes(instance: Instance): void {
     }
     pull.editNote(note, viewer(c), c.get('body').body);
     return c.json(noteJson(pull, note));
+  });
+
+  function readable(c, what) {
+    if (!mayRead(c.get('grant'), repositoryOf(c), what))
+      throw new Refusal(403, 'Resource not accessible by integration');
+    return repositoryOf(c);
+  }
+
+  app.get(`${REPOSITORY}/issues/:number{[0-9]+}`, (c) => {
+    const number = Number(c.req.param('number'));
+    const pull = repositoryOf(c).pulls[number - 1];
+    if (pull) return c.json({ number, html_url: pull.url, ...pull.fields, pull_request: { html_url: pull.url } });
+    const {
+      repository,
+      title,
+      body,
+      transferredTo: moved,
+    } = found(readable(c, 'issues').issues.find((each) => each.number === number));
+    if (moved) return c.redirect(`/api/v3/repos/${moved.repository.fullName}/issues/${moved.number}`, 301);
+    return c.json({ number, title, body, html_url: `${instance.server.url}/${repository.fullName}/issues/${number}` });
+  });
+
+  app.get(`${PULL}/commits`, (c) => {
+    const { repository, bases, head } = pullOf(c);
+    const commits = repository.git.commits(bases.get(head), head).reverse();
+    return page(
+      c,
+      commits.map(({ id, message, parents }) => ({
+        sha: id,
+        commit: { message: message.trimEnd() },
+        parents: parents.map((sha) => ({ sha })),
+      })),
+    );
+  });
+
+  app.get(`${REPOSITORY}/commits/:ref/status`, (c) => {
+    const statuses = readable(c, 'statuses').statuses.filter(({ sha }) => sha === c.req.param('ref'));
+    const latest = [...new Map(statuses.map((status) => [status.context, status])).values()];
+    return page(
+      c,
+      latest.map(({ description = null, target_url = null, ...rest }) => ({ ...rest, description, target_url })),
+      'statuses',
+    );
+  });
+
+  // Each run is taken for one of a suite of its own, so the default filter, `latest`, hides none.
+  app.get(`${REPOSITORY}/commits/:ref/check-runs`, (c) => {
+    const { checkRuns, fullName } = readable(c, 'checks');
+    const runs = checkRuns
+      .filter(({ sha }) => sha === c.req.param('ref'))
+      .map(({ id, name, conclusion, title = null }) => ({
+        ...{ id, name, conclusion, status: conclusion ? 'completed' : 'in_progress', app: { id: 15368 } },
+        html_url: `${instance.server.url}/${fullName}/runs/${id}`,
+        output: { title, summary: null },
+      }));
+    return page(c, runs.reverse(), 'check_runs');
   });
 
   app.get(`${REPOSITORY}/rules/branches/:branch`, (c) => {

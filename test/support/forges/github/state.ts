@@ -24,6 +24,8 @@ export interface Grant {
   account: Account;
   pullRequests: 'read' | 'write';
   contents: 'read' | 'write';
+  /** What it may not read in a private repository. */
+  lacks?: Array<'issues' | 'checks' | 'statuses'>;
 }
 
 export interface Instance {
@@ -46,7 +48,30 @@ export interface Repository {
   isPrivate: boolean;
   requiresResolution: 'ruleset' | 'branch-protection' | null;
   pulls: Pull[];
+  issues: Issue[];
+  /** Both are oldest first. */
+  statuses: Array<{
+    id: number;
+    sha: string;
+    context: string;
+    state: string;
+    description?: string;
+    target_url?: string;
+  }>;
+  checkRuns: Array<{ id: number; sha: string; name: string; conclusion: string | null; title?: string }>;
 }
+
+export interface Issue {
+  repository: Repository;
+  /** From the series that pull requests use too. */
+  number: number;
+  title: string;
+  body: string | null;
+  transferredTo?: Issue;
+}
+
+export const mayRead = (grant: Grant, { isPrivate }: Repository, what: Grant['lacks'][number]) =>
+  !isPrivate || !grant.lacks?.includes(what);
 
 export interface Note {
   id: number;
@@ -102,6 +127,8 @@ export class Pull {
   mergeCommit: string | null = null;
   locked = false;
   labels: string[] = [];
+  /** Linked by hand, under "Development". */
+  linkedIssues: Issue[] = [];
   author: Account = ACCOUNTS.dev;
   head = '';
   /** The merge base of each head that it has had. */

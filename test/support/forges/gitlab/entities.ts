@@ -67,7 +67,14 @@ export function basicMergeRequestJson(mergeRequest: MergeRequest, refs: Refs | u
 
 export function mergeRequestJson(mergeRequest: MergeRequest) {
   const [refs = null] = mergeRequest.builtVersions();
-  return { ...basicMergeRequestJson(mergeRequest, refs), diff_refs: refs, ...mergeRequest.overrides };
+  const { instance, project, pipelineSha: sha } = mergeRequest;
+  const head_pipeline = sha && {
+    id: 1,
+    sha,
+    project_id: project.id,
+    web_url: `${instance.externalUrl}/${project.path}/-/pipelines/1`,
+  };
+  return { ...basicMergeRequestJson(mergeRequest, refs), diff_refs: refs, head_pipeline, ...mergeRequest.overrides };
 }
 
 export function noteJson(discussion: Discussion, note: Note) {

@@ -7,6 +7,7 @@ import { applySuggestion } from './markdown.ts';
 import { addNoteRoutes } from './note-routes.ts';
 import { positionAt } from './positions.ts';
 import { addProjectRoutes } from './project-routes.ts';
+import { addPurposeRoutes } from './purpose-routes.ts';
 import { type Discussion, type Instance, isResolved, MergeRequest, type Project, writtenNotes } from './state.ts';
 
 /** `state` is the server's own record, for what only GitLab has: locks, internal notes, `blocksMerge`. */
@@ -39,6 +40,7 @@ export async function startFakeGitLab({ basePath = '/tools/gitlab' } = {}): Prom
   };
   addProjectRoutes(instance);
   addNoteRoutes(instance);
+  addPurposeRoutes(instance);
   const env = { GITLAB_TOKEN: TOKENS.write, SECONDLOOK_FORGE: 'gitlab', SECONDLOOK_FORGE_URL: server.url };
   return {
     server,
@@ -68,6 +70,8 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     accessLevels: { issues: 'enabled', merge_requests: 'enabled' },
     members,
     mergeRequests: [],
+    issues: [],
+    statuses: [],
   };
   instance.projects.push(project);
   instance.server.repositories.set(`/${path}`, repository);
@@ -90,6 +94,12 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     state: project,
     clone: repository.clone,
     push,
+    async createIssue({ title, body = null, confidential = false, elsewhere }) {
+      const home = elsewhere ? createProject(instance, { 'README.md': '' }, false).state : project;
+      const number = home.issues.push({ title, description: body, confidential });
+      const reference = `${elsewhere ? home.path : ''}#${number}`;
+      return { number, url: `${instance.externalUrl}/${home.path}/-/issues/${number}`, project: home.path, reference };
+    },
     setPublic: async (isPublic) => void Object.assign(project, { visibility: isPublic ? 'public' : 'private' }),
     async openPullRequest({ branch, title = 'A change', description = null, fork = false }) {
       const mergeRequest = new MergeRequest(instance, project, { branch, title, description, fork });
@@ -125,6 +135,19 @@ function asPeople(mergeRequest: MergeRequest): Omit<GitLabPullRequest, 'url' | '
       const marked = (draft ? 'Draft: ' : '') + title.replace(/^Draft: /, '');
       Object.assign(fields, { title: draft === undefined ? title : marked, description });
       update();
+    },
+    async reportCheck({ name, state, description, url }) {
+      const sha = mergeRequest.versions[0].head_sha;
+      const status = state === 'passed' ? 'success' : state;
+      mergeRequest.project.statuses.push({
+        id: mergeRequest.instance.nextId(),
+        sha,
+        name,
+        status,
+        description,
+        target_url: url,
+      });
+      mergeRequest.pipelineSha = sha;
     },
     setLabels: async (labels) => update({ labels }),
     async suggestedContent(threadId) {

@@ -2,7 +2,7 @@ import { credentialsOf, TOKENS, USERS } from '../fake-server.ts';
 import { basicMergeRequestJson, mergeRequestJson, page, projectJson, userJson } from './entities.ts';
 import type { Instance } from './state.ts';
 
-const PROJECT = '/api/v4/projects/:project';
+export const PROJECT = '/api/v4/projects/:project';
 export const MERGE_REQUEST = `${PROJECT}/merge_requests/:iid`;
 
 const SCOPES = { [TOKENS.write]: ['api'], [TOKENS.readOnly]: ['read_api', 'read_repository'] };

@@ -46,6 +46,20 @@ export interface Project {
   /** Access levels by user id. */
   members: Map<number, number>;
   mergeRequests: MergeRequest[];
+  /** An issue's number is its place here, from 1. */
+  issues: Array<{ title: string; description: string | null; confidential: boolean }>;
+  /** Jobs and outside statuses, oldest first. Each commit's make one pipeline. */
+  statuses: CommitStatus[];
+}
+
+interface CommitStatus {
+  id: number;
+  sha: string;
+  name: string;
+  status: 'running' | 'success' | 'failed' | 'canceled';
+  allow_failure?: boolean;
+  description?: string;
+  target_url?: string;
 }
 
 export interface Instance {
@@ -72,6 +86,8 @@ export class MergeRequest {
   locked = false;
   targetBranch = 'main';
   labels: string[] = [];
+  /** The commit of the latest pipeline, which a push leaves as it is until the next one starts. */
+  pipelineSha: string | null = null;
   closedAt: Date | null = null;
   mergeCommit: string | null = null;
   /** Newest first. */
