@@ -7,6 +7,8 @@ import type { RunScope } from './core/run-scope.ts';
 export type { ReviewOptions } from './app/review-options.ts';
 export type { Side } from './core/change.ts';
 export type { Category, DroppedFinding, DropReason, Finding } from './core/finding.ts';
+export type { Guide } from './core/guide.ts';
+export type { FailedCheck, Requirement, TicketReport } from './core/purpose.ts';
 export type { Reason } from './core/reason.ts';
 export type { FileReport, Outcome, Report, ReportedFinding, Usage } from './core/report.ts';
 export type { ProgressEvent } from './core/run-scope.ts';

@@ -60,6 +60,8 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
     if (finished.isPullRequest) await requireReviewedCommit(report, directory, scope);
     await fixFindings(report, directory, scope, { encodings });
   }
+  if (report.summaryUrl && (!isInLog || options.fix))
+    scope.progress({ kind: 'note', text: `Summary: ${report.summaryUrl}` });
   return exitCode(report, options);
 }
 

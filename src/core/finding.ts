@@ -10,11 +10,13 @@ export interface Location extends LineRange {
   readonly side: Side;
 }
 
-/** A written project rule that our code has found in a file that applies. */
+/** A written project rule that our code has found in a file that applies, or a requirement that it has found in a ticket. */
 export interface CitedRule {
   readonly path: string;
   readonly line: number | null;
   readonly quote: string;
+  /** Only for a requirement, whose `path` is its ticket's key. */
+  readonly ticketUrl?: string;
 }
 
 /** The one shape for what models, checks and imported reports find. All of its text is masked. */

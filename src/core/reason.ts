@@ -15,7 +15,8 @@ export type Reason =
   | { readonly code: FailureCode; readonly detail: string };
 
 /** Why a pull request's code and threads are left alone. */
-export type HoldReason = 'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'paused';
+export type HoldReason =
+  'closed' | 'skip-requested' | 'draft' | 'target-branch' | 'author' | 'skip-label' | 'missing-label' | 'paused';
 
 type PlainReasonCode =
   | HoldReason

@@ -1,4 +1,6 @@
 import type { DroppedFinding, Finding, FindingState, UnpostedReason } from './finding.ts';
+import type { Guide } from './guide.ts';
+import type { FailedCheck, TicketReport } from './purpose.ts';
 import type { Reason } from './reason.ts';
 
 export type Outcome = 'complete' | 'skipped' | 'checks-only' | 'partial' | 'failed';
@@ -67,7 +69,10 @@ export interface Notice {
     | 'untracked-files'
     | 'blobs-left-out'
     | 'unmatched-results'
-    | 'assumed-price';
+    | 'assumed-price'
+    | 'ticket-unreadable'
+    | 'ticket-closed'
+    | 'requirements-unchecked';
   /** Names only (paths, models, limits), which need no translation. */
   readonly detail: string;
 }
@@ -142,6 +147,13 @@ export interface Report {
   readonly head: string | null;
   /** What the change does. */
   readonly summary: string;
+  /** Only for a change of more than a few files. */
+  readonly guide?: Guide;
+  /** Only on a pull request: the tickets whose requirements were checked, and the checks that failed on its head. */
+  readonly tickets?: readonly TicketReport[];
+  readonly failedChecks?: readonly FailedCheck[];
+  /** Only on a pull request that has a summary: its address. */
+  readonly summaryUrl?: string;
   /** Every open finding, wherever it is shown. */
   readonly findings: readonly ReportedFinding[];
   /** Only on a pull request. */

@@ -40,7 +40,8 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
         attributes: attributeReader(store, rules),
       };
       const session = await openReview(run, source, { wrapEngine });
-      return await work(session).finally(() => session.close());
+      // Only findings are scored, so the guide is not paid for.
+      return await work({ ...session, settings: { ...session.settings, guide: false } }).finally(() => session.close());
     } finally {
       await store.close();
     }

@@ -1,5 +1,6 @@
 import type { ForgeKind } from '../config/settings.ts';
 import type { ChangedFile, LineRange, Side } from '../core/change.ts';
+import type { FailedCheck } from '../core/purpose.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { GitRemote } from '../git/remote.ts';
 import type { Fetch } from '../http/network.ts';
@@ -159,11 +160,7 @@ export interface Ticket {
   readonly isRestricted: boolean;
 }
 
-export interface FailedCheck {
-  readonly name: string;
-  readonly description: string;
-  readonly url: string | null;
-}
+export type { FailedCheck };
 
 /** What statistics need beyond the conversation. */
 export interface Engagement {

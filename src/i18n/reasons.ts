@@ -10,6 +10,8 @@ const TRANSLATED_IN_JSON: ReadonlySet<Reason['code']> = new Set([
   'draft',
   'target-branch',
   'author',
+  'skip-label',
+  'missing-label',
   'paused',
   'unreadable-files',
   'nothing-new',

@@ -8,6 +8,7 @@ import { renderSummary, type SummaryState } from '../report/summary-comment.ts';
 import type { Run } from '../run/run.ts';
 import { revisionOf, summaryFingerprint } from './decide.ts';
 import { fitSummary } from './markers/fit.ts';
+import { withBriefing } from './markers/fit-briefing.ts';
 import { withNotes } from './markers/fit-notes.ts';
 import type { TrackedFinding } from './markers/history.ts';
 import { marker, withMarker } from './markers/marker.ts';
@@ -81,6 +82,7 @@ export function composeSummary(
     outcome: report.outcome,
     shown: fingerprint(null),
     linted: state.linted ?? history.summary?.payload?.last.linted,
+    named: state.namedTickets ?? history.summary?.payload?.last.named,
   };
   const { payload: fitted, spills } = fitSummary(
     {
@@ -95,7 +97,10 @@ export function composeSummary(
     history.spilled,
     ledger.filter((tracked) => tracked.posted && isOpen(tracked.state)).map(asHeld),
   );
-  const payload = withNotes(fitted, analysis.notes, state.access.capabilities.maxCommentLength);
+  const { maxCommentLength } = state.access.capabilities;
+  const { guide, tickets, failedChecks } = report;
+  const briefing = { guide, tickets, checked: analysis.checkedTickets, failedChecks };
+  const payload = withBriefing(withNotes(fitted, analysis.notes, maxCommentLength), briefing, maxCommentLength);
   const { notes = null } = payload;
   const markerLine = marker('summary', { ...payload, last: { ...last, shown: fingerprint(notes) } });
   const target = markdownTarget(state, analysis.change?.at ?? { head: pullRequest.head }, markerLine);
@@ -161,7 +166,7 @@ function summaryState(
     postedResolved: open.some(({ annotation }) => annotation.closedAs === 'open'),
     paused: decision.isPaused,
     ceiling: isPastSpendCeiling(totals, settings) ? 'spend' : threadCeiling,
-    totalCostUsd: sumUsage(totals).costUsd,
+    usage: sumUsage(totals),
     reviewedCommit: checkpoint?.at.head ?? null,
   };
 }

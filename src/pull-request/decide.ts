@@ -1,6 +1,7 @@
 import { globMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { isOpen } from '../core/finding.ts';
+import type { FailedCheck } from '../core/purpose.ts';
 import type { HoldReason } from '../core/reason.ts';
 import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
@@ -52,7 +53,7 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
   const lastSwitch = commands.findLast((command) => command === 'pause' || command === 'resume');
   const isPaused = lastSwitch ? lastSwitch === 'pause' : history.isPaused;
   const isAsked = commands.includes('review') || commands.includes('review-full');
-  const hold = isAsked ? null : (holdReason(pullRequest, settings) ?? (isPaused ? 'paused' : null));
+  const hold = isAsked ? null : (holdReason(pullRequest, settings) ?? labelHold(state) ?? (isPaused ? 'paused' : null));
   const isFull = full || commands.includes('review-full');
 
   const states = new Map(history.findings.map((tracked) => [tracked.finding.id, tracked.state]));
@@ -100,6 +101,15 @@ export function holdReason(
   return isListed(pullRequest.author, settings.skipAuthors) ? 'author' : null;
 }
 
+function labelHold({ pullRequest, settings, access }: PullRequestState): HoldReason | null {
+  if (!access.capabilities.labels) return null;
+  const plain = (label: string): string => label.normalize().trim().toLowerCase();
+  const labels = new Set(pullRequest.labels.map(plain));
+  const hasOneOf = (listed: readonly string[]): boolean => listed.some((label) => labels.has(plain(label)));
+  if (hasOneOf(settings.skipLabels)) return 'skip-label';
+  return settings.onlyLabels.length > 0 && !hasOneOf(settings.onlyLabels) ? 'missing-label' : null;
+}
+
 function awaitsAnswer({ addressesUs, finding, thread }: Remark, { history }: PullRequestState): boolean {
   const answers = history.replies.filter(({ comment }) => thread.comments.includes(comment));
   return addressesUs && finding === null && answers.length < MAX_UNASKED_ANSWERS;
@@ -113,6 +123,10 @@ function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
   if (summary.last.shown !== summaryFingerprint(history.findings, history.notes, history.isPaused, isPastCeiling))
     return true;
   if (state.linted && state.linted !== summary.last.linted) return true;
+  // A summary from before tickets were read has no digest of them, and is not paid for again on that account.
+  if (state.namedTickets && summary.last.named && state.namedTickets !== summary.last.named) return true;
+  const names = (checks: readonly FailedCheck[] = []): string => checks.map(({ name }) => name).join('\n');
+  if (state.failedChecks && names(state.failedChecks) !== names(summary.briefing?.failedChecks)) return true;
   if (closingsDue(history.findings).length > 0) return true;
   if (hasThreadToPost(state)) return true;
   if (settings.minSeverity === 'info' && history.notes?.kept.some(({ state }) => !state)) return true;

@@ -1,6 +1,7 @@
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
-import { type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
+import { comparable, type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
+import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
 import type { RaisedPoint } from '../review/raised.ts';
@@ -16,7 +17,7 @@ import {
   unreviewed,
   withUnread,
 } from './markers/checkpoint.ts';
-import type { Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
+import type { Briefing, Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
 import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-misses.ts';
 import type { NoteUpdate } from './notes/follow.ts';
 import { listedNotes, notesAfter } from './notes/note-list.ts';
@@ -37,6 +38,8 @@ export interface NewCodeReview {
   readonly verdicts: readonly KeptVerdict[];
   /** Every note of the pull request. Those that are listed are in `review` too. */
   readonly notes: NoteList | null;
+  /** The digest of the tickets whose requirements in `review` hold for the reviewed code. */
+  readonly checkedTickets: Briefing['checked'];
   /** An earlier review, with this one, covers all of today's patch. */
   readonly isUpToDate: boolean;
 }
@@ -66,7 +69,11 @@ export async function reviewNewCode(
   const carried = await carryVerdicts(session, summary?.verdicts ?? [], pushed ?? []);
   const points = await raisedPoints(state, updates, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
   const raised = [...points, ...noteUpdates.map(notePoint)];
-  const found = await reviewChange(session, { increment, raised, summary: summary?.overview ?? '' });
+  const { guide, tickets, checked } = summary?.briefing ?? {};
+  const areTicketsChecked = hold !== null || checked === ticketsDigest(session);
+  const said = { summary: summary?.overview ?? '', guide, tickets, areTicketsChecked };
+  const found = await reviewChange(session, { increment, raised, ...said });
+  const { checkedTickets, ...requirements } = requirementsAfter(session, summary?.briefing, found, increment);
 
   const edits = (earlier && (await session.increment(earlier.at))) ?? [];
   const mayBeBack = (finding: Finding, { reply }: FindingUpdate): boolean =>
@@ -83,11 +90,20 @@ export async function reviewNewCode(
   const others = found.dropped.filter((each) => !isNote(each));
   const review = {
     ...found,
+    ...requirements,
     findings,
     dropped: [...listedNotes(notes), ...others, ...repeats, ...kept.map(asDropped)],
   };
   const verdicts = verdictsToKeep(others, kept, files);
-  const noProgress = { review, notReviewed: null, checkpoint: behind, verdicts, notes, isUpToDate: false };
+  const noProgress = {
+    review,
+    notReviewed: null,
+    checkpoint: behind,
+    verdicts,
+    notes,
+    checkedTickets,
+    isUpToDate: false,
+  };
   const coversToday = (checkpoint: Checkpoint | null): boolean =>
     isWhollyReviewed(checkpoint) && isSamePatch(checkpoint.at, session.commits);
 
@@ -107,7 +123,29 @@ export async function reviewNewCode(
   const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
   const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
-  return { review, notReviewed, checkpoint, verdicts, notes, isUpToDate: coversToday(checkpoint) };
+  return { review, notReviewed, checkpoint, verdicts, notes, checkedTickets, isUpToDate: coversToday(checkpoint) };
+}
+
+function ticketsDigest({ purpose }: PullRequestSession): string {
+  // A secret's number may differ from run to run.
+  const texts = purpose.tickets.map(({ url, closes, title, text }) => comparable(`${url} ${closes} ${title} ${text}`));
+  return sha256(...texts).slice(0, 12);
+}
+
+/** The requirements to show: this run's, else the earlier ones of those tickets that may still be read. */
+function requirementsAfter(
+  session: PullRequestSession,
+  { tickets = [], checked }: Briefing = {},
+  found: Report,
+  increment: readonly ChangedFile[] | null,
+): Pick<Report, 'tickets'> & Pick<NewCodeReview, 'checkedTickets'> {
+  if (found.tickets) return { tickets: found.tickets, checkedTickets: ticketsDigest(session) };
+  const wereRead = session.finders.length > 0;
+  const kept = tickets.filter(({ url }) => !wereRead || session.purpose.tickets.some((it) => it.url === url));
+  return {
+    tickets: kept,
+    checkedTickets: increment?.length === 0 && kept.length === tickets.length ? checked : undefined,
+  };
 }
 
 /** Whether a `review` command has got what it asked for. */
@@ -218,7 +256,7 @@ function notePoint({ note, status }: NoteUpdate): RaisedPoint {
 }
 
 function ourPoint(finding: Finding, state: FindingState): RaisedPoint {
-  const { id, path, side, startLine, endLine, title, body, quote, category, severity, sources, alsoAt } = finding;
+  const { id, path, side, startLine, endLine, title, body, quote, category, severity, sources, alsoAt, rule } = finding;
   const location = { path, side, startLine, endLine };
-  return { id, by: 'us', state, location, title, text: body, quote, category, severity, sources, alsoAt };
+  return { id, by: 'us', state, location, title, text: body, quote, category, severity, sources, alsoAt, rule };
 }

@@ -3,6 +3,7 @@ import { groupBy } from '../core/collections.ts';
 import type { Reason } from '../core/reason.ts';
 import { COMPLETE, emptyReport, isIncomplete, type Report, type RunEnding, type Usage } from '../core/report.ts';
 import { reasonText, runEnding } from '../i18n/reasons.ts';
+import { asFindingsStand } from '../review/requirements.ts';
 import { asksForNoModel } from '../review/session.ts';
 import type { RunDecision } from './decide.ts';
 import type { NewCodeReview, NotReviewed } from './incremental.ts';
@@ -42,7 +43,18 @@ export function reportOf(
   problems: readonly Reason[] = [],
   ledger: readonly TrackedFinding[] = findingsAsJudged(analysis.updates),
 ): Report {
-  return reportFromLedger({ ...analysis.review, ...outcomeOfRun(state, analysis, problems) }, ledger);
+  const { tickets, ...report } = reportFromLedger(
+    { ...analysis.review, ...outcomeOfRun(state, analysis, problems) },
+    ledger,
+  );
+  const { failedChecks } = state;
+  const summaryUrl = state.history.summary?.comment.url;
+  return {
+    ...report,
+    ...(tickets?.length ? { tickets: asFindingsStand({ ...report, tickets }) } : {}),
+    ...(failedChecks?.length ? { failedChecks } : {}),
+    ...(summaryUrl ? { summaryUrl } : {}),
+  };
 }
 
 const MAX_REASONS = 3;
@@ -106,12 +118,15 @@ function unchangedAnalysis(
   notes = history.notes,
 ): Analysis {
   const summary = history.summary?.payload;
+  const { guide, tickets, checked } = summary?.briefing ?? {};
   return {
     decision,
     review: {
       ...emptyReport('skipped', settings.language),
       head: pullRequest.head,
       summary: summary?.overview ?? '',
+      ...(guide && settings.guide ? { guide } : {}),
+      tickets,
       dropped: [...listedNotes(notes), ...(summary?.verdicts.map(asDropped) ?? [])],
       minConfidence: settings.minConfidence,
       usage,
@@ -120,6 +135,7 @@ function unchangedAnalysis(
     checkpoint: summary?.reviewed ?? null,
     verdicts: summary?.verdicts ?? [],
     notes,
+    checkedTickets: checked,
     isUpToDate: false,
     change: null,
     updates: history.findings.map(notUpdated),

@@ -125,7 +125,8 @@ async function attemptReview(
     const sessionOptions = { preview, checksOnly: decision.isPastCeiling };
     if (decision.isIdle || !repository) {
       if (!isReadOnly(options)) await lock.removeDead(state.conversation);
-      if (repository && hasStalePlaces(state)) session = await openSession(run, repository, state, sessionOptions);
+      if (repository && hasStalePlaces(state))
+        session = await openSession(run, repository, state, { ...sessionOptions, isIdle: true });
       const updates = session ? await locateFindings(session, state) : state.history.findings.map(notUpdated);
       const stored = state.history.notes;
       const notes = session ? standingNotes(session.commits, await locateNotes(session, state), stored) : stored;

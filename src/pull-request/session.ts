@@ -2,6 +2,7 @@ import { operatorSettings } from '../config/resolve.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { remember } from '../core/collections.ts';
 import { UsageError } from '../core/errors.ts';
+import { once } from '../core/once.ts';
 import { NO_MODEL } from '../engines/model-spec.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import { openPullRequestRepository, type PullRequestRepository } from '../git/pull-request-repository.ts';
@@ -16,6 +17,7 @@ import type { Run } from '../run/run.ts';
 import { isVouchedFor } from './accounts.ts';
 import { isSamePatch } from './markers/checkpoint.ts';
 import type { Commits } from './markers/payloads.ts';
+import { maskedPurpose, readPurpose } from './purpose.ts';
 import type { PullRequestState } from './state.ts';
 
 /** A review session on a pull request's whole patch, which can also tell what later pushes changed. */
@@ -48,20 +50,27 @@ export async function openSession(
   run: Run,
   repository: PullRequestRepository,
   state: PullRequestState,
-  { preview, checksOnly }: Pick<SessionOptions, 'preview' | 'checksOnly'>,
+  {
+    preview,
+    checksOnly,
+    isIdle = false,
+  }: Pick<SessionOptions, 'preview' | 'checksOnly'> & { readonly isIdle?: boolean },
 ): Promise<PullRequestSession> {
   const { pullRequest, settings, linterReports } = state;
-  const source = await repository
-    .openChange(pullRequest, settings.ignore, settings.encodings)
-    .catch((error: unknown) => {
+  const isFromOutsider = once(async () => !(await mayReadLinks(state)));
+  const isForModels = !isIdle && !checksOnly && !asksForNoModel(settings);
+  const [source, read] = await Promise.all([
+    repository.openChange(pullRequest, settings.ignore, settings.encodings).catch((error: unknown) => {
       throw error instanceof UsageError ? new ChangeRefusedError(error.message) : error;
-    });
+    }),
+    isForModels ? readPurpose(run, state, isFromOutsider) : { tickets: [], commitMessages: [], notices: [] },
+  ]);
   const session = await openReview(run, source, {
     settings,
     preview,
     checksOnly,
     forgeRemote: repository.remote,
-    isFromOutsider: async () => !(await mayReadLinks(state)),
+    isFromOutsider,
   });
   if (session.gateway.finders.length === 0 && !asksForNoModel(settings) && !preview) {
     await session.close();
@@ -74,7 +83,16 @@ export async function openSession(
     isSamePatch(since, commits)
       ? []
       : remember(increments, since.base + since.head + since.target, () => repository.increment(since, commits));
-  return { ...session, linterReports, commits, forgeDiff, increment };
+  const { notices, ...purpose } = maskedPurpose(read, run.masker);
+  return {
+    ...session,
+    purpose: { ...purpose, failedChecks: state.failedChecks ?? [] },
+    notices: [...session.notices, ...notices],
+    linterReports,
+    commits,
+    forgeDiff,
+    increment,
+  };
 }
 
 /** Whether the author is a member or trusted, and so may see linked code. Where the forge will not tell, a branch in the project itself shows it. */

@@ -2,12 +2,14 @@ import { type LinterReport, readLinterReports, sarifDigest } from '../checks/sar
 import { loadSettings } from '../config/load.ts';
 import { type ResolvedSettings, resolveSettings } from '../config/resolve.ts';
 import { remember } from '../core/collections.ts';
+import type { FailedCheck } from '../core/purpose.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
 import type { PullRequestRepository } from '../git/pull-request-repository.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
 import type { Run } from '../run/run.ts';
 import { type Accounts, commentsInOrder, isListed, isOurAccount, isVouchedFor } from './accounts.ts';
 import { type History, readHistory } from './markers/history.ts';
+import { namedTicketsDigest, readFailedChecks } from './purpose.ts';
 
 /** What the forge shows of a pull request at one moment. */
 export interface ForgeSnapshot {
@@ -33,6 +35,10 @@ export interface PullRequestState extends ForgeSnapshot {
   readonly linterReports: readonly LinterReport[];
   /** A digest of those reports. */
   readonly linted: string | null;
+  /** The checks that have failed on the head; null if they were not read. */
+  readonly failedChecks: readonly FailedCheck[] | null;
+  /** A digest of the tickets that the pull request's text names. */
+  readonly namedTickets: string | null;
 }
 
 export async function readForge(forge: Forge, access: Access, accounts: Accounts): Promise<ForgeSnapshot> {
@@ -47,13 +53,24 @@ export async function loadState(
   repository: PullRequestRepository | undefined,
 ): Promise<PullRequestState> {
   if (!repository) return withConversation(stateWithoutRepository(run, snapshot), snapshot.conversation);
-  const target = await repository.target();
+  const { forge, pullRequest, access } = snapshot;
+  const [target, failedChecks] = await Promise.all([repository.target(), readFailedChecks(run, forge, pullRequest)]);
   const settings = await loadSettings(run.layers, target.files);
   const linterReports = await readLinterReports(settings, run.cwd);
   const state = await withConversation(stateWith(snapshot, settings), snapshot.conversation);
   const trusted = await trustedPeople(state);
   warnOfNicknames(run, state);
-  return { ...state, trusted, rulesCommit: target.commit, linterReports, linted: sarifDigest(linterReports) };
+  if (!access.capabilities.labels && settings.skipLabels.length + settings.onlyLabels.length > 0)
+    run.progress({ kind: 'warning', text: 'This forge has no labels, so skipLabels and onlyLabels are ignored.' });
+  return {
+    ...state,
+    trusted,
+    rulesCommit: target.commit,
+    linterReports,
+    linted: sarifDigest(linterReports),
+    failedChecks,
+    namedTickets: namedTicketsDigest(run, state),
+  };
 }
 
 /** The state under the operator's settings alone, for when the repository's are not needed or cannot be had. */
@@ -78,6 +95,8 @@ function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings): PullReque
     rulesCommit: null,
     linterReports: [],
     linted: null,
+    failedChecks: null,
+    namedTickets: null,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { LineRange } from '../core/change.ts';
 import { groupBy, remember } from '../core/collections.ts';
 import { type DroppedFinding, type Finding, isNote, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
+import type { Requirement } from '../core/purpose.ts';
 import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
 import { ENGLISH } from '../i18n/en.ts';
@@ -8,6 +9,14 @@ import { formatUsd } from '../i18n/format.ts';
 import type { Messages } from '../i18n/messages.ts';
 
 export const SEPARATOR = ' · ';
+
+/** The marks differ in shape as well as in colour. */
+export const SEVERITY_ICONS: Readonly<Record<Severity, string>> = {
+  critical: '🛑',
+  major: '🔶',
+  minor: '🟡',
+  info: '🔹',
+};
 
 /** How far under the confidence cut a finding is still shown, since those are often real. */
 const NEAR_MISS_MARGIN = 20;
@@ -174,6 +183,15 @@ export function runFacts(report: Report, words: Messages): string[] {
 
 export function lineRange({ startLine, endLine }: LineRange, dash = '-'): string {
   return startLine === endLine ? `${startLine}` : `${startLine}${dash}${endLine}`;
+}
+
+export function categoryName({ category, rule }: Finding, words: Messages): string {
+  return rule?.ticketUrl ? words.unmetRequirement : words.category[category];
+}
+
+/** A requirement that the change neither meets nor claims is no fault of it. */
+export function requirementState({ status, claimed }: Requirement): keyof Messages['requirement'] {
+  return status === 'not-met' && !claimed ? 'left-for-later' : status;
 }
 
 export function confidenceFact(finding: Finding, words: Messages): string {

@@ -2,7 +2,7 @@ import { OPERATOR_INSTRUCTIONS } from '../context/rules/rules-files.ts';
 import type { CitedRule, Finding } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
-import { confidenceFact, lineRange, listSome, SEPARATOR, shownFix } from './digest.ts';
+import { categoryName, confidenceFact, lineRange, listSome, SEPARATOR, SEVERITY_ICONS, shownFix } from './digest.ts';
 import { fitWithin, link, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
@@ -34,9 +34,9 @@ function renderFinding(
   place: { above: string | null; below: string | null },
 ): string {
   const words = messagesFor(target.language);
-  const title = `**${words.severity[finding.severity]}: ${oneLine(finding.title)}**`;
+  const title = `${SEVERITY_ICONS[finding.severity]} **${words.severity[finding.severity]}: ${oneLine(finding.title)}**`;
   const sources = finding.sources.map(codeSpan).join(words.comma);
-  const facts = [words.category[finding.category], place.below, sources, confidenceFact(finding, words)];
+  const facts = [categoryName(finding, words), place.below, sources, confidenceFact(finding, words)];
   return fitWithin(
     target.maxLength,
     { places: MAX_OTHER_PLACES, body: finding.body.length, fix: 1, rule: 1, facts: 1 },
@@ -62,12 +62,12 @@ function renderFinding(
 }
 
 function citedRule(rule: CitedRule, target: MarkdownTarget, words: Messages): string {
-  return `${words.rule}: ${ruleLink(rule, target)}\n\n> ${oneLine(rule.quote, MAX_RULE_LENGTH)}`;
+  return `${rule.ticketUrl ? words.requiredBy : words.rule}: ${ruleLink(rule, target)}\n\n> ${oneLine(rule.quote, MAX_RULE_LENGTH)}`;
 }
 
-export function ruleLink({ path, line }: CitedRule, target: MarkdownTarget): string {
+export function ruleLink({ path, line, ticketUrl }: CitedRule, target: MarkdownTarget): string {
   const name = codeSpan(line === null ? path : `${path}:${line}`);
-  return path === OPERATOR_INSTRUCTIONS ? name : link(name, target.fileUrl(path, line, 'rules'));
+  return path === OPERATOR_INSTRUCTIONS ? name : link(name, ticketUrl ?? target.fileUrl(path, line, 'rules'));
 }
 
 function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {

@@ -1,7 +1,7 @@
 import type { DroppedFinding, Finding } from '../core/finding.ts';
-import { isIncomplete, type Opinion, type Report } from '../core/report.ts';
+import { isIncomplete, type Opinion, type Report, type Usage } from '../core/report.ts';
+import { compareSeverity } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
-import { formatUsd } from '../i18n/format.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
 import { reasonLines } from '../i18n/reasons.ts';
 import {
@@ -17,10 +17,12 @@ import {
   noticeGroups,
   runFacts,
   SEPARATOR,
+  SEVERITY_ICONS,
   showSome,
   unpostedGroups,
 } from './digest.ts';
 import { renderDetachedFinding } from './finding-comment.ts';
+import { failedChecksSection, guideSection, requirementsSection } from './guide-section.ts';
 import { fitWithin, folded, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
 import { type NotesState, notesSection } from './notes-section.ts';
 import { codeSpan } from './safe-code.ts';
@@ -33,7 +35,8 @@ export interface SummaryState {
   readonly postedResolved: boolean;
   readonly paused: boolean;
   readonly ceiling: 'threads' | 'spend' | null;
-  readonly totalCostUsd: number | null;
+  /** What all runs on the pull request have used, this one included. */
+  readonly usage: Usage;
   readonly reviewedCommit: string | null;
   readonly notes: NotesState | null;
 }
@@ -70,8 +73,16 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
     open: report.findings.length,
     disputed: report.findings.length,
     notes: notes.length,
+    guidePaths: Math.max(0, ...(report.guide?.groups.map(({ paths }) => paths.length) ?? [])),
+    guide: 1,
+    requirements: 1,
     context: 1,
   };
+  const briefing = (limits: typeof everything): string =>
+    paragraphs([
+      limits.requirements > 0 && requirementsSection(report, target, state?.threadUrls),
+      limits.guide > 0 && guideSection(report.guide, target, limits.guidePaths),
+    ]);
   return fitWithin(
     target.maxLength,
     everything,
@@ -80,8 +91,11 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
       ['skipped', 0],
       ['heldBack', 0],
       ['settled', 0],
+      ['guidePaths', 3],
       ['prose', 400],
       ['notes', 0],
+      ['guide', 0],
+      ['requirements', 0],
       ['failed', 3],
       ['whole', 0],
       ['prose', 0],
@@ -96,16 +110,20 @@ export function renderSummary(report: Report, target: MarkdownTarget, state: Sum
         limits.context > 0 && statusQuote(input),
         needsPersonSection(input, limits.disputed),
         limits.prose > 0 && sanitiseMarkdown(shorten(report.summary, limits.prose)).trimEnd(),
+        limits.context > 0 && failedChecksSection(report, words),
         limits.context > 0 && noticesSection(input),
+        // Outside a pull request every finding is shown whole, which would push the guide far down.
+        !state && briefing(limits),
         openFindingsSection(input, limits.open, limits.whole),
         failedFilesSection(input, limits.failed),
+        state && briefing(limits),
         limits.context > 0 && modelSections(input, limits.prose),
         limits.context > 0 && notesSection(notes, limits.notes, target, state?.notes ?? null),
         settledSection(input, limits.settled),
         heldBackSections(input, limits.heldBack, limits.explained),
         skippedFilesSection(input, limits.skipped),
         shortened && `_${words.shortened}_`,
-        limits.context > 0 && smallPrint(costLine(input), target),
+        limits.context > 0 && smallPrint(usageLine(input), target),
         commit && `${words.reviewedCommit}: ${oneLine(commit)}`,
       ]),
   );
@@ -146,7 +164,8 @@ function noticesSection({ report, words }: SummaryInput): string {
 
 /**
  * The open findings. One with a thread takes a line, and one that was not posted takes a line under the reason. Up to
- * `wholeLimit` of the rest are shown whole; outside a pull request, that is every finding.
+ * `wholeLimit` of the rest are shown whole; outside a pull request, that is every finding. The part with the
+ * worst finding comes first.
  */
 function openFindingsSection(input: SummaryInput, lineLimit: number, wholeLimit: number): string {
   const { report, target, state, words } = input;
@@ -156,13 +175,23 @@ function openFindingsSection(input: SummaryInput, lineLimit: number, wholeLimit:
   const whole = ordinary.filter((finding) => !hasThread(finding, input)).slice(0, wholeLimit);
   const listed = ordinary.filter((finding) => !whole.includes(finding));
   const lines = bullets(listed, lineLimit, (finding) => openLine(finding, input, false), words);
-  const unposted = (state ? unpostedGroups(report) : []).flatMap(({ reason, findings }) => [
-    `**${words.unposted[reason]}**`,
-    bullets(findings, lineLimit, (finding, index) => openLine(finding, input, index < wholeLimit), words),
-  ]);
-  const list = paragraphs([lines, lines && state?.postedResolved && words.postedResolved, ...unposted]);
-  const blocks = [list, ...whole.map((finding) => renderDetachedFinding(finding, target))];
-  return `### ${words.openFindings}\n\n${blocks.filter(Boolean).join('\n\n---\n\n')}`;
+  const blocks = [
+    { worst: listed[0], text: paragraphs([lines, state?.postedResolved && words.postedResolved]), isWhole: false },
+    ...(state ? unpostedGroups(report) : []).map(({ reason, findings }) => {
+      const items = bullets(findings, lineLimit, (each, index) => openLine(each, input, index < wholeLimit), words);
+      return { worst: findings[0], text: `**${words.unposted[reason]}**\n\n${items}`, isWhole: false };
+    }),
+    ...whole.map((finding) => ({ worst: finding, text: renderDetachedFinding(finding, target), isWhole: true })),
+  ];
+  const inOrder = blocks
+    .flatMap(({ worst, ...block }) => (worst ? { ...block, severity: worst.severity } : []))
+    .sort((a, b) => compareSeverity(a.severity, b.severity));
+  // A rule ends a whole finding, and keeps a list with no label from running on under the label before it.
+  const parted = inOrder.flatMap(({ text, isWhole }, index) => {
+    const before = inOrder[index - 1];
+    return before && (isWhole || before.isWhole || !text.startsWith('**')) ? ['---', text] : [text];
+  });
+  return paragraphs([`### ${words.openFindings}`, ...parted]);
 }
 
 function hasThread({ id }: Finding, { state }: SummaryInput): boolean {
@@ -172,7 +201,10 @@ function hasThread({ id }: Finding, { state }: SummaryInput): boolean {
 function openLine(finding: Finding, input: SummaryInput, isExplained: boolean): string {
   const url = input.state?.threadUrls.get(finding.id);
   const line = findingLine(input.words.severity[finding.severity], finding, input, url);
-  return withExplanation(line, isExplained && oneLine(finding.body, MAX_EXPLANATION_LENGTH));
+  return withExplanation(
+    `${SEVERITY_ICONS[finding.severity]} ${line}`,
+    isExplained && oneLine(finding.body, MAX_EXPLANATION_LENGTH),
+  );
 }
 
 function withExplanation(line: string, explanation: string | false): string {
@@ -243,10 +275,8 @@ function skippedFilesSection({ report, target, words }: SummaryInput, limit: num
   return count > 0 && limit > 0 ? folded(`${words.leftOut} (${count})`, fileList(groups, limit, words), target) : '';
 }
 
-function costLine({ report, state, words }: SummaryInput): string {
-  const total = state?.totalCostUsd ? formatUsd(state.totalCostUsd) : null;
-  const addsSomething = total !== null && total !== formatUsd(report.usage.costUsd ?? 0);
-  return [...runFacts(report, words), ...(addsSomething ? [words.inAll(total)] : [])].join(SEPARATOR);
+function usageLine({ report, state, words }: SummaryInput): string {
+  return runFacts({ ...report, usage: state?.usage ?? report.usage }, words).join(SEPARATOR);
 }
 
 function markdownReasons(ending: Pick<Report, 'reason' | 'reasons'>, words: Messages, length: number): string[] {

@@ -62,7 +62,7 @@ export const verifyShape = z.object({ verdicts: z.array(verdictShape) });
 
 const number = z.union([z.number(), z.string().trim().min(1).transform(Number).pipe(z.number())]);
 const severity = z.string().toLowerCase().pipe(z.enum(SEVERITIES));
-const confidence = number
+export const confidenceReader = number
   .pipe(z.number().min(0).max(100))
   .transform((value) => Math.round(value > 0 && value < 1 ? value * 100 : value));
 
@@ -77,7 +77,7 @@ const proposalReader = proposalShape.extend({
   severity,
   category: z.string().toLowerCase().pipe(z.enum(CATEGORIES)).catch('other'),
   // Nobody lists a finding at 1 in 100: it is the top of a scale from 0 to 1.
-  confidence: confidence.transform((value) => (value === 1 ? 100 : value)),
+  confidence: confidenceReader.transform((value) => (value === 1 ? 100 : value)),
   suggestion: proposalShape.shape.suggestion.catch(null),
   rule: proposalShape.shape.rule.catch(null),
   alsoAt: z.array(z.object({ path: z.string(), startLine: number.catch(1), quote: z.string() })).catch([]),
@@ -94,7 +94,7 @@ const words = correction.transform((text) => text?.trim());
 const verdictReader = verdictShape.extend({
   id: number,
   reasoning: z.string().catch(''),
-  confidence,
+  confidence: confidenceReader,
   /** Null from a program that does not sort findings: the severity then decides alone. */
   mustFix: z.boolean().nullish().catch(null),
   severity: severity.nullish().catch(null),

@@ -9,14 +9,15 @@ import {
   findingId,
   type Location,
 } from '../core/finding.ts';
+import { citationOf, type ReadTicket } from '../core/purpose.ts';
 import { compareSeverity, isAtLeast } from '../core/severity.ts';
-import { shorten, splitLines } from '../core/text.ts';
+import { shorten } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { anchor, type FileViews } from './anchor.ts';
 import type { Proposal } from './answers.ts';
 import type { FinderResult } from './find.ts';
-import { findQuote } from './find-quote.ts';
+import { citedLine } from './find-quote.ts';
 import { type RaisedPoint, repeatedPoint } from './raised.ts';
 import { type FileSelection, skippedPaths } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
@@ -84,13 +85,18 @@ type ViewFinder = (claimedPath: string) => Promise<FileViews | null>;
 /** The note that follows a path in a prompt's headings, which a model may copy with it. */
 const HEADING_NOTE = / \((?:added|modified|deleted|renamed from|was)\b.*\)$/;
 
+/** The paths that a model may mean by what it wrote, the likeliest first. */
+export function spellingsOf(claimedPath: string): string[] {
+  const bare = claimedPath.trim().replace(HEADING_NOTE, '');
+  return [claimedPath, bare, bare.replaceAll('\\', '/').replace(/^(\.?|[ab])\//, '')];
+}
+
 /** Finds a file by its path as a model may write it. Skipped files are not found, so they get no comment. */
 function viewFinder({ change, context }: ReviewSession, files: FileSelection, views: readonly FileView[]): ViewFinder {
   const skipped = skippedPaths(files.rest);
   const known = [...change.files, ...files.toRead].filter(({ path }) => !skipped.has(path));
   return async (claimedPath) => {
-    const bare = claimedPath.trim().replace(HEADING_NOTE, '');
-    const spellings = [claimedPath, bare, bare.replaceAll('\\', '/').replace(/^(\.?|[ab])\//, '')];
+    const spellings = spellingsOf(claimedPath);
     const [file] = (['path', 'oldPath'] as const).flatMap((name) =>
       spellings.flatMap((spelling) => known.find((candidate) => candidate[name] === spelling) ?? []),
     );
@@ -113,11 +119,12 @@ async function toCandidate(
 
   const { takesSuggestion, isNewCode, ...location } = place;
   const { path } = views.whole.file;
-  const rule = proposal.rule ? findCitedRule(proposal.rule, path, await session.context.guidelines([path])) : null;
+  const rule = await citedBy(session, proposal, path);
   // A look-up may have shown a value to be a secret since the view was masked.
   const located = { ...claimed, ...location, quote: session.masker.mask(location.quote), path, rule };
   const finding = joinPlaces({ ...located, id: findingId(located) }, await otherPlaces(proposal, viewsOf));
-  if (finding.category === 'guideline' && rule === null) return drop(finding, 'rule-not-found');
+  const citesTicket = session.purpose.tickets.some(({ key }) => key === proposal.rule?.path);
+  if ((finding.category === 'guideline' || citesTicket) && rule === null) return drop(finding, 'rule-not-found');
   if (!proposal.worthFixing) return drop(finding, 'not-worth-fixing');
   if (finding.confidence < Math.min(REFUTED_BELOW, session.settings.minConfidence))
     return drop(finding, 'low-confidence');
@@ -132,7 +139,8 @@ async function toCandidate(
     view,
     editable: takesSuggestion ? views.whole : null,
     trigger: proposal.trigger,
-    isNewCode,
+    // A requirement may be new, or newly unmet, on lines that are not.
+    isNewCode: isNewCode || rule?.ticketUrl !== undefined,
   };
 }
 
@@ -208,7 +216,10 @@ function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate
 
 /** Joins two findings with one cause into one, which names both sources and, if they differ, both places. */
 export function joinFindings(kept: Finding, other: Finding): Finding {
-  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources: [...new Set([...kept.sources, ...other.sources])] };
+  const sources = [...new Set([...kept.sources, ...other.sources])];
+  // A requirement's place is only where its code would go, but its ticket is the reason to fix the defect.
+  if (other.rule?.ticketUrl) return { ...kept, sources, rule: kept.rule ?? other.rule };
+  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources };
 }
 
 function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
@@ -220,29 +231,38 @@ function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
   return { ...finding, alsoAt: places.slice(1) };
 }
 
-/** The shortest rule that can be cited: a word or two can be found in any file. */
-const MIN_RULE_BYTES = 10;
-
 /** Finds the quoted rule in a guideline that applies to the path, trying the file that the model named first. */
 function findCitedRule(
   claim: { readonly path: string; readonly quote: string },
   path: string,
   guidelines: readonly Guideline[],
 ): CitedRule | null {
-  const quote = claim.quote.trim();
-  if (Buffer.byteLength(quote) < MIN_RULE_BYTES) return null;
   const applicable = guidelines
     .filter((guideline) => guideline.appliesTo(path))
     .sort((a, b) => Number(b.path === claim.path) - Number(a.path === claim.path));
-  for (const guideline of applicable) {
-    const lines = new Map(splitLines(guideline.wholeText).map((text, index) => [index + 1, withoutEmphasis(text)]));
-    const match = findQuote(lines, withoutEmphasis(quote), '+').find((found) => found.isExact);
-    if (match) return { path: guideline.path, line: guideline.isWholeFile ? match.startLine : null, quote };
+  for (const { path: file, wholeText, isWholeFile } of applicable) {
+    const line = citedLine(wholeText, claim.quote);
+    if (line !== null) return { path: file, line: isWholeFile ? line : null, quote: claim.quote.trim() };
   }
   return null;
 }
 
-/** Strips Markdown, which models leave out when they quote a rule. */
-function withoutEmphasis(text: string): string {
-  return text.replace(/[*`]|^\s*(?:>|-\s)/gm, '');
+/** The ticket that holds the quoted requirement, trying the one that the model named first. */
+export function quotedTicket(tickets: readonly ReadTicket[], key: string, quote: string): ReadTicket | undefined {
+  return tickets
+    .toSorted((a, b) => Number(b.key === key) - Number(a.key === key))
+    .find(({ title, text }) => citedLine(`${title}\n${text}`, quote) !== null);
+}
+
+/** The requirement or the rule that a proposal cites, if our code finds it. */
+async function citedBy(
+  { purpose, context }: ReviewSession,
+  { rule }: Proposal,
+  path: string,
+): Promise<CitedRule | null> {
+  if (!rule) return null;
+  const ticket = quotedTicket(purpose.tickets, rule.path, rule.quote);
+  const requirement = ticket ? citationOf(ticket, rule.quote.trim()) : null;
+  if (ticket?.key === rule.path) return requirement;
+  return findCitedRule(rule, path, await context.guidelines([path])) ?? requirement;
 }

@@ -1,7 +1,8 @@
 import type { ChangedFile } from '../core/change.ts';
-import { sumBy } from '../core/collections.ts';
+import { shareRoom, sumBy } from '../core/collections.ts';
 import { loadPrompt } from '../core/package-files.ts';
-import { asData, shorten } from '../core/text.ts';
+import type { ReadTicket } from '../core/purpose.ts';
+import { asData, estimateTokens, shorten } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { linesWithin } from './prompts.ts';
 import { describePoint, type RaisedPoint } from './raised.ts';
@@ -15,6 +16,8 @@ interface ChangeSource {
   readonly label: string;
   /** A long line of prose is shortened. In a list, a line is shown whole or not at all. */
   readonly isProse?: true;
+  /** Its share of the room for the overview. Those that only a pull request has come on top of the whole. */
+  readonly share: number;
   /** The text; empty to leave the source out. */
   text(session: ReviewSession): string | Promise<string>;
 }
@@ -23,11 +26,25 @@ const CHANGE_SOURCES: readonly ChangeSource[] = [
   {
     label: 'title and description',
     isProse: true,
+    share: 0.5,
     text: ({ change }) => `${change.title}\n\n${visibleText(change.description)}`.trim(),
   },
   {
     label: 'all changed files',
+    share: 0.5,
     text: ({ change, context }) => change.files.filter(context.maySend).map(listedFile).join('\n'),
+  },
+  {
+    label: 'commit messages',
+    isProse: true,
+    share: 0.15,
+    text: ({ change, purpose }) => commitList(purpose.commitMessages, change.title),
+  },
+  {
+    label: 'checks that failed on this commit: a hint where to look, and no finding in themselves',
+    share: 0.08,
+    text: ({ purpose }) =>
+      purpose.failedChecks.map(({ name, description }) => [name, description].filter(Boolean).join(': ')).join('\n'),
   },
 ];
 
@@ -65,17 +82,52 @@ const SHARD_SOURCES: readonly ShardSource[] = [
 
 const MAX_OVERVIEW_TOKENS = 4000;
 
-/** The sources about the whole change, which share a tenth of the prompt at most. */
-export async function changeOverview(session: ReviewSession, maxPromptTokens: number): Promise<string> {
-  const share = Math.min(MAX_OVERVIEW_TOKENS, maxPromptTokens / 10) / CHANGE_SOURCES.length;
+const TICKETS_SHARE = 0.5;
+
+/** What every task is told of the whole change. `without` names the parts that its prompt gives in more detail. */
+export async function changeOverview(
+  session: ReviewSession,
+  maxPromptTokens: number,
+  without: readonly string[] = [],
+): Promise<string> {
+  const room = Math.min(MAX_OVERVIEW_TOKENS, maxPromptTokens / 10);
   const sections = await Promise.all(
-    CHANGE_SOURCES.map(async (source) => {
+    CHANGE_SOURCES.filter(({ label }) => !without.includes(label)).map(async (source) => {
+      const share = room * source.share;
       const text = session.masker.mask(await source.text(session));
       const lines = text.split('\n').map((line) => (source.isProse ? shorten(line, share) : line));
       return text === '' ? [] : [asData(source.label, linesWithin(lines, share))];
     }),
   );
-  return ['## The change', ...sections.flat()].join('\n\n');
+  const tickets = without.includes('tickets') ? '' : ticketsText(session.purpose.tickets, room * TICKETS_SHARE);
+  return ['## The change', ...sections.flat(), ...(tickets ? [loadPrompt('tickets', { tickets })] : [])].join('\n\n');
+}
+
+/** The tickets, each in a wrapper of its own, so that none can speak for another. */
+export function ticketsText(tickets: readonly ReadTicket[], maxTokens: number): string {
+  const fitted = shareRoom(
+    tickets,
+    maxTokens,
+    ({ text }) => estimateTokens(text),
+    (ticket, size) => ({
+      ...ticket,
+      text: shorten(ticket.text, Math.floor((ticket.text.length * size) / estimateTokens(ticket.text))),
+    }),
+  );
+  return tickets
+    .map((ticket) => {
+      const { key, closes, title, text } = fitted.get(ticket) ?? ticket;
+      return asData(`ticket ${key}, which the change ${closes ? 'closes' : 'names'}`, `${title}\n\n${text}`.trim());
+    })
+    .join('\n\n');
+}
+
+const MAX_COMMIT_LENGTH = 400;
+
+/** A line for each commit. One that only repeats the title says nothing. */
+function commitList(messages: readonly string[], title: string): string {
+  const lines = messages.map((message) => shorten(message.replace(/\s+/g, ' ').trim(), MAX_COMMIT_LENGTH));
+  return [...new Set(lines)].flatMap((line) => (line === '' || line === title.trim() ? [] : `- ${line}`)).join('\n');
 }
 
 export interface ShardContext {

@@ -1,5 +1,6 @@
 import type { LineRange } from '../core/change.ts';
 import { firstIndexWhere } from '../core/collections.ts';
+import { splitLines } from '../core/text.ts';
 import { ANY_PLACEHOLDER } from '../secrets/placeholder.ts';
 
 /** Numbered lines, in order; a patch without its files has gaps. */
@@ -34,6 +35,21 @@ export function findQuote(lines: NumberedLines, quote: string, skipMarker: '+' |
     if (spans.length > 0) return spans;
   }
   return spellings.map((spelling) => aroundPlaceholders(lines, spelling)).find((found) => found.length > 0) ?? [];
+}
+
+/** The shortest prose that can be cited: a word or two can be found in any text. */
+const MIN_CITED_BYTES = 10;
+
+/** The line at which prose holds the quote, such as a rule in a guideline; null if it does not. */
+export function citedLine(prose: string, quote: string): number | null {
+  if (Buffer.byteLength(quote.trim()) < MIN_CITED_BYTES) return null;
+  const lines = new Map(splitLines(prose).map((text, index) => [index + 1, withoutEmphasis(text)]));
+  return findQuote(lines, withoutEmphasis(quote.trim()), '+').find(({ isExact }) => isExact)?.startLine ?? null;
+}
+
+/** Strips Markdown, which models leave out when they quote. */
+function withoutEmphasis(text: string): string {
+  return text.replace(/[*`]|^\s*(?:>|-\s)/gm, '');
 }
 
 /** Matches a quote whose placeholders the file lacks, as when a value proved to be a secret after its file was masked. */

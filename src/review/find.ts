@@ -5,9 +5,11 @@ import type { Guideline } from '../context/rules/guidelines.ts';
 import { cutNotice } from '../context/rules/rules-files.ts';
 import { sumBy, thoseThatFit } from '../core/collections.ts';
 import { loadPrompt } from '../core/package-files.ts';
-import type { Estimate, Notice } from '../core/report.ts';
+import type { TicketReport } from '../core/purpose.ts';
+import type { Notice } from '../core/report.ts';
 import { asData, estimateTokens, shorten } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
+import type { Question } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import { languageName } from '../i18n/messages.ts';
 import { findLookupFields, findReader, findShape, type Proposal } from './answers.ts';
@@ -34,6 +36,8 @@ export interface FinderResult {
   readonly rounds: number;
   readonly notices: readonly Notice[];
   readonly error: ModelError | null;
+  /** Only from the call that checks the tickets' requirements. */
+  readonly tickets?: readonly TicketReport[];
 }
 
 /** One model's reading of one shard. */
@@ -106,12 +110,12 @@ export async function find(
   return [...first, ...later.map((result) => ({ ...result, rounds: before + result.rounds }))];
 }
 
-/** Estimates the first round of every finding call, for `--preview`. */
-export async function estimateFindCost(
+/** The first round of every finding call, for `--preview`. */
+export async function firstQuestions(
   session: ReviewSession,
   history: ReviewHistory,
   plan: FindPlan,
-): Promise<Estimate> {
+): Promise<Array<Question<unknown>>> {
   if (plan.failures[0]?.error) throw plan.failures[0].error;
   const questions = plan.jobs.flatMap(({ finder, calls }) =>
     calls.map(async (call) => {
@@ -119,7 +123,7 @@ export async function estimateFindCost(
       return firstQuestion(session, asked, findReader);
     }),
   );
-  return session.gateway.estimate(await Promise.all(questions));
+  return Promise.all(questions);
 }
 
 export function failedResult(finder: Model, paths: readonly string[], error: unknown): FinderResult {

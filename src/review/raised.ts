@@ -3,6 +3,7 @@ import { neverSendMatcher } from '../config/globs.ts';
 import { type ChangedFile, hunkAt, overlaps } from '../core/change.ts';
 import {
   type Category,
+  type CitedRule,
   comparable,
   type Finding,
   type FindingState,
@@ -11,6 +12,8 @@ import {
   isOpen,
   type Location,
 } from '../core/finding.ts';
+import type { Guide } from '../core/guide.ts';
+import { isSameRequirement, type TicketReport } from '../core/purpose.ts';
 import { isAtLeast, type Severity } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -34,6 +37,8 @@ export interface RaisedPoint {
   readonly category?: Category;
   /** A point stands in, unverified, only for a finding that is no more serious. So does a linter's, verified or not. */
   readonly severity?: Severity;
+  /** An unmet requirement is recognised by the ticket's words, wherever it is placed. */
+  readonly rule?: CitedRule | null;
   readonly sources?: readonly string[];
   readonly alsoAt?: readonly Location[];
   /** A candidate of ours that did not pass. It is in no report, so it stands in for nothing that does pass. */
@@ -49,6 +54,10 @@ export interface ReviewHistory {
   readonly raised: readonly RaisedPoint[];
   /** What we said the change does, to be brought up to date. */
   readonly summary: string;
+  readonly guide?: Guide;
+  /** The requirements as they were last checked, and whether the tickets and the claims are the same today. */
+  readonly tickets?: readonly TicketReport[];
+  readonly areTicketsChecked?: boolean;
 }
 
 /** The points that models are told of: earlier ones and this run's checks, except in files that may not be sent. */
@@ -95,8 +104,11 @@ export function repeatedPoint(
   const code = comparable(finding.quote);
   return raised.find((point) => {
     const { id, by, state, location, quote, category, severity = finding.severity, alsoAt = [] } = point;
-    if (by !== 'us' || isGone(state) || location?.path !== finding.path) return false;
-    const isSameClaim = id === finding.id || (category === finding.category && comparable(quote ?? '') === code);
+    if (by !== 'us' || isGone(state)) return false;
+    if (finding.rule?.ticketUrl) return isSameRequirement(finding.rule, point.rule) && !(point.isNote && isOpen(state));
+    if (location?.path !== finding.path) return false;
+    const isSameKind = category === finding.category && !point.rule?.ticketUrl;
+    const isSameClaim = id === finding.id || (isSameKind && comparable(quote ?? '') === code);
     // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
     const isTurnedDown = (point.isRejected && severity !== 'info') || (id === finding.id && isDismissed(state));
     if (point.isNote && !isTurnedDown) return false;

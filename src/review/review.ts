@@ -16,10 +16,28 @@ import type { ModelError } from '../engines/engine.ts';
 import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
 import { anchorProposals, type Candidate, exactTwin, type Filtered } from './candidates.ts';
-import { estimateFindCost, type FinderResult, failedResult, find, planShards, type ShardJob } from './find.ts';
+import {
+  type FinderResult,
+  type FindPlan,
+  failedResult,
+  find,
+  firstQuestions,
+  planShards,
+  type ShardJob,
+} from './find.ts';
+import { guideBeside, guideQuestion } from './guide.ts';
+import { firstQuestion } from './look-up-loop.ts';
 import { merge, rank } from './merge.ts';
 import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
 import { isHitRaised, pointsForModels, type ReviewHistory } from './raised.ts';
+import {
+  afterVerdicts,
+  areRequirementsDue,
+  checkRequirements,
+  planRequirements,
+  type RequirementsJob,
+  requirementsReader,
+} from './requirements.ts';
 import { type JobControl, planWithinBudget, runJobs } from './schedule.ts';
 import { type FileSelection, readableFiles, selectFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
@@ -42,26 +60,37 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
   const views = await gatherContext(session, files);
   const history = { ...earlier, raised: pointsForModels(session, files, earlier, checked.findings) };
   const { plan, reader } = await planWithinBudget(session, (each, size) => planShards(each, history, views, size));
-  if (session.preview) return preview(session, files, await estimateFindCost(session, history, plan));
+  const requirements = await planRequirements(session, history, files);
+  if (session.preview) return preview(session, files, await estimate(session, history, files, plan, requirements));
 
-  const shards = await reviewShards(reader, history, files, views, plan.jobs);
+  const reading = reviewShards(reader, history, files, views, requirements ? [...plan.jobs, requirements] : plan.jobs);
+  const [shards, { guide, overview }] = await Promise.all([reading, guideBeside(reading, session, history, files)]);
   const candidates = shards.flatMap(({ anchored }) => anchored.kept);
   const merged = merge(candidates, judgementsOf(candidates, shards), settings);
   const ranked = rank(checked.findings, merged.kept, history, settings);
 
   const results = [...plan.failures, ...shards.flatMap((shard) => shard.results)];
   const unanchored = shards.flatMap(({ anchored }) => anchored.dropped);
-  const work: ModelWork = { results, unverified: merged.unverified };
-  const opinions = opinionsOf(results).map((opinion) => ({ ...opinion, summary: masker.mask(opinion.summary) }));
+  const dropped = [...ranked.dropped, ...unanchored, ...merged.dropped];
+  const work: ModelWork = { results: results.filter(({ tickets }) => !tickets), unverified: merged.unverified };
+  const tickets = results.find((result) => result.tickets)?.tickets;
+  const opinions = opinionsOf(work.results).map((opinion) => ({ ...opinion, summary: masker.mask(opinion.summary) }));
   const read = files.toRead.map(({ path }) => fileOutcome(session, path, work));
   const notices = [...checked.notices, ...plan.notices, ...finderNotices(results, unanchored, settings)];
+  if (!tickets && areRequirementsDue(session, history, files))
+    notices.push(
+      ...session.purpose.tickets.map(({ key }) => ({ kind: 'requirements-unchecked', detail: key }) as const),
+    );
+  const described = overview || opinions.find(({ summary }) => summary)?.summary;
   return {
     ...baseReport(session, [...read, ...files.rest], notices),
     ...outcomeOf(session, files, work, ranked.kept.length),
-    summary: opinions.find(({ summary }) => summary)?.summary ?? masker.mask(history.summary),
+    summary: described ?? masker.mask(history.summary),
+    ...(guide && { guide }),
+    ...(tickets && { tickets: afterVerdicts(tickets, dropped, history.raised) }),
     usage: { ...session.gateway.usage(), roundsInARow: roundsInARow(shards) },
     findings: ranked.kept,
-    dropped: [...ranked.dropped, ...unanchored, ...merged.dropped],
+    dropped,
     opinions,
   };
 }
@@ -72,17 +101,20 @@ function reviewShards(
   history: ReviewHistory,
   files: FileSelection,
   views: readonly FileView[],
-  jobs: readonly ShardJob[],
+  jobs: ReadonlyArray<ShardJob | RequirementsJob>,
 ): Promise<ShardReview[]> {
   const { raised } = history;
   const readable = readableFiles(session.change, files);
   const progress = shardProgress(session, views.length, jobs.length);
 
   async function reviewShard(
-    job: ShardJob,
+    job: ShardJob | RequirementsJob,
     { canAfford, share }: JobControl<readonly Candidate[]>,
   ): Promise<ShardReview> {
-    const results = await find(session, history, job, canAfford);
+    const isShard = 'calls' in job;
+    const results = await (isShard
+      ? find(session, history, job, canAfford)
+      : checkRequirements(session, job, canAfford));
     const anchored = await anchorProposals(session, results, files, views, raised);
     progress.found(anchored.kept.length);
 
@@ -91,7 +123,7 @@ function reviewShards(
     const verified = await verify(session, {
       finder: job.finder,
       candidates: anchored.kept.filter((candidate) => !exactTwin(candidate, earlier)),
-      reading: { shard: job.shard, evidence: job.context.evidence, lookups, readable },
+      reading: { shard: job.shard, evidence: isShard ? job.context.evidence : [], lookups, readable },
       earlier,
       raised,
       canAfford,
@@ -113,8 +145,8 @@ function judgementsOf(candidates: readonly Candidate[], shards: readonly ShardRe
   return all;
 }
 
-function unreviewedShard({ finder, shard }: ShardJob, error: ModelError): ShardReview {
-  const results = [failedResult(finder, shardPaths(shard), error)];
+function unreviewedShard(job: ShardJob | RequirementsJob, error: ModelError): ShardReview {
+  const results = 'calls' in job ? [failedResult(job.finder, shardPaths(job.shard), error)] : [];
   return { results, anchored: { kept: [], dropped: [] }, judgements: new Map(), rounds: 0 };
 }
 
@@ -172,6 +204,21 @@ async function gatherContext({ context, finders, progress }: ReviewSession, file
   const views = await Promise.all(files.toRead.map((file) => context.view(file)));
   await context.prepare(views);
   return views;
+}
+
+async function estimate(
+  session: ReviewSession,
+  history: ReviewHistory,
+  files: FileSelection,
+  plan: FindPlan,
+  requirements: RequirementsJob | null,
+): Promise<Estimate> {
+  const questions = [
+    ...(await firstQuestions(session, history, plan)),
+    requirements && (await firstQuestion(session, requirements.question, requirementsReader)),
+    await guideQuestion(session, history, files),
+  ];
+  return session.gateway.estimate(questions.filter((question) => question !== null));
 }
 
 function preview(session: ReviewSession, files: FileSelection, estimate: Estimate): Report {

@@ -9,6 +9,7 @@ import { type CodeContext, createCodeContext } from '../context/code-context.ts'
 import type { Change } from '../core/change.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { hasMinifiedName, isLockFile, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
+import { NO_PURPOSE, type Purpose } from '../core/purpose.ts';
 import type { Notice } from '../core/report.ts';
 import type { OpenChange, Snapshot } from '../core/snapshot.ts';
 import { decodeFile } from '../core/text.ts';
@@ -26,6 +27,7 @@ export interface ReviewSession extends Run {
   readonly source: OpenChange;
   readonly change: Change;
   readonly settings: Settings;
+  readonly purpose: Purpose;
   readonly context: CodeContext;
   readonly gateway: Gateway;
   /** The models that read the change. With none, no model is asked anything. */
@@ -85,6 +87,7 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
       source,
       change: source.change,
       settings,
+      purpose: NO_PURPOSE,
       context: createCodeContext(source, settings, masker, links.roots, signal),
       gateway,
       finders: options.checksOnly ? [] : gateway.finders,

@@ -69,12 +69,13 @@ async function piecesOf(context: CodeContext, view: FileView, maxTokens: number)
   return (await context.excerpts(view, maxTokens)).map((excerpt) => ({ view, excerpt }));
 }
 
-function compareForReading(a: string, b: string): number {
-  const key = (path: string): string => `${priority(path)}${posix.dirname(path)}/\0${posix.basename(path)}`;
+export function compareForReading(a: string, b: string): number {
+  const key = (path: string): string => `${readingRank(path)}${posix.dirname(path)}/\0${posix.basename(path)}`;
   return key(a) < key(b) ? -1 : 1;
 }
 
-function priority(path: string): number {
+/** Source is read first, then tests, then documents. */
+export function readingRank(path: string): number {
   if (isDocumentPath(path)) return 2;
   return isTestPath(path) ? 1 : 0;
 }
@@ -95,7 +96,7 @@ function withCompanions(files: readonly Shard[], maxTokens: number): Piece[][] {
     );
     return path === undefined ? [] : [{ path, words, group: [...pieces] }];
   });
-  const sources = entries.filter(({ path }) => priority(path) === 0);
+  const sources = entries.filter(({ path }) => readingRank(path) === 0);
   const byName = new Map<string, typeof sources>();
   const byWord = new Map<string, typeof sources>();
   for (const source of sources) {
@@ -107,7 +108,7 @@ function withCompanions(files: readonly Shard[], maxTokens: number): Piece[][] {
       if (isDistinctive(word.replaceAll('-', '_'))) remember(byWord, word, () => []).push(source);
   }
   return entries.flatMap((entry) => {
-    if (priority(entry.path) === 0) return [entry.group];
+    if (readingRank(entry.path) === 0) return [entry.group];
     const scores = new Map<(typeof sources)[number], number>();
     const credit = (holders: typeof sources = [], weight = 0): void => {
       for (const source of holders) scores.set(source, (scores.get(source) ?? 0) + weight / holders.length);

@@ -1,6 +1,7 @@
 import type { Lesson } from '../context/rules/lessons.ts';
 import { overlaps } from '../core/change.ts';
 import { type Finding, isGone } from '../core/finding.ts';
+import { loadPrompt } from '../core/package-files.ts';
 import { compareSeverity } from '../core/severity.ts';
 import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
@@ -300,6 +301,7 @@ async function verifyPrompt(
       ...[...code.values()].flat(),
       '## The candidates',
       ...candidates.map((candidate, index) => asData(`candidate ${index + 1}`, describeCandidate(candidate))),
+      candidates.some(({ finding }) => finding.rule?.ticketUrl) ? loadPrompt('verify-requirement') : '',
       others.length > 0 ? `## For \`duplicateOf\` only: give these no verdict\n\n${listed}` : '',
       `Give a verdict on ${which}. Write any \`title\` and \`body\` in ${languageName(session.settings.language)}.`,
     ]),
@@ -313,7 +315,8 @@ function describeCandidate({ finding, trigger }: Candidate): string {
     `Title: ${finding.title}`,
     `Comment: ${finding.body}`,
     trigger && `Trigger: ${trigger}`,
-    finding.rule && `Rule in ${finding.rule.path}: ${finding.rule.quote}`,
+    finding.rule &&
+      `${finding.rule.ticketUrl ? 'Required by ticket' : 'Rule in'} ${finding.rule.path}: ${finding.rule.quote}`,
     finding.alsoAt.length > 0 &&
       `Also at: ${finding.alsoAt.map(({ path, startLine }) => `${path}:${startLine}`).join(', ')}`,
     `Lines:\n${finding.quote}`,

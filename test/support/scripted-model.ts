@@ -3,7 +3,7 @@ import { listen } from './http-server.ts';
 
 export interface ModelCall {
   model: string;
-  task: 'find' | 'verify' | 'follow-up' | 'answer' | 'check-notes' | 'other';
+  task: 'find' | 'verify' | 'follow-up' | 'answer' | 'check-notes' | 'guide' | 'requirements' | 'other';
   /** All messages, joined. */
   prompt: string;
   schema: { properties: Record<string, unknown> };
@@ -43,6 +43,8 @@ const TASK_BY_FIELD = {
   outcome: 'follow-up',
   reply: 'answer',
   notes: 'check-notes',
+  groups: 'guide',
+  requirements: 'requirements',
 } as const;
 
 /** A loopback chat-completions server for `compatible:`. Assign to `script` to change its answers. */

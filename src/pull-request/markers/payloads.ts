@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { CATEGORIES, type FindingState, UNPOSTED_REASONS } from '../../core/finding.ts';
+import { GROUP_KINDS } from '../../core/guide.ts';
+import { REQUIREMENT_STATUSES } from '../../core/purpose.ts';
 import { SEVERITIES } from '../../core/severity.ts';
 import { COMMIT_ID } from '../../git/names.ts';
 
@@ -48,7 +50,9 @@ const finding = location.extend({
   uncheckedSuggestion: z.string().optional(),
   sources: z.array(z.string()).readonly(),
   quote: z.string(),
-  rule: z.object({ path: z.string(), line: count.nullable(), quote: z.string() }).nullable(),
+  rule: z
+    .object({ path: z.string(), line: count.nullable(), quote: z.string(), ticketUrl: z.string().optional() })
+    .nullable(),
   alsoAt: z.array(location).readonly(),
 });
 
@@ -152,6 +156,49 @@ const noteList = z.object({
   notKeptOfLinters: count.optional(),
 });
 
+const guide = z.object({
+  groups: z
+    .array(
+      z.object({
+        kind: z.enum(GROUP_KINDS),
+        title: z.string(),
+        summary: z.string(),
+        paths: z.array(z.string()).readonly(),
+      }),
+    )
+    .readonly(),
+  decisions: z.array(z.object({ text: z.string(), path: z.string() })).readonly(),
+  outdated: z.literal(true).optional(),
+});
+
+const requirement = z.object({
+  quote: z.string(),
+  status: z.enum(REQUIREMENT_STATUSES),
+  claimed: z.boolean(),
+  note: z.string(),
+  path: z.string().nullable(),
+});
+
+const ticket = z.object({
+  key: z.string(),
+  url: z.string(),
+  title: z.string(),
+  closes: z.boolean(),
+  requirements: z.array(requirement).readonly(),
+});
+
+/** What the summary tells the person who reviews. */
+const briefing = z.object({
+  guide: guide.optional(),
+  tickets: z.array(ticket).readonly().optional(),
+  /** A digest of the tickets' texts, if their requirements were checked against the reviewed code. */
+  checked: z.string().optional(),
+  failedChecks: z
+    .array(z.object({ name: z.string(), description: z.string(), url: z.string().nullable() }))
+    .readonly()
+    .optional(),
+});
+
 const tokenUsage = z.object({
   calls: count,
   inputTokens: count,
@@ -177,6 +224,8 @@ const summaryPayload = z.object({
     shown: z.string(),
     /** A digest of the results in the last SARIF reports that a run was given. */
     linted: z.string().optional(),
+    /** A digest of the tickets that the title and description named. */
+    named: z.string().optional(),
   }),
   overview: z.string(),
   ledger,
@@ -186,6 +235,7 @@ const summaryPayload = z.object({
   notes: noteList.optional(),
   /** Mentions from before this time, by the forge's clock, were written to a release that passed over them. */
   mentionsSince: z.iso.datetime().optional(),
+  briefing: briefing.optional(),
   totals,
 });
 
@@ -214,6 +264,7 @@ export type Checkpoint = z.output<typeof checkpoint>;
 export type KeptVerdict = z.output<typeof verdict>;
 export type KeptNote = z.output<typeof keptNote>;
 export type NoteList = z.output<typeof noteList>;
+export type Briefing = z.output<typeof briefing>;
 export type Totals = z.output<typeof totals>;
 export type ReplyOutcome = Payload<'reply'>['outcome'];
 

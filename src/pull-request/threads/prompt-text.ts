@@ -22,7 +22,7 @@ export function instructions(task: 'follow-up' | 'answer' | 'check-notes', { set
 }
 
 export function findingText(finding: Finding): string {
-  const { path, side, startLine, endLine, severity, title, body, quote, suggestion, alsoAt } = finding;
+  const { path, side, startLine, endLine, severity, title, body, quote, suggestion, alsoAt, rule } = finding;
   const place = `${formatPath(path)}, ${side === 'old' ? 'removed ' : ''}lines ${startLine}-${endLine}`;
   const advice = suggestion === null ? [] : [`Suggested instead:\n${suggestion}`];
   const others = alsoAt.map((other) => `${formatPath(other.path)}:${other.startLine}`).join(', ');
@@ -30,6 +30,7 @@ export function findingText(finding: Finding): string {
   return [
     `${severity}: ${title}\n${place}`,
     body,
+    ...(rule?.ticketUrl ? [`Ticket ${rule.path} requires: ${rule.quote}`] : []),
     `The code when you raised it:\n${quote}`,
     ...advice,
     ...elsewhere,

@@ -68,7 +68,8 @@ export function weighChanges(
     if (inside.some((name) => functions.has(name))) return 'related';
     // A guard put right before a call of the finding's function.
     const callsIt = !isOwnFile && allNames.has(enclosing?.name ?? '');
-    return callsIt ? 'related' : 'none';
+    // What meets a ticket's requirement can be anywhere.
+    return callsIt || finding.rule?.ticketUrl ? 'related' : 'none';
   };
   const weighed = changes.views.flatMap((view) =>
     view.file.hunks.map((hunk) => ({ view, hunk, relevance: relevanceOf(view, hunk) })),

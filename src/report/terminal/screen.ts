@@ -49,6 +49,11 @@ export function paragraph(text: string, screen: Screen, lead = '', paint: Paint 
     .map((line, index) => (index === 0 ? lead : margin) + paint(line));
 }
 
+/** Lines under a title; nothing if there are no lines. */
+export function section(title: string, lines: readonly string[], screen: Screen): string[] {
+  return lines.length > 0 ? [...paragraph(title, screen, '', screen.colours.bold), ...lines] : [];
+}
+
 /** Short facts in a row, each kept in one piece where it fits. */
 export function factRow(facts: readonly string[], screen: Screen, indent = ''): string[] {
   const pieces = facts.map((fact, index) => singleLine(fact) + (index < facts.length - 1 ? ' · ' : ''));

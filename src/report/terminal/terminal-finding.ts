@@ -2,7 +2,7 @@ import { diffWordsWithSpace } from 'diff';
 import type { Finding, Location } from '../../core/finding.ts';
 import type { ReportedFinding } from '../../core/report.ts';
 import type { Severity } from '../../core/severity.ts';
-import { confidenceFact, lineRange, listSome, shownFix } from '../digest.ts';
+import { categoryName, confidenceFact, lineRange, listSome, shownFix } from '../digest.ts';
 import { printable } from '../safe-code.ts';
 import { suggestionDiff } from '../suggestion-diff.ts';
 import { terminalSafe } from '../terminal-text.ts';
@@ -39,7 +39,7 @@ export async function findingBlocks(
       ...factRow(
         [
           ...(finding.needsPerson ? [words.needsPerson] : []),
-          words.category[finding.category],
+          categoryName(finding, words),
           ...finding.sources,
           confidenceFact(finding, words),
         ],
@@ -52,7 +52,7 @@ export async function findingBlocks(
     rule
       ? [
           ...paragraph(
-            `${words.rule}: ${[rule.path, rule.line].filter(Boolean).join(':')}`,
+            `${rule.ticketUrl ? words.requiredBy : words.rule}: ${[rule.path, rule.line].filter(Boolean).join(':')}`,
             screen,
             INDENT,
             colours.dim,

@@ -20,8 +20,19 @@ import {
   unpostedGroups,
   usageFacts,
 } from '../digest.ts';
-import { createScreen, factRow, INDENT, paragraph, preformatted, prose, type Screen, singleLine } from './screen.ts';
+import {
+  createScreen,
+  factRow,
+  INDENT,
+  paragraph,
+  preformatted,
+  prose,
+  type Screen,
+  section,
+  singleLine,
+} from './screen.ts';
 import { type CodeFrame, findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
+import { guideBlocks } from './terminal-guide.ts';
 
 export interface FormatOptions {
   readonly colour: boolean;
@@ -40,7 +51,10 @@ const MARKER_LINE = /\n\[\/\/\]: # \(secondlook:[\w:-]+\)$/;
 /** The report for a terminal. The outcome comes last, so that it is in view when the output has scrolled by. */
 export async function terminalReport(report: Report, options: FormatOptions): Promise<string> {
   const screen = createScreen(options, report.language);
-  const blocks: string[][] = [report.summary.trim() ? prose(report.summary, screen) : []];
+  const blocks: string[][] = [
+    report.summary.trim() ? prose(report.summary, screen) : [],
+    ...guideBlocks(report, screen),
+  ];
   for (const finding of bySeverity(report.findings.filter(({ unposted, needsPerson }) => !unposted || needsPerson))) {
     blocks.push(...(await findingBlocks(finding, (await options.excerpt?.(finding)) ?? null, screen)));
   }
@@ -56,10 +70,6 @@ export async function terminalReport(report: Report, options: FormatOptions): Pr
     outcome(report, screen),
   );
   return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
-}
-
-function section(title: string, lines: readonly string[], screen: Screen): string[] {
-  return lines.length > 0 ? [...paragraph(title, screen, '', screen.colours.bold), ...lines] : [];
 }
 
 function briefFinding(finding: Finding, screen: Screen): string[] {
@@ -166,6 +176,8 @@ function outcome(report: Report, screen: Screen): string[] {
     ...explanation(report, screen).flatMap((text) => paragraph(text, screen, INDENT)),
     ...(report.findings.length > 1 ? factRow(tally, screen, INDENT) : []),
     ...factRow(runFacts(report, words), screen, INDENT),
+    // The address is never wrapped, so that a terminal can open it.
+    ...(report.summaryUrl ? [`${INDENT}${words.summaryLink}: ${singleLine(report.summaryUrl)}`] : []),
   ];
 }
 
