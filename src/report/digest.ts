@@ -10,12 +10,12 @@ import type { Messages } from '../i18n/messages.ts';
 
 export const SEPARATOR = ' · ';
 
-/** The marks differ in shape as well as in colour. */
+/** The marks differ in shape as well as in colour. None takes four bytes, which a forge on an old MySQL refuses. */
 export const SEVERITY_ICONS: Readonly<Record<Severity, string>> = {
-  critical: '🛑',
-  major: '🔶',
-  minor: '🟡',
-  info: '🔹',
+  critical: '⛔',
+  major: '❗',
+  minor: '⚠️',
+  info: 'ℹ️',
 };
 
 /** How far under the confidence cut a finding is still shown, since those are often real. */

@@ -6,7 +6,7 @@ import { finding, HOSTILE, liveParts, nodes, target } from './samples.ts';
 test('a comment gives the severity, title, reason, fix, lines, source and confidence', () => {
   expect(renderFindingComment(finding(), target(), 'suggestion:-1+0')).toBe(
     [
-      '**Major: The last item is never counted**',
+      '❗ **Major: The last item is never counted**',
       'The loop stops one short, so `total` leaves out the last item.',
       '```suggestion:-1+0\n  for (let i = 0; i < items.length; i++) {\n    total += items[i].price;\n```',
       '<sub>Bug · Lines 12–13 · `compatible:m` · Confidence: 92/100</sub>',

@@ -12,7 +12,7 @@ function state(fields: Partial<SummaryState> = {}): SummaryState {
     notes: null,
     paused: false,
     ceiling: null,
-    totalCostUsd: null,
+    usage: report().usage,
     reviewedCommit: COMMIT,
     ...fields,
   };
@@ -26,7 +26,7 @@ test('an everyday summary is a few lines', () => {
       '## Secondlook: 1 finding',
       'Adds up the cart.',
       '### Open findings',
-      '- **Major**: The last item is never counted · [`src/cart.js:12-13`](https://forge.test/thread/1)',
+      '- ❗ **Major**: The last item is never counted · [`src/cart.js:12-13`](https://forge.test/thread/1)',
       '<sub>1 of 1 file reviewed · 2 model calls · Tokens: 12,300 in, 800 out · Cost: $0.04</sub>',
       `Reviewed commit: ${COMMIT}`,
     ].join('\n\n'),
@@ -90,7 +90,7 @@ test('findings with no comment of their own count in the heading, and a disputed
   const summary = renderSummary(report({ findings }), target(), state());
   expect(heading(summary)).toBe('4 findings · 1 needs a person');
   expect(summary).not.toContain('<details>');
-  expect([...summary.matchAll(/^- \*\*(\w+)\*\*: (\w+)/gm)].map(([, ...words]) => words.join(' '))).toEqual([
+  expect([...summary.matchAll(/^- \S+ \*\*(\w+)\*\*: (\w+)/gm)].map(([, ...words]) => words.join(' '))).toEqual([
     'Minor Disputed',
     'Major Waits',
     'Major Old',
@@ -160,12 +160,62 @@ test.each([
   [0, 'Cost: $0.00'],
 ])('a cost of %s reads "%s"', (costUsd, expected) => {
   const usage = { ...report().usage, costUsd };
-  expect(renderSummary(report({ usage }), target(), state())).toContain(`${expected}</sub>`);
+  expect(renderSummary(report(), target(), state({ usage }))).toContain(`${expected}</sub>`);
 });
 
-test('a run with no calls shows only what earlier runs cost', () => {
-  const summary = renderSummary(report({ usage: NO_USAGE }), target(), state({ totalCostUsd: 0.3 }));
-  expect(summary).toContain('<sub>1 of 1 file reviewed · All runs: $0.30</sub>');
+test('a run with no calls shows what the whole pull request has used', () => {
+  const summary = renderSummary(report({ usage: NO_USAGE }), target(), state());
+  expect(summary).toContain(
+    '<sub>1 of 1 file reviewed · 2 model calls · Tokens: 12,300 in, 800 out · Cost: $0.04</sub>',
+  );
+});
+
+test('the worst finding comes first, whether or not it has a thread', () => {
+  const findings = [
+    finding({ id: 'f1', severity: 'minor', title: 'Threaded' }),
+    finding({ id: 'f2', severity: 'major', title: 'Waits', unposted: 'over-limit' }),
+    finding({ id: 'f3', severity: 'critical', title: 'Unplaced' }),
+  ];
+  const summary = renderSummary(report({ findings }), target(), state());
+  expect(summary.match(/⛔|❗|⚠|Threaded|Waits|Unplaced/g)).toEqual(['⛔', 'Unplaced', '❗', 'Waits', '⚠', 'Threaded']);
+  // A forge on MySQL's three-byte UTF-8 refuses any other character.
+  expect(summary).not.toMatch(/[\u{10000}-\u{10ffff}]/u);
+});
+
+const briefed = (text: string, paths: string[]) =>
+  report({
+    failedChecks: [{ name: text, description: text, url: null }],
+    tickets: [
+      {
+        ...{ key: '#1', url: 'https://forge.test/issues/1', title: text, closes: true },
+        requirements: [{ quote: text, status: 'not-met', claimed: true, note: text, path: null }],
+      },
+    ],
+    guide: { groups: [{ kind: 'main', title: text, summary: text, paths }], decisions: [{ text, path: paths[0] }] },
+  });
+
+test.each([true, false])('a ticket, a check and the guide stay text (html: %s)', (html) => {
+  const summary = renderSummary(briefed(HOSTILE, [`a/${HOSTILE}`, 'b/c.js']), target({ html }), state());
+  expect(summary).toContain('Reading order');
+  expect(liveParts(summary)).toEqual([]);
+});
+
+test('a group names a few files as briefly as tells them apart, and a fold has them all', () => {
+  const paths = ['src/a/index.js', 'src/b/index.js', ...[...'cdefg'].map((name) => `src/${name}.js`)];
+  const [open, fold] = renderSummary(briefed('Tax', paths), target(), state()).split('<details>');
+  expect(open).toContain('1. **Tax**: Tax · `a/index.js`, `b/index.js`, `c.js`, `d.js`, `e.js`, and 2 more');
+  for (const path of paths) expect(fold).toContain(path);
+});
+
+test('a guide of thousands of files gives way to the findings', () => {
+  const paths = Array.from({ length: 3000 }, (_, index) => `src/module-${index}/index.js`);
+  const summary = renderSummary(
+    { ...briefed('Tax', paths), findings: [finding()] },
+    target({ maxLength: 3000 }),
+    state(),
+  );
+  expect(summary.length).toBeLessThanOrEqual(3000);
+  expect(summary).toMatch(/never counted[\s\S]*Not met[\s\S]*Reading order[\s\S]*and 2,9\d\d more[\s\S]*Shortened/);
 });
 
 test.each([
