@@ -1,5 +1,5 @@
-/** `main` and `mechanical` groups are the model's. Our code adds `generated`, and `other` for the files that are left. */
-export const GROUP_KINDS = ['main', 'other', 'mechanical', 'generated'] as const;
+/** `main` and `mechanical` groups are the model's. Our code adds the rest, with `other` for the files that are left. */
+export const GROUP_KINDS = ['main', 'other', 'mechanical', 'generated', 'already-in-target'] as const;
 
 export interface GuideGroup {
   readonly kind: (typeof GROUP_KINDS)[number];
@@ -25,7 +25,11 @@ export interface Guide {
   readonly outdated?: true;
 }
 
+export function isModelsGroup({ kind }: GuideGroup): boolean {
+  return kind === 'main' || kind === 'mechanical';
+}
+
 /** Whether a reviewer can pass over the group. */
 export function isSetApart({ kind }: GuideGroup): boolean {
-  return kind === 'mechanical' || kind === 'generated';
+  return kind !== 'main' && kind !== 'other';
 }

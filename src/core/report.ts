@@ -19,6 +19,7 @@ export type SkipReason =
   | 'symlink'
   | 'too-large'
   | 'no-text-change'
+  | 'already-in-target'
   | 'no-model'
   | 'preview';
 

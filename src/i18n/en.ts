@@ -121,6 +121,7 @@ export const ENGLISH = {
     symlink: 'Symbolic link',
     'too-large': 'Too large',
     'no-text-change': 'Text unchanged',
+    'already-in-target': 'Already in the target branch',
     'no-model': 'No model',
     preview: 'Preview',
     budget: 'The budget ran out',

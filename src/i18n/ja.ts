@@ -119,6 +119,7 @@ export const JAPANESE: typeof ENGLISH = {
     symlink: 'シンボリックリンク',
     'too-large': 'サイズ超過',
     'no-text-change': '内容の変更なし',
+    'already-in-target': 'ターゲットブランチに反映済み',
     'no-model': 'モデル未設定',
     preview: 'プレビュー',
     budget: '予算切れ',

@@ -119,6 +119,7 @@ export const RUSSIAN: typeof ENGLISH = {
     symlink: 'Символическая ссылка',
     'too-large': 'Слишком большой файл',
     'no-text-change': 'Текст не изменился',
+    'already-in-target': 'Уже в целевой ветке',
     'no-model': 'Модель не задана',
     preview: 'Предварительная оценка',
     budget: 'Исчерпан бюджет',

@@ -17,7 +17,7 @@ export function generatedPaths({ rest }: FileSelection): Set<string> {
  * file ends up in exactly one group.
  */
 export function arrangeGuide({ change, context, settings }: ReviewSession, files: FileSelection, draft: Guide): Guide {
-  const words = messagesFor(settings.language).guide;
+  const words = messagesFor(settings.language);
   const generated = generatedPaths(files);
   const all = change.files.map(({ path }) => path);
   // A model has not seen a closed file, so it cannot say what changes in it.
@@ -43,25 +43,14 @@ export function arrangeGuide({ change, context, settings }: ReviewSession, files
   }
 
   const placed = new Set(groups.flatMap(({ paths }) => paths));
-  const ours = (kind: 'other' | 'generated', paths: string[]): GuideGroup => ({
-    kind,
-    title: words[kind],
-    summary: '',
-    paths,
-  });
-  const left = all.filter((path) => !placed.has(path));
+  const other = all.filter((path) => !placed.has(path) && !generated.has(path));
+  const ours: Array<Omit<GuideGroup, 'summary'>> = [
+    { kind: 'other', title: words.guide.other, paths: other },
+    { kind: 'generated', title: words.guide.generated, paths: all.filter((path) => generated.has(path)) },
+    { kind: 'already-in-target', title: words.fileReason['already-in-target'], paths: change.alreadyInTarget ?? [] },
+  ];
   return {
-    groups: [
-      ...groups,
-      ours(
-        'other',
-        left.filter((path) => !generated.has(path)),
-      ),
-      ours(
-        'generated',
-        left.filter((path) => generated.has(path)),
-      ),
-    ]
+    groups: [...groups, ...ours.map((group) => ({ ...group, summary: '' }))]
       .filter(({ paths }) => paths.length > 0)
       .sort((a, b) => GROUP_KINDS.indexOf(a.kind) - GROUP_KINDS.indexOf(b.kind)),
     decisions: draft.decisions.flatMap(({ text, path: name }) => {

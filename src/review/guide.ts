@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { formatPath } from '../context/numbered-lines.ts';
 import { type ChangedFile, changedLines } from '../core/change.ts';
 import { errorMessage } from '../core/errors.ts';
-import type { Guide } from '../core/guide.ts';
+import { type Guide, isModelsGroup } from '../core/guide.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData, shorten } from '../core/text.ts';
 import { answerFormat } from '../engines/answer-format.ts';
@@ -157,7 +157,7 @@ async function writeGuide(
       })),
       decisions: decisions.map(({ text, path }) => ({ text: line(text, MAX_LENGTH.line), path })),
     });
-    if (guide.groups.every(({ kind }) => kind === 'other' || kind === 'generated'))
+    if (!guide.groups.some(isModelsGroup))
       throw new ModelError('invalid-answer', 'Its groups hold no file of the change.');
     return {
       overview: line(overview, MAX_LENGTH.overview),
@@ -189,13 +189,11 @@ function fileList({ change, context }: ReviewSession, files: FileSelection): str
 const MAX_RECALLED_PATHS = 25;
 
 function describeGuide(overview: string, { groups, decisions }: Guide): string {
-  const own = groups
-    .filter(({ kind }) => kind === 'main' || kind === 'mechanical')
-    .map(({ kind, title, summary, paths }) => ({
-      title,
-      summary,
-      paths: paths.slice(0, MAX_RECALLED_PATHS),
-      mechanical: kind === 'mechanical',
-    }));
+  const own = groups.filter(isModelsGroup).map(({ kind, title, summary, paths }) => ({
+    title,
+    summary,
+    paths: paths.slice(0, MAX_RECALLED_PATHS),
+    mechanical: kind === 'mechanical',
+  }));
   return JSON.stringify({ overview, groups: own, decisions });
 }

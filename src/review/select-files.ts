@@ -87,7 +87,7 @@ export async function selectFiles(
     else selection.rest.push({ path, status: 'reviewed', reason: 'unchanged' });
   }
   for (const path of change.alreadyInTarget ?? []) {
-    if (!files.has(path)) selection.rest.push({ path, ...skipped('no-text-change') });
+    if (!files.has(path)) selection.rest.push({ path, ...skipped('already-in-target') });
   }
   return selection;
 }
