@@ -19,6 +19,7 @@ import { type PullRequestState, withConversation } from './state.ts';
  */
 export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report> {
   let ledger = plan.ledger(writer.state, NO_FAILED_WRITES);
+  let written: Comment | null = null;
   try {
     const place = await keepPlace(writer, plan.placeholder);
     const threads = await postThreads(writer, plan.threads);
@@ -26,12 +27,13 @@ export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report
     const sent = plan.ledger(writer.state, { threads, replies });
     ledger = withClosings(sent, await closeThreads(writer, plan.closings(writer.state, sent)));
     const summary = plan.summary(writer.state, ledger, plan.report(ledger, writer.problems));
-    if (await writeSummary(writer, summary, place)) await postReplies(writer, plan.receipts);
+    written = await writeSummary(writer, summary, place);
+    if (written) await postReplies(writer, plan.receipts);
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
     writer.problems.push(error.reason ?? publishFailed(error.message));
   }
-  return plan.report(ledger, writer.problems);
+  return { ...plan.report(ledger, writer.problems), ...(written?.url ? { summaryUrl: written.url } : {}) };
 }
 
 /** Our placeholder for the summary: `unknown` if the forge did not answer with it, and null if none was sent. */
@@ -141,24 +143,24 @@ async function closeThreads(writer: ForgeWriter, closings: readonly PlannedClosi
   return failed;
 }
 
+/** Returns the summary's comment, or null if it could not be written. */
 async function writeSummary(
   writer: ForgeWriter,
   { spills, body }: SummaryComments,
   place: KeptPlace,
-): Promise<boolean> {
-  const post = (text: string): Promise<boolean> => writer.create(text, (forge) => forge.postComment(text));
-  for (const spill of spills) if (!(await post(spill))) return false;
+): Promise<Comment | null> {
+  for (const spill of spills) if (!(await writer.post(spill))) return null;
 
   // A placeholder may have been stored without our hearing of it, and there must never be two summaries.
-  if (place === 'unknown' && !writer.state.history.summary && !(await writer.refresh())) return false;
+  if (place === 'unknown' && !writer.state.history.summary && !(await writer.refresh())) return null;
   const existing = writer.state.history.summary?.comment ?? (place === 'unknown' ? null : place);
-  if (!existing) return post(body);
+  if (!existing) return writer.post(body);
   const failure = await writer.attempt((forge) => forge.editComment(existing, body));
-  if (!failure) return true;
-  if (failure.isRefusal && existing.author?.id !== writer.state.access.self.id) return post(body);
-  if (!failure.isRefusal && (await writer.refresh()) && writer.has(body)) return true;
+  if (!failure) return existing;
+  if (failure.isRefusal && existing.author?.id !== writer.state.access.self.id) return writer.post(body);
+  if (!failure.isRefusal && (await writer.refresh()) && writer.has(body)) return existing;
   writer.problems.push(publishFailed(failure.reason));
-  return false;
+  return null;
 }
 
 function publishFailed(detail: string): Reason {
@@ -225,21 +227,27 @@ export class ForgeWriter {
 
   /** Whether a comment with this body's marker was there at the last `refresh`. */
   has(body: string): boolean {
-    const data = envelopeOf(body)?.data;
-    const { conversation, accounts } = this.#state;
-    return markedComments(conversation, accounts).some(({ envelope }) => envelope.data === data);
+    return this.#find(body) !== null;
   }
 
-  /** Makes a new comment at most once: after an unclear end it looks before it tries again. */
-  async create(body: string, call: ForgeCall): Promise<boolean> {
+  /** Posts a comment at most once: after an unclear end it looks before it tries again. Null if it is not there. */
+  async post(body: string): Promise<Comment | null> {
+    let posted: Comment | null = null;
     let failure: WriteFailure | null = null;
-    for (let tries = 0; tries < 2; tries++) {
-      failure = await this.attempt(call);
-      if (!failure) return true;
-      if (failure.isRefusal || !(await this.refresh())) break;
-      if (this.has(body)) return true;
+    for (let tries = 0; tries < 2 && !posted; tries++) {
+      failure = await this.attempt(async (forge) => {
+        posted = await forge.postComment(body);
+      });
+      if (!failure || failure.isRefusal || !(await this.refresh())) break;
+      posted = this.#find(body);
     }
-    this.problems.push(publishFailed(failure?.reason ?? ''));
-    return false;
+    if (!posted) this.problems.push(publishFailed(failure?.reason ?? ''));
+    return posted;
+  }
+
+  #find(body: string): Comment | null {
+    const data = envelopeOf(body)?.data;
+    const { conversation, accounts } = this.#state;
+    return markedComments(conversation, accounts).find(({ envelope }) => envelope.data === data)?.comment ?? null;
   }
 }
