@@ -3,14 +3,14 @@ description: Reviews the pull request, comments on the exact lines and answers r
 branding: { icon: eye, color: blue }
 inputs:
   token:
-    description: 'A token with "Contents: read" and "Pull requests: write".'
+    description: A token that may write pull requests, and read contents, issues, checks and statuses.
     default: ${{ github.token }}
   model:
     description: Such as anthropic:ID. By default, the provider's key in the step's env chooses one.
   language:
     description: The language of the comments.
   source:
-    description: A git URL or tarball to install Secondlook from. By default, this action's own code.
+    description: The URL of a tarball to install Secondlook from. Without it, every run builds this action's own code.
   fail-on:
     description: Fail the step when a finding is at least this serious.
   exit-zero:
@@ -32,7 +32,7 @@ runs:
           (cd "$GITHUB_ACTION_PATH" && npm ci --include=dev --no-audit --no-fund)
           SOURCE=$GITHUB_ACTION_PATH
         fi
-        npm install --prefix . --allow-git=root --allow-remote=root --no-audit --no-fund "$SOURCE"
+        npm install --prefix . --cache .npm --allow-git=root --allow-remote=root --no-audit --no-fund "$SOURCE"
       env:
         SOURCE: ${{ inputs.source || env.SECONDLOOK_SOURCE }}
     - name: Review

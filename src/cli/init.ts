@@ -16,7 +16,7 @@ import { type Ask, withQuestions } from './questions.ts';
 import { type CommandScope, EXIT } from './run-command.ts';
 
 const MODEL_QUESTION =
-  'Providers: anthropic, openai, google, azure, bedrock, ollama, compatible.\nModel, as PROVIDER:ID';
+  'Providers: anthropic, openai, google, vertex, azure, bedrock, ollama, compatible.\nModel, as PROVIDER:ID';
 const LANGUAGE_QUESTION = 'Language of the comments';
 
 export async function initCommand(input: CommandInput, scope: CommandScope): Promise<number> {

@@ -1,4 +1,4 @@
-# Needs the pipeline variables SECONDLOOK_SOURCE and the model's key (secret).
+# Needs the pipeline variables SECONDLOOK_SOURCE (secret if its URL holds a password) and the model's key (secret).
 # For Azure Repos, an optional build validation policy on the target branch starts it.
 trigger: none
 pool:
@@ -16,9 +16,13 @@ steps:
       path: $(Pipeline.Workspace)/secondlook-cache
   - bash: |
       set -e
+      # A variable that is not set arrives as its own name, in a dollar sign and brackets.
+      for name in $(compgen -e); do [ "${!name}" != "\$($name)" ] || unset "$name"; done
       mkdir -p "$SECONDLOOK_CACHE_DIR"
+      # npm writes the source's password into its cache and logs, so they go when the job ends.
       tool=$(mktemp -d)
-      (cd "$tool" && npm install --prefix . --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?}")
+      trap 'rm -rf "$tool"' EXIT
+      (cd "$tool" && npm install --prefix . --cache .npm --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?unset or withheld}")
       "$tool/node_modules/.bin/secondlook" review
     displayName: Secondlook
     condition: eq(variables['Build.Reason'], 'PullRequest')
@@ -30,3 +34,9 @@ steps:
       SECONDLOOK_CACHE_DIR: $(Pipeline.Workspace)/secondlook-cache
       SYSTEM_ACCESSTOKEN: $(System.AccessToken)
       ANTHROPIC_API_KEY: $(ANTHROPIC_API_KEY)
+      # Optional: what is not set is ignored. Any other secret that Secondlook should see needs a line here too.
+      ANTHROPIC_BASE_URL: $(ANTHROPIC_BASE_URL)
+      ANTHROPIC_AUTH_TOKEN: $(ANTHROPIC_AUTH_TOKEN)
+      ANTHROPIC_CUSTOM_HEADERS: $(ANTHROPIC_CUSTOM_HEADERS)
+      JIRA_EMAIL: $(JIRA_EMAIL)
+      JIRA_TOKEN: $(JIRA_TOKEN)

@@ -1,4 +1,4 @@
-# Needs the repository variables SECONDLOOK_SOURCE, BITBUCKET_TOKEN (secured) and the model's key (secured).
+# Needs the repository variables SECONDLOOK_SOURCE, BITBUCKET_TOKEN and the model's key, all secured.
 # Put the step at the end of your own pull-request pipelines: one that holds nothing else counts as a successful build.
 definitions:
   caches:
@@ -16,5 +16,5 @@ pipelines:
           script:
             # - export SECONDLOOK_MODEL=''
             # - export SECONDLOOK_LANGUAGE=''
-            - tool=$(mktemp -d) && (cd "$tool" && npm install --prefix . --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?}")
+            - tool=$(mktemp -d) && (cd "$tool" && npm install --prefix . --cache .npm --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?unset or withheld}")
             - $tool/node_modules/.bin/secondlook review

@@ -22,7 +22,9 @@ secondlook:
   script:
     # GitLab caches only inside the checkout, so drop whatever the branch itself has put there.
     - git -c safe.directory="$PWD" ls-files -z .secondlook-cache | xargs -0 rm -rf --
-    - tool=$(mktemp -d) && (cd "$tool" && npm install --prefix . --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?}")
+    # npm writes the source's password into its cache and logs, so they go when the job ends.
+    - tool=$(mktemp -d) && trap 'rm -rf "$tool"' EXIT
+    - (cd "$tool" && npm install --prefix . --cache .npm --allow-git=root --allow-remote=root --no-audit --no-fund "${SECONDLOOK_SOURCE:?unset or withheld}")
     - $tool/node_modules/.bin/secondlook review --format codequality --output gl-code-quality-report.json
   cache: { key: secondlook, paths: [.secondlook-cache], when: always }
   artifacts: { when: always, reports: { codequality: gl-code-quality-report.json } }

@@ -66,6 +66,17 @@ test("a fork's merged-results pipeline names the parent's merge request and its 
   });
 });
 
+test.each(['labeled', 'unlabeled', 'label_updated'])(
+  "when an app's %s event starts the job, the pull request's author must be one who may spend",
+  async (action) => {
+    const sender = { id: 1, login: 'labeler[bot]', type: 'Bot' };
+    const by = (user: object) =>
+      subject(actionsJob(GITHUB, 'pull_request', { action, sender, pull_request: { number: 7, user } }));
+    expect(await by({ id: 2, login: 'outsider' })).toMatchObject({ outsider: { starter: { user: { id: '2' } } } });
+    expect(await by(sender)).toMatchObject({ outsider: null });
+  },
+);
+
 test('a job that is about no pull request reviews its branch or is skipped with the reason', async () => {
   expect(await detectJob({ CI: 'true' })).toBeNull();
   expect(await subject(branchPipeline(''))).toBeNull();

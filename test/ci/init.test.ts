@@ -112,6 +112,45 @@ test('the job that projects include differs from the copied one only in where th
   expect({ ...included, image: copied.image, script: copied.script }).toEqual(copied);
 });
 
+test('the component, with its defaults, is the copied job and three inputs that reach it only as variables', () => {
+  const text = readFileSync('templates/review.yml', 'utf8');
+  const { inputs } = parseAllDocuments(text)[0].toJS().spec;
+  const { variables, script, ...job } = yaml(
+    text.replace(/\$\[\[ inputs\.(\w+) \]\]/g, (_, name) => `'${inputs[name].default}'`),
+  ).secondlook;
+  const { INPUT_SOURCE, INPUT_MODEL, INPUT_LANGUAGE, ...shared } = variables;
+  expect({ ...job, variables: shared, script: script.slice(3) }).toEqual(yaml(readTemplate('gitlab.yml')).secondlook);
+  expect(yaml(text).secondlook.script.join()).not.toContain('$[[');
+});
+
+test.each(['github', 'gitea', 'azure', 'bitbucket-dc'] as const)(
+  "on %s the job is given the gateway's variables of the chosen providers, and no token from a plain variable",
+  async (kind) => {
+    const jobFor = async (model: string) => {
+      const { init, read } = project();
+      return read((await init(kind, model)).done[0].replace('Wrote ', ''));
+    };
+    const both = await jobFor('openai:m,anthropic:m,codex');
+    expect([...new Set(both.match(/(ANTHROPIC|OPENAI)_\w+/g))].sort()).toEqual([
+      'ANTHROPIC_API_KEY',
+      'ANTHROPIC_AUTH_TOKEN',
+      'ANTHROPIC_BASE_URL',
+      'ANTHROPIC_CUSTOM_HEADERS',
+      'OPENAI_API_KEY',
+      'OPENAI_BASE_URL',
+      'OPENAI_CUSTOM_HEADERS',
+    ]);
+    expect(both).toContain('JIRA_TOKEN');
+    expect(both.match(/^\W+OPENAI_BASE_URL/gm)).toHaveLength(1);
+    expect(both).not.toMatch(/vars\.\w+_(KEY|TOKEN|HEADERS)/);
+    expect(await jobFor('ollama:m')).not.toContain('ANTHROPIC');
+  },
+);
+
+test.each(FORGE_KINDS)('on %s, init recommends a tarball and says how a private one is reached', async (kind) => {
+  expect((await project().init(kind)).steps).toContainEqual(expect.stringMatching(/npm pack.*USER:TOKEN@/));
+});
+
 test.each([
   ['a: { tags: [docker] }\n.base: { tags: [docker] }\n.mid: { extends: .base }\nb: { extends: [.mid] }\n', ['docker']],
   ['test: { script: [make] }\ndeploy: { tags: [production] }\n', undefined],
@@ -264,7 +303,13 @@ test("init --yes leaves the operator's language and model in force, and passes o
   await runCli(['init', '--yes', '--forge', 'github'], options);
   const workflow = yaml(readFileSync(join(repository.path, '.github/workflows/secondlook.yml'), 'utf8'));
   const variables = Object.keys(workflow.jobs.secondlook.steps.at(-1).env);
-  expect(variables).toEqual(['SECONDLOOK_SOURCE', 'GITHUB_TOKEN', 'OPENAI_API_KEY']);
+  expect(variables.filter((name) => !name.includes('JIRA'))).toEqual([
+    'SECONDLOOK_SOURCE',
+    'GITHUB_TOKEN',
+    'OPENAI_API_KEY',
+    'OPENAI_BASE_URL',
+    'OPENAI_CUSTOM_HEADERS',
+  ]);
   const { stdout } = await runCli(['review', '--model', 'none', '--format', 'json'], options);
   expect(JSON.parse(stdout).language).toBe('ja');
 });

@@ -47,12 +47,23 @@ const GITLAB_SIDE_FILE: JobFile = {
   ],
 };
 
+/** A git URL works too, but every job then builds Secondlook before it can review. */
+function sourceStep(place: string, ifPrivate: string): string {
+  return `Pack Secondlook once, so that no job has to build it: run "npm ci && npm pack" in its folder, upload the tarball to ${place}, and use its URL as SECONDLOOK_SOURCE. If it is private, write https://USER:TOKEN@HOST/PATH, with a token that can only read it, and ${ifPrivate}.`;
+}
+
+const ANY_SERVER = 'a web server that the job can reach';
+
 export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
   gitlab: {
     ...GITLAB_FILE,
     whenMissing: { 'auto-devops': { ...GITLAB_FILE, start: AUTO_DEVOPS }, none: GITLAB_FILE, other: GITLAB_SIDE_FILE },
     variablesPage: 'Settings > CI/CD > Variables (masked, not protected)',
     tokenName: 'GITLAB_TOKEN',
+    steps: [
+      'On GitLab.com, project and group tokens need Premium. Without it, use the personal token of an account made for Secondlook.',
+      sourceStep("a project's generic package registry", 'mask the variable'),
+    ],
   },
   github: {
     template: 'github.yml',
@@ -60,8 +71,9 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
     variablesPage: 'Settings > Secrets and variables > Actions (SECONDLOOK_SOURCE as a variable, the rest as secrets)',
     tokenName: null,
     steps: [
-      'Create no token: the workflow gives its own GITHUB_TOKEN "contents: read" and "pull-requests: write".',
-      "If you take pull requests from forks, write SECONDLOOK_SOURCE's URL into the workflow: their jobs get no variables.",
+      'Create no token: the workflow gives its own GITHUB_TOKEN the permissions that it needs.',
+      sourceStep(`a public repository's release or ${ANY_SERVER}`, 'store it as a secret, since logs show variables'),
+      "If you take pull requests from forks, write a public SECONDLOOK_SOURCE's URL into the workflow: their jobs get no variables.",
     ],
   },
   gitea: {
@@ -75,6 +87,9 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
     newPlace: '.gitea/workflows/secondlook.yml',
     variablesPage: 'Settings > Actions (SECONDLOOK_SOURCE as a variable, the rest as secrets)',
     tokenName: 'SECONDLOOK_TOKEN',
+    steps: [
+      sourceStep("the server's generic package registry", "store it as a secret, since a fork's job gets variables"),
+    ],
   },
   azure: {
     template: 'azure.yml',
@@ -84,6 +99,7 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
     steps: [
       'Create no token: the job uses System.AccessToken. In Project settings > Repositories > Security, allow the Build Service "Contribute to pull requests".',
       'Create a pipeline from the new file, and add it to the target branch as an optional Build validation policy.',
+      sourceStep(ANY_SERVER, 'make the variable secret'),
     ],
   },
   bitbucket: {
@@ -92,6 +108,7 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
     addTo: addToBitbucket,
     variablesPage: 'Repository settings > Repository variables (keys and the token secured)',
     tokenName: 'BITBUCKET_TOKEN',
+    steps: [sourceStep(ANY_SERVER, 'secure the variable')],
   },
   'bitbucket-dc': {
     template: 'Jenkinsfile',
@@ -100,6 +117,7 @@ export const RECIPES: Readonly<Record<ForgeKind, Recipe>> = {
     tokenName: 'BITBUCKET_TOKEN',
     steps: [
       'Create a multibranch job that builds pull requests with the new file as its script path. Give it the behaviour "Skip build status notifications" (a plugin), or it counts as a successful build in merge checks.',
+      sourceStep(ANY_SERVER, 'store it as a credential and uncomment its line in the file'),
     ],
   },
 };
@@ -113,18 +131,34 @@ interface JobChoices {
   readonly modelVariables: readonly string[];
 }
 
+/** By a provider's key, the variables that lead it through a gateway. They go together, or its token would go astray. */
+const GATEWAY_VARIABLES: Readonly<Record<string, readonly string[]>> = {
+  ANTHROPIC_API_KEY: ['ANTHROPIC_BASE_URL', 'ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_CUSTOM_HEADERS'],
+  OPENAI_API_KEY: ['OPENAI_BASE_URL', 'OPENAI_CUSTOM_HEADERS'],
+  CODEX_API_KEY: ['OPENAI_BASE_URL', 'OPENAI_CUSTOM_HEADERS'],
+  GEMINI_API_KEY: ['GOOGLE_GEMINI_BASE_URL'],
+  SECONDLOOK_API_KEY: ['SECONDLOOK_CUSTOM_HEADERS'],
+};
+
+/** Secrets whose names a cloud's sign-in action exports too. An unset secret must not blank what that step has set. */
+const EXPORTED_BY_SIGN_IN = /secrets\.(AWS_REGION|GOOGLE_CLOUD_PROJECT|GOOGLE_APPLICATION_CREDENTIALS)\b/g;
+
 export function readTemplate(name: string): string {
   return readFileSync(packageFile(`templates/ci/${name}`), 'utf8');
 }
 
-/** Puts the user's choices into a template, which works as it stands with Anthropic's key as the example. */
+/** Puts the user's choices into a template, which works as it stands with Anthropic's variables as the example. */
 export function fillTemplate(name: string, { model, language, modelVariables }: JobChoices): string {
   const chosen: Readonly<Record<string, string | null>> = { MODEL: model, LANGUAGE: language };
+  const optional = [...new Set(modelVariables.flatMap((variable) => GATEWAY_VARIABLES[variable] ?? []))];
+  const like = (line: string, variable: string): string => line.replaceAll(/ANTHROPIC_\w+/g, variable);
   return readTemplate(name)
     .replace(/# (.*SECONDLOOK_(MODEL|LANGUAGE)(?:: |=))''/g, (example, start, setting) =>
       chosen[setting] ? `${start}'${chosen[setting]}'` : example,
     )
-    .replace(/^ +ANTHROPIC_API_KEY.*\n/m, (line) =>
-      modelVariables.map((variable) => line.replaceAll('ANTHROPIC_API_KEY', variable)).join(''),
-    );
+    .replace(/^(.*ANTHROPIC_BASE_URL.*\n)(.*\n).*ANTHROPIC_CUSTOM_HEADERS.*\n/m, (_lines, address, secret) =>
+      optional.map((variable) => like(variable.endsWith('_URL') ? address : secret, variable)).join(''),
+    )
+    .replace(/^ +ANTHROPIC_API_KEY.*\n/m, (line) => modelVariables.map((variable) => like(line, variable)).join(''))
+    .replace(EXPORTED_BY_SIGN_IN, '$& || env.$1');
 }

@@ -110,9 +110,12 @@ function commenter({ sender, comment, review }: EventPayload): Starter {
  * its own branches, whose job gets the secrets. A push shows the right to write, an app acts only where it was
  * installed, and a fork's job has no secrets unless the workflow asks for them with `pull_request_target`.
  */
-function opener({ action, sender, repository }: EventPayload, isRestricted: boolean): Starter | undefined {
+function opener(payload: EventPayload, isRestricted: boolean): Starter | undefined {
+  const { action, sender, repository, pull_request: pull } = payload;
   if (isRestricted || repository?.private || action?.startsWith('synchronize')) return undefined;
-  return sender && sender.type !== 'Bot' ? { user: toUser(sender), isLikelyMember: true } : undefined;
+  // A label vouches for nobody: apps label every stranger's pull request, and people who only triage label a member's.
+  const user = action?.includes('label') ? (pull?.user ?? sender) : sender;
+  return user && user.type !== 'Bot' ? { user: toUser(user), isLikelyMember: true } : undefined;
 }
 
 function toUser(user: z.output<typeof account> | null | undefined): User | null {
