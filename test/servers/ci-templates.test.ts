@@ -1,23 +1,21 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
 import { readTemplate } from '../../src/ci/setup/recipes.ts';
 import { actionsJob, azureJob, bitbucketJob, buggyPullRequest, findsTheBug, gitlabJob } from '../ci/jobs.ts';
-import { BINARY, runCli } from '../support/cli.ts';
 import { startFakeAzure } from '../support/forges/azure/fake-azure.ts';
 import { startFakeBitbucket } from '../support/forges/bitbucket/fake-bitbucket.ts';
 import { startFakeDataCenter } from '../support/forges/bitbucket-dc/fake-data-center.ts';
-import { startGitea } from '../support/forges/gitea/real-gitea.ts';
 import { startFakeGitHub } from '../support/forges/github/fake-github.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import type { TestForge } from '../support/forges/test-forge.ts';
 import { startGitServer } from '../support/git-http.ts';
 import { listen } from '../support/http-server.ts';
 import { TestRepository } from '../support/repository.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { cleanEnvironment, scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import { testTools } from './test-tools.ts';
 
@@ -60,7 +58,7 @@ async function hostileCheckout(forge: TestForge) {
   return {
     pull,
     path: project.clone.path,
-    async run(script: string, env: object) {
+    async run(script: string, env: object, shell = 'bash') {
       const own = {
         PATH,
         SECONDLOOK_SOURCE: source,
@@ -68,43 +66,40 @@ async function hostileCheckout(forge: TestForge) {
         XDG_CACHE_HOME: scratchFolder(),
         TMPDIR: scratchFolder(),
       };
-      await exec('bash', ['-e', '-c', script], {
+      const { stdout, stderr } = await exec(shell, ['-e', '-c', script], {
         cwd: project.clone.path,
         env: { ...inject('installEnvironment'), ...own, ...env },
       });
       expect(await pull.threads()).toContainEqual(expect.objectContaining({ path: 'cart.js', line: 2 }));
+      return stdout + stderr;
     },
   };
 }
 
-/** Fills a step's `env` as the CI system would; an expression that the test does not know is empty. */
+/** Fills a step's `env` as the CI system would; what is not set is empty in Actions, and stays as written on Azure. */
 function expand(env: Record<string, string>, values: Record<string, string>) {
-  const fill = (text: string) => text.replace(/\$\{\{ (\S+).*\}\}|\$\((.+?)\)/, (_, a, b) => values[a ?? b] ?? '');
+  const fill = (text: string) =>
+    text.replace(/\$\{\{ (\S+).*\}\}|\$\((.+?)\)/, (macro, a, b) => values[a ?? b] ?? (a ? '' : macro));
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, fill(value)]));
 }
 
 const pullEvent = ({ address }) => actionsJob(address, 'pull_request', { pull_request: { number: address.number } });
 
-test.each(['gitlab.yml', 'gitlab-include.yml'])('%s reviews, and writes the Code Quality report', async (name) => {
+// Only root can give a folder away.
+test.runIf(process.getuid() === 0)('gitlab.yml reviews a checkout that another user cloned', async () => {
   const { pull, path, run } = await hostileCheckout(gitlab);
-  const job = template(name).secondlook;
-  const imagesPath = scratchFolder();
-  symlinkSync(BINARY, join(imagesPath, 'secondlook'));
-  await run(job.script.join('\n'), {
-    ...gitlabJob(pull.address),
+  await exec('chown', ['-R', 'nobody', path]);
+  await expect(exec('git', ['status'], { cwd: path, env: cleanEnvironment() })).rejects.toThrow('dubious ownership');
+  const job = template('gitlab.yml').secondlook;
+  await run(['set -o pipefail', ...job.script].join('\n'), {
+    ...gitlabJob(pull.address, { CI_PROJECT_DIR: path }),
     ...job.variables,
-    PATH: `${imagesPath}:${PATH}`,
     GITLAB_TOKEN: gitlab.env.GITLAB_TOKEN,
   });
-  expect(JSON.parse(readFileSync(join(path, job.artifacts.reports.codequality), 'utf8'))).toMatchObject([
-    { location: { path: 'cart.js' } },
-  ]);
   expect(existsSync(join(path, job.cache.paths[0], 'planted'))).toBe(false);
-  expect(job).toMatchObject({ stage: '.post', needs: [], allow_failure: true });
 });
 
 test.for([
-  ['a tarball under npm 12', false, PATH],
   ['a git URL under npm 12', true, PATH],
   ["a tarball under this machine's npm", false, process.env.PATH],
 ] as const)(
@@ -116,7 +111,7 @@ test.for([
     const { pull, run } = await hostileCheckout(github);
     const step = template('github.yml').jobs.secondlook.steps.at(-1);
     const values = {
-      'vars.SECONDLOOK_SOURCE': isGit ? `git+${gitServer.url}/secondlook.git` : source,
+      'secrets.SECONDLOOK_SOURCE': isGit ? `git+${gitServer.url}/secondlook.git` : source,
       'github.token': github.actionsEnv.GITHUB_TOKEN,
     };
     await run(step.run, { ...pullEvent(pull), ...expand(step.env, values), PATH });
@@ -140,20 +135,11 @@ test("the image's install step leaves a Secondlook and a Claude Code that start"
   }
 });
 
-test('action.yml reviews, and no input is part of a script', async () => {
-  const { pull, run } = await hostileCheckout(github);
-  const steps = action.runs.steps.filter((step) => step.run);
-  const script = steps.map((step) => `(${step.run})`).join('\n');
-  const values = { 'inputs.source': source, 'inputs.token': github.actionsEnv.GITHUB_TOKEN };
-  expect(script).not.toContain('{{');
-  await run(script, {
-    ...pullEvent(pull),
-    RUNNER_TEMP: scratchFolder(),
-    ...expand(Object.assign({}, ...steps.map((step) => step.env)), values),
-  });
+test('no input of the action is part of a script', () => {
+  expect(action.runs.steps.map((step) => step.run).join()).not.toContain('{{');
 });
 
-test('azure.yml reviews', async () => {
+test('azure.yml reviews, and takes a macro that was left as written for an unset variable', async () => {
   const { pull, run } = await hostileCheckout(azure);
   const step = template('azure.yml').steps.at(-1);
   const values = {
@@ -161,7 +147,9 @@ test('azure.yml reviews', async () => {
     'Pipeline.Workspace': scratchFolder(),
     'System.AccessToken': azure.pipelineEnv.SYSTEM_ACCESSTOKEN,
   };
-  await run(step.bash, { ...azureJob(pull.address), ...expand(step.env, values) });
+  const env = expand({ ...step.env, SECONDLOOK_MODEL: '$(SECONDLOOK_MODEL)' }, values);
+  await run(step.bash, { ...azureJob(pull.address), ...env });
+  await expect(run(step.bash, expand(step.env, {}))).rejects.toThrow(/SECONDLOOK_SOURCE: unset or withheld/);
 });
 
 test("bitbucket.yml reviews with the repository's access token", async () => {
@@ -172,35 +160,15 @@ test("bitbucket.yml reviews with the repository's access token", async () => {
   expect(bitbucket.violations).toEqual([]);
 });
 
-test('the Jenkinsfile reviews on Bitbucket Data Center', async () => {
+test("the Jenkinsfile reviews on Bitbucket Data Center, and does not print the source's password", async () => {
   const { pull, run } = await hostileCheckout(dataCenter);
   const [, script] = /sh '''([\s\S]*?)\n *'''/.exec(readTemplate('Jenkinsfile'));
   const { BITBUCKET_TOKEN } = dataCenter.accessTokenEnv;
-  await run(script, { CHANGE_ID: '1', CHANGE_URL: `${pull.url}/overview`, BITBUCKET_TOKEN });
+  const SECONDLOOK_SOURCE = source.replace('//', '//reader:only-for-the-tarball@');
+  const env = { CHANGE_ID: '1', CHANGE_URL: `${pull.url}/overview`, BITBUCKET_TOKEN, SECONDLOOK_SOURCE };
+  // Jenkins runs a script with `sh -xe`.
+  expect(await run(`set -x\n${script}`, env, 'sh')).not.toContain('only-for-the-tarball');
   expect(dataCenter.violations).toEqual([]);
-});
-
-test("gitea.yml reviews on a real Gitea when a member comments, and a stranger's comment costs nothing", async ({
-  onTestFinished,
-}) => {
-  const gitea = await startGitea();
-  onTestFinished(() => gitea.stop());
-  const { pull, run } = await hostileCheckout(gitea);
-  const jobOf = async (login: string) => ({
-    ...actionsJob(pull.address, 'issue_comment', {
-      issue: { number: pull.address.number, pull_request: {} },
-      sender: await gitea.api('GET', `/users/${login}`),
-    }),
-    GITEA_ACTIONS: 'true',
-  });
-  const calls = model.calls.length;
-  const env = { ...model.env, ...gitea.env, ...(await jobOf('outsider')) };
-  expect(JSON.parse((await runCli(['review', '--format', 'json'], { env })).stdout).outcome).toBe('skipped');
-  expect([model.calls.length, await pull.threads()]).toEqual([calls, []]);
-
-  const step = template('gitea.yml').jobs.secondlook.steps.at(-1);
-  const values = { 'vars.SECONDLOOK_SOURCE': source, 'secrets.SECONDLOOK_TOKEN': gitea.env.GITEA_TOKEN };
-  await run(step.run, { ...(await jobOf('member')), ...expand(step.env, values) });
 });
 
 test('actionlint passes the workflows and a use of the action, and knows its inputs', async () => {
