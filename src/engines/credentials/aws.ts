@@ -4,12 +4,13 @@ import { FetchHttpHandler } from '@smithy/fetch-http-handler';
 import { errorMessage } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { givenValue } from '../engine-config.ts';
-import { asSentence, type Grant, type SignInRequest } from './protocol.ts';
+import { asSentence, type Grant, Outage, type SignInRequest } from './protocol.ts';
 
 /** Outside AWS the metadata address may swallow requests, so this much is waited twice for nothing. */
 const METADATA_TIMEOUT_MS = 2000;
 const NONE_FOUND = /from any providers/;
 const SSO_ENDED = /aws sso login|Session token not found/;
+const CONTAINER_DOWN = /responded with status: (429|5)|ECONN|UNREACH|Timeout|socket hang up/;
 const PROGRAM_FAILED = /Command failed|credential_process returned/;
 
 /** The fix for each failure, by the library's words; the first match counts. */
@@ -56,7 +57,7 @@ export async function signIn({ env }: SignInRequest): Promise<Grant> {
   if (passedOver.some((words) => PROGRAM_FAILED.test(words))) {
     throw new Error("The profile's credential_process failed. Run it by hand, and name its variables with --pass-env.");
   }
-  if (!credentials) throw new Error(whyNone(env));
+  if (!credentials) throw whyNone(env, passedOver);
   const { accessKeyId, secretAccessKey: secret, sessionToken, expiration } = credentials;
   const expiresAt = expiration?.getTime() ?? null;
   return { accessKeyId, secret, sessionToken: sessionToken || undefined, expiresAt, region };
@@ -69,15 +70,16 @@ function explained(error: unknown): string {
   return `${asSentence(words)} ${FIXES.find(([pattern]) => pattern.test(words))?.[1] ?? ANY_FIX}`;
 }
 
-function whyNone(env: Environment): string {
-  if (
-    givenValue(env, 'AWS_CONTAINER_CREDENTIALS_FULL_URI') ||
-    givenValue(env, 'AWS_CONTAINER_CREDENTIALS_RELATIVE_URI')
-  ) {
-    return "The container's credentials could not be read. Check the role of the task or the pod.";
+function whyNone(env: Environment, passedOver: readonly string[]): Error {
+  if (['FULL', 'RELATIVE'].some((kind) => givenValue(env, `AWS_CONTAINER_CREDENTIALS_${kind}_URI`))) {
+    return passedOver.some((words) => CONTAINER_DOWN.test(words))
+      ? new Outage("The container's credential service does not answer. Try again later, or check its agent.")
+      : new Error("The container's credentials could not be read. Check the role of the task or the pod.");
   }
   if (givenValue(env, 'AWS_ROLE_ARN') || givenValue(env, 'AWS_WEB_IDENTITY_TOKEN_FILE')) {
-    return 'Half of a web identity is set. Set both AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE.';
+    return new Error('Half of a web identity is set. Set both AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE.');
   }
-  return 'No credentials were found. Set AWS_BEARER_TOKEN_BEDROCK, AWS_ACCESS_KEY_ID or AWS_PROFILE, or give the job or machine a role.';
+  return new Error(
+    'No credentials were found. Set AWS_BEARER_TOKEN_BEDROCK, AWS_ACCESS_KEY_ID or AWS_PROFILE, or give the job or machine a role.',
+  );
 }

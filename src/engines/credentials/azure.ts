@@ -60,6 +60,9 @@ function explained(error: unknown, env: Environment, proof: string | undefined):
   if (refusal) return `${asSentence(refusal)} ${FIXES.find(([pattern]) => pattern.test(refusal))?.[1] ?? ANY_FIX}`;
   if (proof && /ENOENT|No content on the file/.test(all))
     return `${proof} names no file, or an empty one. Write it first.`;
+  if (/Invalid value for AZURE_TOKEN_CREDENTIALS/.test(all)) {
+    return 'AZURE_TOKEN_CREDENTIALS names no source. Write prod, dev or one such as AzureCliCredential.';
+  }
   if (!(error instanceof AggregateAuthenticationError)) return `${asSentence(all)} ${ANY_FIX}`;
   if (/Please run 'az login'/.test(all)) return 'The Azure CLI has no current login. Run "az login".';
   if (givenValue(env, 'AZURE_CLIENT_ID') && /Identity not found/i.test(all)) {

@@ -2,7 +2,7 @@
 // programs of their own, so they get a process to themselves, which ends with its one answer.
 import { json } from 'node:stream/consumers';
 import { errorMessage } from '../../core/errors.ts';
-import { type Cloud, Grant, SignInRequest, type SignInResult } from './protocol.ts';
+import { type Cloud, Grant, Outage, SignInRequest, type SignInResult } from './protocol.ts';
 import { openTokenNetwork } from './token-network.ts';
 
 const TIME_LIMIT_SECONDS = 30;
@@ -24,7 +24,7 @@ async function answer(): Promise<SignInResult> {
   });
   const result = signIn(request).then(
     checked,
-    (error: unknown) => network.fault() ?? { failure: errorMessage(error), isOutage: false },
+    (error: unknown) => network.fault() ?? { failure: errorMessage(error), isOutage: error instanceof Outage },
   );
   return Promise.race([result, timeLimit]);
 }

@@ -42,6 +42,9 @@ export const SignInResult = z.union([
 ]);
 export type SignInResult = z.infer<typeof SignInResult>;
 
+/** A failure to sign in that may pass by itself. */
+export class Outage extends Error {}
+
 /** A library's words as one short sentence, which leaves room for the fix. */
 export function asSentence(words: string): string {
   const line = words.replace(/\s+/g, ' ').replace(/^(\w*Error: )+|[.\s]+$/gi, '');

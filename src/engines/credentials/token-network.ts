@@ -5,6 +5,8 @@ import type { SignInRequest, SignInResult } from './protocol.ts';
 const METADATA_HOST = /^(169\.254\.\d+\.\d+|\[fd00:ec2::\w+\]|metadata\.google\.internal\.?)$/;
 /** These mark a request to a metadata service at any other address, such as App Service's. */
 const METADATA_HEADERS = ['metadata-flavor', 'metadata', 'x-identity-header', 'secret'];
+/** Google's and Azure's libraries try these on any machine, so no answer only means that it is outside their cloud. */
+const MAY_BE_ABSENT = /^\/(computeMetadata\/v1\/instance|metadata\/identity\/oauth2\/token)\/?$/;
 
 /** The way out of the sign-in process. It watches the requests, since the libraries' errors hide what became of them. */
 export interface TokenNetwork {
@@ -40,8 +42,7 @@ export async function openTokenNetwork({ env, cwd, caFile }: SignInRequest): Pro
       else if (!isMetadata || response.ok) fault = null;
       return response;
     } catch (error) {
-      // Outside its cloud, a metadata service is simply not there.
-      if (!isMetadata) fault = unreachable(url.origin, error);
+      if (!MAY_BE_ABSENT.test(url.pathname)) fault = unreachable(url.origin, error, isMetadata);
       throw error;
     } finally {
       awaited = null;
@@ -50,11 +51,12 @@ export async function openTokenNetwork({ env, cwd, caFile }: SignInRequest): Pro
   return { fetch, fault: () => fault, awaited: () => awaited };
 }
 
-function unreachable(origin: string, error: unknown): SignInResult {
+function unreachable(origin: string, error: unknown, isMetadata: boolean): SignInResult {
   let root = error;
   while (root instanceof Error && root.cause instanceof Error) root = root.cause;
   const cause = errorMessage(root instanceof AggregateError ? root.errors[0] : root);
   const isCertificate = /certificate|CERT_/i.test(cause);
-  const fix = isCertificate ? 'Name your certificate authority with --ca-file.' : 'Check HTTPS_PROXY and NO_PROXY.';
+  const usualFix = isMetadata ? 'Try again later.' : 'Check HTTPS_PROXY and NO_PROXY.';
+  const fix = isCertificate ? 'Name your certificate authority with --ca-file.' : usualFix;
   return { failure: `${origin} could not be reached (${cause}). ${fix}`, isOutage: !isCertificate };
 }

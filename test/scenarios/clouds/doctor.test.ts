@@ -243,6 +243,7 @@ describe('azure', () => {
 
   test.each([
     ['no credentials', () => ({}), /No credentials were found\. Set AZURE_OPENAI_API_KEY/],
+    ['an unknown source', () => ({ AZURE_TOKEN_CREDENTIALS: 'cli' }), /names no source\. Write prod/],
     [
       'a wrong secret',
       () => ({ ...APPLICATION, AZURE_CLIENT_SECRET: 'other' }),

@@ -197,3 +197,35 @@ describe.each([
     expect([route.cloud.tokenService.requests, route.cloud.metadata.requests]).toEqual([[], []]);
   });
 });
+
+describe('a metadata service that drops its connections', () => {
+  const dropping = async () => (await serve(() => (outgoing) => outgoing.destroy())).url;
+
+  // The service gives up a job whose set-up is wrong, and repeats one that met an outage.
+  test.each([
+    ['a container', bedrockRoute, (url) => ({ AWS_CONTAINER_CREDENTIALS_FULL_URI: url })],
+    ['Cloud Run', vertexRoute, (url) => ({ METADATA_SERVER_DETECTION: '', K_SERVICE: 'a', GCE_METADATA_HOST: url })],
+    [
+      'App Service',
+      azureRoute,
+      (url) => ({ AZURE_TOKEN_CREDENTIALS: 'prod', IDENTITY_ENDPOINT: url, IDENTITY_HEADER: 'a' }),
+    ],
+  ])('is an outage in %s, which is known to have one', async (_, connectRoute, env) => {
+    const route = await connectRoute();
+    const url = await dropping();
+    skip(0);
+    const { ask } = await route.open(env(url));
+    await expect(ask()).rejects.toMatchObject({
+      failure: 'unavailable',
+      message: expect.stringContaining('Try again'),
+    });
+  });
+
+  test.each([
+    ['AWS', bedrockRoute, (url) => ({ AWS_EC2_METADATA_DISABLED: 'false', AWS_EC2_METADATA_SERVICE_ENDPOINT: url })],
+    ['Google', vertexRoute, (url) => ({ METADATA_SERVER_DETECTION: 'ping-only', GCE_METADATA_HOST: url })],
+    ['Azure', azureRoute, (url) => ({ AZURE_TOKEN_CREDENTIALS: 'prod', AZURE_POD_IDENTITY_AUTHORITY_HOST: url })],
+  ])('means no credentials on a machine that may be outside %s', async (_, connectRoute, env) => {
+    await expect((await connectRoute()).open(env(await dropping()))).rejects.toThrow('No credentials were found');
+  });
+});
