@@ -1,5 +1,6 @@
-import { realpath } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { mkdir, mkdtemp, realpath, rmdir } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { detectJob } from '../ci/detect-job.ts';
 import { knownForge } from '../ci/locate-in-job.ts';
@@ -11,7 +12,9 @@ import { loadPrompt } from '../core/package-files.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { answerFormat } from '../engines/answer-format.ts';
 import { createGateway } from '../engines/gateway.ts';
-import { chooseFinders, isNone } from '../engines/model-spec.ts';
+import { customHeaders } from '../engines/headers.ts';
+import { chooseFinders, isNone, parseModelSpec } from '../engines/model-spec.ts';
+import { type Route, watchRoute } from '../engines/route.ts';
 import { commentObstacle, type ForgeProject, type ProjectAddress } from '../forges/forge.ts';
 import { loadForge } from '../forges/registry.ts';
 import { findCheckout, remoteUrl } from '../git/checkout.ts';
@@ -39,6 +42,7 @@ export interface Diagnosis {
 /** Checks all that a review needs, and posts nothing. */
 export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
   yield* orFailure('Git', examineGit(run), run);
+  yield* orFailure('Folders', examineFolders(run), run);
   yield* orFailure('Settings', examineSettings(run, target.directory), run);
   yield* orFailure('Forge', examineForge(run, target), run);
   yield* orFailure('Model', examineModels(run), run);
@@ -51,6 +55,30 @@ async function* examineGit(run: Run): AsyncIterable<Diagnosis> {
     throw new UsageError(`Version ${version} is too old. Install git ${MIN_GIT_VERSION} or later.`);
   }
   yield { topic: 'Git', status: 'ok', text: `Version ${version}.` };
+}
+
+/** Reports only a folder that cannot be written, as in a container with a read-only root. */
+async function* examineFolders(run: Run): AsyncIterable<Diagnosis> {
+  const { cacheDir } = operatorSettings(run.layers);
+  const [temporary, cache] = await Promise.all([writeFault(tmpdir()), writeFault(cacheDir, { create: true })]);
+  if (temporary !== null) {
+    const text = `Cannot write to the temporary folder ${tmpdir()} (${temporary}). Set TMPDIR to another.`;
+    yield { topic: 'Folders', status: 'misconfigured', text };
+  }
+  if (cache !== null) {
+    const text = `Cannot write to ${cacheDir} (${cache}), so every run fetches all that it needs. Pass another --cache-dir.`;
+    yield { topic: 'Folders', status: 'warning', text };
+  }
+}
+
+async function writeFault(folder: string, { create = false } = {}): Promise<string | null> {
+  try {
+    if (create) await mkdir(folder, { recursive: true, mode: 0o700 });
+    await rmdir(await mkdtemp(join(folder, 'secondlook-')));
+    return null;
+  } catch (error) {
+    return errorMessage(error).replace(/,.*/s, '');
+  }
 }
 
 async function* examineSettings(run: Run, directory: string): AsyncIterable<Diagnosis> {
@@ -74,15 +102,16 @@ async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diag
   const definition = await loadForge(address.kind);
   const project = await definition.connect(address, run.network.fetch, run);
   const number = address.number ?? (await newestNumber(project));
-  // Only now has the forge shown that it is what it was taken for.
-  await rememberForge(run, address, target.directory);
   const where = `${address.project} on ${definition.displayName} (${address.baseUrl})`;
+  // A forge is remembered only once an answer has shown that it is what it was taken for.
   if (number === null) {
+    await rememberForge(run, address, target.directory);
     const text = `The token reads ${where}. Its right to comment shows only on a pull request: open one, and run this again.`;
     return yield { topic: 'Token', status: 'warning', text };
   }
   const forge = project.pullRequest(number);
   const access = await forge.access();
+  await rememberForge(run, address, target.directory);
   const { self, threadsBlockMerge } = access;
   const cannotComment = await commentObstacle(forge, access);
   yield { topic: 'Forge', status: 'ok', text: `${where}, tried on pull request ${number}.` };
@@ -159,23 +188,31 @@ async function* examineModels(run: Run): AsyncIterable<Diagnosis> {
 /** Asks one model, with no fallback and no cache, so that neither hides a fault. */
 async function* examineModel(run: Run, spec: string): AsyncIterable<Diagnosis> {
   const settings = { ...operatorSettings(run.layers), model: [spec], verifyModel: null, fallbackModel: null };
-  const gateway = await createGateway(run, settings, { cacheAnswers: false });
+  const watched = watchRoute(run.network, run.env);
+  const gateway = await createGateway({ ...run, network: watched.network }, settings, { cacheAnswers: false });
   try {
     for (const model of gateway.finders) {
       run.progress({ kind: 'step', text: `Asking ${model.name}` });
       const format = answerFormat(z.object({ reasoning: z.string().optional(), reply: z.string() }));
-      await gateway.ask({
-        task: 'answer',
-        phase: 'other',
-        model,
-        parts: [{ role: 'user', text: loadPrompt('doctor') }],
-        format,
-      });
-      yield { topic: 'Model', status: 'ok', text: `${model.name} answers.` };
+      const parts = [{ role: 'user', text: loadPrompt('doctor') }] as const;
+      const failure = await gateway.ask({ task: 'answer', phase: 'other', model, parts, format }).then(
+        () => null,
+        (error: unknown) => diagnose('Model', error, run),
+      );
+      const route = watched.route(customHeaders(parseModelSpec(spec).kind, settings, run.env));
+      if (failure)
+        yield route ? { ...failure, text: `${failure.text} The call carried ${route.credentials}.` } : failure;
+      else
+        yield { topic: 'Model', status: 'ok', text: `${model.name} answers.${route ? ` ${aboutRoute(route)}` : ''}` };
     }
   } finally {
     await gateway.close();
   }
+}
+
+function aboutRoute({ address, credentials, isStreamed }: Route): string {
+  const form = isStreamed ? 'and streams' : "but does not stream, so a gateway's time limit may cut a long call";
+  return `It is called at ${address} with ${credentials}, ${form}.`;
 }
 
 /** Turns an error into a diagnosis, so that it ends its own group of checks and no other. */
@@ -183,11 +220,16 @@ async function* orFailure(topic: string, checks: AsyncIterable<Diagnosis>, scope
   try {
     yield* checks;
   } catch (error) {
-    scope.signal.throwIfAborted();
-    const text = errorMessage(error);
-    if (error instanceof UsageError) yield { topic, status: 'misconfigured', text };
-    else yield { topic, status: 'unreachable', text: withAdvice(text) };
+    yield diagnose(topic, error, scope);
   }
+}
+
+function diagnose(topic: string, error: unknown, scope: RunScope): Diagnosis {
+  scope.signal.throwIfAborted();
+  const text = errorMessage(error);
+  return error instanceof UsageError
+    ? { topic, status: 'misconfigured', text }
+    : { topic, status: 'unreachable', text: withAdvice(text) };
 }
 
 /** Adds general advice, unless the message has a second sentence, which is its own fix. */
