@@ -11,11 +11,12 @@ x-secondlook: &secondlook
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
     SECONDLOOK_HOST: 0.0.0.0
     SECONDLOOK_PORT: "8080"
+  read_only: true
   depends_on:
     database:
       condition: service_healthy
   healthcheck:
-    test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/healthz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
+    test: [CMD, node, -e, "fetch('http://127.0.0.1:' + process.env.SECONDLOOK_PORT + '/healthz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
     start_period: 30s
   # Longer than --shutdown-grace, so that unfinished jobs are handed back.
   stop_grace_period: 40s

@@ -123,16 +123,13 @@ test("the jobs' npm is one that refuses a tarball's URL by default", async () =>
   await expect(exec('npm', ['install', '--prefix', '.', source], options)).rejects.toThrow('EALLOWREMOTE');
 });
 
-test("the image's install step leaves a Secondlook and a Claude Code that start", async () => {
+test("the image's optional install step leaves a Claude Code that starts", async () => {
   const prefix = scratchFolder();
-  const [, step] = /^RUN (set -e; packages=[\s\S]*?)\n\n/m.exec(readFileSync('Dockerfile', 'utf8'));
-  const script = step.replace('/tmp/secondlook.tgz', tarball).replaceAll('/tmp/npm', join(prefix, 'cache'));
+  const [, step] = /^ +(set -e; [\s\S]*?)\n\n/m.exec(readFileSync('Dockerfile', 'utf8'));
   const env = { ...inject('installEnvironment'), PATH, npm_config_prefix: prefix, AGENT_CLIS: 'claude-code' };
-  await exec('sh', ['-c', script], { cwd: prefix, env });
-  for (const name of ['secondlook', 'claude']) {
-    const { stdout } = await exec(join(prefix, 'bin', name), ['--version'], { env: { PATH, HOME: prefix } });
-    expect(stdout).toMatch(/^\d+\.\d+\.\d+/);
-  }
+  await exec('sh', ['-c', step.replaceAll('/tmp/', `${prefix}/`)], { cwd: prefix, env });
+  const { stdout } = await exec(join(prefix, 'bin/claude'), ['--version'], { env: { PATH, HOME: prefix } });
+  expect(stdout).toMatch(/^\d+\.\d+\.\d+/);
 });
 
 test('no input of the action is part of a script', () => {
