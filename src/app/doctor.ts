@@ -15,7 +15,16 @@ import { createGateway } from '../engines/gateway.ts';
 import { customHeaders } from '../engines/headers.ts';
 import { chooseFinders, isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { type Route, watchRoute } from '../engines/route.ts';
-import { commentObstacle, type ForgeProject, type ProjectAddress } from '../forges/forge.ts';
+import { onStatus } from '../forges/client.ts';
+import {
+  commentObstacle,
+  type Forge,
+  type ForgeProject,
+  type ProjectAddress,
+  type PullRequest,
+  type TicketReference,
+} from '../forges/forge.ts';
+import { openJira } from '../forges/jira.ts';
 import { loadForge } from '../forges/registry.ts';
 import { findCheckout, remoteUrl } from '../git/checkout.ts';
 import { folderSnapshot } from '../git/folder-snapshot.ts';
@@ -25,6 +34,8 @@ import { findProject, findPullRequest, isOnServer, rememberForge } from './find-
 import { targetBranchSettings } from './review-remote.ts';
 
 const MIN_GIT_VERSION = '2.32';
+const MAX_TICKETS_TRIED = 3;
+const FIRST_TICKET: TicketReference = { key: '#1', project: null, number: 1, closes: false };
 
 interface DoctorTarget {
   readonly url: string | undefined;
@@ -45,6 +56,7 @@ export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Di
   yield* orFailure('Folders', examineFolders(run), run);
   yield* orFailure('Settings', examineSettings(run, target.directory), run);
   yield* orFailure('Forge', examineForge(run, target), run);
+  yield* orFailure('Jira', examineJira(run), run);
   yield* orFailure('Model', examineModels(run), run);
 }
 
@@ -126,6 +138,39 @@ async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diag
     text: `Git fetches ${pullRequest.targetBranch}, and the settings there are valid.`,
   };
   yield { topic: 'Merges', ...aboutThreads(threadsBlockMerge, settings) };
+  yield* orWarning('Builds', examineBuilds(forge, pullRequest), run);
+  if (settings.tickets && access.capabilities.tickets)
+    yield* orWarning('Tickets', examineTickets(forge, pullRequest), run);
+  if (settings.tickets && settings.jiraUrl !== null && access.isPublic !== false && !settings.restrictedTickets) {
+    const text = `Anyone may be able to read ${address.project}, so its reviews read nothing from Jira. To allow it, pass --restricted-tickets.`;
+    yield { topic: 'Jira', status: 'warning', text };
+  }
+}
+
+async function* examineBuilds(forge: Forge, pullRequest: PullRequest): AsyncIterable<Diagnosis> {
+  await forge.failedChecks(pullRequest);
+  yield { topic: 'Builds', status: 'ok', text: 'The token reads which checks failed.' };
+}
+
+/** Tries the project's own tickets that the pull request names, and else its first, since no forge lists the right. */
+async function* examineTickets(forge: Forge, pullRequest: PullRequest): AsyncIterable<Diagnosis> {
+  const named = [...(await forge.linkedTickets(pullRequest)), ...forge.ticketsNamedIn(pullRequest.description)];
+  const own = named.filter(({ project }) => project === null).slice(0, MAX_TICKETS_TRIED);
+  for (const reference of [...own, FIRST_TICKET]) {
+    const ticket = await forge.ticket(reference).catch(onStatus([404, 410], null));
+    if (ticket) return yield { topic: 'Tickets', status: 'ok', text: `The token reads ${reference.key}.` };
+  }
+  const text = `Not checked: pull request ${pullRequest.number} names none that the token can see. Give the URL of one that closes a ticket.`;
+  yield { topic: 'Tickets', status: 'warning', text };
+}
+
+async function* examineJira(run: Run): AsyncIterable<Diagnosis> {
+  const settings = operatorSettings(run.layers);
+  const jira = settings.tickets ? openJira(settings, run.network.fetch, run) : null;
+  if (jira === null) return;
+  run.progress({ kind: 'step', text: 'Asking Jira' });
+  const text = `It shows ${settings.jiraProjects.join(', ')} to ${await jira.check()}.`;
+  yield { topic: 'Jira', status: 'ok', text };
 }
 
 async function findAddress(
@@ -221,6 +266,14 @@ async function* orFailure(topic: string, checks: AsyncIterable<Diagnosis>, scope
     yield* checks;
   } catch (error) {
     yield diagnose(topic, error, scope);
+  }
+}
+
+/** The same for what a review can do without. */
+async function* orWarning(topic: string, checks: AsyncIterable<Diagnosis>, scope: RunScope): AsyncIterable<Diagnosis> {
+  for await (const diagnosis of orFailure(topic, checks, scope)) {
+    const hasFailed = diagnosis.status !== 'ok' && diagnosis.status !== 'warning';
+    yield hasFailed ? { topic, status: 'warning', text: `Reviews go without them. ${diagnosis.text}` } : diagnosis;
   }
 }
 

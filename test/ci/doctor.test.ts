@@ -30,7 +30,7 @@ test('a sound set-up passes with one model call and no comment', async () => {
   project.state.threadsBlockMerge = true;
   const result = await doctor(project.url, gitlab.env);
   expect(result).toMatch(
-    /ok Git.*\nok Settings.*\nok Forge.*\nok Token: It comments as bot.\nok Code.*\nok Merges: Open threads block.*\nok Model.*$/,
+    /ok Git.*\nok Settings.*\nok Forge.*\nok Token: It comments as bot.\nok Code.*\nok Merges: Open threads block.*\nok Builds.*\nwarning Tickets: Not checked.*\nok Model.*$/,
   );
   expect([model.calls.length, await pull.threads()]).toEqual([1, []]);
 });
