@@ -44,8 +44,13 @@ const ERROR_TYPES: ReadonlyArray<readonly [RegExp, number]> = [
 ];
 const FILTERED = /"(content_filter|content_policy_violation|invalid_prompt|cyber_policy)"/; // Azure, OpenAI
 const WRONG_KEY = /API_KEY_INVALID|API key not valid/i;
-const WRONG_MODEL = /model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
-const RAISE_TIME_LIMIT = "Raise the gateway's time limit, let it pass streams on, or lower --reasoning-effort.";
+const WRONG_MODEL =
+  /invalid model name|not a valid model id|model identifier is invalid|on-demand throughput isn.t supported|location is not supported/i;
+const RAISE_TIME_LIMIT =
+  "That is a time-out. Raise the gateway's time limit, let it pass streams on, or lower --reasoning-effort.";
+const OVERLOADED = /overloaded|at capacity/i;
+const WHEN_OVERLOADED = 'Try again later, or set a --fallback-model.';
+const REDIRECTED = 'A redirect is not followed: give the final address, unless it is a sign-in page.';
 const NO_CREDIT = 'Add credit or quota, or set a --fallback-model.';
 const NEEDS_WORKSPACE = 'Check ANTHROPIC_WORKSPACE_ID, or use a key that is tied to one workspace.';
 
@@ -148,8 +153,13 @@ export function classifyFailure(message: string, response: ErrorResponse): Model
     return error('unavailable', { lost: 'timed-out', retry }, RAISE_TIME_LIMIT);
   }
   if (status === null || status >= 500 || [409, 424].includes(status)) {
-    return error('unavailable', retryAfter === 'never' ? {} : { retry: retryAfter ?? 'back-off' });
+    return error(
+      'unavailable',
+      retryAfter === 'never' ? {} : { retry: retryAfter ?? 'back-off' },
+      OVERLOADED.test(body) ? WHEN_OVERLOADED : '',
+    );
   }
   if ((status === 400 || status === 422) && !WRONG_MODEL.test(body)) return error('rejected', {});
-  return error('rejected', { lasting: true }, advice.address);
+  const isRedirect = status >= 300 && status < 400;
+  return error('rejected', { lasting: true }, isRedirect ? `${REDIRECTED} ${advice.key}` : advice.address);
 }

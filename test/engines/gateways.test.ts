@@ -239,3 +239,12 @@ describe('vLLM behind a gateway that does not name its window', () => {
     await expect(ask()).rejects.toMatchObject({ failure: 'context-too-long' });
   });
 });
+
+test.each([
+  [() => refuse(400, 'Invalid model name passed in model=team.'), 'Check the model id and ANTHROPIC_BASE_URL'],
+  [() => new Response(null, { status: 302, headers: { location: '/sso' } }), /sign-in page. Check ANTHROPIC_API_KEY/],
+  [() => completion(), 'a server of chat completions needs compatible:'],
+  [() => refuse(529, 'Overloaded', { 'retry-after': '5000' }), 'Try again later, or set a --fallback-model'],
+])("a gateway's refusal names the fix: %#", async (respond, words) => {
+  await expect((await openProvider(anthropic, {}, respond)).ask()).rejects.toThrow(words);
+});

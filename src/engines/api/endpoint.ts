@@ -10,6 +10,8 @@ import { readBody } from './read-body.ts';
 import { protocolAt, type StreamProtocol } from './stream-protocols.ts';
 
 const CERTIFICATE_FAULT = /certificate|CERT_/i;
+const CHECK_ROUTE =
+  "Check the time limits of any gateway or proxy on the way, and that it speaks this provider's protocol.";
 const HUNG_UP = /other side closed|ECONNRESET/;
 /** A connection that closes sooner was dead already, and the model never got the request. */
 const STALE_CONNECTION_MS = 10_000;
@@ -132,7 +134,8 @@ async function readAnswer(
     activity?.heardOutput(0);
     return json;
   }
-  if (body.kind === 'broken') throw brokenStream(`broke off its answer at ${nameOf(url)} (${rootCause(body.why)}).`);
+  if (body.kind === 'broken')
+    throw brokenStream(`broke off its answer at ${nameOf(url)} (${rootCause(body.why)}). ${CHECK_ROUTE}`);
   const message = `got an error in the stream from ${nameOf(url)}: ${wordsOf(body.text)}`;
   const retryAfter = retryDelayInBody(body.text);
   const error = classifyFailure(message, { status: statusInBody(body.text), body: body.text, retryAfter, advice });
@@ -174,7 +177,7 @@ function rootCause(error: unknown): string {
 function unreachable(url: URL, error: unknown, activity: CallActivity | undefined): ModelError {
   const cause = rootCause(error);
   if (activity && HUNG_UP.test(cause) && Date.now() - activity.sentAt >= STALE_CONNECTION_MS) {
-    return brokenStream(`lost its connection to ${nameOf(url)} before the answer began (${cause}).`);
+    return brokenStream(`lost its connection to ${nameOf(url)} before the answer began (${cause}). ${CHECK_ROUTE}`);
   }
   const message = `could not be reached at ${nameOf(url)} (${cause}).`;
   return CERTIFICATE_FAULT.test(cause)

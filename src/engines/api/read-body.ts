@@ -65,7 +65,9 @@ export async function readBody(
 function addEvent(assembly: Assembly, { name, data }: StreamEvent, activity: CallActivity | undefined): Body | null {
   const isDone = data.trim() === '[DONE]';
   const json = isDone ? {} : parseJson(data);
-  if (name === 'error' || ErrorEvent.safeParse(json).success) return { kind: 'error-event', text: data };
+  // The test for the word spares nearly every event the schema.
+  if (name === 'error' || (data.includes('error') && ErrorEvent.safeParse(json).success))
+    return { kind: 'error-event', text: data };
   // A gateway's own keep-alive may be any word.
   if (!isDone && !data.trimStart().startsWith('{')) return null;
   try {

@@ -37,6 +37,9 @@ const ROOM_SHARE = 0.8;
 const EFFORT_REFUSAL =
   /thinking[._ ]?(type|level|budget|config)|\beffort\b|reasoning[._]?effort|reasoning is mandatory/i;
 
+const OTHER_PROTOCOL =
+  "answered in another protocol than this provider's. Check the address; a server of chat completions needs compatible:.";
+
 const StopDetails = z.object({ category: z.string() });
 
 export interface SdkOptions {
@@ -81,7 +84,8 @@ export function sdkEngine(model: Pick<LanguageModelV3, 'doGenerate'>, settings: 
         });
         return toReply(result, options, maxOutputTokens);
       } catch (error) {
-        if (!(error instanceof ModelError)) throw error;
+        if (!(error instanceof ModelError))
+          throw isUnreadable(error) ? new ModelError('unavailable', OTHER_PROTOCOL) : error;
         const fitting = outputThatFits(error, maxOutputTokens);
         if (fitting < maxOutputTokens) {
           outputLimit = Math.min(outputLimit, fitting);
@@ -117,6 +121,10 @@ function outputThatFits({ failure, message }: ModelError, sent: number): number 
   const room = quota ? sent - (Number(requested) - Number(quota)) : Number(AFFORDABLE.exec(message)?.[1]);
   const fitting = Number.isNaN(room) && OVER_BUDGET_IN_FLIGHT.test(message) ? sent / 2 : room * ROOM_SHARE;
   return fitting >= MIN_LOWERED_OUTPUT_TOKENS ? Math.floor(fitting) : sent;
+}
+
+function isUnreadable(error: unknown): boolean {
+  return error instanceof Error && error.message === 'Invalid JSON response';
 }
 
 function wrongSetting(refusal: ModelError, flag: string): ModelError {
