@@ -9,6 +9,7 @@ import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { hasModel, isNone, NO_MODEL } from '../engines/model-spec.ts';
 import { commentObstacle, type ForgeProject } from '../forges/forge.ts';
+import { openJira } from '../forges/jira.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { endOtherTokensSessions } from './dashboard/auth.ts';
@@ -85,6 +86,7 @@ export async function checkSetup(run: Run, forge: ServedForge, options: ServeOpt
     );
   }
   await checkToken(run, forge);
+  openJira(operatorSettings(run.layers), run.network.fetch, run);
   if (options.jobs > 0) await checkModels(run, options);
 }
 

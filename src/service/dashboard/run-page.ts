@@ -20,6 +20,7 @@ import { count } from '../../render/numbers.ts';
 import type { Tone } from '../../render/stylesheet.ts';
 import {
   bySeverity,
+  categoryName,
   confidenceFact,
   headline,
   lineRange,
@@ -188,10 +189,10 @@ function severityBadge({ severity }: Finding): Html {
 
 function findingDetails(finding: Finding): Html {
   const { rule, alsoAt } = finding;
-  const facts = [ENGLISH.category[finding.category], confidenceFact(finding, ENGLISH), finding.sources.join(', ')];
+  const facts = [categoryName(finding, ENGLISH), confidenceFact(finding, ENGLISH), finding.sources.join(', ')];
   return html`<p class="note">${place(finding)}${SEPARATOR}${facts.join(SEPARATOR)}</p>
 <p class="prose">${prose(finding.body)}</p>${code(finding)}
-${rule && html`<p class="note">${ENGLISH.rule} in <code>${theirs(rule.path)}</code>: ${theirs(rule.quote)}</p>`}
+${rule && html`<p class="note">${rule.ticketUrl ? ENGLISH.requiredBy : `${ENGLISH.rule} in`} <code>${theirs(rule.path)}</code>: ${theirs(rule.quote)}</p>`}
 ${alsoAt.length > 0 && html`<p class="note">${ENGLISH.sameCause}:${alsoAt.map((each) => html` ${place(each)}`)}</p>`}`;
 }
 
