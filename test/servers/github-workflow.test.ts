@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { findsTheBug } from '../ci/jobs.ts';
+import { startFakeJira } from '../support/fake-jira.ts';
 import { pullJson } from '../support/forges/github/entities.ts';
 import { startFakeGitHub } from '../support/forges/github/fake-github.ts';
 import { ACCOUNTS } from '../support/forges/github/state.ts';
@@ -15,24 +16,25 @@ import { FINDING, filesWith, initialisedProject } from './runners/projects.ts';
 
 const ANSWER = 'The last index is one less than the length.';
 const gatewayRequests = [];
-const [github, model, source, gateway] = await Promise.all([
+const [github, model, source, jira, gateway] = await Promise.all([
   startFakeGitHub(),
   startScriptedModel({
     find: findsTheBug(),
     'follow-up': () => ({ reasoning: 'Asked.', outcome: 'answered', reply: ANSWER }),
   }),
   startJobSource(),
+  startFakeJira('cloud'),
   listen((request, response) => {
     gatewayRequests.push(request.headers);
     response.writeHead(401).end();
   }),
 ]);
-afterAll(() => Promise.all([github.stop(), model.close(), source.close(), gateway.close()]));
+afterAll(() => Promise.all([github.stop(), model.close(), source.close(), jira.close(), gateway.close()]));
 afterEach(() => expect(github.violations).toEqual([]));
 
 const { dev, member, outsider, app } = ACCOUNTS;
 const WORKFLOW = '.github/workflows/secondlook.yml';
-const act = actRunner(source.runnerEnvironment, [model.url, source.url, gateway.url]);
+const act = actRunner(source.runnerEnvironment, [model.url, source.url, jira.url, gateway.url]);
 const MODEL_SECRET = { SECONDLOOK_BASE_URL: model.env.SECONDLOOK_BASE_URL };
 
 async function workflowOf(setUp: Parameters<typeof initialisedProject>[1] = {}) {
@@ -43,17 +45,17 @@ async function workflowOf(setUp: Parameters<typeof initialisedProject>[1] = {}) 
   // act ignores `permissions` and `types`, so they are applied here.
   const { on, permissions } = parse(readFileSync(path, 'utf8'));
   const token = `workflow-token-${project.state.id}-0123456789`;
-  const { 'pull-requests': pullRequests, ...others } = permissions;
-  github.instance.grants.set(token, { account: ACCOUNTS.actions, pullRequests, ...others });
-  const repository = { full_name: address.project, default_branch: 'main', private: false };
+  const { 'pull-requests': pullRequests, contents } = permissions;
+  const lacks = (['issues', 'checks', 'statuses'] as const).filter((name) => !permissions[name]);
+  github.instance.grants.set(token, { account: ACCOUNTS.actions, pullRequests, contents, lacks });
 
   function run(event: string, payload, job: Partial<ActionsJob> = {}) {
     expect(on[event].types).toContain(payload.action);
+    const repository = { full_name: address.project, default_branch: 'main', private: project.state.isPrivate };
     return act(path, address, {
       event,
       payload: { repository, ...payload },
       vars: { SECONDLOOK_SOURCE: source.openUrl },
-      env: { GITHUB_API_URL: `${address.baseUrl}/api/v3`, GITHUB_GRAPHQL_URL: `${address.baseUrl}/api/graphql` },
       ...job,
       secrets: { GITHUB_TOKEN: token, ...(job.secrets ?? MODEL_SECRET) },
     });
@@ -94,6 +96,24 @@ test('a new pull request is reviewed from a private source, and a reply in its t
   const reply = { action: 'created', sender: member, comment, pull_request: pullJson(pull.state) };
   expectReviewStep(await run('pull_request_review_comment', reply));
   expect(JSON.stringify(await pull.threads())).toContain(ANSWER);
+});
+
+test('in a private repository, taking a label off starts a review that reads the tickets and the failed checks', async () => {
+  const { project, pull, pullEvent } = await workflowOf({ main: { '.secondlook.yml': 'skipLabels: [hold]\n' } });
+  await project.setPublic(false);
+  const { reference } = await project.createIssue({ title: 'Show the last item' });
+  jira.issues['SHOP-7'] = { summary: 'Sort the cart' };
+  await pull.edit({ description: `Closes ${reference} and SHOP-7` });
+  await pull.reportCheck({ name: 'a-status', state: 'failed' });
+  project.state.checkRuns.push({ id: 1, sha: pull.state.head, name: 'a-check-run', conclusion: 'failure' });
+  const job = await pullEvent('unlabeled', member, {
+    vars: { SECONDLOOK_SOURCE: source.openUrl, SECONDLOOK_JIRA_URL: jira.url, SECONDLOOK_JIRA_PROJECTS: 'SHOP' },
+    secrets: { ...MODEL_SECRET, ...jira.env },
+  });
+  expectReviewStep(job);
+  expect(await pull.threads()).toContainEqual(FINDING);
+  const { prompt } = model.calls.findLast(({ task }) => task === 'find');
+  for (const text of ['Show the last item', 'Sort the cart', 'a-status', 'a-check-run']) expect(prompt).toContain(text);
 });
 
 test("on a fork's pull request, no comment but a member's starts a job, and that one reviews", async () => {

@@ -44,12 +44,18 @@ export function actRunner(environment: () => Record<string, string>, servers: st
     const start = new TestRepository({});
     start.git('remote', 'add', 'origin', `${baseUrl}/${project}.git`);
     const env = environment();
+    // Any of these that is left out, act points at github.com.
+    const server = {
+      GITHUB_SERVER_URL: baseUrl,
+      GITHUB_API_URL: `${baseUrl}/api/v3`,
+      GITHUB_GRAPHQL_URL: `${baseUrl}/api/graphql`,
+    };
     const args = [
       job.event,
       ...['--workflows', workflow, '--eventpath', eventPath, '--platform', 'ubuntu-latest=-self-hosted'],
       ...['--no-cache-server', '--action-offline-mode', '--container-daemon-socket', '-'],
       ...each('--local-repository', { ...setUp, ...job.actions }),
-      ...each('--env', { GITHUB_SERVER_URL: baseUrl, GITHUB_REPOSITORY: project, ...job.env }),
+      ...each('--env', { ...server, GITHUB_REPOSITORY: project, ...job.env }),
       ...each('--secret', job.secrets),
       ...each('--var', job.vars),
     ];
