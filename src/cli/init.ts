@@ -26,7 +26,7 @@ export async function initCommand(input: CommandInput, scope: CommandScope): Pro
   if (!checkout?.root)
     throw new UsageError('This is not a git work tree. Run init in your repository, or name it with -C.');
   const { root } = checkout;
-  const layers = await readLayers({ forge: input.options.forge }, scope);
+  const layers = await readLayers({ forge: input.options.forge, caFile: input.options.caFile }, scope);
   const operator = operatorSettings(layers);
   const usualModel = operator.model.join(',') || suggestedModel(scope.env);
 

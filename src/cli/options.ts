@@ -52,6 +52,7 @@ export const INIT_OPTIONS = {
   forge: SETTINGS.forge,
   model: SETTINGS.model,
   language: SETTINGS.language,
+  caFile: SETTINGS.caFile,
   pipeline: option({
     type: (t) => t.choice(PIPELINES),
     flag: { value: 'kind', help: `on GitLab with no .gitlab-ci.yml, what runs today: ${oneOf(PIPELINES)}` },

@@ -1,10 +1,12 @@
 import { writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { buggyPullRequest } from '../ci/jobs.ts';
 import { runCli } from '../support/cli.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
-import { listen } from '../support/http-server.ts';
+import { listen, listenPrivately } from '../support/http-server.ts';
 import { TestRepository } from '../support/repository.ts';
 
 const gitlab = await startFakeGitLab();
@@ -118,6 +120,24 @@ test('a server that never answers is given up', async () => {
   onTestFinished(close);
   const { stderr } = await cloneOf(`${url}/acme/shop.git`).run(['init', '--yes']);
   expect(stderr).toContain('gave no answer (none within 5 seconds)');
+});
+
+test("an SSH remote's host is asked over HTTPS, through the proxy and with the private authority", async () => {
+  const server = await listenPrivately((request, response) => {
+    const isAsked = request.url === '/rest/api/1.0/application-properties';
+    response.writeHead(isAsked ? 200 : 404).end(isAsked ? '{"version":"9.4.2","displayName":"Bitbucket"}' : '');
+  });
+  const proxy = await listen(() => {});
+  proxy.server.on('connect', (_request, socket) => {
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(socket, connect(server.port, '127.0.0.1'), socket, () => {});
+  });
+  onTestFinished(() => Promise.all([server.close(), proxy.close()]));
+  const { run, remembered } = cloneOf('ssh://git@127.0.0.1:2222/acme/shop.git');
+  expect((await run(['init', '--yes'], { HTTPS_PROXY: proxy.url })).stderr).toContain('pass --ca-file');
+  const { stdout } = await run(['init', '--yes', '--ca-file', server.caFile], { HTTPS_PROXY: proxy.url });
+  expect(stdout).toContain('Wrote Jenkinsfile.secondlook');
+  expect(remembered()).toEqual(['secondlook.https://127.0.0.1.forge=bitbucket-dc']);
 });
 
 test('an entry for another origin is never used, not even for an SSH remote on its host', async () => {

@@ -1,7 +1,9 @@
 import { request as forward } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { buggyPullRequest } from '../ci/jobs.ts';
 import { runCli } from '../support/cli.ts';
 import { launchGitea } from '../support/forges/gitea/gitea-process.ts';
+import { startGitea } from '../support/forges/gitea/real-gitea.ts';
 import { listen } from '../support/http-server.ts';
 import { TestRepository } from '../support/repository.ts';
 
@@ -42,4 +44,17 @@ test.each([
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining(says) });
     expect(clone.git('config', `secondlook.${root}.forge`)).toBe('gitea');
   }
+});
+
+test('doctor needs only a token in a clone, and names the scope that tickets lack', async () => {
+  const gitea = await startGitea();
+  onTestFinished(gitea.stop);
+  const { project, pull } = await buggyPullRequest(gitea);
+  await pull.edit({ description: `Closes ${(await project.createIssue({ title: 'One' })).reference}` });
+  const doctor = (GITEA_TOKEN: string) =>
+    runCli(['doctor', '--model', 'none'], { cwd: project.clone.path, env: { GITEA_TOKEN } });
+  const sound = await doctor(gitea.env.GITEA_TOKEN);
+  expect(sound).toMatchObject({ code: 0, stdout: expect.stringMatching(/✓ Builds .*\n✓ Tickets +The token reads #2/) });
+  const { stdout } = await doctor(await gitea.createToken('bot', ['write:repository', 'read:user']));
+  expect(stdout).toMatch(/! Tickets .*read:issue/);
 });
