@@ -116,7 +116,9 @@ async function attemptOnce(
   deadline.signal.throwIfAborted();
   health.throwIfDown();
   const promptTokens = estimateInputTokens(prompt.parts, prompt.schema);
-  if (prompt.canShrink) health.throwIfTooSlow(promptTokens);
+  // Only finders' prompts are alike enough for one's time-out to foretell another's.
+  const isShard = prompt.canShrink === true && prompt.phase === 'find';
+  if (isShard) health.throwIfTooSlow(promptTokens);
   // Another call has met the limit while this one waited for a slot.
   if (rateLimit.isPaused) return { waitMs: 0 };
   const call = { sentAt: Date.now() };
@@ -140,7 +142,7 @@ async function attemptOnce(
     const { lost } = error.details;
     const isTooSlow = lost !== undefined && ++attempts.lostAnswers >= LOST_ANSWERS[lost] + (prompt.canShrink ? 0 : 1);
     if (isTooSlow && prompt.canShrink) {
-      health.timedOut(promptTokens, error);
+      if (isShard) health.timedOut(promptTokens, error);
       throw error;
     }
     const waitMs = isTooSlow ? null : retryDelayMs(error, ++attempts.failures);

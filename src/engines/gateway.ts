@@ -14,7 +14,6 @@ import { type AnswerFormat, withoutReasoning } from './answer-format.ts';
 import { callWithRetries, type GatewayState, type MeteredCall, type Prompt } from './attempt.ts';
 import { Budget, type Phase, startDeadlines } from './budget.ts';
 import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
-import { maskingHeaders } from './headers.ts';
 import { startHeartbeat } from './heartbeat.ts';
 import { isAlias } from './model-spec.ts';
 import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
@@ -95,8 +94,7 @@ type ParsedReply<T> = { readonly text: string } & (
 );
 
 /** Throws a `UsageError` for a bad spec, a missing key or program, or `--max-cost` with no price to assume. */
-export async function createGateway(outer: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
-  const run = { ...outer, masker: maskingHeaders(outer.masker, settings, outer.env) };
+export async function createGateway(run: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
   const budget = new Budget(settings);
   const trace = settings.trace === null ? null : await openTrace(run, settings.trace);
   const models = await connectModels(run, settings, budget, options);

@@ -1,9 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Environment } from '../core/run-scope.ts';
-import { headerSecrets, ownSecrets } from '../secrets/known-values.ts';
-import type { Masker } from '../secrets/masker.ts';
-import { placeholder } from '../secrets/placeholder.ts';
+import { HEADER_REFERENCE } from '../secrets/known-values.ts';
 import type { CustomHeaders } from './engine.ts';
 import { givenValue } from './engine-config.ts';
 
@@ -18,7 +16,6 @@ const VARIABLES: Readonly<Record<string, string>> = {
 const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** These describe the message or the connection, and another value would break the request. */
 const RESERVED = /^(host|content-(length|type|encoding)|transfer-encoding|connection|keep-alive|upgrade|expect)$/;
-const REFERENCE = /\$\{(\w+)\}/g;
 
 type Header = readonly [name: string, value: string];
 
@@ -26,7 +23,7 @@ type Header = readonly [name: string, value: string];
 export function customHeaders(kind: string, { headers }: Pick<Settings, 'headers'>, env: Environment): CustomHeaders {
   const inFile = Object.entries(headers[kind] ?? {}).map(([name, value], index) => {
     const where = `Header ${index + 1} of headers.${kind}`;
-    return checked([name, value.replace(REFERENCE, (_, variable) => referred(variable, where, env))], where);
+    return checked([name, value.replace(HEADER_REFERENCE, (_, variable) => referred(variable, where, env))], where);
   });
   const variable = VARIABLES[kind];
   return Object.fromEntries([...inFile, ...(variable ? inVariable(variable, env) : [])]);
@@ -60,24 +57,6 @@ function checked([given, text]: Header, where: string): Header {
     throw new UsageError(`${where} holds a line break or a character outside ASCII. Copy it again.`);
   }
   return [name, value];
-}
-
-/** A masker that also hides the headers in the operator's file. Those in variables are known to every masker. */
-export function maskingHeaders(masker: Masker, { headers }: Pick<Settings, 'headers'>, env: Environment): Masker {
-  const values = Object.values(headers)
-    .flatMap((each) => Object.entries(each))
-    .flatMap(([name, value]) => [
-      ...headerSecrets(
-        name,
-        value.replace(REFERENCE, (_, variable) => env[variable]?.trim() ?? ''),
-      ),
-      ...[...value.matchAll(REFERENCE)].flatMap(([, variable = '']) => headerSecrets(name, env[variable] ?? '')),
-    ]);
-  const secrets = ownSecrets({}, values).sort((a, b) => b.length - a.length);
-  if (secrets.length === 0) return masker;
-  // The run's own masker numbers its secrets from one.
-  const hide = (text: string): string => secrets.reduce((rest, each) => rest.replaceAll(each, placeholder(0)), text);
-  return { ...masker, mask: (text) => masker.mask(hide(text)) };
 }
 
 /** What to check when a server turns us away, given the variables whose credentials were sent. */

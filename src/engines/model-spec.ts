@@ -15,8 +15,10 @@ const GATEWAY_KINDS = ['compatible', 'openai', 'azure', 'bedrock'];
 export const NO_MODEL =
   "No model is configured. Set a provider's key such as ANTHROPIC_API_KEY, or pass --model (--model none posts only the checks).";
 
-const DEFAULTS = [...PROVIDERS].flatMap(([kind, { chosenBy = [], example }]) =>
-  chosenBy.map((variable) => ({ variable, spec: `${kind}:${example}` })),
+const DEFAULTS = (['chosenBy', 'lastChosenBy'] as const).flatMap((rank) =>
+  [...PROVIDERS].flatMap(([kind, provider]) =>
+    (provider[rank] ?? []).map((variable) => ({ variable, spec: `${kind}:${provider.example}` })),
+  ),
 );
 
 /** A model as the user names it: `KIND:ID`. */

@@ -12,6 +12,8 @@ export interface Provider {
   readonly assumedWindow?: number;
   /** Any of these variables chooses `example` when no model is named. */
   readonly chosenBy?: readonly string[];
+  /** The same, but after every provider's own key, since these are often set for another tool. */
+  readonly lastChosenBy?: readonly string[];
   /** The variables that a CI job must be given to use it. */
   readonly variables?: readonly string[];
 }
@@ -26,6 +28,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider
       example: 'claude-sonnet-5-5',
       priceList: 'anthropic',
       chosenBy: ['ANTHROPIC_API_KEY'],
+      lastChosenBy: ['ANTHROPIC_AUTH_TOKEN'],
     },
   ],
   [

@@ -33,7 +33,7 @@ const entrySchema = z.union([
     tokens: z.object({ input: z.number(), output: z.number(), cacheRead: count, cacheWrite: count, costUsd: count }),
   }),
   // A review goes on after these, with smaller shards or a fallback, so a replay must meet them too.
-  z.object({ failure: z.enum(['context-too-long', 'unavailable']) }),
+  z.object({ failure: z.enum(['context-too-long', 'unavailable']), lost: z.enum(['timed-out', 'broken']).optional() }),
 ]);
 
 /** Writes which models answer. Returns the recording's id, which keys results: one from another has no answers here. */
@@ -88,7 +88,8 @@ export function recordInto(folder: string, masker: Masker): EngineWrapper {
       async generate(request): Promise<EngineReply> {
         const file = answerFile(folder, model, request);
         const reply = await engine.generate(request).catch(async (error: unknown) => {
-          const entry = entrySchema.safeParse({ failure: error instanceof ModelError && error.failure });
+          const { failure, details } = error instanceof ModelError ? error : {};
+          const entry = entrySchema.safeParse({ failure, lost: details?.lost });
           if (entry.success) await writeJson(file, entry.data);
           throw error;
         });
@@ -115,7 +116,10 @@ export function replayFrom(folder: string): EngineWrapper {
           `has no recorded answer to this ${request.task} prompt. The case, a setting or a prompt differs from the recording: record it again.`,
         );
       }
-      if ('failure' in entry) throw new ModelError(entry.failure, `failed when this was recorded (${entry.failure}).`);
+      if ('failure' in entry) {
+        const { failure, lost } = entry;
+        throw new ModelError(failure, `failed when this was recorded (${failure}).`, lost && { lost, retry: 0 });
+      }
       return entry;
     },
   });

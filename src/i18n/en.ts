@@ -88,6 +88,7 @@ export const ENGLISH = {
     notPrinted: (count: number) => `and ${number(count)} more, which \`--format markdown\` lists`,
   },
   failedChecks: 'Failed checks',
+  requirements: 'Requirements',
   requirementsOf: (ticket: string) => `Requirements of ${ticket}`,
   requirement: {
     met: 'Met',

@@ -86,6 +86,7 @@ export const JAPANESE: typeof ENGLISH = {
     notPrinted: (count) => `ほか${number(count)}件（\`--format markdown\` ですべて表示できます）`,
   },
   failedChecks: '失敗したチェック',
+  requirements: '要件',
   requirementsOf: (ticket) => `${ticket} の要件`,
   requirement: {
     met: '達成',

@@ -86,6 +86,7 @@ export const RUSSIAN: typeof ENGLISH = {
     notPrinted: (count) => `и ещё ${number(count)}; все выводит \`--format markdown\``,
   },
   failedChecks: 'Неудачные проверки',
+  requirements: 'Требования',
   requirementsOf: (ticket) => `Требования ${ticket}`,
   requirement: {
     met: 'Выполнено',

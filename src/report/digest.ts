@@ -194,6 +194,17 @@ export function requirementState({ status, claimed }: Requirement): keyof Messag
   return status === 'not-met' && !claimed ? 'left-for-later' : status;
 }
 
+export function unmetFirst(requirements: readonly Requirement[]): Requirement[] {
+  const rank = (it: Requirement): number =>
+    ['not-met', 'not-checkable', 'met', 'left-for-later'].indexOf(requirementState(it));
+  return requirements.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** A sentence and what goes with it, on one line. The separator takes the place of its full stop. */
+export function inARow(sentence: string, fact: string): string {
+  return fact === '' ? sentence : sentence.replace(/(?<=[\p{L}\p{N}`)])[.。]$/u, '') + SEPARATOR + fact;
+}
+
 export function confidenceFact(finding: Finding, words: Messages): string {
   return `${words.confidence}: ${Math.round(finding.confidence)}/100`;
 }

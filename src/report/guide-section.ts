@@ -4,7 +4,7 @@ import { type Guide, type GuideGroup, isSetApart } from '../core/guide.ts';
 import { citationOf, isSameRequirement, type Requirement, type TicketReport } from '../core/purpose.ts';
 import type { Report } from '../core/report.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
-import { listSome, requirementState, SEPARATOR } from './digest.ts';
+import { inARow, listSome, requirementState, unmetFirst } from './digest.ts';
 import { folded, link, type MarkdownTarget, oneLine, paragraphs } from './markdown.ts';
 import { codeSpan } from './safe-code.ts';
 
@@ -34,30 +34,41 @@ export function requirementsSection(
     const state = requirementState(requirement);
     const finding = report.findings.find(({ rule }) => isSameRequirement(rule, citationOf(ticket, quote)));
     const url = (finding && threadUrls?.get(finding.id)) ?? (path === null ? null : target.fileUrl(path, null, 'head'));
-    const facts = [oneLine(quote, MAX_QUOTE_LENGTH), oneLine(note)].filter(Boolean).join(SEPARATOR);
+    // A finding's title, just above, has said what is missing.
+    const facts = inARow(oneLine(quote, MAX_QUOTE_LENGTH), finding ? '' : oneLine(note));
     return `- ${REQUIREMENT_ICONS[state]} **${link(words.requirement[state], url)}**: ${facts}`;
   };
   const tickets = report.tickets?.filter(({ requirements }) => requirements.length > 0) ?? [];
-  return paragraphs(
-    tickets.flatMap((ticket) => [
-      `### ${words.requirementsOf(link(codeSpan(ticket.key), ticket.url))}: ${oneLine(ticket.title, MAX_QUOTE_LENGTH)}`,
-      ticket.requirements.map((requirement) => line(ticket, requirement)).join('\n'),
-    ]),
-  );
+  const lists = tickets.flatMap((ticket) => {
+    const name = link(codeSpan(ticket.key), ticket.url);
+    const title = oneLine(ticket.title, MAX_QUOTE_LENGTH);
+    return [
+      tickets.length === 1 ? `### ${words.requirementsOf(name)}: ${title}` : `${name}: ${title}`,
+      unmetFirst(ticket.requirements)
+        .map((requirement) => line(ticket, requirement))
+        .join('\n'),
+    ];
+  });
+  return paragraphs([tickets.length > 1 && `### ${words.requirements}`, ...lists]);
 }
 
 /** The decisions and the order of reading. `maxPaths` is the most files that are named for one group. */
 export function guideSection(guide: Guide | undefined, target: MarkdownTarget, maxPaths: number): string {
   if (!guide) return '';
   const words = messagesFor(target.language);
-  const decisions = guide.decisions.map(({ text, path }) => `- ${oneLine(text)}${SEPARATOR}${codeSpan(path)}`);
+  const decisions = guide.decisions.map(({ text, path }) => `- ${inARow(oneLine(text), codeSpan(path))}`);
   const wholePaths = ({ paths }: GuideGroup): string => listSome(paths, maxPaths, codeSpan, words);
   const nameOf = shortNames(guide.groups.flatMap(({ paths }) => paths));
   const names = ({ paths }: GuideGroup): string =>
-    listSome(paths, Math.min(maxPaths, NAMES_A_LINE), (path) => codeSpan(nameOf(path)), words);
+    listSome(
+      paths,
+      Math.min(maxPaths, paths.length > NAMES_A_LINE + 1 ? NAMES_A_LINE : paths.length),
+      (path) => codeSpan(nameOf(path)),
+      words,
+    );
   const line = (group: GuideGroup): string => {
     const heading = [`**${oneLine(group.title)}**`, oneLine(group.summary)].filter(Boolean).join(': ');
-    return heading + SEPARATOR + (target.html ? names(group) : wholePaths(group));
+    return inARow(heading, target.html ? names(group) : wholePaths(group));
   };
 
   const toRead = guide.groups.filter((group) => !isSetApart(group));

@@ -139,7 +139,8 @@ async function askAbout(
   const numbered = [...candidates.map(asReference), ...references];
   try {
     const parts = await promptWithinMeans(session, verification, model, batch, references, mayWiden);
-    const question = { task: 'verify', phase: 'verify', model, parts, shape: verifyShape, canAfford } as const;
+    const limits = { canAfford, canShrink: candidates.length > 1 };
+    const question = { task: 'verify', phase: 'verify', model, parts, shape: verifyShape, ...limits } as const;
     const { value, rounds } = await askWithLookups(session, question, verifyReader);
     for (const [index, candidate] of candidates.entries()) {
       const verdict = value.verdicts.valid.find(({ id }) => id === index + 1);

@@ -161,7 +161,7 @@ const PUBLIC_HEADER = /^(anthropic-(beta|version)|openai-beta|user-agent|(http-)
 const PLAIN_WORDS = /^[A-Z]?[a-z]{1,14}(?:[ ./_-][A-Z]?[a-z]{1,14})*$/;
 
 /** The secrets in a custom header. Plain words under a harmless name are none: a team's name is also a folder's. */
-export function headerSecrets(name: string, value: string): string[] {
+function headerSecrets(name: string, value: string): string[] {
   const isCredential = CREDENTIAL_HEADER.test(name) || CREDENTIAL_HEADER.test(value);
   if (PUBLIC_HEADER.test(name.trim()) || (!isCredential && PLAIN_WORDS.test(value.trim()))) return [];
   // A server may echo a token without its scheme, or one cookie or field of several.
@@ -169,6 +169,23 @@ export function headerSecrets(name: string, value: string): string[] {
     .split(/[\s;,="':{}]+/)
     .filter((part) => looksGenerated(part) || (isCredential && /\d/.test(part)));
   return [value, value.replace(/^\s*(?:Bearer|Basic|Token) /i, ''), ...parts];
+}
+
+/** A variable in the value of a header in the operator's file. */
+export const HEADER_REFERENCE = /\$\{(\w+)\}/g;
+
+/** The secrets in the headers of the operator's file, which are given by provider and may name variables. */
+export function secretsInHeaders(
+  headers: Readonly<Record<string, Readonly<Record<string, string>>>>,
+  env: Environment,
+): string[] {
+  return Object.values(headers)
+    .flatMap((each) => Object.entries(each))
+    .flatMap(([name, value]) => {
+      const filled = value.replace(HEADER_REFERENCE, (_, variable) => env[variable]?.trim() ?? '');
+      const referred = Array.from(value.matchAll(HEADER_REFERENCE), ([, variable = '']) => env[variable] ?? '');
+      return [filled, ...referred].flatMap((each) => headerSecrets(name, each));
+    });
 }
 
 function secretsInHeaderLine(line: string): string[] {

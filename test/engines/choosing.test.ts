@@ -5,7 +5,8 @@ import { open, saying } from './harness.ts';
 test.each([
   [{ OPENAI_API_KEY: 'b', ANTHROPIC_API_KEY: 'a' }, 'anthropic:claude-sonnet-5-5'],
   [{ OPENAI_API_KEY: 'b', ANTHROPIC_API_KEY: '' }, 'openai:gpt-6.1-sol'],
-  [{ GEMINI_API_KEY: 'c' }, 'google:gemini-3.8-flash'],
+  [{ GEMINI_API_KEY: 'c', ANTHROPIC_AUTH_TOKEN: 'e' }, 'google:gemini-3.8-flash'],
+  [{ ANTHROPIC_AUTH_TOKEN: 'e' }, 'anthropic:claude-sonnet-5-5'],
   [{ AWS_BEARER_TOKEN_BEDROCK: 'd', AWS_REGION: 'eu-west-1' }, 'bedrock:global.anthropic.claude-sonnet-5-5'],
 ])('%j chooses %s alone, whose price is known, and says so', async (env, name) => {
   const { gateway, scope } = await open({ maxCost: 1 }, { env });

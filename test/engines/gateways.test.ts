@@ -1,11 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { operatorConfig, repositoryConfig } from '../../src/config/load.ts';
+import { review } from '../../src/index.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { cartRepository, finds, offByOne } from '../review/harness.ts';
+import { cleanEnvironment, scratchFolder } from '../support/scratch.ts';
+import { startScriptedModel } from '../support/scripted-model.ts';
 import { claudeBehind, ENGINES, KEY } from './fake-providers.ts';
-import { completion, open, openChat, openProvider, refuse, saying, serve } from './harness.ts';
+import { completion, open, openChat, openProvider, refuse, serve } from './harness.ts';
 
 const TOKEN = ['gw', '7c41e09a55d2'].join('-');
 const { anthropic, openai, compatible } = ENGINES;
@@ -72,17 +75,29 @@ describe('custom headers', () => {
     "the file's %s is masked wherever it turns up",
     async (value) => {
       const trace = scratchFolder();
-      const settings = { headers: { compatible: { 'X-Gateway': value } }, trace };
-      const { ask, server } = await openChat(() => refuse(403, `Unknown ${TOKEN}`), settings, {
-        env: { PLAIN: TOKEN },
+      const model = await startScriptedModel({
+        find: finds(offByOne({ body: `It prints ${TOKEN}.` })),
+        verify: () => new Response(`Unknown ${TOKEN}`, { status: 403 }),
       });
-      const { message } = await ask(saying(`const a = '${TOKEN}';`)).catch((error) => error);
-      expect(message).toContain('Unknown [masked-secret-');
-      expect(server.posts()[0].headers['x-gateway']).toBe(`Bearer ${TOKEN}`);
+      onTestFinished(() => model.close());
+      const report = await review({
+        cwd: cartRepository({}, { 'a.js': `print('${TOKEN}');\n` }).path,
+        env: cleanEnvironment({ ...model.env, PLAIN: TOKEN }),
+        headers: { compatible: { 'X-Gateway': value } },
+        trace,
+      });
+      expect(report.reason).toContain('Unknown [masked-secret-');
       const traced = readdirSync(trace).map((name) => readFileSync(join(trace, name), 'utf8'));
-      expect([message, server.posts()[0].raw, ...traced].join()).not.toContain(TOKEN);
+      expect(JSON.stringify([report, model.calls, traced])).not.toContain(TOKEN);
     },
   );
+
+  test("the file's may name a variable", async () => {
+    const settings = { headers: { compatible: { 'X-Gateway': `Bearer $\{PLAIN}` } } };
+    const { ask, server } = await openChat(() => completion(), settings, { env: { PLAIN: TOKEN } });
+    await ask();
+    expect(server.posts()[0].headers['x-gateway']).toBe(`Bearer ${TOKEN}`);
+  });
 
   test("a variable's are known to every masker, but a team's name and a version are left readable", () => {
     const lines = [`X-Route: ${TOKEN}`, 'Cookie: a=1; sid=abc123def', 'X-Api-Key: open-sesame-please'];

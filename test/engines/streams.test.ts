@@ -241,7 +241,7 @@ describe("a gateway's time-out", () => {
 
   test('is not waited for again with a prompt as large, until one has been answered', async () => {
     const { ask, server } = await openChat((_, count) => (count === 1 ? page(504) : completion()));
-    const large = { ...saying('word '.repeat(1000)), canShrink: true };
+    const large = { ...saying('word '.repeat(1000)), canShrink: true, phase: 'find' };
     for (const _ of [1, 2]) await expect(ask(large)).rejects.toThrow('HTTP 504');
     await ask({ canShrink: true });
     expect(server.posts()).toHaveLength(2);

@@ -33,7 +33,7 @@ test('candidates that take it too long are verified fewer at a time', async () =
   const verify = ({ prompt }) =>
     NAMES.filter((name) => prompt.includes(`Title: Wrong start of ${name}`)).length > 2 ? timeOut() : confirmAll();
   const { report, prompts } = await run(repository, { find: finds(...NAMES.map(findingIn)), verify }, options);
-  expect(prompts('verify').length).toBeGreaterThan(2);
+  expect(prompts('verify')).toHaveLength(3);
   expect([report.outcome, report.findings.length]).toEqual(['complete', 4]);
 });
 

@@ -1,4 +1,5 @@
 import { text } from 'node:stream/consumers';
+import { strictSchemaFaults } from '../engines/strict-schema.ts';
 import { listen } from './http-server.ts';
 
 export interface ModelCall {
@@ -54,6 +55,8 @@ export async function startScriptedModel(script: Script = {}) {
     if (request.method !== 'POST') return void response.writeHead(404).end();
     const body = JSON.parse(await text(request));
     const schema = body.response_format.json_schema.schema;
+    const faults = strictSchemaFaults(schema);
+    if (faults.length > 0) return void response.writeHead(400).end(`Not a strict schema: ${faults}`);
     const task = Object.entries(TASK_BY_FIELD).find(([field]) => field in schema.properties)?.[1] ?? 'other';
     const prompt = body.messages
       .flatMap(({ content }) => (typeof content === 'string' ? content : content.map((part) => part.text)))

@@ -1,6 +1,6 @@
 import { type GuideGroup, isSetApart } from '../../core/guide.ts';
 import type { Report } from '../../core/report.ts';
-import { requirementState, SEPARATOR } from '../digest.ts';
+import { inARow, requirementState, unmetFirst } from '../digest.ts';
 import { factRow, INDENT, paragraph, type Screen, section } from './screen.ts';
 
 const REQUIREMENT_MARKS = {
@@ -17,10 +17,10 @@ export function guideBlocks({ failedChecks = [], tickets = [], guide }: Report, 
     paragraph([name, description].filter(Boolean).join(': '), screen, `${INDENT}${colours.red('✗')} `),
   );
   const requirements = tickets.map(({ key, title, requirements: own }) => {
-    const lines = own.flatMap((requirement) => {
+    const lines = unmetFirst(own).flatMap((requirement) => {
       const state = requirementState(requirement);
       const [mark, colour] = REQUIREMENT_MARKS[state];
-      const text = [requirement.quote, requirement.note].filter(Boolean).join(SEPARATOR);
+      const text = inARow(requirement.quote, requirement.note);
       return paragraph(`${words.requirement[state]}: ${text}`, screen, `${INDENT}${colours[colour](mark)} `);
     });
     return section(`${words.requirementsOf(key)}: ${title}`, lines, screen);
@@ -35,7 +35,7 @@ export function guideBlocks({ failedChecks = [], tickets = [], guide }: Report, 
     ...(outdated ? paragraph(words.guide.outdated, screen, INDENT, colours.dim) : []),
     ...groups.filter((each) => !isSetApart(each)).flatMap((each, index) => group(each, `${index + 1}.`)),
   ];
-  const judged = decisions.flatMap(({ text, path }) => paragraph(text + SEPARATOR + path, screen, `${INDENT}- `));
+  const judged = decisions.flatMap(({ text, path }) => paragraph(inARow(text, path), screen, `${INDENT}- `));
   const setApart = groups.filter(isSetApart).flatMap((each) => group(each, '-'));
   return [
     section(words.failedChecks, checks, screen),

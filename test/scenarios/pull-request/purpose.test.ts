@@ -60,7 +60,7 @@ describe('requirements', () => {
     const [comment] = (await scene.thread('Shares are not rounded')).comments;
     expect(comment.body).toContain(`Required by: [\`#1\`](${scene.ticket.url})\n\n> ${ROUND}`);
     expect(await scene.summary()).toMatch(
-      /✅ \S*Met.*Divide.*\n- ❌ \*\*\[Not met\]\(\S+#note_\d+\).*Round.*\n- ❌.*\n- ❔/,
+      /❌ \*\*\[Not met\]\(\S+#note_\d+\).*Round.*\n- ❌.*\n- ❔.*Needs eyes\.\n- ✅ \S*Met.*Divide/,
     );
 
     const again = await scene.run();
@@ -355,7 +355,7 @@ describe('the guide', () => {
     expect(prompt).toMatch(/share\.js \(added[\s\S]*"overview":"Splits bills\."[\s\S]*\+export const it = 'tip\.js'/);
     expect(prompt).not.toContain(SHARE.quote);
     const before = await scene.summary();
-    expect(before).toMatch(/with a tip\.[\s\S]*public function[\s\S]*1\. \*\*Sharing\*\*: Shares a bill\. · `tip\.js`/);
+    expect(before).toMatch(/with a tip\.[\s\S]*public function[\s\S]*1\. \*\*Sharing\*\*: Shares a bill · `tip\.js`/);
     expect(usageLine(before)).toMatch(/^6 of 6 files reviewed · 4 model calls/);
 
     await scene.pushUpstream({ 'other.js': 'export {};\n' });
