@@ -2,10 +2,12 @@
 //   node scripts/extract-api-spec.mjs github generated/api.github.com.json   (npm: @octokit/openapi 24.0.0)
 //   node scripts/extract-api-spec.mjs azure git-onprem.json   (MicrosoftDocs/vsts-rest-api-specs at adb28786,
 //                                                              specification/git/azure-devops-server-6.0/)
+//   node scripts/extract-api-spec.mjs gitlab openapi_v2.yaml   (GitLab's doc/api/openapi/, of about 18.4)
 // Atlassian's files have no open licence, so what is cut from them is not committed; TEST_ATLASSIAN_SPECS=1 makes the fakes use it.
 //   node scripts/extract-api-spec.mjs bitbucket swagger.v3.json
 //   node scripts/extract-api-spec.mjs bitbucket-dc bitbucket-9.4-openapi.json
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { parse } from 'yaml';
 
 const WANTED = {
   github: new RegExp(
@@ -22,6 +24,12 @@ const WANTED = {
   ),
   azure:
     /^(?:Commits_Get|Pull Request Commits_Get Pull Request Commits|Pull Requests_Get Pull Requests?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
+  gitlab: new RegExp(
+    `^getApiV4(?:PersonalAccessTokensSelf|ProjectsId(?:${[
+      '|\\W*[Ss]earch|MembersAllUserId|IssuesIssueIid|RepositoryCommitsSha(?:Statuses)?|MergeRequests',
+      'MergeRequestsMergeRequestIid(?:Versions|Commits|ClosesIssues|NotesNoteIdAwardEmoji)?',
+    ].join('|')}))$`,
+  ),
   // By path, since these operations have no ids, or no telling ones.
   bitbucket:
     /^\/(?:user|workspaces\/[^/]+\/members\/[^/]+|repositories\/[^/]+\/[^/]+(?:\/commit\/[^/]+|\/pullrequests.*)?)$/,
@@ -33,7 +41,8 @@ const KEYWORDS = ['type', 'enum', 'required', 'nullable', 'minimum', 'maximum', 
 const [vendor, file] = process.argv.slice(2);
 const isAtlassian = vendor.startsWith('bitbucket');
 const DEEPEST_REFERENCE = isAtlassian ? 2 : Number.POSITIVE_INFINITY;
-const spec = JSON.parse(new TextDecoder().decode(await readFile(file)));
+const text = new TextDecoder().decode(await readFile(file));
+const spec = file.endsWith('.yaml') ? parse(text) : JSON.parse(text);
 
 function follow(node) {
   if (!node.$ref) return node;
@@ -62,7 +71,8 @@ function extract(method, path, operation) {
   const body = content?.['application/json'] ?? parameters.find((each) => each.in === 'body');
   return {
     method: method.toUpperCase(),
-    path,
+    // GitLab marks an optional segment with brackets.
+    path: path.replace('(-/)', ''),
     query: {
       type: 'object',
       properties: Object.fromEntries(query.map((each) => [each.name, plainSchema(each.schema ?? each)])),

@@ -46,6 +46,8 @@ export class ObjectStore {
   readonly declaredSizes = new Map<string, number>();
   /** Brings in, as one batch, blobs that a partial clone lacks. */
   fetchBlobs: (ids: readonly string[], signal?: AbortSignal) => Promise<void> = async () => {};
+  /** From what similarity, in per cent, a deleted and an added file are one that was renamed. */
+  renameSimilarity = 50;
   #idLength = SHA1_LENGTH;
 
   private constructor(path: string, scope: RunScope) {

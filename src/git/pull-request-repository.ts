@@ -83,6 +83,7 @@ export async function openPullRequestRepository(
   const { store } = mirror;
   const opened: Closable[] = [mirror];
   const targetRef = `refs/heads/${where.targetBranch}`;
+  if (remote.renameSimilarity) store.renameSimilarity = remote.renameSimilarity;
   const history = new PullRequestHistory(mirror, remote, targetRef);
   const budget = new FetchBudget(mirror);
   let limits: ChangeLimits = settings;

@@ -13,6 +13,8 @@ export interface GitRemote {
   readonly authorization: string | null;
   /** Where the head is when the server will not send it by id; `url` differs for a fork with no ref in the target. */
   readonly headRef: { readonly url: string; readonly ref: string };
+  /** From what similarity, in per cent, the forge's diff shows a rename, if not from git's default. */
+  readonly renameSimilarity?: number;
 }
 
 export type RemoteAddress = Pick<GitRemote, 'url' | 'authorization'>;

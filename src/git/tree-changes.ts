@@ -88,15 +88,7 @@ const MAX_FILES_PER_FEATURE = 16;
 const MAX_BATCH_BYTES = 32 * 1024 * 1024;
 const MAX_COMPARED_BYTES = 16 * 1024 * 1024;
 const RENAME = /R\d+\0([^\0]+)\0([^\0]+)\0/g;
-const FIND_RENAMES = [
-  'diff-tree',
-  '-r',
-  '-z',
-  '--name-status',
-  '--find-renames',
-  '--diff-filter=R',
-  `-l${RENAME_LIMIT}`,
-];
+const FIND_RENAMES = ['diff-tree', '-r', '-z', '--name-status', '--diff-filter=R', `-l${RENAME_LIMIT}`];
 
 /**
  * The old path of each added file that git takes for a renamed one. Past git's limit, likely pairs are picked by the
@@ -123,7 +115,7 @@ async function compareAll(
   added: Iterable<TreeFile>,
 ): Promise<Array<[string, string]>> {
   const trees = await Promise.all([store.writeTree(deleted), store.writeTree(added)]);
-  const output = (await store.git.run([...FIND_RENAMES, ...trees])).toString();
+  const output = (await store.git.run([...FIND_RENAMES, `-M${store.renameSimilarity}%`, ...trees])).toString();
   return Array.from(output.matchAll(RENAME), ([, from = '', to = '']) => [to, from]);
 }
 
@@ -142,7 +134,9 @@ async function compareInGroups(
   if (listings.length === 0) return [];
   const trees = await store.git.text(['mktree', '--batch'], { input: terminated(listings, '\n') });
   const input = `${trees.replace(/(\w+)\n(\w+)/g, '$1 $2')}\n`;
-  const output = (await store.git.run([...FIND_RENAMES, '--stdin'], { input })).toString();
+  const output = (
+    await store.git.run([...FIND_RENAMES, `-M${store.renameSimilarity}%`, '--stdin'], { input })
+  ).toString();
   return Array.from(output.matchAll(RENAME), ([, from = '', to = '']) => [
     pairs[Number.parseInt(to, 10)]?.[1][0] ?? '',
     pairs[Number.parseInt(from, 10)]?.[0][0] ?? '',

@@ -14,6 +14,9 @@ const REPORTER = 20;
 /** How far up a suggestion reaches. GitLab cuts a longer range silently, and would replace the wrong lines. */
 const MAX_LINES_ABOVE = 100;
 
+/** Gitaly's threshold, in per cent. A position is refused unless it pairs the files as GitLab's diff does. */
+const RENAME_SIMILARITY = 30;
+
 const CAPABILITIES: Capabilities = {
   ranges: true,
   linesOutsideHunks: true,
@@ -154,7 +157,12 @@ async function accessLevel(client: GitLabClient, user: User): Promise<number | n
 async function gitRemote(client: GitLabClient, number: number): Promise<GitRemote> {
   const url = `${client.projectUrl((await client.project()).path_with_namespace)}.git`;
   const authorization = basicAuthorization('oauth2', client.token.value);
-  return { url, authorization, headRef: { url, ref: `refs/merge-requests/${number}/head` } };
+  return {
+    url,
+    authorization,
+    headRef: { url, ref: `refs/merge-requests/${number}/head` },
+    renameSimilarity: RENAME_SIMILARITY,
+  };
 }
 
 /** Searches have a low rate limit of their own, and no look-up is worth waiting a minute for. */

@@ -155,3 +155,9 @@ test('a signed note event is authentic until its body changes, and notes on issu
   ]);
   expect([{ headers, body }, other].map(gitlab.readWebhook)).toEqual([{ project: 'a/b', number: 3, head: null }, null]);
 });
+
+test("the fake holds a request against GitLab's description", async () => {
+  const headers = { 'private-token': host.env.GITLAB_TOKEN };
+  await fetch(`${host.server.url}/api/v4/projects/1/merge_requests?orderby=created_at`, { headers });
+  expect(host.violations.splice(0)).toEqual([expect.stringContaining('orderby')]);
+});

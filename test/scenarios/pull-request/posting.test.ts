@@ -5,7 +5,7 @@ import { envelopeOf } from '../../../src/pull-request/markers/marker.ts';
 import { CannotCommentError } from '../../../src/pull-request/review.ts';
 import { GUARD, SHARE, share, useGitLab } from '../../pull-request/gitlab-scenes.ts';
 import { defects, units } from '../../pull-request/numbered-defects.ts';
-import { finds, followUp, lines, markerKind, withMethods } from '../../pull-request/scene.ts';
+import { filler, finds, followUp, lines, markerKind, withMethods } from '../../pull-request/scene.ts';
 import { TestRepository } from '../../support/repository.ts';
 
 const gitlab = useGitLab();
@@ -236,4 +236,12 @@ test('when git fails, the run fails on the pull request and keeps its open findi
   expect(await scene.run({ wrapForge })).toMatchObject({ outcome: 'failed', findings: [{ status: 'open' }] });
   expect(await scene.summary()).toContain('Git is down');
   expect((await scene.run()).calls[0].prompt).toContain('+export const next');
+});
+
+test('a finding gets its thread in a file that GitLab takes for renamed, though under half of it is left', async () => {
+  const before = { 'old.js': lines(filler('top'), filler('gone', 18)) };
+  const scene = await gitlab.open({ before, after: { 'old.js': null, 'share.js': share() } });
+  expect(scene.clone.git('diff', '--name-status', '-M30%', 'main', 'feature')).toMatch(/^R0[34]\d/);
+  await scene.run();
+  expect(await scene.thread(SHARE.title)).toMatchObject({ path: 'share.js', line: 14 });
 });

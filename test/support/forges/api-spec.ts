@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 
 /** From `scripts/extract-api-spec.mjs`. */
-interface Operation {
+export interface Operation {
   method: string;
   path: string;
   query: object;
@@ -14,9 +14,9 @@ const NO_BODY = { maxProperties: 0 };
 const bodies = new Ajv({ strict: false });
 const queries = new Ajv({ strict: false, coerceTypes: true });
 
-/** Holds a request against a vendor's own description of its API. */
-export function loadApiSpec(file: URL) {
-  const operations: Operation[] = JSON.parse(readFileSync(file, 'utf8'));
+/** Holds a request against a vendor's own description of its API, and against what that leaves out. */
+export function loadApiSpec(file: URL, unlisted: Operation[] = []) {
+  const operations: Operation[] = [...JSON.parse(readFileSync(file, 'utf8')), ...unlisted];
   const patterns = operations.map(({ path }) => new RegExp(`^${path.replace(/\{\w+\}/g, '[^/]+')}$`, 'i'));
   return (method: string, path: string, query: Record<string, string>, body: unknown) => {
     const operation = operations.find((each, index) => each.method === method && patterns[index].test(path));

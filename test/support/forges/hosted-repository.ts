@@ -29,8 +29,11 @@ export class HostedRepository {
   readonly path = scratchFolder();
   readonly clone: TestRepository;
   readonly #diffs = new Map<string, HostedFileDiff[]>();
+  readonly #findRenames: string;
 
-  constructor(files: Files) {
+  /** `renameSimilarity` is in per cent. */
+  constructor(files: Files, renameSimilarity = 50) {
+    this.#findRenames = `--find-renames=${renameSimilarity}%`;
     this.git('init', '--quiet', '--bare', '--initial-branch=main', '--template=');
     this.clone = new TestRepository(files);
     this.clone.git('remote', 'add', 'origin', this.path);
@@ -102,8 +105,8 @@ export class HostedRepository {
   }
 
   #readDiff(base: string, head: string): HostedFileDiff[] {
-    const fields = this.#run(['diff', '-M', '--name-status', '-z', base, head]).split('\0').slice(0, -1);
-    const patches = this.#run(['diff', '-M', base, head])
+    const fields = this.#run(['diff', this.#findRenames, '--name-status', '-z', base, head]).split('\0').slice(0, -1);
+    const patches = this.#run(['diff', this.#findRenames, base, head])
       .split(/(?<=^|\n)diff --git /)
       .slice(1);
     const files = [];

@@ -3,6 +3,7 @@ import { type FakeForge, startFakeServer, TOKENS, USERS } from '../fake-server.t
 import { HostedRepository } from '../hosted-repository.ts';
 import type { SeenThread, TestProject, TestPullRequest } from '../test-forge.ts';
 import { projectJson } from './entities.ts';
+import { addGate } from './gate.ts';
 import { applySuggestion } from './markdown.ts';
 import { addNoteRoutes } from './note-routes.ts';
 import { positionAt } from './positions.ts';
@@ -38,6 +39,7 @@ export async function startFakeGitLab({ basePath = '/tools/gitlab' } = {}): Prom
     codeSearch: true,
     externalUrl: server.url,
   };
+  addGate(instance);
   addProjectRoutes(instance);
   addNoteRoutes(instance);
   addPurposeRoutes(instance);
@@ -57,7 +59,8 @@ export async function startFakeGitLab({ basePath = '/tools/gitlab' } = {}): Prom
 function createProject(instance: Instance, files: Files, threadsBlockMerge: boolean): GitLabProject {
   const id = instance.projects.length + 1;
   const path = `acme/platform/project-${id}`;
-  const repository = new HostedRepository(files);
+  // Gitaly's `CommitDiff` passes `--find-renames=30%`.
+  const repository = new HostedRepository(files, 30);
   const members = new Map([USERS.bot, USERS.dev, USERS.member].map((user) => [user.id, 30]));
   const project = {
     id,
