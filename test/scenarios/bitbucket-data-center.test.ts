@@ -75,7 +75,7 @@ test("a repository's token is a bot, an archive is noticed, and access writes no
   const { host, people, project } = await start({ owner: '~dev' });
   project.state.isArchived = true;
   expect(await (await forgeFor(people, host.accessTokenEnv)).access()).toMatchObject({
-    self: { id: '900', login: 'access-token-user/2/17', isBot: true },
+    self: { login: 'access-token-user/2/17', isBot: true },
     cannotComment: '~dev/shop-1 is archived. Unarchive it to allow comments.',
   });
   expect(host.server.requests.filter(({ isWrite }) => isWrite)).toEqual([]);
@@ -131,3 +131,18 @@ test('an old pull request with a new comment does not end a listing by date', as
   }
   expect(numbers).toEqual([3, 2]);
 });
+
+test.each([true, false])(
+  "a repository's token knows its comments in a later run; X-AUSERID is sent: %s",
+  async (sendsUserId) => {
+    const { host, people } = await start();
+    host.instance.sendsUserId = sendsUserId;
+    await people.comment('dev', 'Not ours');
+    const { author } = await (await forgeFor(people, host.accessTokenEnv)).postComment('Ours');
+    const later = await forgeFor(people, host.accessTokenEnv);
+    const { self } = await later.access();
+    expect(self.id).toBe(sendsUserId ? author.id : '');
+    await later.conversation();
+    expect(self).toEqual(author);
+  },
+);

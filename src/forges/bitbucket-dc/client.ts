@@ -13,7 +13,10 @@ export interface DataCenterClient extends ForgeClient {
 }
 
 interface ServerInfo {
+  /** Where the server sends no id, it equals no author until `recognise` has met the account. */
   readonly self: User;
+  /** Learns our id from any author of our name, which is unique on a server. */
+  recognise(author: User | null): void;
   /** Whether a comment can span lines. */
   readonly ranges: boolean;
 }
@@ -54,14 +57,18 @@ async function readServer(client: DataCenterClient): Promise<ServerInfo> {
     .send(z.object({ version: z.string() }), { path: '/application-properties' })
     .catch(client.explain(`the API of ${client.address.baseUrl}`));
   const [id, name] = [headers.get('x-auserid'), headers.get('x-ausername')];
-  if (!id || !name) {
+  if (!name) {
     throw new UsageError(
-      `The server names no account for ${client.token.variable}: it is wrong or expired, or a proxy removes the headers Authorization, X-AUSERID or X-AUSERNAME. ${client.token.help}`,
+      `The server names no account for ${client.token.variable}: it is wrong or expired, or a proxy removes the headers Authorization or X-AUSERNAME. ${client.token.help}`,
     );
   }
   const login = decodeSegment(name);
   const ranges = value.version.localeCompare(RANGES_SINCE, 'en', { numeric: true }) >= 0;
-  return { self: { id, login, isBot: login.startsWith(TOKEN_ACCOUNT) }, ranges };
+  const self = { id: id ?? '', login, isBot: login.startsWith(TOKEN_ACCOUNT) };
+  function recognise(author: User | null): void {
+    if (self.id === '' && author?.login.toLowerCase() === login.toLowerCase()) self.id = author.id;
+  }
+  return { self, recognise, ranges };
 }
 
 export function pullPath(client: DataCenterClient, number: number): string {

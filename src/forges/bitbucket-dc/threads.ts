@@ -12,8 +12,12 @@ export function threadMethods(client: DataCenterClient, number: number): ThreadM
   const pullUrl = client.pullRequestUrl(number);
   const path = `${pullPath(client, number)}/comments`;
   const readHead = async (): Promise<string> => (await readPull(client, number)).fromRef.latestCommit;
-  const create = (body: object): Promise<schema.RawComment> =>
-    client.json(schema.comment, { method: 'POST', path, body });
+  async function create(body: object): Promise<schema.RawComment> {
+    const { recognise } = await client.server();
+    const created = await client.json(schema.comment, { method: 'POST', path, body });
+    recognise(created.author);
+    return created;
+  }
   const update = ({ id, version }: schema.RawComment, fields: object): Promise<schema.RawComment> =>
     client.json(schema.comment, { method: 'PUT', path: `${path}/${id}`, body: { version, ...fields } });
 
@@ -73,9 +77,11 @@ export function threadMethods(client: DataCenterClient, number: number): ThreadM
 }
 
 async function readConversation(client: DataCenterClient, number: number): Promise<Conversation> {
-  const threads = firstComments(await readActivities(client, number))
+  const [activities, { recognise }] = await Promise.all([readActivities(client, number), client.server()]);
+  const threads = firstComments(activities)
     .map((first) => toThread(client.pullRequestUrl(number), first))
     .filter(({ comments }) => comments.length > 0);
+  for (const { author } of threads.flatMap(({ comments }) => comments)) recognise(author);
   return { threads, now: client.now() };
 }
 

@@ -3,6 +3,8 @@ import { USERS } from '../fake-server.ts';
 
 export interface DataCenter extends Instance {
   version: string;
+  /** Only `X-AUSERNAME` is known to be sent by every server. */
+  sendsUserId?: boolean;
   /** From 9.3. */
   keepsRanges: boolean;
   /** Old servers know only tasks. */

@@ -1,6 +1,6 @@
-import { type Account, atlassianSpec, type Instance, Refusal, refuse, TOKEN_ACCOUNT } from '../bitbucket/state.ts';
+import { type Account, atlassianSpec, Refusal, refuse, TOKEN_ACCOUNT } from '../bitbucket/state.ts';
 import { credentialsOf, TOKENS, USERS } from '../fake-server.ts';
-import { nameOf } from './entities.ts';
+import { type DataCenter, nameOf } from './entities.ts';
 
 export const API = '/rest/api/latest';
 export const REPOSITORY_TOKEN = 'BBDC-test-repository-0123456789';
@@ -32,7 +32,11 @@ function asSpecified(body) {
 }
 
 /** What every request passes first. Sets `account` and `body` for the routes. A missing right is a 401. */
-export function addGate({ server: { app }, violations }: Instance): void {
+export function addGate(instance: DataCenter): void {
+  const {
+    server: { app },
+    violations,
+  } = instance;
   app.onError((error, c) => {
     if (!(error instanceof Refusal)) violations.push(`The fake failed: ${error.stack}`);
     const errors = [{ context: null, message: error.message, exceptionName: null }];
@@ -53,7 +57,7 @@ export function addGate({ server: { app }, violations }: Instance): void {
     c.set('body', body);
     await next();
     if (!account) return;
-    c.header('x-auserid', String(account.id));
+    if (instance.sendsUserId) c.header('x-auserid', String(account.id));
     c.header('x-ausername', encodeURIComponent(nameOf(account)));
   });
 }
