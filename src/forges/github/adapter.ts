@@ -120,10 +120,12 @@ async function probeWrite(client: GitHubClient, number: number): Promise<string 
 
 /** Members have the triage role or more, since on a public repository everyone has `read`. */
 async function isMember(client: GitHubClient, user: User): Promise<boolean | null> {
-  const role = z.object({ permission: z.string(), role_name: z.string().nullish() });
   return client
-    .rest(role, 'GET /repos/{owner}/{repo}/collaborators/{username}/permission', { username: user.login })
-    .then(({ permission, role_name }) => ['admin', 'write'].includes(permission) || role_name === 'triage')
+    .rest(schema.role, 'GET /repos/{owner}/{repo}/collaborators/{username}/permission', { username: user.login })
+    .then(
+      ({ permission, role_name, user: account }) =>
+        ['admin', 'write'].includes(permission) || role_name === 'triage' || account?.permissions?.triage === true,
+    )
     .catch(onStatus([404], false))
     .catch(onStatus([403], null));
 }
@@ -140,5 +142,5 @@ function searchCode(client: GitHubClient, term: string): Promise<string[] | null
   // Ten searches a minute are allowed, and no look-up is worth waiting for the next.
   return client
     .rest(schema.codeSearch, 'GET /search/code', { q, per_page: 100, request: { impatient: true } })
-    .then(({ items }) => items.map(({ path }) => path), onStatus([403, 404, 422, 429], null));
+    .then(({ items }) => items.map(({ path }) => path), onStatus([403, 404, 422, 429, 503], null));
 }

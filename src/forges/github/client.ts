@@ -108,7 +108,7 @@ export const createClient: Opener<Promise<GitHubClient>> = async (definition, ad
         const headers = new Headers(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
         const { data, errors: [refusal] = [] } = parse(schema.graphqlAnswer, response.data, route);
         if (!refusal) return parse(answer, data, route);
-        const status = GRAPHQL_STATUSES[refusal.type ?? ''] ?? (TIMED_OUT.test(refusal.message) ? 500 : 200);
+        const status = statusOf(refusal);
         const error = new HttpError(`${route} answered: ${refusal.message}`, status, JSON.stringify(refusal));
         const wait = status === 429 ? limitWaitMs(headers) : backOffMs(attempt, FIRST_BACK_OFF_MS);
         const mayRetry = status === 429 || (status >= 500 && repeatable);
@@ -118,6 +118,12 @@ export const createClient: Opener<Promise<GitHubClient>> = async (definition, ad
     },
   };
 };
+
+/** A secondary rate limit has no type of its own. */
+function statusOf({ type = '', message }: { type?: string | undefined; message: string }): number {
+  if (mentionsRateLimit(message)) return 429;
+  return GRAPHQL_STATUSES[type] ?? (TIMED_OUT.test(message) ? 500 : 200);
+}
 
 function parse<T>(answer: z.ZodType<T>, data: unknown, route: string): T {
   const parsed = answer.safeParse(data);

@@ -71,6 +71,13 @@ export const review = z.object({
   submitted_at: timestamp.nullish(),
 });
 
+/** `permission` calls triage `read`, and a custom role has a name of its own, so only `permissions` tells one based on it. */
+export const role = z.object({
+  permission: z.string(),
+  role_name: z.string().nullish(),
+  user: z.object({ permissions: z.object({ triage: z.boolean().optional() }).optional() }).nullish(),
+});
+
 export const pendingReview = z.object({ id: z.number(), node_id: z.string() });
 
 export const postedComment = z

@@ -294,6 +294,12 @@ describe('access', () => {
     expect((await forge.access()).threadsBlockMerge).toBe(false);
   });
 
+  test('a custom role that is based on triage makes a member', async () => {
+    const role = { permission: 'read', role_name: 'support', user: { permissions: { pull: true, triage: true } } };
+    server.fail({ match: /permission/, status: 200, body: JSON.stringify(role) });
+    expect(await untouched.forge.isMember({ id: '104', login: 'outsider', isBot: false })).toBe(true);
+  });
+
   test('a renamed repository, which redirects, is named as the cause', async () => {
     const { forge } = untouched;
     server.fail({ match: /^POST .*issues/, status: 307, headers: { location: `${server.url}/api/v3/repositories/1` } });
@@ -338,6 +344,16 @@ describe('rate limits', () => {
       body: '{"errors":[{"type":"RATE_LIMITED","message":"x"}]}',
     });
     expect(await threads()).toHaveLength(2);
+  });
+
+  test('a query is sent again after a secondary limit behind status 200', async () => {
+    server.fail({
+      match: /graphql/,
+      status: 200,
+      headers: { 'retry-after': '0' },
+      body: `{"errors":[${secondary.body}]}`,
+    });
+    expect(await untouched.threads()).toEqual([]);
   });
 
   test('a limit that lasts too long is a failure, not a missing right; search does not wait at all', async () => {

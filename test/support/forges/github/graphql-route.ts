@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { buildClientSchema, execute, parse, validate } from 'graphql';
+import { buildClientSchema, execute, NoDeprecatedCustomRule, parse, specifiedRules, validate } from 'graphql';
 import { noteUrl } from './entities.ts';
 import {
   type Account,
@@ -22,12 +22,15 @@ function fail(type: string, message: string): never {
   throw Object.assign(new Error(message), { type });
 }
 
-/** Queries are validated and executed against GitHub's published schema. */
+/** Queries are validated and executed against GitHub's published schema, and may use nothing that it deprecates. */
 export function addGraphqlRoute(instance: Instance): void {
   instance.server.app.post('/api/graphql', async (c) => {
     const { query, variables } = c.get('body');
     if (!documents.has(query))
-      documents.set(query, { document: parse(query), invalid: validate(schema, parse(query)) });
+      documents.set(query, {
+        document: parse(query),
+        invalid: validate(schema, parse(query), [...specifiedRules, NoDeprecatedCustomRule]),
+      });
     const { document, invalid } = documents.get(query);
     const rootValue = createRoot(instance, c.get('grant'));
     const result =
