@@ -42,14 +42,15 @@ export function purposeContract(c: Contract): void {
     clone.git('checkout', '--quiet', '-b', 'feat/12-share', 'main');
     clone.commit({ 'share.txt': 'shared\n' });
     clone.git('commit', '--quiet', '--amend', '-m', long);
-    clone.git('checkout', '--quiet', '-b', 'side');
+    clone.git('checkout', '--quiet', '-b', 'side', 'main');
     commit('On the side');
     clone.git('checkout', '--quiet', 'feat/12-share');
     clone.git('merge', '--quiet', '--no-ff', '--no-edit', 'side');
     commit('Last');
     const forge = await forgeFor(await c.project.openPullRequest({ branch: 'feat/12-share' }), c.host.env);
     const pullRequest = await forge.pullRequest();
-    expect(await forge.commitMessages(pullRequest)).toEqual([long, 'On the side', 'Last']);
+    const messages = await forge.commitMessages(pullRequest);
+    expect([messages.slice(0, 2).sort(), messages.slice(2)]).toEqual([['On the side', long], ['Last']]);
     const linked = c.project.createIssue ? [{ key: '#12', project: null, number: 12, closes: false }] : [];
     expect(await forge.linkedTickets(pullRequest)).toEqual(linked);
   });
