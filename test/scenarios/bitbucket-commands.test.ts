@@ -10,7 +10,7 @@ import { TestRepository } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 
-const REVIEWED = [expect.stringContaining('Tax is subtracted'), expect.stringContaining('secondlook:v1:summary')];
+const REVIEWED = [expect.stringContaining('Reviewed commit'), expect.stringMatching(/Tax is subtracted.*:finding:/s)];
 
 async function setUp(start: typeof startFakeBitbucket | typeof startFakeDataCenter) {
   const [host, model] = await Promise.all([start(), startScriptedModel({ find: findsTheBug })]);

@@ -184,7 +184,7 @@ describe('secondlook serve', () => {
       expect([await service.deliver(second), (await fetch(`${service.url}/healthz`)).status]).toEqual([503, 503]);
       expect(await service.metrics()).toContain('secondlook_database_up 0');
       slow.open();
-      await eventually(async () => expect((await ourComments(first)).join()).toContain('Changes the total.'));
+      await eventually(async () => expect((await ourComments(first)).join()).toContain('Reviewed commit'));
     } finally {
       await postgres.start();
     }
@@ -213,7 +213,7 @@ describe('secondlook serve', () => {
     killed.child.kill('SIGKILL');
 
     const stopped = await spawnService([], env);
-    await eventually(async () => expect((await ourComments(pullRequest)).join()).toContain('Changes the total.'));
+    await eventually(async () => expect((await ourComments(pullRequest)).join()).toContain('Reviewed commit'));
     stopped.child.kill('SIGTERM');
     expect(await stopped.done).toMatchObject({ code: 0, stderr: '' });
 
