@@ -50,8 +50,11 @@ async function pipelinesOf(setUp: Parameters<typeof initialisedProject>[1]) {
   const access = `[http "${gitlab.server.url}/tools/"]\nextraHeader = Authorization: Bearer ${TOKENS.readOnly}\n`;
   writeFileSync(join(env.HOME, '.gitconfig'), access);
 
+  // For a job with an image, gitlab-ci-local would name a folder under /builds, although it runs the job here.
+  const CI_PROJECT_DIR = join(checkout.path, '.gitlab-ci-local/builds/secondlook');
+
   function start(variables: object, ...flags: string[]) {
-    const all = Object.entries({ GITLAB_CI: 'true', ...PROJECT_VARIABLES, ...variables });
+    const all = Object.entries({ GITLAB_CI: 'true', CI_PROJECT_DIR, ...PROJECT_VARIABLES, ...variables });
     const args = all.flatMap(([name, value]) =>
       value === null ? ['--unset-variable', name] : ['--variable', `${name}=${value}`],
     );
@@ -98,8 +101,7 @@ async function pipelinesOf(setUp: Parameters<typeof initialisedProject>[1]) {
       );
     },
     // gitlab-ci-local collects no such report, so it is read where the job left it.
-    codeQuality: () =>
-      JSON.parse(readFileSync(join(checkout.path, '.gitlab-ci-local/builds/secondlook', REPORT), 'utf8')),
+    codeQuality: () => JSON.parse(readFileSync(join(CI_PROJECT_DIR, REPORT), 'utf8')),
   };
 }
 
@@ -124,9 +126,8 @@ test:
   expect(log).not.toContain('up for secondlook');
   expect(await pull.threads()).toContainEqual(FINDING);
   expect(codeQuality()).toMatchObject([{ location: { path: 'cart.js' } }]);
-  const cache = readdirSync(join(checkout.path, '.gitlab-ci-local/cache/secondlook/.secondlook-cache'));
-  expect(cache).not.toEqual([]);
-  expect(cache).not.toContain('planted');
+  // The branch's file is dropped, and the job's own checkout is read in place, so nothing is fetched into the cache.
+  expect(readdirSync(join(checkout.path, '.gitlab-ci-local/cache/secondlook/.secondlook-cache'))).toEqual([]);
 });
 
 test('under workflow: rules it reviews in merge-request pipelines, once, and stays out of merge trains', async () => {
