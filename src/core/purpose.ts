@@ -1,4 +1,4 @@
-import { type CitedRule, comparable } from './finding.ts';
+import { type CitedRule, comparable, type Finding } from './finding.ts';
 
 /** A ticket that every reader of the pull request may see, masked and cut to size. */
 export interface ReadTicket {
@@ -22,6 +22,8 @@ export interface Purpose {
   readonly tickets: readonly ReadTicket[];
   readonly commitMessages: readonly string[];
   readonly failedChecks: readonly FailedCheck[];
+  /** Whether a ticket could not be read, and whether another try may help. */
+  readonly ticketFailure?: 'passing' | 'lasting';
 }
 
 export const NO_PURPOSE: Purpose = { tickets: [], commitMessages: [], failedChecks: [] };
@@ -44,11 +46,27 @@ export interface TicketReport extends Omit<ReadTicket, 'text'> {
   readonly requirements: readonly Requirement[];
 }
 
-/** Whether two citations are of one requirement. A model may quote more or less of its sentence each time. */
+/**
+ * Whether a finding is nothing but an unmet requirement, and so stands or falls with its ticket. A defect that a finder
+ * reports may cite a ticket too, but has a category of its own.
+ */
+export function isRequirement({ rule, category }: Partial<Pick<Finding, 'rule' | 'category'>>): boolean {
+  return rule?.ticketUrl !== undefined && category === 'other';
+}
+
+/** A requirement's words as they are compared. */
+export function wordsOf(quote: string): string {
+  return comparable(quote)
+    .replace(/[*`]|[.。]$/g, '')
+    .toLowerCase();
+}
+
+/** Whether two citations are of one requirement. A marker may hold only the beginning of its words. */
 export function isSameRequirement(a: CitedRule | null | undefined, b: CitedRule | null | undefined): boolean {
   if (!a?.ticketUrl || a.ticketUrl !== b?.ticketUrl) return false;
-  const words = ({ quote }: CitedRule): string => comparable(quote).replace(/[*`…]/g, '').toLowerCase();
-  return words(a).includes(words(b)) || words(b).includes(words(a));
+  const [one, other] = [wordsOf(a.quote), wordsOf(b.quote)];
+  const begins = (short: string, whole: string): boolean => short.endsWith('…') && whole.startsWith(short.slice(0, -1));
+  return one === other || begins(one, other) || begins(other, one);
 }
 
 /** The requirement as a finding cites it. */

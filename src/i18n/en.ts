@@ -313,6 +313,8 @@ export const ENGLISH = {
       `I cannot find the fix in ${commit}, so this stays open. I will look again after a push.`,
     outdated: (commit: string) => `As of ${commit} this code is no longer part of the pull request.`,
     withdrawn: 'I withdraw this finding.',
+    noLongerRequired:
+      'The pull request is no longer held to this requirement: it does not claim it, or its ticket is closed to the review.',
     wontFix: "Understood: won't fix. I will not raise this again.",
     handedOver: `We have not reached agreement, so I leave this to a human reviewer and will argue no further. It stays open until it is fixed, someone says "won't fix", or the thread is resolved.`,
     about: 'About',

@@ -82,7 +82,7 @@ export function composeSummary(
     outcome: report.outcome,
     shown: fingerprint(null),
     linted: state.linted ?? history.summary?.payload?.last.linted,
-    named: state.namedTickets ?? history.summary?.payload?.last.named,
+    named: analysis.mayRetryTickets ? 'unread' : (state.namedTickets ?? history.summary?.payload?.last.named),
   };
   const { payload: fitted, spills } = fitSummary(
     {
@@ -99,7 +99,7 @@ export function composeSummary(
   );
   const { maxCommentLength } = state.access.capabilities;
   const { guide, tickets, failedChecks } = report;
-  const briefing = { guide, tickets, checked: analysis.checkedTickets, failedChecks };
+  const briefing = { guide, tickets, ...analysis.check, failedChecks };
   const payload = withBriefing(withNotes(fitted, analysis.notes, maxCommentLength), briefing, maxCommentLength);
   const { notes = null } = payload;
   const markerLine = marker('summary', { ...payload, last: { ...last, shown: fingerprint(notes) } });

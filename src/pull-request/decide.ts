@@ -20,6 +20,8 @@ export interface RunDecision {
   /** Why neither code nor threads are looked at. Commands still work, except on a closed pull request. */
   readonly hold: HoldReason | null;
   readonly isFull: boolean;
+  /** Whether a command asks for a review. */
+  readonly isAsked: boolean;
   /** Whether reviews are paused after this run's commands. */
   readonly isPaused: boolean;
   readonly isPastCeiling: boolean;
@@ -43,7 +45,7 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
   const isPastCeiling = isPastSpendCeiling(history.summary?.payload?.totals ?? NO_TOTALS, settings);
   if (pullRequest.state !== 'open') {
     const nothing = { requests: [], replies: [], declines: [], isIdle: true };
-    return { ...nothing, hold: 'closed', isFull: false, isPaused: history.isPaused, isPastCeiling };
+    return { ...nothing, hold: 'closed', isFull: false, isAsked: false, isPaused: history.isPaused, isPastCeiling };
   }
 
   const waiting = history.remarks.filter(
@@ -78,6 +80,7 @@ export function decide(state: PullRequestState, full: boolean): RunDecision {
   return {
     hold,
     isFull,
+    isAsked,
     isPaused,
     isPastCeiling,
     requests,

@@ -1,7 +1,6 @@
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
-import { comparable, type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
+import { type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
-import { sha256 } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
 import type { RaisedPoint } from '../review/raised.ts';
@@ -17,10 +16,11 @@ import {
   unreviewed,
   withUnread,
 } from './markers/checkpoint.ts';
-import type { Briefing, Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
+import type { Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
 import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-misses.ts';
 import type { NoteUpdate } from './notes/follow.ts';
 import { listedNotes, notesAfter } from './notes/note-list.ts';
+import { isCheckDue, isFixedNow, type RequirementsCheck, requirementsAfter, withCheck } from './requirements.ts';
 import type { PullRequestSession } from './session.ts';
 import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
@@ -38,8 +38,9 @@ export interface NewCodeReview {
   readonly verdicts: readonly KeptVerdict[];
   /** Every note of the pull request. Those that are listed are in `review` too. */
   readonly notes: NoteList | null;
-  /** The digest of the tickets whose requirements in `review` hold for the reviewed code. */
-  readonly checkedTickets: Briefing['checked'];
+  readonly check: RequirementsCheck;
+  /** The earlier findings as they stand after the check of the requirements. */
+  readonly updates: readonly FindingUpdate[];
   /** An earlier review, with this one, covers all of today's patch. */
   readonly isUpToDate: boolean;
 }
@@ -49,7 +50,7 @@ export async function reviewNewCode(
   session: PullRequestSession,
   state: PullRequestState,
   decision: RunDecision,
-  updates: readonly FindingUpdate[],
+  followed: readonly FindingUpdate[],
   noteUpdates: readonly NoteUpdate[],
 ): Promise<NewCodeReview> {
   const { hold, isFull } = decision;
@@ -59,21 +60,29 @@ export async function reviewNewCode(
   // A fixed file counts as unread, since a revert of a fix that no review has read would leave no trace in the increment.
   const fixedIn = (some: readonly FindingUpdate[]): string[] =>
     some.filter(isFixed).map(({ seen }) => seen.location.path);
-  const unrecorded = updates.filter(({ tracked, reply }) => reply === null && !tracked.annotation.fate);
+  const unrecorded = followed.filter(({ tracked, reply }) => reply === null && !tracked.annotation.fate);
   const earlier = summary?.reviewed ? withUnread(summary.reviewed, fixedIn(unrecorded)) : null;
-  const behind = earlier && withUnread(earlier, fixedIn(updates.filter(({ reply }) => reply !== null)));
+  const behind = earlier && withUnread(earlier, fixedIn(followed.filter(({ reply }) => reply !== null)));
   const pushed = earlier && hold === null ? await whatIsNew(session, earlier) : null;
   const fresh = pushed && !isFull ? await withoutOurSuggestions(session, state, pushed) : null;
   const increment = hold === null ? fresh : [];
 
   const carried = await carryVerdicts(session, summary?.verdicts ?? [], pushed ?? []);
-  const points = await raisedPoints(state, updates, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
+  const undecided = followed.map((each) => (isFixedNow(each) ? { ...each, reply: null } : each));
+  const points = await raisedPoints(state, undecided, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
   const raised = [...points, ...noteUpdates.map(notePoint)];
-  const { guide, tickets, checked } = summary?.briefing ?? {};
-  const areTicketsChecked = hold !== null || checked === ticketsDigest(session);
-  const said = { summary: summary?.overview ?? '', guide, tickets, areTicketsChecked };
-  const found = await reviewChange(session, { increment, raised, ...said });
-  const { checkedTickets, ...requirements } = requirementsAfter(session, summary?.briefing, found, increment);
+  const { briefing = {}, overview = '' } = summary ?? {};
+  const checksRequirements = isCheckDue(session, state, decision, increment?.length !== 0, followed);
+  const said = { summary: overview, guide: briefing.guide, tickets: briefing.tickets };
+  const found = await reviewChange(session, {
+    increment,
+    raised,
+    ...said,
+    checksRequirements,
+    isAsked: decision.isAsked,
+  });
+  const { tickets, check } = requirementsAfter(session, briefing, found, checksRequirements);
+  const updates = withCheck(session, state, followed, found.tickets);
 
   const edits = (earlier && (await session.increment(earlier.at))) ?? [];
   const mayBeBack = (finding: Finding, { reply }: FindingUpdate): boolean =>
@@ -90,7 +99,7 @@ export async function reviewNewCode(
   const others = found.dropped.filter((each) => !isNote(each));
   const review = {
     ...found,
-    ...requirements,
+    tickets,
     findings,
     dropped: [...listedNotes(notes), ...others, ...repeats, ...kept.map(asDropped)],
   };
@@ -101,7 +110,8 @@ export async function reviewNewCode(
     checkpoint: behind,
     verdicts,
     notes,
-    checkedTickets,
+    check,
+    updates,
     isUpToDate: false,
   };
   const coversToday = (checkpoint: Checkpoint | null): boolean =>
@@ -123,29 +133,7 @@ export async function reviewNewCode(
   const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
   const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
-  return { review, notReviewed, checkpoint, verdicts, notes, checkedTickets, isUpToDate: coversToday(checkpoint) };
-}
-
-function ticketsDigest({ purpose }: PullRequestSession): string {
-  // A secret's number may differ from run to run.
-  const texts = purpose.tickets.map(({ url, closes, title, text }) => comparable(`${url} ${closes} ${title} ${text}`));
-  return sha256(...texts).slice(0, 12);
-}
-
-/** The requirements to show: this run's, else the earlier ones of those tickets that may still be read. */
-function requirementsAfter(
-  session: PullRequestSession,
-  { tickets = [], checked }: Briefing = {},
-  found: Report,
-  increment: readonly ChangedFile[] | null,
-): Pick<Report, 'tickets'> & Pick<NewCodeReview, 'checkedTickets'> {
-  if (found.tickets) return { tickets: found.tickets, checkedTickets: ticketsDigest(session) };
-  const wereRead = session.finders.length > 0;
-  const kept = tickets.filter(({ url }) => !wereRead || session.purpose.tickets.some((it) => it.url === url));
-  return {
-    tickets: kept,
-    checkedTickets: increment?.length === 0 && kept.length === tickets.length ? checked : undefined,
-  };
+  return { review, notReviewed, checkpoint, verdicts, notes, check, updates, isUpToDate: coversToday(checkpoint) };
 }
 
 /** Whether a `review` command has got what it asked for. */

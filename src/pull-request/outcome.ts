@@ -26,9 +26,10 @@ export interface Analysis extends NewCodeReview {
     readonly files: readonly ChangedFile[];
     readonly forgeDiff: readonly ChangedFile[];
   } | null;
-  readonly updates: readonly FindingUpdate[];
   readonly answers: readonly RequestReply[];
   readonly hasCalledModel: boolean;
+  /** A ticket could not be read for now, so the next run should try again. */
+  readonly mayRetryTickets?: boolean;
   /** When the analysis began, on the clock of `performance.now`. */
   readonly startedAt: number;
 }
@@ -118,7 +119,7 @@ function unchangedAnalysis(
   notes = history.notes,
 ): Analysis {
   const summary = history.summary?.payload;
-  const { guide, tickets, checked } = summary?.briefing ?? {};
+  const { guide, tickets, checked, checkFailed } = summary?.briefing ?? {};
   return {
     decision,
     review: {
@@ -135,7 +136,7 @@ function unchangedAnalysis(
     checkpoint: summary?.reviewed ?? null,
     verdicts: summary?.verdicts ?? [],
     notes,
-    checkedTickets: checked,
+    check: { checked, checkFailed },
     isUpToDate: false,
     change: null,
     updates: history.findings.map(notUpdated),

@@ -46,20 +46,25 @@ export async function readPurpose(
   isFromOutsider: () => Promise<boolean>,
 ): Promise<RawPurpose> {
   const { forge, pullRequest, settings } = state;
-  const [{ tickets, notices }, commitMessages] = await Promise.all([
+  const [tickets, commitMessages] = await Promise.all([
     settings.tickets ? readTickets(run, state, isFromOutsider) : { tickets: [], notices: [] },
     forge.commitMessages(pullRequest).catch((error: unknown) => warnOf(run, "the commits' messages", error) ?? []),
   ]);
-  return { tickets, commitMessages: commitMessages.slice(0, MAX_COMMITS), notices };
+  return { ...tickets, commitMessages: commitMessages.slice(0, MAX_COMMITS) };
 }
 
 async function readTickets(
   run: Run,
   state: Subject,
   isFromOutsider: () => Promise<boolean>,
-): Promise<Pick<RawPurpose, 'tickets' | 'notices'>> {
+): Promise<Omit<RawPurpose, 'commitMessages'>> {
   const { forge, pullRequest } = state;
-  const linked = await forge.linkedTickets(pullRequest).catch((error: unknown) => warnOf(run, 'linked tickets', error));
+  const failures: unknown[] = [];
+  const failed = (subject: string, error: unknown): null => {
+    failures.push(error);
+    return warnOf(run, subject, error);
+  };
+  const linked = await forge.linkedTickets(pullRequest).catch((error: unknown) => failed('linked tickets', error));
   const all = [
     ...ticketsInText(run, state),
     ...(linked ?? []).map((reference) => ({ ...reference, tracker: forge, isWritten: false })),
@@ -71,7 +76,13 @@ async function readTickets(
   const tickets: ReadTicket[] = [];
   const notices: Notice[] = linked ? [] : [{ kind: 'ticket-unreadable', detail: '' }];
   const tried = named.slice(0, MAX_TRIED);
-  const outcomes = await Promise.all(tried.map((each) => readTicket(run, state, each, isFromOutsider)));
+  const outcomes = await Promise.all(
+    tried.map((each) =>
+      readTicket(state, each, isFromOutsider).catch(
+        (error: unknown) => failed(`ticket ${each.key}`, error) ?? ('ticket-unreadable' as const),
+      ),
+    ),
+  );
   for (const [index, { key, closes, isWritten }] of named.entries()) {
     const outcome = outcomes[index];
     // A link that only our token can see may itself be a secret.
@@ -83,7 +94,12 @@ async function readTickets(
     } else if (closes) notices.push({ kind: 'requirements-unchecked', detail });
   }
   // A bot that updates a dependency quotes its changelog, whose tickets are nothing to this change.
-  return { tickets, notices: pullRequest.author?.isBot ? [] : notices };
+  const told = { tickets, notices: pullRequest.author?.isBot ? [] : notices };
+  return failures.length === 0 ? told : { ...told, ticketFailure: failures.some(mayPass) ? 'passing' : 'lasting' };
+}
+
+function mayPass(error: unknown): boolean {
+  return error instanceof HttpError && (error.status === null || error.status === 429 || error.status >= 500);
 }
 
 /** The tickets that can be told without a request: those in the title and description, and Jira's in the branch. */
@@ -101,13 +117,12 @@ export function namedTicketsDigest(run: Run, state: Subject): string {
   return sha256(...named.map(({ key, closes }) => `${key} ${closes}`).sort()).slice(0, 8);
 }
 
-/** The ticket, or why it is not read. Null if there is no such ticket and nobody said that there was. */
+/** The ticket, unless it is closed to us. Null if there is no such ticket and nobody said that there was. */
 async function readTicket(
-  run: Run,
   { forge, settings, access }: Subject,
   named: NamedTicket,
   isFromOutsider: () => Promise<boolean>,
-): Promise<Ticket | 'ticket-closed' | 'ticket-unreadable' | null> {
+): Promise<Ticket | 'ticket-closed' | null> {
   const isOutside = named.tracker !== forge;
   const mayRead = async ({ project, isRestricted }: Pick<Ticket, 'project' | 'isRestricted'>): Promise<boolean> => {
     if (!isOutside && project === null && !isRestricted) return true;
@@ -125,7 +140,7 @@ async function readTicket(
   } catch (error) {
     // A number in a branch's name need not be a ticket's.
     if (error instanceof HttpError && error.status === 404 && !named.isWritten && !named.closes) return null;
-    return warnOf(run, `ticket ${named.key}`, error) ?? 'ticket-unreadable';
+    throw error;
   }
 }
 
@@ -137,6 +152,7 @@ export function maskedPurpose(raw: RawPurpose, masker: Masker): RawPurpose {
   const clean = (text: string, length: number): string => shorten(masker.mask(whole(text)), length);
   const tooLong = raw.tickets.filter(({ text }) => whole(text).length > MAX_LENGTH.ticket);
   return {
+    ...raw,
     tickets: raw.tickets.map((ticket) => ({
       ...ticket,
       title: clean(ticket.title, MAX_LENGTH.title),

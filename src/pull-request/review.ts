@@ -181,7 +181,7 @@ async function analyse(
     mayReply ? followNotes(session, state, decision.declines) : locateNotes(session, state),
   ]);
   const newCode = await reviewNewCode(session, state, decision, followed, notes);
-  const updates = withRepeats(followed, newCode.review, session.settings.minConfidence);
+  const updates = withRepeats(newCode.updates, newCode.review, session.settings.minConfidence);
   const current = reportFromLedger(newCode.review, findingsAsJudged(updates));
   const answers = session.preview ? [] : await answerRequests(session, state, decision, current, isComplete(newCode));
 
@@ -198,6 +198,7 @@ async function analyse(
     change: { at: session.commits, files: session.change.files, forgeDiff: session.forgeDiff },
     updates,
     answers,
+    mayRetryTickets: session.purpose.ticketFailure === 'passing',
     hasCalledModel: session.gateway.usage().calls > 0,
     startedAt,
   };

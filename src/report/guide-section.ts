@@ -12,6 +12,8 @@ import { codeSpan } from './safe-code.ts';
 
 const REQUIREMENT_ICONS = { met: '✅', 'not-met': '❌', 'not-checkable': '❔', 'left-for-later': '➖' } as const;
 const MAX_QUOTE_LENGTH = 200;
+/** Of a ticket with more requirements, those that are met are folded. */
+const MAX_UNFOLDED = 8;
 /** The files that a group's line names. All are in a folded part below. */
 const NAMES_A_LINE = 5;
 
@@ -42,11 +44,13 @@ export function requirementsSection(
   const lists = tickets.flatMap((ticket) => {
     const name = link(codeSpan(ticket.key), ticket.url);
     const title = oneLine(ticket.title, MAX_QUOTE_LENGTH);
+    const list = (some: readonly Requirement[]): string => some.map((each) => line(ticket, each)).join('\n');
+    const all = unmetFirst(ticket.requirements);
+    const met = target.html && all.length > MAX_UNFOLDED ? all.filter(({ status }) => status === 'met') : [];
     return [
       tickets.length === 1 ? `### ${words.requirementsOf(name)}: ${title}` : `${name}: ${title}`,
-      unmetFirst(ticket.requirements)
-        .map((requirement) => line(ticket, requirement))
-        .join('\n'),
+      list(all.filter((each) => !met.includes(each))),
+      met.length > 0 && folded(`${REQUIREMENT_ICONS.met} ${words.requirement.met} (${met.length})`, list(met), target),
     ];
   });
   return paragraphs([tickets.length > 1 && `### ${words.requirements}`, ...lists]);

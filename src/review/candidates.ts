@@ -9,7 +9,7 @@ import {
   findingId,
   type Location,
 } from '../core/finding.ts';
-import { citationOf, type ReadTicket } from '../core/purpose.ts';
+import { citationOf, isRequirement, type ReadTicket, wordsOf } from '../core/purpose.ts';
 import { compareSeverity, isAtLeast } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
 import type { Model } from '../engines/models.ts';
@@ -109,7 +109,7 @@ function viewFinder({ change, context }: ReviewSession, files: FileSelection, vi
 async function toCandidate(
   session: ReviewSession,
   proposal: Proposal,
-  { finder, answeredBy }: FinderResult,
+  { finder, answeredBy, tickets }: FinderResult,
   viewsOf: ViewFinder,
 ): Promise<Candidate | DroppedFinding> {
   const views = await viewsOf(proposal.path);
@@ -121,7 +121,9 @@ async function toCandidate(
   const { path } = views.whole.file;
   const rule = await citedBy(session, proposal, path);
   // A look-up may have shown a value to be a secret since the view was masked.
-  const located = { ...claimed, ...location, quote: session.masker.mask(location.quote), path, rule };
+  const quote = session.masker.mask(location.quote);
+  const isDefect = !tickets && rule?.ticketUrl !== undefined && ['other', 'guideline'].includes(claimed.category);
+  const located = { ...claimed, ...location, quote, path, rule, category: isDefect ? 'bug' : claimed.category };
   const finding = joinPlaces({ ...located, id: findingId(located) }, await otherPlaces(proposal, viewsOf));
   const citesTicket = session.purpose.tickets.some(({ key }) => key === proposal.rule?.path);
   if ((finding.category === 'guideline' || citesTicket) && rule === null) return drop(finding, 'rule-not-found');
@@ -140,7 +142,7 @@ async function toCandidate(
     editable: takesSuggestion ? views.whole : null,
     trigger: proposal.trigger,
     // A requirement may be new, or newly unmet, on lines that are not.
-    isNewCode: isNewCode || rule?.ticketUrl !== undefined,
+    isNewCode: isNewCode || isRequirement(finding),
   };
 }
 
@@ -218,8 +220,11 @@ function mergeRepeat(first: Candidate | undefined, repeat: Candidate): Candidate
 export function joinFindings(kept: Finding, other: Finding): Finding {
   const sources = [...new Set([...kept.sources, ...other.sources])];
   // A requirement's place is only where its code would go, but its ticket is the reason to fix the defect.
-  if (other.rule?.ticketUrl) return { ...kept, sources, rule: kept.rule ?? other.rule };
-  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources };
+  if (isRequirement(other))
+    return { ...kept, sources, rule: kept.category === 'other' ? kept.rule : (kept.rule ?? other.rule) };
+  // A defect outlasts its ticket, so it must not pass for a mere requirement.
+  const category = isRequirement(kept) ? 'bug' : kept.category;
+  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources, category };
 }
 
 function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
@@ -251,7 +256,16 @@ function findCitedRule(
 export function quotedTicket(tickets: readonly ReadTicket[], key: string, quote: string): ReadTicket | undefined {
   return tickets
     .toSorted((a, b) => Number(b.key === key) - Number(a.key === key))
-    .find(({ title, text }) => citedLine(`${title}\n${text}`, quote) !== null);
+    .find(({ title, text }) => citedLine(`${title}\n${text}`, quote) !== null || isWholeItem(text, quote));
+}
+
+/** Whether a text lists the quote as an item, which may be too short to count anywhere else. */
+function isWholeItem(text: string, quote: string): boolean {
+  const items = Array.from(
+    text.matchAll(/^[ \t]*(?:[-*+#]|\d+[.)]) +(?:\[[ xX]\] +)?(\S.*)/gm),
+    ([, item = '']) => item,
+  );
+  return items.some((item) => wordsOf(item) === wordsOf(quote));
 }
 
 /** The requirement or the rule that a proposal cites, if our code finds it. */

@@ -99,12 +99,14 @@ export async function changeOverview(
       return text === '' ? [] : [asData(source.label, linesWithin(lines, share))];
     }),
   );
-  const tickets = without.includes('tickets') ? '' : ticketsText(session.purpose.tickets, room * TICKETS_SHARE);
+  const tickets = without.includes('tickets')
+    ? ''
+    : ticketsText(ticketsWithin(session.purpose.tickets, room * TICKETS_SHARE));
   return ['## The change', ...sections.flat(), ...(tickets ? [loadPrompt('tickets', { tickets })] : [])].join('\n\n');
 }
 
-/** The tickets, each in a wrapper of its own, so that none can speak for another. */
-export function ticketsText(tickets: readonly ReadTicket[], maxTokens: number): string {
+/** The tickets, with their texts cut to share the room. One that is whole is the same object. */
+export function ticketsWithin(tickets: readonly ReadTicket[], maxTokens: number): ReadTicket[] {
   const fitted = shareRoom(
     tickets,
     maxTokens,
@@ -114,11 +116,15 @@ export function ticketsText(tickets: readonly ReadTicket[], maxTokens: number): 
       text: shorten(ticket.text, Math.floor((ticket.text.length * size) / estimateTokens(ticket.text))),
     }),
   );
+  return tickets.map((ticket) => fitted.get(ticket) ?? ticket);
+}
+
+/** The tickets, each in a wrapper of its own, so that none can speak for another. */
+export function ticketsText(tickets: readonly ReadTicket[]): string {
   return tickets
-    .map((ticket) => {
-      const { key, closes, title, text } = fitted.get(ticket) ?? ticket;
-      return asData(`ticket ${key}, which the change ${closes ? 'closes' : 'names'}`, `${title}\n\n${text}`.trim());
-    })
+    .map(({ key, closes, title, text }) =>
+      asData(`ticket ${key}, which the change ${closes ? 'closes' : 'names'}`, `${title}\n\n${text}`.trim()),
+    )
     .join('\n\n');
 }
 

@@ -78,7 +78,8 @@ export async function guideQuestion(
 ): Promise<GuideQuestion | null> {
   const { gateway, settings, change } = session;
   const [model] = session.finders;
-  if (!model || files.toRead.length === 0 || !needsGuide(session, files)) return null;
+  const isDue = files.toRead.length > 0 || (history.isAsked && (history.guide?.outdated || !history.guide));
+  if (!model || !isDue || !needsGuide(session, files)) return null;
   const maxTokens = await model.maxPromptTokens().catch((error: unknown) => {
     if (error instanceof ModelError) return 0;
     throw error;

@@ -13,7 +13,7 @@ import {
   type Location,
 } from '../core/finding.ts';
 import type { Guide } from '../core/guide.ts';
-import { isSameRequirement, type TicketReport } from '../core/purpose.ts';
+import { isRequirement, isSameRequirement, type TicketReport } from '../core/purpose.ts';
 import { isAtLeast, type Severity } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -55,9 +55,11 @@ export interface ReviewHistory {
   /** What we said the change does, to be brought up to date. */
   readonly summary: string;
   readonly guide?: Guide;
-  /** The requirements as they were last checked, and whether the tickets and the claims are the same today. */
+  /** Someone has asked for a review, so a guide that is missing is written although nothing is new. */
+  readonly isAsked?: boolean;
+  /** The requirements as they were last checked, and whether to check them now. */
   readonly tickets?: readonly TicketReport[];
-  readonly areTicketsChecked?: boolean;
+  readonly checksRequirements?: boolean;
 }
 
 /** The points that models are told of: earlier ones and this run's checks, except in files that may not be sent. */
@@ -105,9 +107,12 @@ export function repeatedPoint(
   return raised.find((point) => {
     const { id, by, state, location, quote, category, severity = finding.severity, alsoAt = [] } = point;
     if (by !== 'us' || isGone(state)) return false;
-    if (finding.rule?.ticketUrl) return isSameRequirement(finding.rule, point.rule) && !(point.isNote && isOpen(state));
+    if (isRequirement(finding)) {
+      // What refuted it before may have been in any file, so a rejection does not last.
+      return isSameRequirement(finding.rule, point.rule) && !point.isRejected && !(point.isNote && isOpen(state));
+    }
     if (location?.path !== finding.path) return false;
-    const isSameKind = category === finding.category && !point.rule?.ticketUrl;
+    const isSameKind = category === finding.category && !isRequirement(point);
     const isSameClaim = id === finding.id || (isSameKind && comparable(quote ?? '') === code);
     // A worse defect on the line of an earlier finding may be another one, which is for the verifier to say.
     const isTurnedDown = (point.isRejected && severity !== 'info') || (id === finding.id && isDismissed(state));

@@ -87,7 +87,7 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
     ...outcomeOf(session, files, work, ranked.kept.length),
     summary: described ?? masker.mask(history.summary),
     ...(guide && { guide }),
-    ...(tickets && { tickets: afterVerdicts(tickets, dropped, history.raised) }),
+    ...(tickets && { tickets: afterVerdicts(tickets, dropped) }),
     usage: { ...session.gateway.usage(), roundsInARow: roundsInARow(shards) },
     findings: ranked.kept,
     dropped,

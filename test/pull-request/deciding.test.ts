@@ -13,7 +13,8 @@ const SUMMARY = withMarker('This change adds a way to share a bill.', '[//]: # (
 function decisionFor(pullRequest = {}, settings = {}, ...threads: Parameters<typeof historyOf>) {
   const open = { state: 'open', title: 'Share', description: '', targetBranch: 'main', author: DEV, head: AT.head };
   const state = {
-    pullRequest: { ...open, ...pullRequest },
+    pullRequest: { ...open, labels: [], ...pullRequest },
+    access: { capabilities: { labels: true } },
     settings: { ...DEFAULTS, ...settings },
     history: historyOf(...threads),
     trusted: new Set([DEV.id, BOT.id, '3']),

@@ -146,8 +146,8 @@ describe('a large change', () => {
   });
 
   test('is estimated by a preview, which calls no model', async () => {
-    const { report, calls } = await run(repository, {}, { preview: true });
-    const real = await run(repository, {});
+    const { report, calls } = await run(repository, {}, { guide: false, preview: true });
+    const real = await run(repository, {}, { guide: false });
     expect([calls, report.estimate.calls]).toEqual([[], real.calls.length]);
     expect(report.estimate.inputTokens / real.report.usage.inputTokens).toBeCloseTo(1.2, 0);
   });

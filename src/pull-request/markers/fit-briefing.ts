@@ -29,12 +29,12 @@ const CUTS: ReadonlyArray<(briefing: Briefing) => Briefing> = [
     })),
   }),
   ({ guide: _, ...briefing }) => briefing,
-  ({ failedChecks }) => ({ failedChecks }),
+  ({ failedChecks, checked }) => ({ failedChecks, checked, checkFailed: true }),
 ];
 
 /** Adds the guide, the requirements and the failed checks to a summary's state, as far as there is room. */
 export function withBriefing(payload: Payload<'summary'>, whole: Briefing, maxLength: number): Payload<'summary'> {
-  if (!whole.guide && !whole.tickets?.length && !whole.failedChecks?.length) return payload;
+  if (!whole.guide && !whole.checked && !whole.tickets?.length && !whole.failedChecks?.length) return payload;
   const room = marker('summary', payload).length + maxLength * BRIEFING_SHARE;
   let briefing = whole;
   for (const cut of CUTS) {

@@ -191,8 +191,9 @@ const ticket = z.object({
 const briefing = z.object({
   guide: guide.optional(),
   tickets: z.array(ticket).readonly().optional(),
-  /** A digest of the tickets' texts, if their requirements were checked against the reviewed code. */
+  /** A digest of the tickets and the description at the last check of the requirements, and whether that failed. */
   checked: z.string().optional(),
+  checkFailed: z.literal(true).optional(),
   failedChecks: z
     .array(z.object({ name: z.string(), description: z.string(), url: z.string().nullable() }))
     .readonly()

@@ -4,6 +4,7 @@ import { type Imported, importSarif } from '../../checks/sarif-import.ts';
 import { neverSendMatcher } from '../../config/globs.ts';
 import { reasonOf } from '../../core/errors.ts';
 import { comparable, type Finding, type FindingState, isOpen } from '../../core/finding.ts';
+import { isRequirement } from '../../core/purpose.ts';
 import type { Reason } from '../../core/reason.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
@@ -14,7 +15,15 @@ import type { PullRequestSession } from '../session.ts';
 import type { PullRequestState } from '../state.ts';
 import { isApplied } from './applied-suggestion.ts';
 import { type Changes, changesSince } from './changes.ts';
-import { askAboutThread, type FollowUpInput, isEvidence, judge, plainReply, type Reply } from './judge.ts';
+import {
+  askAboutThread,
+  type FollowUpInput,
+  isEvidence,
+  judge,
+  noLongerRequired,
+  plainReply,
+  type Reply,
+} from './judge.ts';
 import { weighChanges } from './relevance.ts';
 import { asSeen, relocate, viewFrom } from './relocate.ts';
 
@@ -107,7 +116,9 @@ async function replyTo(
 
   const isChecked = isToolFinding(today, input.linted);
   const hasMoved = !isSamePatch(tracked.seen.at, session.commits);
-  const departure = hasMoved ? replyOnDeparture(session, state, input) : null;
+  if (isRequirement(today) && hasLostTicket(session, today)) return noLongerRequired(words);
+  // A requirement's place is only where its code would go, so it outlasts that file.
+  const departure = hasMoved && !isRequirement(today) ? replyOnDeparture(session, state, input) : null;
   if (departure) return departure;
   const isCleared = isChecked && hasMoved && !(await toolStillReports(session, input));
   if (isCleared) return plainReply('fixed', words.fixed(commit));
@@ -131,6 +142,12 @@ async function replyTo(
   });
   const hasEvidence = !isChecked && isEvidence(answer.evidence ?? '', sinceRaised);
   return judge(answer, input, { hasEvidence, isAttempted: closest?.relevance === 'own' }, words);
+}
+
+/** Whether the pull request no longer names the finding's ticket, or that may no longer be read. */
+function hasLostTicket({ finders, purpose }: PullRequestSession, { rule }: Finding): boolean {
+  const areAllRead = finders.length > 0 && purpose.ticketFailure === undefined;
+  return areAllRead && !purpose.tickets.some(({ url }) => url === rule?.ticketUrl);
 }
 
 /** The reply to a finding none of whose files is in the pull request any more. */

@@ -107,6 +107,11 @@ export function plainReply(outcome: ReplyOutcome, closing: string): Reply {
   return { outcome, text: '', closing, cause: null };
 }
 
+/** The reply that settles an unmet requirement which the pull request is no longer held to. */
+export function noLongerRequired(words: Messages['pullRequest']): Reply {
+  return { ...plainReply('fixed', words.noLongerRequired), outdated: true };
+}
+
 /**
  * Holds the model's answer to our rules; null means silence. `hasEvidence`: it quoted a line that really changed.
  * `isAttempted`: the changes are at the finding itself, so they may be an attempt to fix it.

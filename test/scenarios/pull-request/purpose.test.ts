@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { HttpError } from '../../../src/http/api-client.ts';
 import { SHARE, share, useGitLab } from '../../pull-request/gitlab-scenes.ts';
 import { finds, followUp, withMethods } from '../../pull-request/scene.ts';
 import { runCli } from '../../support/cli.ts';
@@ -155,6 +156,144 @@ describe('requirements', () => {
     const report = await scene.run();
     expect(report).toMatchObject({ outcome: 'complete', notices: [{ kind: 'requirements-unchecked', detail: '#1' }] });
     expect(report.findings).toHaveLength(1);
+  });
+});
+
+describe('requirements in later runs', () => {
+  const TIPS = unmet(TIP, 'No tip is offered');
+  const MORE = { 'more.js': 'export const tip = 0;\n' };
+  const rebase = async (scene, files = { 'other.js': 'export {};\n' }) => {
+    await scene.pushUpstream(files);
+    scene.clone.git('rebase', '--quiet', 'main');
+    await scene.push();
+  };
+  const failing = (status: number) =>
+    withMethods(() => ({ ticket: () => Promise.reject(new HttpError(`GET answered ${status}`, status)) }));
+
+  test('one that could not be verified is checked again by a mere re-run', async () => {
+    const scene = await open('Closes #1');
+    await scene.run();
+    await scene.push(MORE);
+    scene.model.script = { requirements: lists(TIPS), verify: () => new Response('No', { status: 400 }) };
+    expect((await scene.run()).outcome).toBe('partial');
+    scene.model.script = { requirements: lists(TIPS) };
+    expect(await scene.run()).toMatchObject({ outcome: 'complete', findings: [{ title: 'No tip is offered' }] });
+  });
+
+  test('one that is still not met stays open, whatever the follow-up says and wherever its file went', async () => {
+    const scene = await open('Closes #1');
+    await scene.push(MORE);
+    scene.model.script.requirements = lists({ ...TIPS, path: 'more.js', code: 'export const tip' });
+    await scene.run();
+    scene.model.script['follow-up'] = () => followUp('fixed', '', { evidence: 'export const tip = 0;' });
+    await scene.push({ 'more.js': null });
+    const report = await scene.run();
+    expect([states(report), report.settled, report.findings.length]).toEqual([['not-met'], [], 1]);
+    expect((await scene.thread('No tip is offered')).comments).toHaveLength(1);
+  });
+
+  test('a refutation and a "met" last only until the next push', async () => {
+    const scene = await open('Closes #1');
+    scene.model.script = { requirements: lists(met(DIVIDE), TIPS), verify: () => confirmAll({ confidence: 10 }) };
+    await scene.run();
+    await scene.push(MORE);
+    scene.model.script = { requirements: lists(met(DIVIDE), TIPS) };
+    expect((await scene.run()).findings).toHaveLength(1);
+
+    await scene.push({ 'more.js': null });
+    scene.model.script = { 'follow-up': () => followUp('still-open') };
+    expect(states(await scene.run())).toEqual(['not-checkable', 'not-met']);
+    await rebase(scene);
+    expect((await scene.run()).tasks).toEqual([]);
+    await scene.pr.comment('dev', '/secondlook review');
+    scene.model.script.requirements = lists(met(DIVIDE), TIPS);
+    expect(states(await scene.run())).toEqual(['met', 'not-met']);
+  });
+
+  test.each(['Part of #1', 'No ticket.'])(
+    'one is settled when the description becomes "%s", but a defect is not',
+    async (description) => {
+      const scene = await open('Closes #1');
+      scene.model.script = {
+        requirements: lists(TIPS),
+        find: finds([{ ...SHARE, rule: { path: '#1', quote: DIVIDE } }]),
+      };
+      await scene.run();
+      await scene.pr.edit({ description });
+      expect(await scene.run()).toMatchObject({
+        findings: [{ title: SHARE.title, rule: { path: '#1' } }],
+        settled: [{ title: 'No tip is offered', state: 'outdated' }],
+      });
+    },
+  );
+
+  test('one that waits for a thread gets none once its ticket is confidential', async () => {
+    const scene = await open('Closes #1');
+    scene.model.script.requirements = lists(TIPS);
+    await scene.run({ settings: { maxComments: 0 } });
+    await scene.push(MORE);
+    const hidden = withMethods((forge) => ({
+      ticket: async (reference) => ({ ...(await forge.ticket(reference)), isRestricted: true }),
+    }));
+    expect(prompts(await scene.run({ wrapForge: hidden }))).not.toContain(TIP);
+    expect(await scene.comments('finding')).toEqual([]);
+  });
+
+  test('an outage of the tracker settles nothing, and the next run reads the ticket', async () => {
+    const scene = await open('Closes #1');
+    scene.model.script = { requirements: lists(TIPS), 'follow-up': () => followUp('still-open') };
+    await scene.run({ wrapForge: failing(502) });
+    expect((await scene.run()).findings).toHaveLength(1);
+    await scene.push(MORE);
+    expect((await scene.run({ wrapForge: failing(401) })).findings).toHaveLength(1);
+  });
+
+  test('a claim that the description gains is checked when someone asks', async () => {
+    const scene = await open('Part of #1');
+    scene.model.script.requirements = lists({ ...TIPS, claim: 'This step adds the tip' });
+    expect((await scene.run()).findings).toEqual([]);
+    await scene.pr.edit({ description: 'Part of #1. This step adds the tip.' });
+    await scene.pr.comment('dev', '/secondlook review');
+    expect((await scene.run()).findings).toHaveLength(1);
+  });
+
+  test('short, overlapping and many requirements are kept apart, and a cut is said', async () => {
+    const fields = Array.from({ length: 30 }, (_, index) => `Field ${index} is validated`);
+    const all = ['Export to CSV', 'Export to CSV from the admin page', ...fields, 'Add tests'];
+    const scene = await open('Closes #1', { body: all.map((each) => `- ${each}`).join('\r\n') });
+    const isUnmet = (quote: string) => /admin|tests/.test(quote);
+    scene.model.script.requirements = lists(
+      ...all.map((each) => (isUnmet(each) ? unmet(each, `No: ${each}`) : met(each))),
+    );
+    const report = await scene.run();
+    expect(states(report)).toEqual(['met', 'not-met', ...Array(22).fill('met'), 'not-met']);
+    expect([report.findings.length, report.notices]).toEqual([2, [{ kind: 'requirements-unchecked', detail: '#1' }]]);
+    expect(await scene.summary()).toContain('<summary>✅ Met (23)</summary>');
+  });
+
+  test('a ticket too long for the window is said to be checked in part', async () => {
+    const scene = await open('Closes #1', { body: '請求書を分割する。'.repeat(750) }, { contextWindow: 16_384 });
+    expect((await scene.run()).notices).toContainEqual({ kind: 'requirements-unchecked', detail: '#1' });
+  });
+
+  test('a removed line meets only a requirement to remove it, and a notebook takes a finding', async () => {
+    const cell = { cell_type: 'code', metadata: {}, outputs: [], execution_count: null, source: ['share = total / 2'] };
+    const notebook = JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 }, null, 1);
+    const scene = await gitlab.open({
+      before: { 'round.js': 'export const cents = Math.round;\n' },
+      after: { 'round.js': null, 'a.ipynb': notebook },
+      description: 'Closes #1',
+    });
+    await scene.project.createIssue({ title: 'Split the bill', body: BODY });
+    const removed = { path: 'round.js', code: 'export const cents = Math.round;' };
+    scene.model.script.requirements = lists(met(ROUND, removed), met(DIVIDE, { ...removed, side: 'old' }), {
+      ...TIPS,
+      path: 'a.ipynb',
+      code: null,
+    });
+    const report = await scene.run();
+    expect(states(report)).toEqual(['not-checkable', 'met', 'not-met']);
+    expect(report.findings).toMatchObject([{ path: 'a.ipynb' }]);
   });
 });
 
@@ -383,6 +522,14 @@ describe('the guide', () => {
     scene.model.script = { guide: guide('Splits bills, with a tip.', ['share.js']) };
     expect(prompts(await scene.run())).toContain("+export const it = 'tip.js'");
     expect(await scene.summary()).not.toContain('before the latest push');
+  });
+
+  test('that could not be written is tried again when someone asks for a review', async () => {
+    const scene = await gitlab.open({ after: FILES });
+    await scene.run();
+    scene.model.script.guide = guide('Splits bills.', Object.keys(FILES));
+    await scene.pr.comment('dev', '/secondlook review');
+    expect(await scene.run()).toMatchObject({ tasks: ['guide'], summary: 'Splits bills.' });
   });
 
   test('of two thousand files is stored by folder, and whole again after a rebase', async () => {
