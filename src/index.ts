@@ -1,5 +1,6 @@
 import { type ReviewOptions, TARGET_OPTIONS } from './app/review-options.ts';
 import { runReview } from './app/run-review.ts';
+import { withoutUnsetMacros } from './ci/variables.ts';
 import { readLayers } from './config/load.ts';
 import type { Report } from './core/report.ts';
 import type { RunScope } from './core/run-scope.ts';
@@ -27,7 +28,7 @@ export async function review(options: ReviewOptions = {}): Promise<Report> {
     url,
     ...rest
   } = options;
-  const scope: RunScope = { env, cwd, signal, progress: (event) => onProgress?.(event) };
+  const scope: RunScope = { env: withoutUnsetMacros(env), cwd, signal, progress: (event) => onProgress?.(event) };
   const entries = Object.entries(rest);
   const target = Object.fromEntries(entries.filter(([key]) => key in TARGET_OPTIONS));
   const settings = Object.fromEntries(entries.filter(([key]) => !(key in TARGET_OPTIONS)));

@@ -27,7 +27,8 @@ export interface SetupAnswers {
 }
 
 const CONFIG_FILE = '.secondlook.yml';
-const HAS_JOB = /^[^#\n]*(?:secondlook"? review|secondlook:|gitlab-include\.yml|\.gitlab\/secondlook\.yml)/m;
+const HAS_JOB =
+  /^[^#\n]*(?:secondlook"? review|secondlook:|secondlook\/review@|gitlab-include\.yml|\.gitlab\/secondlook\.yml)/m;
 const INSTALL_WITHOUT_ALLOW = /npm install (?!.*--allow-).*SECONDLOOK_SOURCE/;
 /** Characters that YAML, Groovy, a shell or a CI system's own expansion would act on between single quotes. */
 const UNSAFE_IN_QUOTES = /['\\$\p{Cc}]|: | #/u;
@@ -77,7 +78,7 @@ export async function setUpProject(root: string, kind: ForgeKind, answers: Setup
       ...(file.notes ?? []),
       ...tokenSteps,
       ...(recipe.steps ?? []),
-      `In ${recipe.variablesPage}, set ${variables.join(', ')}. SECONDLOOK_SOURCE is where the job installs Secondlook from: a git URL (git+https://HOST/PATH.git#TAG) or the URL of a tarball.`,
+      `In ${recipe.variablesPage}, set ${variables.join(', ')}.`,
       `With ${shellVariables.join(', ')} in your shell, check everything with: ${doctor}`,
       'Commit the files and open a pull request.',
     ],

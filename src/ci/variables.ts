@@ -7,6 +7,15 @@ export function isTrue(value: string | undefined): boolean {
   return value?.toLowerCase() === 'true';
 }
 
+/** The variables without those that Azure Pipelines left as `$(NAME)`, which is how it passes on one that is not set. */
+export function withoutUnsetMacros(env: Environment): Environment {
+  // A container in the job may lack TF_BUILD. Elsewhere, only a variable's own name is surely no real value.
+  const isUnset = (name: string, value = ''): boolean =>
+    isTrue(env.TF_BUILD) ? /^\$\([\w.-]+\)$/.test(value) : value === `$(${name})`;
+  const set = Object.entries(env).filter(([name, value]) => !isUnset(name, value));
+  return set.length === Object.keys(env).length ? env : Object.fromEntries(set);
+}
+
 /** A variable that the CI system sets, but that a container lacks unless the job passes it on. */
 export function requireVariable(env: Environment, name: string): string {
   const value = env[name]?.trim();

@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { withoutUnsetMacros } from '../ci/variables.ts';
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 
@@ -18,7 +19,7 @@ export async function runCommand(work: (scope: CommandScope) => Promise<number>)
     import('../report/terminal-text.ts'),
     import('../secrets/masker.ts'),
   ]);
-  const { env } = process;
+  const env = withoutUnsetMacros(process.env);
   const { mask } = createMasker(env);
   const progress = createProgress(process.stderr, env, mask);
   const interruption = abortOnSignals();

@@ -4,7 +4,11 @@ import { locateInJob } from '../../src/ci/locate-in-job.ts';
 import { actionsPage } from '../../src/ci/systems/actions.ts';
 import { azurePage } from '../../src/ci/systems/azure-pipelines.ts';
 import type { Finding } from '../../src/core/finding.ts';
-import { actionsJob, azureJob, gitlabJob } from './jobs.ts';
+import { review } from '../../src/index.ts';
+import { runCli } from '../support/cli.ts';
+import { repositoryWithChange } from '../support/repository.ts';
+import { cleanEnvironment } from '../support/scratch.ts';
+import { AFTER, actionsJob, azureJob, BEFORE, gitlabJob } from './jobs.ts';
 
 const GITLAB = { baseUrl: 'https://git.example.test/gitlab', project: 'a/b/c', number: 7 };
 const GITHUB = { baseUrl: 'https://github.com', project: 'acme/shop', number: 7 };
@@ -129,6 +133,16 @@ test('in Bitbucket Pipelines, which names no server, --forge-url does', async ()
   const given = { kind: 'bitbucket', baseUrl: 'https://bitbucket.org', project: 'acme/shop', number: 7 } as const;
   const baseUrl = 'https://gateway.example.test';
   expect(await locateInJob(given, { kind: null, baseUrl }, null)).toEqual({ ...given, baseUrl });
+});
+
+test('a variable that Azure Pipelines left as $(NAME) is unset, for the command and the library', async () => {
+  const cwd = repositoryWithChange(BEFORE, AFTER).path;
+  const reviewWith = (env: Record<string, string>) => review({ cwd, model: 'none', env: cleanEnvironment(env) });
+  const env = { SECONDLOOK_CONFIG: '$(SECONDLOOK_CONFIG)', SECONDLOOK_JIRA_URL: '$(SECONDLOOK_JIRA_URL)' };
+  expect(await runCli(['review', '--model', 'none'], { cwd, env })).toMatchObject({ code: 0 });
+  const renamed = { SECONDLOOK_DEPTH: '$(review.depth)' };
+  expect(await reviewWith({ ...renamed, TF_BUILD: 'True' })).toMatchObject({ outcome: 'checks-only' });
+  await expect(reviewWith(renamed)).rejects.toThrow('SECONDLOOK_DEPTH');
 });
 
 test('text in an annotation stays text', () => {

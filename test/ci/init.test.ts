@@ -182,6 +182,13 @@ test('with no .gitlab-ci.yml, Auto DevOps is turned neither off nor on', async (
   expect(workflow.rules[0]).toEqual({ if: '$CI_PIPELINE_SOURCE == "merge_request_event"' });
 });
 
+test('a project that includes the component gets no second job', async () => {
+  const before = 'include:\n  - component: $CI_SERVER_FQDN/tools/secondlook/review@v1\n';
+  const { init, read } = project({ [GITLAB]: before });
+  expect((await init()).done[0]).toBe(`Kept ${GITLAB}, which has the job`);
+  expect(read()).toBe(before);
+});
+
 test('a job that is there is kept, and what is unsafe in it is named', async () => {
   const job = 'secondlook:\n  stage: test\n  script:\n    - npm install --prefix . "$SECONDLOOK_SOURCE"\n';
   const { steps } = await project({ [GITLAB]: `build: { script: [make] }\n${job}` }).init();
