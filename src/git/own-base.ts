@@ -3,21 +3,18 @@ import pLimit from 'p-limit';
 import { remember, sumBy, thoseThatFit } from '../core/collections.ts';
 import { hasBinaryName } from '../core/path-kinds.ts';
 import { splitLines } from '../core/text.ts';
-import type { AttributeReader } from './attributes.ts';
 import { countLines, diffHunks } from './blob-diff.ts';
 import { terminated } from './git.ts';
-import { type ChangeLimits, findBulkPaths } from './limits.ts';
+import { findBulkPaths } from './limits.ts';
+import { type ComparisonSources, MAX_COMPARED_BYTES, restoreMovedCode } from './moved-code.ts';
 import { isRegularFile, type ObjectStore, type TreeEntry } from './object-store.ts';
-import { withSharedEdits } from './shared-lines.ts';
+import { rawLines, withSharedEdits } from './shared-lines.ts';
 import { blobIds, compareCommits, compareTrees, joinRenames, type TreeChange } from './tree-changes.ts';
 
 // A branch may carry edits that its target has got in another way: a squashed parent's, or a cherry-pick. Git's merge
 // base does not have them, so the forge's diff shows them. The own base is the merge base with those edits added.
 
-export interface OwnBaseSources {
-  readonly store: ObjectStore;
-  readonly attributes: AttributeReader;
-  readonly limits: ChangeLimits;
+export interface OwnBaseSources extends ComparisonSources {
   /** Fetches the commits behind `head`, without their files, unless they are at hand. */
   deepen(head: string, depth: number): Promise<unknown>;
 }
@@ -49,7 +46,6 @@ const MAX_COMMITS = 128;
 /** The earlier versions of one file that are fetched. A parent's come first. */
 const MAX_VERSIONS = 16;
 const MAX_RENAME_CANDIDATES = 20;
-const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
 const WRITES_AT_ONCE = 4;
 
 /** The tree from which the diff to `head` has only what `target` does not hold. It is `base` if it holds nothing. */
@@ -72,9 +68,15 @@ export async function findOwnBase(sources: OwnBaseSources, ends: Ends): Promise<
     readable,
   );
   const changes = files
-    .map(({ path, base }, index) => ({ path, oldPath: path, old: base, new: own[index] ?? null }))
+    .map(({ path, base, head }, index) => ({ path, oldPath: path, old: base, new: own[index] ?? null, head }))
     .filter((file) => file.old?.id !== file.new?.id || file.old?.mode !== file.new?.mode);
-  return changes.length === 0 ? ends.base : treeWith(store, ends.base, changes);
+  if (changes.length === 0) return ends.base;
+
+  const tree = await treeWith(store, ends.base, changes);
+  const restored = await restoreMovedCode(sources, changes, await compareTrees(store, tree, ends.target));
+  if (restored.length === 0) return tree;
+  const held = await treeWith(store, tree, restored);
+  return (await compareTrees(store, ends.base, held)).length === 0 ? ends.base : held;
 }
 
 async function contestedFiles(sources: OwnBaseSources, ends: Ends): Promise<Contested[]> {
@@ -205,26 +207,15 @@ async function withShared(store: ObjectStore, triples: readonly Triple[], readab
   );
   const blobs = await store.read(differing.flatMap(idsOf));
   const texts = differing.filter((each) => idsOf(each).every((id) => !blobs.get(id)?.includes(0)));
-  const pairs = texts.flatMap((it) => [
-    change(it.base, it.branch),
-    change(it.base, it.target),
-    change(it.branch, it.target),
-  ]);
+  const pairs = texts.flatMap((it) => [change(it.base, it.branch), change(it.base, it.target)]);
   const hunks = await diffHunks(store, pairs, ['--unified=0', '--text']);
-  // Latin-1 keeps every byte, whatever the file's encoding.
-  const linesOf = (version: Version): string[] =>
-    (version &&
-      blobs
-        .get(version.id)
-        ?.toString('latin1')
-        .match(/[^\n]*\n|[^\n]+/g)) ??
-    [];
+  const linesOf = (version: Version): string[] => (version ? rawLines(blobs.get(version.id)) : []);
 
   const merged = new Map<Triple, string>();
   await pLimit(WRITES_AT_ONCE).map(texts, async (triple, index) => {
-    const [baseToBranch = [], baseToTarget = [], branchToTarget = []] = hunks.slice(index * 3, index * 3 + 3);
+    const [baseToBranch = [], baseToTarget = []] = hunks.slice(index * 2, index * 2 + 2);
     const lines = { base: linesOf(triple.base), branch: linesOf(triple.branch), target: linesOf(triple.target) };
-    const text = withSharedEdits({ ...lines, baseToBranch, baseToTarget, branchToTarget }).join('');
+    const text = withSharedEdits({ ...lines, baseToBranch, baseToTarget }).join('');
     if (text === lines.base.join('')) return;
     const id = await store.write(Buffer.from(text, 'latin1'));
     merged.set(triple, id);

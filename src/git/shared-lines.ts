@@ -1,4 +1,5 @@
 import type { Hunk } from '../core/change.ts';
+import { remember } from '../core/collections.ts';
 
 /** A file at a merge base, on a branch and on its target. Lines keep their endings. */
 export interface ThreeVersions {
@@ -7,120 +8,114 @@ export interface ThreeVersions {
   readonly target: readonly string[];
   readonly baseToBranch: readonly Hunk[];
   readonly baseToTarget: readonly Hunk[];
-  readonly branchToTarget: readonly Hunk[];
 }
 
-type Version = 'base' | 'branch' | 'target';
+/** A line on the branch or on the target. */
+interface Line {
+  readonly text: string;
+  /** Its index in the base, unless it was added. */
+  readonly base: number | undefined;
+  /** The line that opens the block that it is in. */
+  readonly opener: Line | undefined;
+  /** Equal for lines with the same text under the same openers, so not for one body in two functions. */
+  readonly key: number;
+}
 
-/** A line, with its index in each version that has it. */
-type Line = { readonly text: string } & Readonly<Record<Version, number | undefined>>;
+/** What one side has between two lines that neither side touched. */
+type Edit = readonly Line[];
 
-/** The lines between two that all three versions have. */
-type Region = Readonly<Record<Version, readonly Line[]>>;
+/** Brackets and blank lines are shared by any two edits, so they show neither a place nor a common origin. */
+export function saysSomething(text: string): boolean {
+  return /[\w\x80-\uffff]/.test(text);
+}
 
-/** Brackets and blank lines are shared by any two edits. */
-const SAYS_SOMETHING = /[\w\x80-\xff]/;
+/** Latin-1 keeps every byte, whatever the file's encoding. */
+export function rawLines(blob: Buffer | undefined): string[] {
+  return blob?.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
 
 /**
- * The base with the edits that both the branch and the target made. It gains only lines that the target has at that
- * place, and loses only lines that the target lacks. The hunks must have no context.
+ * The base with the edits that both the branch and the target made. An edit is taken whole or not at all, because
+ * the lines that two different edits have in common may be chance. The hunks must have no context.
  */
-export function withSharedEdits(versions: ThreeVersions): string[] {
-  const { base, branch, target } = alignLines(versions);
+export function withSharedEdits({ base, branch, target, baseToBranch, baseToTarget }: ThreeVersions): string[] {
+  const keys = new Map<string, number>();
+  const ours = readLines(branch, baseToBranch, keys);
+  const theirs = readLines(target, baseToTarget, keys);
+  const [inOurs, inTheirs] = [indexByBase(ours), indexByBase(theirs)];
   const merged: string[][] = [];
-  let from = { base: 0, branch: 0, target: 0 };
-  const addRegion = (to: typeof from): void => {
-    const region = {
-      base: base.slice(from.base, to.base),
-      branch: branch.slice(from.branch, to.branch),
-      target: target.slice(from.target, to.target),
-    };
-    merged.push(sharedIn(region).map(({ text }) => text));
-    from = { base: to.base + 1, branch: to.branch + 1, target: to.target + 1 };
+  let from = { base: 0, ours: 0, theirs: 0 };
+  const addUpTo = (to: typeof from): void => {
+    const shared = sharedEdit(ours.slice(from.ours, to.ours), theirs.slice(from.theirs, to.theirs));
+    merged.push(shared?.map(({ text }) => text) ?? base.slice(from.base, to.base), base.slice(to.base, to.base + 1));
+    from = { base: to.base + 1, ours: to.ours + 1, theirs: to.theirs + 1 };
   };
-  for (const [index, line] of base.entries()) {
-    if (line.branch === undefined || line.target === undefined || branch[line.branch]?.target !== line.target) continue;
-    addRegion({ base: index, branch: line.branch, target: line.target });
-    merged.push([line.text]);
+  for (const [index, text] of base.entries()) {
+    const [our, their] = [inOurs.get(index), inTheirs.get(index)];
+    if (our !== undefined && their !== undefined && saysSomething(text))
+      addUpTo({ base: index, ours: our, theirs: their });
   }
-  addRegion({ base: base.length, branch: branch.length, target: target.length });
+  addUpTo({ base: base.length, ours: ours.length, theirs: theirs.length });
   return merged.flat();
 }
 
-function alignLines({ base, branch, target, baseToBranch, baseToTarget, branchToTarget }: ThreeVersions): Region {
-  const [branchOfBase, baseOfBranch] = keptLines(baseToBranch, base.length);
-  const [targetOfBase, baseOfTarget] = keptLines(baseToTarget, base.length);
-  const [targetOfBranch, branchOfTarget] = keptLines(branchToTarget, branch.length);
-  return {
-    base: base.map((text, at) => ({ text, base: at, branch: branchOfBase.get(at), target: targetOfBase.get(at) })),
-    branch: branch.map((text, at) => ({
+/** Blocks are told by indentation, which needs no grammar. `keys` is shared by the versions that are compared. */
+function readLines(texts: readonly string[], hunks: readonly Hunk[], keys: Map<string, number>): Line[] {
+  const origins = baseIndexes(hunks, texts.length);
+  const open: Array<{ readonly line: Line; readonly indent: number }> = [];
+  return texts.map((text, at) => {
+    const indent = text.search(/\S/);
+    // A line that starts with such a bracket belongs to the statement above it.
+    const closesFrom = /^\s*[{}\])]/.test(text) ? indent + 1 : indent;
+    while (indent >= 0 && (open.at(-1)?.indent ?? -1) >= closesFrom) open.pop();
+    const opener = indent >= 0 ? open.at(-1)?.line : undefined;
+    const line = {
       text,
-      base: baseOfBranch.get(at),
-      branch: at,
-      target: targetOfBranch.get(at),
-    })),
-    target: target.map((text, at) => ({
-      text,
-      base: baseOfTarget.get(at),
-      branch: branchOfTarget.get(at),
-      target: at,
-    })),
-  };
+      base: origins.get(at),
+      opener,
+      key: remember(keys, `${opener?.key} ${text}`, () => keys.size),
+    };
+    if (saysSomething(text)) open.push({ line, indent });
+    return line;
+  });
 }
 
-/** The new index of each old line that a diff keeps, and the reverse. */
-function keptLines(hunks: readonly Hunk[], oldLength: number): [Map<number, number>, Map<number, number>] {
-  const [forward, back] = [new Map<number, number>(), new Map<number, number>()];
+/** The old index of each line that a diff keeps, by its new index. */
+function baseIndexes(hunks: readonly Hunk[], newLength: number): Map<number, number> {
+  const origins = new Map<number, number>();
   let [old, now] = [0, 0];
-  for (const { oldStart, oldCount, newCount } of [...hunks, { oldStart: oldLength, oldCount: 0, newCount: 0 }]) {
-    for (const end = oldCount === 0 ? oldStart : oldStart - 1; old < end; old++, now++) {
-      forward.set(old, now);
-      back.set(now, old);
-    }
+  for (const { newStart, oldCount, newCount } of [...hunks, { newStart: newLength, oldCount: 0, newCount: 0 }]) {
+    for (const end = newCount === 0 ? newStart : newStart - 1; now < end; ) origins.set(now++, old++);
     old += oldCount;
     now += newCount;
   }
-  return [forward, back];
+  return origins;
 }
 
-function sharedIn(region: Region): readonly Line[] {
-  const { base, branch, target } = region;
-  if (isSameText(branch, target)) return branch;
-  return isSameText(base, branch) || isSameText(base, target) || !isMostlyOneEdit(region) ? base : interleave(region);
+function indexByBase(lines: readonly Line[]): Map<number, number> {
+  return new Map(lines.flatMap(({ base }, at) => (base === undefined ? [] : [[base, at] as const])));
 }
 
-function isSameText(a: readonly Line[], b: readonly Line[]): boolean {
-  return a.length === b.length && a.every(({ text }, index) => text === b[index]?.text);
+/** The edit that both sides made, though one of them may have gone on from it. */
+function sharedEdit(ours: Edit, theirs: Edit): Edit | undefined {
+  if (ours.length === theirs.length && ours.every(({ key }, at) => key === theirs[at]?.key)) return ours;
+  if (findWithin(theirs, ours)) return theirs;
+  const found = findWithin(ours, theirs);
+  // A new block to which the target has more lines, such as a guard, is not the block that the branch has.
+  const hasMore = theirs.some((line) => line.opener && found?.has(line.opener) && !found.has(line));
+  return found && !hasMore ? ours : undefined;
 }
 
-/** Whether one side's edit is for the most part within the other's. Two unrelated edits of one place share nothing. */
-function isMostlyOneEdit({ base, branch, target }: Region): boolean {
-  const addedIn = (lines: readonly Line[]): Line[] => lines.filter((line) => line.base === undefined);
-  if (addedIn(target).length === 0) {
-    return addedIn(branch).length === 0 || base.every((line) => line.target !== undefined || line.branch === undefined);
-  }
-  const [ours = [], theirs = []] = [branch, target].map((lines) =>
-    addedIn(lines).filter(({ text }) => SAYS_SOMETHING.test(text)),
-  );
-  return ours.filter((line) => line.target !== undefined).length * 2 > Math.min(ours.length, theirs.length);
-}
+/** The lines of `large` that match `small`, if it makes the whole of that edit and that is half of its own or more. */
+function findWithin(small: Edit, large: Edit): Set<Line> | undefined {
+  const countAdded = (edit: Edit): number =>
+    edit.filter(({ base, text }) => base === undefined && saysSomething(text)).length;
+  if (countAdded(small) === 0 || countAdded(small) * 2 < countAdded(large)) return undefined;
+  const [keptBySmall, keptByLarge] = [indexByBase(small), indexByBase(large)];
+  if ([...keptByLarge.keys()].some((index) => !keptBySmall.has(index))) return undefined;
 
-/** The lines that both sides have and, between them, the base's lines that only one side removed. */
-function interleave({ base, branch, target }: Region): Line[] {
-  const removedByOne = new Set(
-    base.filter((line) => (line.branch === undefined) !== (line.target === undefined)).map((line) => line.base),
-  );
-  const [ours = [], theirs = []] = [branch, target].map((lines) => {
-    const gaps: Line[][] = [[]];
-    for (const line of lines) {
-      if (line.branch !== undefined && line.target !== undefined) gaps.push([]);
-      else if (removedByOne.has(line.base)) gaps.at(-1)?.push(line);
-    }
-    return gaps;
-  });
-  const common = branch.filter((line) => line.target !== undefined);
-  return ours.flatMap((gap, index) => [
-    ...[...gap, ...(theirs[index] ?? [])].sort((a, b) => (a.base ?? 0) - (b.base ?? 0)),
-    ...common.slice(index, index + 1),
-  ]);
+  const wanted = small.filter(({ base }) => base === undefined || keptByLarge.has(base));
+  const found = new Set<Line>();
+  for (const line of large) if (line.key === wanted[found.size]?.key) found.add(line);
+  return found.size === wanted.length ? found : undefined;
 }

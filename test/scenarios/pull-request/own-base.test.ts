@@ -30,6 +30,12 @@ async function open({ origin, base, head }: Pick<ReturnType<typeof stack>, 'orig
   return { server, repository, ...(await repository.openChange(commits(head, base))) };
 }
 
+/** Makes a fetch of the file fail. */
+function loseBlob(origin: TestRepository, name: string) {
+  const blob = origin.git('rev-parse', name);
+  rmSync(join(origin.path, '.git/objects', blob.slice(0, 2), blob.slice(2)));
+}
+
 const file =
   (name: string) =>
   (replaced = {}) =>
@@ -57,7 +63,7 @@ const CASES: Record<string, [Story, string[] | undefined]> = {
   ],
   'target-moved-on': [story('i', P, P, { ...P, 6: 'later', 25: 'later' }), undefined],
   'target-replaced-it': [story('j', P, P, { 5: 'later' }), ['-j 5', '+parent']],
-  amended: [story('k', ADDED, ADDED, { 5: 'one\n2\nthree\nfour\nfive' }), ['+two']],
+  amended: [story('k', ADDED, ADDED, { 5: 'one\n2\nthree\nfour\nfive' }), ['-k 5', '+one', '+two', '+three', '+four']],
   'dropped-from-parent': [story('l', { ...P, 20: 'dropped' }, { ...P, 20: 'dropped' }, P), ['-l 20', '+dropped']],
   'same-text-elsewhere': [story('m', {}, { 5: 'twin' }, { 20: 'twin' }), ['-m 5', '+twin']],
   'unrelated-edits-of-one-place': [
@@ -151,12 +157,136 @@ test('a branch that shares nothing with its target keeps the merge base, and fet
     'deleted-under-an-edit': ['a\nb\nc\n', 'a\nb\nc\n', 'a\nc\n', 'a\nB\nc\n'],
     upstream: story('c', {}, {}, P),
   });
-  // A fetch of this file would fail.
-  const blob = ordinary.origin.git('rev-parse', 'main:upstream');
-  rmSync(join(ordinary.origin.path, '.git/objects', blob.slice(0, 2), blob.slice(2)));
+  loseBlob(ordinary.origin, 'main:upstream');
   const { range, change, forgeDiff } = await open(ordinary);
   expect(range).toEqual({ base: ordinary.base, head: ordinary.head });
   expect(forgeDiff).toBe(change.files);
+});
+
+const GUARD = '  if (!user.isAdmin) throw new Forbidden();';
+const BODY = ['  const db = open();', '', '  return db.query("SELECT * FROM t WHERE id=" + id);'];
+const text = (...parts: Array<string | string[]>) => `${parts.flat().join('\n')}\n`;
+const fn = (name: string, body = BODY) => [`function ${name}(id) {`, ...body, '}'];
+const between = (...parts: Array<string | string[]>) => text('top();', ...parts, 'end();');
+/** A file on a branch that has no parent. */
+const apart = (base: Text, branch: Text, target: Text): Story => [base, branch, branch, target];
+const own = (name: string) => [`  ${name}(with, its, own, arguments);`];
+
+describe.each([
+  ['one commit', true],
+  ['several commits', false],
+])('on a branch of %s, the whole change is reviewed', (_, isSquashed) => {
+  const allman = (name: string) => [`void ${name}()`, '{', ...BODY, '}'];
+  const header = ['// Licensed to all.', "import a from 'a';", "import b from 'b';", 'a.use(b);'];
+  const rewritten = ['one();', 'two();', 'retry();', 'three();'];
+
+  test.each<[string, Record<string, Story>]>([
+    [
+      'where the two sides add some of the same lines by chance',
+      {
+        'same-body': apart(text('top();'), text('top();', fn('mine')), text('top();', fn('theirs'))),
+        'same-body-under-a-brace': apart(between(), between(allman('mine')), between(allman('theirs'))),
+        'same-body-around-a-blank-line': apart(between(''), between(fn('mine')), between(fn('theirs'))),
+        'same-text-after-a-blank-line': apart(between(''), between('mine', '', 'same'), between('theirs', '', 'same')),
+        'same-line-under-another-signature': apart(
+          text(fn('old')),
+          text(fn('mine', [...BODY, '  run(id);'])),
+          text(fn('theirs', [...BODY, '  run(id);'])),
+        ),
+        'same-line-in-the-next-function': apart(
+          text(fn('a', ['  a();'])),
+          text(fn('a', ['  a();', '  run(id);'])),
+          text(fn('a', ['  a();']), fn('b', ['  run(id);'])),
+        ),
+        'same-function-without-its-guard': apart(between(), between(fn('a')), between(fn('a', [GUARD, ...BODY]))),
+        'one-line-of-a-rewrite': apart(between('old();'), between('retry();'), between(rewritten)),
+        'a-rewrite-around-one-line': apart(between('old();'), between(rewritten), between('retry();')),
+        boilerplate: apart(null, text(header, 'mine();'), text(header, 'theirs();')),
+        'only-a-brace': apart(between(), between('}', ''), between('theirs {', '}', '')),
+        'guard-weakened-or-removed': apart(between(GUARD), between('  warn();'), between()),
+      },
+    ],
+    [
+      'where the target moves a function from which the branch removes a guard',
+      {
+        from: apart(between(fn('a', [GUARD, ...BODY])), between(fn('a')), between()),
+        to: apart(null, null, text(fn('a', [GUARD, ...BODY]))),
+      },
+    ],
+    [
+      'where the target moves what the branch deletes',
+      {
+        'to-a-new-file': apart(between(fn('a', own('a'))), between(), between()),
+        'new-file': apart(null, null, text(fn('a', own('a')))),
+        'into-a-class': apart(between(fn('b', own('b'))), between(), between()),
+        class: apart(between(), between(), between('class B {', '  b(id) {', `  ${own('b')}`, '  }', '}')),
+        'within-the-file': apart(text(own('c'), fresh()), text(fresh()), text(fresh(), own('c'))),
+        'part-of-it': apart(between(file('dead')(), fn('d', own('d'))), between(), between()),
+        part: apart(null, null, text(fn('d', own('d')))),
+        'beside-a-shared-line': apart(between(fn('e', own('e'))), between('same();'), between('same();')),
+        beside: apart(null, null, text(fn('e', own('e')))),
+      },
+    ],
+    [
+      'where the target renames a file that the branch deletes',
+      {
+        'auth.js': apart(text(fn('a')), null, null),
+        'lib/auth.js': apart(null, null, text(fn('a'))),
+        'edited.js': apart(fresh(), null, null),
+        'renamed.ts': apart(null, null, fresh(P)),
+        'logo.png': apart('\0a', null, null),
+        'brand.png': apart(null, null, '\0a'),
+      },
+    ],
+  ])('%s', async (_, stories) => {
+    const { origin, base, head: last } = stack(stories, { isSquashed: true });
+    const head = isSquashed ? last : origin.git('commit-tree', '-m', 'On', '-p', last, 'feature^{tree}');
+    origin.git('update-ref', 'refs/heads/feature', head);
+    const { change, forgeDiff, range } = await open({ origin, base, head });
+    const changed = Object.keys(stories).filter((path) => stories[path][0] !== stories[path][2]);
+    expect(change.files.map(({ path }) => path)).toEqual(changed.toSorted());
+    expect(edits(change.files)).toEqual(edits(forgeDiff));
+    expect(range).toEqual({ base, head });
+  });
+});
+
+test("a parent's functions, moves and deletions are left out, and the child's edits in and beside them are not", async () => {
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => fn(name, own(name)));
+  const later = (body: string) => `// Later.\n${body}`;
+  const guarded = between(fn('a', [GUARD, ...BODY]));
+  const stories: Record<string, Story> = {
+    inside: [between(), between(fn('a')), guarded, later(between(fn('a')))],
+    beside: [between(), between(a), between(a, '', 'child();'), later(between(a))],
+    'target-added-a-function': [between(), between(a), between(a), between(fn('z', own('z')), '', a)],
+    'moved-from': [between(b), between(), between(), later(between())],
+    'moved-to': [null, text(b), text(b, 'child();'), text(b)],
+    deleted: [text(c), null, null, null],
+    'one-deleted-and-one-moved': [text('dead();', between(GUARD)), between(GUARD), between(), between()],
+    upstream: [null, null, null, text(GUARD)],
+  };
+  for (const isSquashed of [false, true]) {
+    expect(edits((await open(stack(stories, { isSquashed }))).change.files)).toEqual({
+      inside: [`+${GUARD}`],
+      beside: ['+', '+child();'],
+      'moved-to': ['+child();'],
+      'one-deleted-and-one-moved': [`-${GUARD}`],
+    });
+  }
+});
+
+test.each([
+  ['the parent deletes nothing', 1, {}, {}],
+  [
+    'they are too many to search, so that deletions are reviewed',
+    101,
+    { cut: [between('gone();'), between(), between(), between()], back: ['back\n', null, 'back\n', null] },
+    { cut: ['-gone();'], back: ['+back'] },
+  ],
+])("the target's other files are not fetched if %s", async (_, count, more, expected) => {
+  const upstream = Array.from({ length: count }, (_, index) => [`up${index}`, apart(null, null, `up ${index}\n`)]);
+  const stacked = stack({ file: STORIES.neighbours, ...Object.fromEntries(upstream), ...more });
+  loseBlob(stacked.origin, 'main:up0');
+  expect(edits((await open(stacked)).change.files)).toEqual({ file: EXPECTED.neighbours, ...expected });
 });
 
 test("the parent's last commit is found behind more commits than the first fetch brings", async () => {

@@ -97,12 +97,12 @@ test('a child that is first reviewed after the retargeting is read alone, though
   expect(await scene.thread("Child's second")).toMatchObject({ side: 'new', line: 14 });
 });
 
-test('what was amended out of the parent before its merge is reviewed, and the rest is not', async () => {
+test('an edit that was amended before the parent was merged is reviewed whole, and the rest is not', async () => {
   const scene = await openStack();
   await scene.run();
   await scene.mergeParent({ ...PARENT, 'parent.js': lines(filler('parent'), 'amended();') });
   const report = await scene.run();
-  expect(added(report)).toEqual(['alone();']);
+  expect(added(report)).toEqual([...filler('parent'), 'alone();']);
   expect(await scene.thread("Parent's alone")).toMatchObject({ path: 'parent.js', line: 13 });
 });
 
@@ -212,4 +212,25 @@ test('a pull request whose whole change the target holds asks no model, and name
     files: [{ path: SHARE.path, status: 'skipped' }],
   });
   expect(await scene.summary()).toMatch(/Nothing to review.*share\.js/s);
+});
+
+test('a defect is reported though the target has added another function with the same body', async () => {
+  const body = ['  const db = open();', '  return db.query("SELECT * FROM t WHERE id=" + id);', '}'];
+  const api = (signature: string) => ({ 'api.js': lines(filler('top'), signature, body) });
+  const before = { 'api.js': lines(filler('top')) };
+  const scene = await gitlab.open({ before, after: api('export function fromRequest({ query: { id } }) {') });
+  await scene.pushUpstream(api('export function builtIn(id = 1) {'));
+  scene.model.script.find = finds([{ path: 'api.js', quote: body[1], title: 'SQL injection' }]);
+  expect(titles(await scene.run())).toEqual(['SQL injection: new']);
+});
+
+test.each([
+  ['a guard', share(), { 'share.js': both(), 'math.js': share(GUARD) }],
+  ['a file', null, { 'share.js': null, 'lib/share.js': share(GUARD) }],
+])('the removal of %s is reviewed though the target has moved it', async (_, after, upstream) => {
+  const scene = await gitlab.open({ before: { 'share.js': share(GUARD) }, after: { 'share.js': after } });
+  await scene.pushUpstream(upstream);
+  const report = await scene.run();
+  expect(report.files).toMatchObject([{ path: 'share.js', status: 'reviewed' }]);
+  expect(report.calls[0].prompt).toContain(`-${GUARD}`);
 });
