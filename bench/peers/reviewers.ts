@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageVersion } from '../../src/core/package-files.ts';
 import { BINARY } from '../../test/support/cli.ts';
+import { guideTo } from '../../test/support/scripted-model.ts';
 import type { Answerer } from './model.ts';
 import type { Workload } from './workloads.ts';
 
@@ -25,7 +26,11 @@ export const secondlook: Reviewer = {
   command: [process.execPath, BINARY],
   reviewArguments: () => ['review', '--base', 'main', '--head', 'feature', '--model', 'compatible:bench'],
   variables: (url) => ({ SECONDLOOK_BASE_URL: `${url}/v1` }),
-  answer: () => ({ content: JSON.stringify({ summary: 'A new release.', findings: [] }) }),
+  answer: ({ prompt }) => ({
+    content: JSON.stringify(
+      prompt.startsWith('You brief') ? guideTo(prompt) : { summary: 'A new release.', findings: [] },
+    ),
+  }),
 };
 
 export const secondlookOnDiff: Reviewer = {

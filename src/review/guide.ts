@@ -7,6 +7,7 @@ import { type Guide, isModelsGroup } from '../core/guide.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData, shorten } from '../core/text.ts';
 import { answerFormat } from '../engines/answer-format.ts';
+import { PHASE_SHARES } from '../engines/budget.ts';
 import { ModelError } from '../engines/engine.ts';
 import type { Question } from '../engines/gateway.ts';
 import { languageName } from '../i18n/messages.ts';
@@ -70,11 +71,15 @@ function needsGuide({ change, settings }: ReviewSession, files: FileSelection): 
   return settings.guide && change.files.filter(({ path }) => !generated.has(path)).length >= MIN_FILES;
 }
 
-/** The question for a new or updated guide. Null if none is needed, nothing is new, or it cannot be afforded. */
+/**
+ * The question for a new or updated guide. Null if none is needed, nothing is new, or it would take budget from the
+ * findings, which need `plannedShare` of it.
+ */
 export async function guideQuestion(
   session: ReviewSession,
   history: ReviewHistory,
   files: FileSelection,
+  plannedShare: number,
 ): Promise<GuideQuestion | null> {
   const { gateway, settings, change } = session;
   const [model] = session.finders;
@@ -101,9 +106,10 @@ export async function guideQuestion(
     const { sections } = await wholeChange(session, shown, Math.min(size, maxTokens * SHARE_OF_WINDOW.code), false);
     const parts = [{ role: 'system', text: loadPrompt('guide', slots) } as const, userPart([...about, ...sections])];
     const { budgetShare } = gateway.forecast([{ model, inputTokens: promptTokens(parts) }], 1);
-    if (budgetShare - spent > MAX_BUDGET_SHARE) continue;
+    if (budgetShare - spent > Math.min(MAX_BUDGET_SHARE, PHASE_SHARES.guide.budget - plannedShare)) continue;
     return { task: 'guide', phase: 'guide', isOptional: true, model, parts, format: answerFormat(SHAPE, READER) };
   }
+  session.progress({ kind: 'note', text: 'The budget leaves no room for a guide for the reviewer.' });
   return null;
 }
 
@@ -116,6 +122,7 @@ export async function guideBeside(
   session: ReviewSession,
   history: ReviewHistory,
   files: FileSelection,
+  plannedShare: number,
 ): Promise<GuideResult> {
   if (!needsGuide(session, files)) return { overview: '' };
   const startedAt = performance.now();
@@ -126,7 +133,7 @@ export async function guideBeside(
     if (!isDone) timer = setTimeout(giveUp, Math.max(GRACE.minMs, (performance.now() - startedAt) * GRACE.share));
   }, giveUp);
 
-  const written = await writeGuide(session, history, files).finally(() => {
+  const written = await writeGuide(session, history, files, plannedShare).finally(() => {
     isDone = true;
     clearTimeout(timer);
   });
@@ -139,11 +146,12 @@ async function writeGuide(
   session: ReviewSession,
   history: ReviewHistory,
   files: FileSelection,
+  plannedShare: number,
 ): Promise<GuideResult | null> {
   const { gateway, masker, signal, progress } = session;
   // The finders' calls are queued first.
   await setImmediate();
-  const question = await guideQuestion(session, history, files);
+  const question = await guideQuestion(session, history, files, plannedShare);
   if (!question) return null;
   try {
     const { overview, groups, decisions } = (await gateway.ask(question)).value;

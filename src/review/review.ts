@@ -16,15 +16,7 @@ import type { ModelError } from '../engines/engine.ts';
 import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
 import { anchorProposals, type Candidate, exactTwin, type Filtered } from './candidates.ts';
-import {
-  type FinderResult,
-  type FindPlan,
-  failedResult,
-  find,
-  firstQuestions,
-  planShards,
-  type ShardJob,
-} from './find.ts';
+import { type FinderResult, failedResult, find, firstQuestions, planShards, type ShardJob } from './find.ts';
 import { guideBeside, guideQuestion } from './guide.ts';
 import { firstQuestion } from './look-up-loop.ts';
 import { merge, rank } from './merge.ts';
@@ -38,7 +30,7 @@ import {
   type RequirementsJob,
   requirementsReader,
 } from './requirements.ts';
-import { type JobControl, planWithinBudget, runJobs } from './schedule.ts';
+import { budgetShareOf, type JobControl, planWithinBudget, runJobs } from './schedule.ts';
 import { type FileSelection, readableFiles, selectFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
 import { shardPaths } from './shards.ts';
@@ -61,10 +53,20 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
   const history = { ...earlier, raised: pointsForModels(session, files, earlier, checked.findings) };
   const { plan, reader } = await planWithinBudget(session, (each, size) => planShards(each, history, views, size));
   const requirements = await planRequirements(session, history, files);
-  if (session.preview) return preview(session, files, await estimate(session, history, files, plan, requirements));
+  const jobs = requirements ? [...plan.jobs, requirements] : plan.jobs;
+  const plannedShare = budgetShareOf(session, jobs);
+  if (session.preview) {
+    const extras = [
+      requirements && (await firstQuestion(session, requirements.question, requirementsReader)),
+      await guideQuestion(session, history, files, plannedShare),
+    ];
+    const questions = [...(await firstQuestions(session, history, plan)), ...extras.filter((it) => it !== null)];
+    return preview(session, files, await session.gateway.estimate(questions));
+  }
 
-  const reading = reviewShards(reader, history, files, views, requirements ? [...plan.jobs, requirements] : plan.jobs);
-  const [shards, { guide, overview }] = await Promise.all([reading, guideBeside(reading, session, history, files)]);
+  const reading = reviewShards(reader, history, files, views, jobs);
+  const guiding = guideBeside(reading, session, history, files, plannedShare);
+  const [shards, { guide, overview }] = await Promise.all([reading, guiding]);
   const candidates = shards.flatMap(({ anchored }) => anchored.kept);
   const merged = merge(candidates, judgementsOf(candidates, shards), settings);
   const ranked = rank(checked.findings, merged.kept, history, settings);
@@ -204,21 +206,6 @@ async function gatherContext({ context, finders, progress }: ReviewSession, file
   const views = await Promise.all(files.toRead.map((file) => context.view(file)));
   await context.prepare(views);
   return views;
-}
-
-async function estimate(
-  session: ReviewSession,
-  history: ReviewHistory,
-  files: FileSelection,
-  plan: FindPlan,
-  requirements: RequirementsJob | null,
-): Promise<Estimate> {
-  const questions = [
-    ...(await firstQuestions(session, history, plan)),
-    requirements && (await firstQuestion(session, requirements.question, requirementsReader)),
-    await guideQuestion(session, history, files),
-  ];
-  return session.gateway.estimate(questions.filter((question) => question !== null));
 }
 
 function preview(session: ReviewSession, files: FileSelection, estimate: Estimate): Report {

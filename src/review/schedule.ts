@@ -63,12 +63,8 @@ export async function planWithinBudget<Own extends JobPlan>(
   session: ReviewSession,
   makePlan: (reader: ReviewSession, maxShardTokens: number) => Promise<Own>,
 ): Promise<{ readonly plan: Own; readonly reader: ReviewSession }> {
-  const { context, gateway, finders } = session;
-  const shareOf = ({ jobs }: JobPlan): number =>
-    gateway.forecast(
-      jobs.flatMap((job) => [...findingCalls(job), verifyingCall(session, job)]),
-      0,
-    ).budgetShare;
+  const { context, finders } = session;
+  const shareOf = ({ jobs }: JobPlan): number => budgetShareOf(session, jobs);
   const narrow = { ...session, context: { ...context, excerpts: context.hunks, related: async () => '' } };
   let best = { plan: await makePlan(session, MAX_SHARD_TOKENS), reader: session };
   for (const maxShardTokens of [MAX_SHARD_TOKENS, 2 * MAX_SHARD_TOKENS]) {
@@ -80,6 +76,12 @@ export async function planWithinBudget<Own extends JobPlan>(
     best = { plan: { ...plan, notices }, reader: narrow };
   }
   return best;
+}
+
+/** The share of the budget that is gone once these jobs have been read and verified, without look-ups. */
+export function budgetShareOf(session: ReviewSession, jobs: readonly Job[]): number {
+  const calls = jobs.flatMap((job) => [...findingCalls(job), verifyingCall(session, job)]);
+  return session.gateway.forecast(calls, 0).budgetShare;
 }
 
 function findingCalls({ finder, findTokens }: Job): ExpectedCall[] {

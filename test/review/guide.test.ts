@@ -131,6 +131,11 @@ describe('the guide for the reviewer', () => {
     }
   });
 
+  it('takes no budget that the findings need', async () => {
+    const { report, calls } = await review(cartRepository({}, FILES), {}, { tokenBudget: 14_000 });
+    expect([report.outcome, calls.map(({ task }) => task)]).toEqual(['complete', ['find']]);
+  });
+
   it('is counted in a preview', async () => {
     const { report, calls } = await review(cartRepository({}, FILES), {}, { preview: true });
     expect([report.estimate.calls, calls.length]).toEqual([2, 0]);

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../../src/core/text.ts';
 import { listen } from './http-server.ts';
-import { proposal } from './scripted-model.ts';
+import { guideTo, proposal } from './scripted-model.ts';
 
 /** When the model asks: whenever the schema lets it; until it is told to stop; or in every reply, beside its findings. */
 export const MANNERS = ['while-allowed', 'until-told', 'with-findings'] as const;
@@ -18,7 +18,7 @@ export interface EagerOptions {
 }
 
 export interface EagerCall {
-  readonly task: 'find' | 'verify';
+  readonly task: 'find' | 'verify' | 'guide';
   /** Whether the prompt holds results of look-ups. */
   readonly isLaterRound: boolean;
   /** The changed files that a finder was shown. */
@@ -58,10 +58,10 @@ export async function startEagerModel({ manner, reads, delayMs = 0, rateLimit }:
     const blocks: Block[] = [...body.system, ...body.messages.flatMap(({ content }) => content)];
     const prompt = blocks.map((block) => block.text).join('\n\n');
     const { usage, written } = readCache(cache, JSON.stringify(schema), blocks);
-    const task = 'findings' in schema.properties ? 'find' : 'verify';
+    const task = 'findings' in schema.properties ? 'find' : 'groups' in schema.properties ? 'guide' : 'verify';
     const asks = 'lookups' in schema.properties && (manner !== 'until-told' || !prompt.includes(TOLD_TO_STOP));
     const answers = !asks || manner === 'with-findings';
-    const { fields, titles, paths } = (task === 'find' ? findings : verdicts)(prompt, answers);
+    const { fields, titles, paths } = { find: findings, verify: verdicts, guide }[task](prompt, answers);
     const reply = JSON.stringify({ ...fields, lookups: asks ? largeReads(reads, prompt) : [] });
     const isLaterRound = prompt.includes('## Results of your look-ups');
     state.calls.push({ task, isLaterRound, paths, titles, cacheRead: usage.cache_read_input_tokens });
@@ -126,6 +126,8 @@ function findings(prompt: string, answers: boolean) {
     paths: [...new Set(files.map(([, , path]) => path))],
   };
 }
+
+const guide = (prompt: string) => ({ fields: guideTo(prompt), titles: [], paths: [] });
 
 /** Confirms every candidate, and holds the merge for one in five. */
 function verdicts(prompt: string, answers: boolean) {

@@ -37,6 +37,16 @@ export function confirmAll(fields: Record<string, unknown> = {}) {
   return { verdicts: Array.from({ length: 30 }, (_, index) => ({ id: index + 1, ...verdict })) };
 }
 
+/** A `guide` answer with the first files of its prompt in one group. */
+export function guideTo(prompt: string) {
+  const paths = Array.from(prompt.matchAll(/^(\S+) \(\w+, \+\d+ -\d+\)$/gm), ([, path]) => path).slice(0, 30);
+  return {
+    overview: 'A change.',
+    groups: [{ title: 'All', summary: 'The change.', paths, mechanical: false }],
+    decisions: [],
+  };
+}
+
 const DEFAULTS: Script = { find: () => ({ summary: 'A change.', findings: [] }), verify: () => confirmAll() };
 const TASK_BY_FIELD = {
   findings: 'find',
