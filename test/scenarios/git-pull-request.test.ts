@@ -3,10 +3,6 @@ import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ServiceError } from '../../src/core/errors.ts';
-import { answerGit } from '../support/git-http.ts';
-import { listen } from '../support/http-server.ts';
-import { repositoryWithChange, TestRepository } from '../support/repository.ts';
-import { cleanEnvironment, scratchFolder, testScope } from '../support/scratch.ts';
 import {
   AUTHORIZATION,
   clone,
@@ -18,7 +14,11 @@ import {
   serve,
   texts,
   word,
-} from './support.ts';
+} from '../git/support.ts';
+import { answerGit } from '../support/git-http.ts';
+import { listen } from '../support/http-server.ts';
+import { repositoryWithChange, TestRepository } from '../support/repository.ts';
+import { cleanEnvironment, scratchFolder, testScope } from '../support/scratch.ts';
 
 const origin = repositoryWithChange(
   { 'a.txt': 'one\n', 'rules.md': 'old\n', 'other.txt': 'two\n' },

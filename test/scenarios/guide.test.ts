@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { formatReport } from '../../src/report/format-report.ts';
-import { cartRepository, finds, offByOne, reviewer } from './harness.ts';
+import { cartRepository, finds, offByOne, reviewer } from '../review/harness.ts';
 
 const review = await reviewer();
 

@@ -7,9 +7,9 @@ import { joinReasons, reasonText, runEnding } from '../../src/i18n/reasons.ts';
 import { formatReport } from '../../src/report/format-report.ts';
 import { renderSummary } from '../../src/report/summary-comment.ts';
 import { useGitLab } from '../pull-request/gitlab-scenes.ts';
+import { HOSTILE, liveParts, report, target } from '../report/samples.ts';
 import { cartRepository, reviewer } from '../review/harness.ts';
 import { runCli } from '../support/cli.ts';
-import { HOSTILE, liveParts, report, target } from './samples.ts';
 
 const LANGUAGES = ['ja', 'ru'];
 const OUTCOMES: Outcome[] = ['complete', 'skipped', 'checks-only', 'partial', 'failed'];
