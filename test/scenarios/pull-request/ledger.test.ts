@@ -216,7 +216,7 @@ describe('a finding that was handed over', () => {
   test('is open and argued no further, until it is declined', async () => {
     const scene = await handedOver();
     expect(await scene.summary()).toMatch(
-      /^.*1 needs a person\n\n### Needs a person\n\n- \*\*Major\*\*: Divides by zero/,
+      /^.*1 needs a person\n\n### Needs a person\n\n- ❗ \*\*Major\*\*: Divides by zero/,
     );
     await scene.pr.reply('dev', scene.id, 'And another thing.');
     await expectIdle(scene, 1);

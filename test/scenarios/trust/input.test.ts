@@ -78,7 +78,8 @@ test('nothing from the repository runs, and a model program gets an empty folder
   expect(existsSync(ran) ? readFileSync(ran, 'utf8') : '').toBe('');
   expect(results).toMatchObject([{ code: 0 }, { code: 0 }]);
   const calls = readFileSync(seen, 'utf8').trim().split('\n');
-  expect(calls.map((call) => JSON.parse(call).files)).toEqual([[], []]);
+  // Each run asks for findings, and twice for a guide, which this program cannot give.
+  expect(calls.map((call) => JSON.parse(call).files)).toEqual(Array(6).fill([]));
   for (const secret of [TOKENS.write, 'deploy-0123456789']) expect(calls.join()).not.toContain(secret);
 });
 
