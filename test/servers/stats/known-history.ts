@@ -9,7 +9,7 @@ import { PASSWORD } from '../../support/forges/gitea/gitea-process.ts';
 import type { RealGitea } from '../../support/forges/gitea/real-gitea.ts';
 import type { TestProject, TestPullRequest } from '../../support/forges/test-forge.ts';
 import { scratchFolder } from '../../support/scratch.ts';
-import { type ModelCall, startScriptedModel } from '../../support/scripted-model.ts';
+import { guideTo, type ModelCall, startScriptedModel } from '../../support/scripted-model.ts';
 
 export const [ALPHA, BETA] = ['compatible:alpha', 'compatible:beta'];
 /** Every call is 1,000 tokens in and 100 out. */
@@ -94,6 +94,7 @@ export async function buildHistory(gitea: RealGitea) {
   const model = await startScriptedModel({
     find: metered(finds(DEFECTS)),
     verify: metered(confirm),
+    guide: metered(({ prompt }) => guideTo(prompt)),
     'follow-up': metered(follow),
   });
   const config = join(scratchFolder(), 'config.yml');
