@@ -86,7 +86,7 @@ test('a shard that the time could not see through is not started', async () => {
     pass(120);
     return null;
   };
-  const options = { concurrency: 1, lookupRounds: 0 };
+  const options = { concurrency: 1, lookupRounds: 0, guide: false };
   const outcome = await run(added, { rateLimit: everyCallTakesTwoMinutes }, options);
   expect([outcome.report.outcome, outcome.reasons]).toEqual(['partial', ['deadline']]);
   expect(outcome.calls).toHaveLength(6);
