@@ -10,7 +10,7 @@ import type { Access, Forge, PullRequest, Ticket, TicketReference } from '../for
 import { type Jira, openJira } from '../forges/jira.ts';
 import { HttpError } from '../http/api-client.ts';
 import type { Run } from '../run/run.ts';
-import type { Masker } from '../secrets/masker.ts';
+import { type Masker, maskedLine } from '../secrets/masker.ts';
 
 // What a pull request is for: its tickets and its commits' messages. None of it is needed, so nothing here fails a run.
 
@@ -179,7 +179,7 @@ export async function readFailedChecks(
 ): Promise<FailedCheck[] | null> {
   const checks = await forge.failedChecks(pullRequest).catch((error: unknown) => warnOf(run, 'the checks', error));
   const line = (text: string, length: number): string =>
-    shorten(run.masker.mask(text.slice(0, MAX_LENGTH.beforeMasking)).replace(/\s+/g, ' ').trim(), length);
+    maskedLine(run.masker, text.slice(0, MAX_LENGTH.beforeMasking), length);
   const { origin } = new URL(pullRequest.url);
   return (
     checks

@@ -5,19 +5,20 @@ import { type ChangedFile, changedLines } from '../core/change.ts';
 import { errorMessage } from '../core/errors.ts';
 import { type Guide, isModelsGroup } from '../core/guide.ts';
 import { loadPrompt } from '../core/package-files.ts';
-import { asData, shorten } from '../core/text.ts';
+import { asData } from '../core/text.ts';
 import { answerFormat } from '../engines/answer-format.ts';
 import { PHASE_SHARES } from '../engines/budget.ts';
 import { ModelError } from '../engines/engine.ts';
 import type { Question } from '../engines/gateway.ts';
 import { languageName } from '../i18n/messages.ts';
+import { maskedLine } from '../secrets/masker.ts';
 import { changeOverview } from './context-sources.ts';
 import { arrangeGuide, generatedPaths } from './guide-groups.ts';
 import { linesWithin, promptTokens, untrustedDataNote, userPart } from './prompts.ts';
 import type { ReviewHistory } from './raised.ts';
 import { type FileSelection, readableFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
-import { wholeChange } from './whole-change.ts';
+import { roomForWholeChange, wholeChange } from './whole-change.ts';
 
 const SHAPE = z.object({
   overview: z.string(),
@@ -53,7 +54,6 @@ export interface GuideResult {
 
 /** A change with fewer files that people wrote needs no order of reading. */
 const MIN_FILES = 5;
-const MIN_WINDOW_TOKENS = 6000;
 /** The sizes to try for the code in the prompt. The guide is an extra, so it takes only a small share of the budget. */
 const CODE_TOKENS = [20_000, 8000, 3000];
 const MAX_BUDGET_SHARE = 0.1;
@@ -85,11 +85,8 @@ export async function guideQuestion(
   const [model] = session.finders;
   const isDue = files.toRead.length > 0 || (history.isAsked && (history.guide?.outdated || !history.guide));
   if (!model || !isDue || !needsGuide(session, files)) return null;
-  const maxTokens = await model.maxPromptTokens().catch((error: unknown) => {
-    if (error instanceof ModelError) return 0;
-    throw error;
-  });
-  if (maxTokens < MIN_WINDOW_TOKENS) return null;
+  const maxTokens = await roomForWholeChange(model);
+  if (maxTokens === null) return null;
 
   const earlier = history.increment && !history.guide?.outdated ? history.guide : undefined;
   const slots = { untrustedData: untrustedDataNote(), language: languageName(settings.language) };
@@ -155,21 +152,19 @@ async function writeGuide(
   if (!question) return null;
   try {
     const { overview, groups, decisions } = (await gateway.ask(question)).value;
-    const line = (text: string, length: number): string =>
-      shorten(masker.mask(text).replace(/\s+/g, ' ').trim(), length);
     const guide = arrangeGuide(session, files, {
       groups: groups.slice(0, MAX_GROUPS).map(({ title, summary, paths, mechanical }) => ({
         kind: mechanical ? 'mechanical' : 'main',
-        title: line(title, MAX_LENGTH.title),
-        summary: line(summary, MAX_LENGTH.line),
+        title: maskedLine(masker, title, MAX_LENGTH.title),
+        summary: maskedLine(masker, summary, MAX_LENGTH.line),
         paths,
       })),
-      decisions: decisions.map(({ text, path }) => ({ text: line(text, MAX_LENGTH.line), path })),
+      decisions: decisions.map(({ text, path }) => ({ text: maskedLine(masker, text, MAX_LENGTH.line), path })),
     });
     if (!guide.groups.some(isModelsGroup))
       throw new ModelError('invalid-answer', 'Its groups hold no file of the change.');
     return {
-      overview: line(overview, MAX_LENGTH.overview),
+      overview: maskedLine(masker, overview, MAX_LENGTH.overview),
       guide: { ...guide, decisions: guide.decisions.slice(0, MAX_DECISIONS) },
     };
   } catch (error) {

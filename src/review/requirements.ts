@@ -13,11 +13,12 @@ import {
   wordsOf,
 } from '../core/purpose.ts';
 import type { Notice, Report } from '../core/report.ts';
-import { asData, estimateTokens, shorten } from '../core/text.ts';
+import { asData, estimateTokens } from '../core/text.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { reasoningField } from '../engines/answer-format.ts';
 import { ModelError } from '../engines/engine.ts';
 import { languageName } from '../i18n/messages.ts';
+import { maskedLine } from '../secrets/masker.ts';
 import { anchor, linesByNumber } from './anchor.ts';
 import { confidenceReader, type Proposal } from './answers.ts';
 import { quotedTicket, spellingsOf } from './candidates.ts';
@@ -31,7 +32,7 @@ import type { Affordability, Job } from './schedule.ts';
 import { type FileSelection, readableFiles } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
 import type { Shard } from './shards.ts';
-import { wholeChange } from './whole-change.ts';
+import { roomForWholeChange, wholeChange } from './whole-change.ts';
 
 // Whether something is missing shows only in the whole change, so one call reads all of it against the tickets. What it
 // finds unmet is anchored and verified like any finder's proposal.
@@ -89,7 +90,6 @@ export interface RequirementsJob extends Job {
 }
 
 const MAX_REQUIREMENTS = 25;
-const MIN_WINDOW_TOKENS = 6000;
 const ROOM = { code: 40_000, codeShare: 0.4, ticketsShare: 0.3, budgetShare: 0.1 };
 const MAX_LENGTH = { quote: 400, note: 160 };
 
@@ -109,11 +109,8 @@ export async function planRequirements(
   const { settings, purpose, change } = session;
   const [finder] = session.finders;
   if (!finder || !areRequirementsDue(session, history, files)) return null;
-  const maxTokens = await finder.maxPromptTokens().catch((error: unknown) => {
-    if (error instanceof ModelError) return 0;
-    throw error;
-  });
-  if (maxTokens < MIN_WINDOW_TOKENS) return null;
+  const maxTokens = await roomForWholeChange(finder);
+  if (maxTokens === null) return null;
 
   const room = Math.min(ROOM.code, maxTokens * ROOM.codeShare, settings.tokenBudget * ROOM.budgetShare);
   const { shard, sections } = await wholeChange(session, readableFiles(change, files), room, true);
@@ -230,12 +227,11 @@ async function checked(session: ReviewSession, ticket: ReadTicket, item: Item): 
   const ownWords = masker.mask([change.title, visibleText(change.description), ...purpose.commitMessages].join('\n'));
   const claimed = item.claimed && (ticket.closes || citedLine(ownWords, item.claim ?? '') !== null);
   const path = item.status === 'met' ? await evidencePath(session, item) : null;
-  const line = (text: string, length: number): string => shorten(masker.mask(text).replace(/\s+/g, ' ').trim(), length);
   return {
     quote: item.quote,
     status: item.status === 'met' && path === null ? 'not-checkable' : item.status,
     claimed,
-    note: item.status === 'met' ? '' : line(item.note, MAX_LENGTH.note),
+    note: item.status === 'met' ? '' : maskedLine(masker, item.note, MAX_LENGTH.note),
     path,
   };
 }

@@ -3,6 +3,8 @@ import type { FileView } from '../context/file-view.ts';
 import { formatPath } from '../context/numbered-lines.ts';
 import { type ChangedFile, countChangedLines } from '../core/change.ts';
 import { asData } from '../core/text.ts';
+import { ModelError } from '../engines/engine.ts';
+import type { Model } from '../engines/models.ts';
 import { linesWithin } from './prompts.ts';
 import type { ReviewSession } from './session.ts';
 import { compareForReading, readingRank, type Shard, shardTokens } from './shards.ts';
@@ -17,6 +19,17 @@ export interface WholeChange {
 /** With less than this, a file's excerpt is little more than its heading. */
 const MIN_FILE_TOKENS = 200;
 const MAX_CUT_LIST_TOKENS = 600;
+
+const MIN_WINDOW_TOKENS = 6000;
+
+/** The model's room for a prompt; null if that is unknown, or too small to show a whole change. */
+export async function roomForWholeChange(model: Model): Promise<number | null> {
+  const maxTokens = await model.maxPromptTokens().catch((error: unknown) => {
+    if (error instanceof ModelError) return 0;
+    throw error;
+  });
+  return maxTokens < MIN_WINDOW_TOKENS ? null : maxTokens;
+}
 
 /**
  * Shows the files within `maxTokens`: with the code around their hunks if that is wanted and fits, else the hunks alone,

@@ -1,6 +1,6 @@
 import { remember } from '../core/collections.ts';
 import type { Environment } from '../core/run-scope.ts';
-import { sha256 } from '../core/text.ts';
+import { sha256, shorten } from '../core/text.ts';
 import { valueSyntax } from './file-syntax.ts';
 import { findSecrets } from './find-secrets.ts';
 import { findValues, knownValues, ownSecrets } from './known-values.ts';
@@ -31,6 +31,11 @@ export interface Masker {
    * backtick or become the label of an image.
    */
   redactMarkdown(markdown: string): string;
+}
+
+/** A text as one masked line. It is cut last, since half a secret would not be recognised. */
+export function maskedLine(masker: Masker, text: string, length: number): string {
+  return shorten(masker.mask(text).replace(/\s+/g, ' ').trim(), length);
 }
 
 const MAX_CACHED_FILES = 5000;

@@ -4,6 +4,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { inject } from 'vitest';
+import { watchChild } from '../support/cli.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { testTools } from './test-tools.ts';
 
@@ -60,17 +61,7 @@ export async function buildImage() {
     const child = spawn('buildah', [...global, 'run', '--cap-drop=all', ...settings, container, '--', ...command], {
       env: plain,
     });
-    const output = { stdout: '', stderr: '' };
-    for (const stream of ['stdout', 'stderr'] as const) {
-      child[stream].setEncoding('utf8').on('data', (text) => {
-        output[stream] += text;
-      });
-    }
-    child.stdin.on('error', () => {}).end(input);
-    const done = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
-      child.on('close', (code) => resolve({ code, ...output }));
-    });
-    return { child, output, done };
+    return watchChild(child, input);
   }
 
   return {

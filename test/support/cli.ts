@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { cleanEnvironment, scratchFolder } from './scratch.ts';
 
@@ -12,7 +12,11 @@ export interface CliOptions {
 
 /** Starts the built command with a clean environment and an empty home. */
 export function startCli(args: string[], { cwd = scratchFolder(), env, input }: CliOptions = {}) {
-  const child = spawn(process.execPath, [BINARY, ...args], { cwd, env: cleanEnvironment(env) });
+  return watchChild(spawn(process.execPath, [BINARY, ...args], { cwd, env: cleanEnvironment(env) }), input);
+}
+
+/** Gives a process its input, and collects what it prints. */
+export function watchChild(child: ChildProcessWithoutNullStreams, input?: string | Uint8Array) {
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text) => {
