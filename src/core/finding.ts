@@ -10,6 +10,19 @@ export interface Location extends LineRange {
   readonly side: Side;
 }
 
+/** Whose a rule is: the operator's, a shared file's that the repository extends, its own, or one of its folders'. */
+export const RULE_OWNERS = ['company', 'shared', 'repository', 'folder'] as const;
+export type RuleOwner = (typeof RULE_OWNERS)[number];
+
+/** Whose rule is cited, and which. Our code sets it from where the text was loaded, never from what a text says. */
+export interface RuleOrigin {
+  readonly owner: RuleOwner;
+  /** The same in every project and whichever part of the rule is quoted, until the rule is reworded. */
+  readonly id: string;
+  /** The start of the whole rule, on one line. */
+  readonly text: string;
+}
+
 /** A written project rule that our code has found in a file that applies, or a requirement that it has found in a ticket. */
 export interface CitedRule {
   readonly path: string;
@@ -17,6 +30,8 @@ export interface CitedRule {
   readonly quote: string;
   /** Only for a requirement, whose `path` is its ticket's key. */
   readonly ticketUrl?: string;
+  /** Absent for a requirement, and in findings that were stored without it. */
+  readonly origin?: RuleOrigin;
 }
 
 /** The one shape for what models, checks and imported reports find. All of its text is masked. */

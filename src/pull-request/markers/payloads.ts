@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { CATEGORIES, type FindingState, UNPOSTED_REASONS } from '../../core/finding.ts';
+import { CATEGORIES, type FindingState, RULE_OWNERS, UNPOSTED_REASONS } from '../../core/finding.ts';
 import { GROUP_KINDS } from '../../core/guide.ts';
 import { REQUIREMENT_STATUSES } from '../../core/purpose.ts';
 import { SEVERITIES } from '../../core/severity.ts';
@@ -39,6 +39,14 @@ const commitId = z.string().regex(COMMIT_ID);
 const commits = z.object({ base: commitId, head: commitId, target: commitId.optional() });
 const location = z.object({ path: z.string(), side: z.enum(['new', 'old']), startLine: count, endLine: count });
 
+const citedRule = z.object({
+  path: z.string(),
+  line: count.nullable(),
+  quote: z.string(),
+  ticketUrl: z.string().optional(),
+  origin: z.object({ owner: z.enum(RULE_OWNERS), id: z.string(), text: z.string() }).optional(),
+});
+
 const finding = location.extend({
   id: z.string().min(1),
   severity: z.enum(SEVERITIES),
@@ -50,9 +58,7 @@ const finding = location.extend({
   uncheckedSuggestion: z.string().optional(),
   sources: z.array(z.string()).readonly(),
   quote: z.string(),
-  rule: z
-    .object({ path: z.string(), line: count.nullable(), quote: z.string(), ticketUrl: z.string().optional() })
-    .nullable(),
+  rule: citedRule.nullable(),
   alsoAt: z.array(location).readonly(),
 });
 
