@@ -121,6 +121,27 @@ export const MIGRATIONS: readonly string[] = [
 
   ALTER TABLE secondlook.pull_requests DROP queue, DROP requested_at, DROP due_at, DROP lease, DROP lease_until,
     DROP setback, DROP reason, DROP attempts, DROP retry_at;`,
+
+  `-- The projects of each watched owner or pattern, by the forge's id, which outlasts a change of name.
+  CREATE TABLE secondlook.watched_projects (
+    forge text NOT NULL,
+    watch text NOT NULL,
+    id text NOT NULL,
+    project text NOT NULL,
+    idle_before timestamptz NOT NULL,
+    listed_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (forge, watch, id)
+  );
+
+  -- The pull requests that were idle when their project was first listed, and wait until they change.
+  CREATE TABLE secondlook.backlog (
+    forge text NOT NULL,
+    project_id text NOT NULL,
+    number bigint NOT NULL,
+    revision text NOT NULL,
+    checked_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (forge, project_id, number)
+  );`,
 ];
 
 /** Brings our tables and pg-boss's up to date and makes the forge's queue: all or nothing, one process at a time. */
