@@ -26,6 +26,7 @@ export const ENGLISH = {
   removed: (place: string) => `${place} (removed)`,
   confidence: 'Confidence',
   rule: 'Project rule',
+  ruleOf: { company: 'Company rule', shared: 'Shared rule', repository: 'Repository rule', folder: 'Folder rule' },
   requiredBy: 'Required by',
   unmetRequirement: 'Unmet requirement',
   sameCause: 'Same cause',
@@ -70,6 +71,7 @@ export const ENGLISH = {
     outdated: 'No longer in this change',
   },
   heldBack: {
+    waived: "Company rules set aside by a lesson that is not the company's",
     unverified: 'Unverified, may be wrong',
     'low-confidence': 'Near misses, just under the confidence cut',
     'below-severity': 'Below the severity threshold',
@@ -106,6 +108,7 @@ export const ENGLISH = {
     outdated: 'This was written before the latest push.',
   },
   lesson: 'Lesson',
+  companyLesson: 'Company lesson',
   notReviewed: 'Not reviewed',
   leftOut: 'Files left out',
   fileReason: {
@@ -290,7 +293,7 @@ export const ENGLISH = {
       title: 'A large binary file is added',
       body: `Its ${megabytes} MB stay in every clone, even after it is deleted. Consider Git LFS or an artifact store.`,
     }),
-    ruleBroken: (id: string) => `This line matches the project's rule ${id}.`,
+    ruleBroken: (id: string) => `This line matches the rule ${id}.`,
     reportedBy: (tool: string) => `Reported by ${tool}.`,
   },
 

@@ -23,6 +23,12 @@ export const JAPANESE: typeof ENGLISH = {
   removed: (place) => `${place}（削除行）`,
   confidence: '確信度',
   rule: 'プロジェクトのルール',
+  ruleOf: {
+    company: '全社ルール',
+    shared: '共有ルール',
+    repository: 'リポジトリのルール',
+    folder: 'フォルダーのルール',
+  },
   requiredBy: '要件の出典',
   unmetRequirement: '未達の要件',
   sameCause: '同じ原因の箇所',
@@ -68,6 +74,7 @@ export const JAPANESE: typeof ENGLISH = {
     outdated: 'この変更の対象外になりました',
   },
   heldBack: {
+    waived: '全社のものではない教訓により適用を見送った全社ルール',
     unverified: '未検証の指摘（誤りの可能性あり）',
     'low-confidence': '確信度が基準にわずかに届かなかった指摘',
     'below-severity': '重要度が基準未満の指摘',
@@ -104,6 +111,7 @@ export const JAPANESE: typeof ENGLISH = {
     outdated: 'この案内は最新のプッシュより前に書かれたものです。',
   },
   lesson: '教訓',
+  companyLesson: '全社の教訓',
   notReviewed: 'レビューできなかったファイル',
   leftOut: '対象外のファイル',
   fileReason: {
@@ -291,7 +299,7 @@ export const JAPANESE: typeof ENGLISH = {
       title: '大きなバイナリファイルが追加されています',
       body: `後で削除しても、${megabytes} MB がすべてのクローンに残ります。Git LFS やアーティファクトストアの利用を検討してください。`,
     }),
-    ruleBroken: (id) => `この行はプロジェクトのルール ${id} に該当します。`,
+    ruleBroken: (id) => `この行はルール ${id} に該当します。`,
     reportedBy: (tool) => `${tool} による指摘です。`,
   },
 

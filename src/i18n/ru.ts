@@ -16,7 +16,7 @@ export const RUSSIAN: typeof ENGLISH = {
     bug: 'Ошибка',
     security: 'Безопасность',
     performance: 'Производительность',
-    guideline: 'Правила проекта',
+    guideline: 'Правила',
     comment: 'Расхождение с комментарием',
     other: 'Прочее',
   },
@@ -24,6 +24,12 @@ export const RUSSIAN: typeof ENGLISH = {
   removed: (place) => `${place} (удалено)`,
   confidence: 'Уверенность',
   rule: 'Правило проекта',
+  ruleOf: {
+    company: 'Правило компании',
+    shared: 'Общее правило',
+    repository: 'Правило репозитория',
+    folder: 'Правило папки',
+  },
   requiredBy: 'Требование задачи',
   unmetRequirement: 'Невыполненное требование',
   sameCause: 'Та же причина',
@@ -69,6 +75,7 @@ export const RUSSIAN: typeof ENGLISH = {
     outdated: 'Больше не входит в изменение',
   },
   heldBack: {
+    waived: 'Правила компании, не применённые из-за выводов проекта',
     unverified: 'Не перепроверены и могут быть ошибочны',
     'low-confidence': 'Чуть ниже порога уверенности',
     'below-severity': 'Ниже порога важности',
@@ -104,6 +111,7 @@ export const RUSSIAN: typeof ENGLISH = {
     outdated: 'Это написано до последних коммитов.',
   },
   lesson: 'Вывод',
+  companyLesson: 'Вывод компании',
   notReviewed: 'Не проверено',
   leftOut: 'Пропущенные файлы',
   fileReason: {
@@ -289,7 +297,7 @@ export const RUSSIAN: typeof ENGLISH = {
       title: 'Добавлен большой двоичный файл',
       body: `Его ${megabytes} МБ останутся в каждом клоне даже после удаления. Рассмотрите Git LFS или хранилище артефактов.`,
     }),
-    ruleBroken: (id) => `Строка подпадает под правило проекта ${id}.`,
+    ruleBroken: (id) => `Строка подпадает под правило ${id}.`,
     reportedBy: (tool) => `Замечание от ${tool}.`,
   },
 
