@@ -20,6 +20,7 @@ export type SkipReason =
   | 'too-large'
   | 'no-text-change'
   | 'already-in-target'
+  | 'outside-path'
   | 'no-model'
   | 'preview';
 
@@ -88,8 +89,13 @@ export interface Opinion {
   readonly reasons?: readonly Reason[];
 }
 
-export interface ReportedFinding extends Finding {
-  /** `open`: raised on the pull request by an earlier run and not settled since. */
+interface Dismissable {
+  /** What `secondlook dismiss` takes. Only the findings and notes of a local review that is remembered have one. */
+  readonly shortId?: string;
+}
+
+export interface ReportedFinding extends Finding, Dismissable {
+  /** `open`: raised by an earlier run and not settled since. */
   readonly status: 'new' | 'open';
   readonly unposted?: UnpostedReason;
   /** With `already-raised`: the thread in which a person made the point. */
@@ -115,8 +121,25 @@ export function bareFinding({
 /** A settled finding's state. The report counts an applied suggestion as `fixed`. */
 export type SettledState = Exclude<FindingState, 'open' | 'handed-over' | 'suggestion-applied'>;
 
-export interface SettledFinding extends Finding {
+export interface SettledFinding extends Finding, Dismissable {
   readonly state: SettledState;
+  /** Why it was dismissed, in the words given to `secondlook dismiss`. */
+  readonly dismissedBecause?: string;
+}
+
+/** How a local review stands to the last one of its branch. */
+export interface MemoryReport {
+  /** Whether it went on from an earlier review, and so read only what is new. */
+  readonly isContinued: boolean;
+  /** Why an earlier review was set aside. `settings` are the keys that differ. */
+  readonly afresh?: {
+    readonly cause: 'full' | 'no-cache' | 'model' | 'settings' | 'guidelines' | 'unreadable';
+    readonly settings?: readonly string[];
+  };
+  /** The ids of those in `settled` that this run has settled. */
+  readonly settledNow: readonly string[];
+  /** How many open findings `--path` keeps out of this report. */
+  readonly openElsewhere: number;
 }
 
 /** What `--preview` expects the first round of finding to take. */
@@ -157,9 +180,11 @@ export interface Report {
   readonly summaryUrl?: string;
   /** Every open finding, wherever it is shown. */
   readonly findings: readonly ReportedFinding[];
-  /** Only on a pull request. */
+  /** Only on a pull request, and where a local review remembers. */
   readonly settled?: readonly SettledFinding[];
-  readonly dropped: readonly DroppedFinding[];
+  /** Only for a local review that is remembered. */
+  readonly memory?: MemoryReport;
+  readonly dropped: ReadonlyArray<DroppedFinding & Dismissable>;
   readonly files: readonly FileReport[];
   readonly usage: Usage;
   readonly language: string;
