@@ -45,6 +45,8 @@ export interface TokenUsage {
 
 export interface Usage extends TokenUsage {
   readonly byModel: Readonly<Record<string, TokenUsage>>;
+  /** More was spent than is known, as when a call was cut off before its provider had counted it. */
+  readonly isLowerBound?: true;
   /** The longest chain of calls in which each needed the answer to the one before. Only a review has it. */
   readonly roundsInARow?: number;
 }

@@ -1,4 +1,5 @@
-import { formatCount, helpTable, plural } from './format.ts';
+import type { Cap, CapRoom } from '../core/reason.ts';
+import { formatCount, formatUsd, helpTable, plural } from './format.ts';
 
 const number = (count: number): string => formatCount(count, 'en');
 
@@ -9,6 +10,15 @@ const ROTATE_SECRET =
  * Every fixed phrase, in English. The other languages have this table's type, so a phrase cannot be left out.
  * A string handed to a phrase is already safe for where it is shown.
  */
+const amount = ({ unit }: Cap, value: number): string =>
+  unit === 'tokens' ? plural(value, 'token') : formatUsd(value);
+
+function capName(cap: Cap): string {
+  const owner = { project: "this project's", share: "this project's share of the service's", service: "the service's" };
+  const period = cap.period === 'day' ? 'daily' : 'monthly';
+  return `${owner[cap.scope]} ${period} spending cap (${amount(cap, cap.limit)}, set by ${cap.name})`;
+}
+
 export const ENGLISH = {
   comma: ', ',
   andMore: (count: number) => `and ${number(count)} more`,
@@ -44,6 +54,7 @@ export const ENGLISH = {
   checksOnly: 'Checks only, no model read this change',
   partial: 'Review incomplete',
   failed: 'Review failed',
+  waiting: 'Review waiting',
   notClean: 'There may be defects that are not listed here.',
   preview: 'Preview, nothing was sent to a model',
 
@@ -182,6 +193,7 @@ export const ENGLISH = {
   tokens: (input: number, cached: number, output: number) =>
     `Tokens: ${number(input)} in${cached > 0 ? ` (${number(cached)} cached)` : ''}, ${number(output)} out`,
   cost: 'Cost',
+  atLeast: (figure: string) => `at least ${figure}`,
   unknown: 'unknown',
   summaryLink: 'Summary',
   reviewedCommit: 'Reviewed commit',
@@ -241,8 +253,12 @@ export const ENGLISH = {
       `The answer of ${model} was cut off at ${tokens} tokens, all that the budget had left. Raise --token-budget or --max-cost.`,
     'output-limit': (model: string, tokens: number) =>
       `The answer of ${model} was cut off at ${tokens} tokens. Raise --max-output-tokens or lower --reasoning-effort.`,
-    'spending-cap': (isDaily: boolean, until: string) =>
-      `This project has reached its ${isDaily ? 'daily' : 'monthly'} spending cap. The review goes on by itself on ${until} at 00:00 UTC.`,
+    'spending-cap': (isDaily: boolean, until: string, heldBy?: CapRoom) =>
+      heldBy
+        ? `Too little was left of ${capName(heldBy.cap)}: ${amount(heldBy.cap, heldBy.left)}. The review goes on by itself on ${until} at 00:00 UTC.`
+        : `This project has reached its ${isDaily ? 'daily' : 'monthly'} spending cap. The review goes on by itself on ${until} at 00:00 UTC.`,
+    'over-cap': (cap: Cap) =>
+      `This review needs more than the whole of ${capName(cap)}, so it does not go on by itself. Raise the cap, or split the change.`,
     'no-model-to-answer': 'No model is at hand to answer with.',
     // An error's message follows these. It is English already, so here it needs no sentence before it.
     'model-unavailable': '',
@@ -318,6 +334,8 @@ export const ENGLISH = {
     started: (commit: string) =>
       `**Secondlook:** review started for ${commit}. This comment goes away when it is done.`,
     finished: '**Secondlook:** this run has ended.',
+    stopped:
+      '**Secondlook:** a run was stopped before its end. This comment records that until the next summary is written.',
     ledger: '**Secondlook** keeps its records of this pull request in this comment. Please leave it in place.',
     /** Heads our own comment where its thread cannot be resolved. */
     banner: {

@@ -1,10 +1,24 @@
+import type { Cap } from '../core/reason.ts';
 import type { ENGLISH } from './en.ts';
-import { formatCount, helpTable } from './format.ts';
+import { formatCount, formatUsd, helpTable } from './format.ts';
 
 const number = (count: number): string => formatCount(count, 'ja');
 
 const ROTATE_SECRET =
   'リポジトリを読める人は誰でも利用でき、行を削除しても git の履歴に残ります。無効化したうえで、新しい値は環境変数かシークレットストアから読み込んでください。';
+
+const amount = ({ unit }: Cap, value: number): string =>
+  unit === 'tokens' ? `${number(value)} トークン` : formatUsd(value);
+
+function capName(cap: Cap): string {
+  const limit = `${cap.period === 'day' ? '1日' : '1か月'}あたりの支出の上限`;
+  const whose = {
+    project: `このプロジェクトの${limit}`,
+    share: `サービス全体の${limit}のうち、このプロジェクトが使える分`,
+    service: `サービス全体の${limit}`,
+  };
+  return `${whose[cap.scope]} (${amount(cap, cap.limit)}、${cap.name} で設定)`;
+}
 
 export const JAPANESE: typeof ENGLISH = {
   comma: '、',
@@ -46,6 +60,7 @@ export const JAPANESE: typeof ENGLISH = {
   checksOnly: '自動チェックのみ（モデルはこの変更を読んでいません）',
   partial: 'レビューは完了していません',
   failed: 'レビューに失敗しました',
+  waiting: 'レビューは待機中です',
   notClean: 'ここに挙がっていない不具合が残っている可能性があります。',
   preview: 'プレビュー（モデルには何も送信していません）',
 
@@ -186,6 +201,7 @@ export const JAPANESE: typeof ENGLISH = {
   tokens: (input, cached, output) =>
     `トークン: 入力${number(input)}${cached > 0 ? `（キャッシュ${number(cached)}）` : ''}、出力${number(output)}`,
   cost: '費用',
+  atLeast: (figure) => `${figure} 以上`,
   unknown: '不明',
   summaryLink: 'サマリー',
   reviewedCommit: 'レビューしたコミット',
@@ -248,8 +264,12 @@ export const JAPANESE: typeof ENGLISH = {
       `予算の残りを使い切ったため、${model} の回答は ${number(tokens)} トークンで打ち切られました。--token-budget か --max-cost を増やしてください。`,
     'output-limit': (model, tokens) =>
       `${model} の回答は ${number(tokens)} トークンで打ち切られました。--max-output-tokens を増やすか、--reasoning-effort を下げてください。`,
-    'spending-cap': (isDaily, until) =>
-      `このプロジェクトは${isDaily ? '1日' : '1か月'}あたりの支出の上限に達しました。レビューは ${until} 00:00 (UTC) に自動で再開します。`,
+    'spending-cap': (isDaily, until, heldBy) =>
+      heldBy
+        ? `${capName(heldBy.cap)} の残りが ${amount(heldBy.cap, heldBy.left)} で、足りませんでした。レビューは ${until} 00:00 (UTC) に自動で再開します。`
+        : `このプロジェクトは${isDaily ? '1日' : '1か月'}あたりの支出の上限に達しました。レビューは ${until} 00:00 (UTC) に自動で再開します。`,
+    'over-cap': (cap) =>
+      `${capName(cap)} をすべて使ってもこのレビューには足りないため、自動では再開しません。上限を引き上げるか、変更を分割してください。`,
     'no-model-to-answer': '回答に使えるモデルがありません。',
     'model-unavailable': 'モデルから回答を得られませんでした。',
     'model-rejected': 'モデルへのリクエストが受け付けられませんでした。キー、モデル名、接続先を確認してください。',
@@ -323,6 +343,7 @@ export const JAPANESE: typeof ENGLISH = {
   pullRequest: {
     started: (commit) => `**Secondlook:** ${commit} のレビューを開始しました。完了するとこのコメントは消えます。`,
     finished: '**Secondlook:** この実行は終了しました。',
+    stopped: '**Secondlook:** 実行が途中で停止しました。このコメントは、次のサマリーが書かれるまでの記録です。',
     ledger: '**Secondlook** はこのコメントにレビューの記録を保存しています。削除しないでください。',
     banner: {
       fixed: '修正済み',

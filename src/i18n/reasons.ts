@@ -58,7 +58,9 @@ function reasonSentence(reason: Reason, { reason: words }: Messages): string {
     case 'output-limit':
       return words[reason.code](reason.model, reason.tokens);
     case 'spending-cap':
-      return words[reason.code](reason.period === 'day', reason.until);
+      return words[reason.code](reason.period === 'day', reason.until, reason.heldBy);
+    case 'over-cap':
+      return words[reason.code](reason.cap);
     case 'no-pull-request':
       return words[reason.code](reason.event, reason.isIssue);
     case 'cannot-post':

@@ -1,11 +1,25 @@
+import type { Cap } from '../core/reason.ts';
 import type { ENGLISH } from './en.ts';
-import { formatCount, helpTable, plural } from './format.ts';
+import { formatCount, formatUsd, helpTable, plural } from './format.ts';
 
 const number = (count: number): string => formatCount(count, 'ru');
 const tokenCount = (count: number): string => plural(count, { one: 'токен', few: 'токена', other: 'токенов' }, 'ru');
 
 const ROTATE_SECRET =
   'Секрет доступен всем, кто может читать репозиторий, и после удаления строки останется в истории git. Отзовите его, а новый читайте из переменной окружения или хранилища секретов.';
+
+const amount = ({ unit }: Cap, value: number): string => (unit === 'tokens' ? tokenCount(value) : formatUsd(value));
+
+/** The name is in the genitive. */
+function capName(cap: Cap): string {
+  const limit = `${cap.period === 'day' ? 'дневного' : 'месячного'} лимита расходов`;
+  const whose = {
+    project: `${limit} проекта`,
+    share: `доступной проекту части ${limit} сервиса`,
+    service: `${limit} сервиса`,
+  };
+  return `${whose[cap.scope]} (${amount(cap, cap.limit)}, параметр ${cap.name})`;
+}
 
 export const RUSSIAN: typeof ENGLISH = {
   comma: ', ',
@@ -47,6 +61,7 @@ export const RUSSIAN: typeof ENGLISH = {
   checksOnly: 'Только автопроверки, модель изменения не читала',
   partial: 'Ревью не завершено',
   failed: 'Ревью не удалось',
+  waiting: 'Ревью отложено',
   notClean: 'В коде могут быть ошибки, которые здесь не указаны.',
   preview: 'Предварительная оценка, модели ничего не отправлено',
 
@@ -185,6 +200,7 @@ export const RUSSIAN: typeof ENGLISH = {
   tokens: (input, cached, output) =>
     `Токены: ${number(input)} на входе${cached > 0 ? ` (${number(cached)} из кэша)` : ''}, ${number(output)} на выходе`,
   cost: 'Стоимость',
+  atLeast: (figure) => `не менее ${figure}`,
   unknown: 'неизвестна',
   summaryLink: 'Сводка',
   reviewedCommit: 'Проверенный коммит',
@@ -246,8 +262,12 @@ export const RUSSIAN: typeof ENGLISH = {
       `Ответ ${model} оборван: исчерпан остаток бюджета (${tokenCount(tokens)}). Увеличьте --token-budget или --max-cost.`,
     'output-limit': (model, tokens) =>
       `Ответ ${model} оборван: достигнут предел длины (${tokenCount(tokens)}). Увеличьте --max-output-tokens или уменьшите --reasoning-effort.`,
-    'spending-cap': (isDaily, until) =>
-      `Проект исчерпал ${isDaily ? 'дневной' : 'месячный'} лимит расходов. Ревью продолжится автоматически ${until} в 00:00 UTC.`,
+    'spending-cap': (isDaily, until, heldBy) =>
+      heldBy
+        ? `От ${capName(heldBy.cap)} оставалось слишком мало: ${amount(heldBy.cap, heldBy.left)}. Ревью продолжится автоматически ${until} в 00:00 UTC.`
+        : `Проект исчерпал ${isDaily ? 'дневной' : 'месячный'} лимит расходов. Ревью продолжится автоматически ${until} в 00:00 UTC.`,
+    'over-cap': (cap) =>
+      `На это ревью не хватит ${capName(cap)} даже целиком, поэтому автоматически оно не продолжится. Увеличьте лимит или разделите изменение.`,
     'no-model-to-answer': 'Нет модели, которая могла бы ответить.',
     'model-unavailable': 'Не удалось получить ответ модели.',
     'model-rejected': 'Запрос к модели отклонён. Проверьте ключ, название модели и адрес.',
@@ -321,6 +341,7 @@ export const RUSSIAN: typeof ENGLISH = {
   pullRequest: {
     started: (commit) => `**Secondlook:** начато ревью ${commit}. Этот комментарий исчезнет, когда оно закончится.`,
     finished: '**Secondlook:** этот запуск завершён.',
+    stopped: '**Secondlook:** запуск был прерван. Этот комментарий хранит запись об этом до следующей сводки.',
     ledger: '**Secondlook** хранит в этом комментарии записи о ревью. Пожалуйста, не удаляйте его.',
     banner: {
       fixed: 'Исправлено',

@@ -117,13 +117,17 @@ export function composeSummary(
   };
 }
 
-function totalsAfter({ history, conversation }: PullRequestState, { review, checkpoint, startedAt }: Analysis): Totals {
-  const earlier = history.summary?.payload?.totals ?? NO_TOTALS;
+function totalsAfter({ history, conversation }: PullRequestState, analysis: Analysis): Totals {
+  const { review, checkpoint, startedAt, totalsBefore } = analysis;
+  const earlier = totalsBefore ?? history.summary?.payload?.totals ?? NO_TOTALS;
+  const { byModel, isLowerBound } = sumUsage(earlier, review.usage);
   return {
     runs: earlier.runs + 1,
     reviewMs: earlier.reviewMs + Math.round(performance.now() - startedAt),
     firstReviewAt: earlier.firstReviewAt ?? (checkpoint ? conversation.now.toISOString() : null),
-    byModel: sumUsage(earlier, review.usage).byModel,
+    byModel,
+    isLowerBound,
+    counted: earlier.counted,
   };
 }
 

@@ -10,7 +10,7 @@ import type { NewCodeReview, NotReviewed } from './incremental.ts';
 import { findingsAsJudged, reportFromLedger } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import type { TrackedFinding } from './markers/history.ts';
-import type { Commits, NoteList } from './markers/payloads.ts';
+import type { Commits, NoteList, Totals } from './markers/payloads.ts';
 import { asDropped } from './near-misses.ts';
 import { listedNotes } from './notes/note-list.ts';
 import type { PullRequestState } from './state.ts';
@@ -30,6 +30,8 @@ export interface Analysis extends NewCodeReview {
   readonly hasCalledModel: boolean;
   /** A ticket could not be read for now, so the next run should try again. */
   readonly mayRetryTickets?: boolean;
+  /** What earlier runs spent, with what they left in their locks. By default, the summary's totals. */
+  readonly totalsBefore?: Totals;
   /** When the analysis began, on the clock of `performance.now`. */
   readonly startedAt: number;
 }

@@ -26,14 +26,15 @@ function addCosts(...parts: readonly TokenUsage[]): number | null {
 }
 
 /** Adds usages, model by model. One unknown price makes the total cost unknown. */
-export function sumUsage(...parts: ReadonlyArray<Pick<Usage, 'byModel'>>): Usage {
+export function sumUsage(...parts: ReadonlyArray<Pick<Usage, 'byModel' | 'isLowerBound'>>): Usage {
   const byModel = new Map<string, TokenUsage>();
   for (const [model, usage] of parts.flatMap((part) => Object.entries(part.byModel))) {
     const earlier = byModel.get(model);
     byModel.set(model, earlier ? add(earlier, usage) : usage);
   }
-  if (byModel.size === 0) return NO_USAGE;
-  return { ...[...byModel.values()].reduce(add), byModel: Object.fromEntries(byModel) };
+  const bound = parts.some(({ isLowerBound }) => isLowerBound) && { isLowerBound: true as const };
+  if (byModel.size === 0) return { ...NO_USAGE, ...bound };
+  return { ...[...byModel.values()].reduce(add), byModel: Object.fromEntries(byModel), ...bound };
 }
 
 export function isPastSpendCeiling(spent: Pick<Usage, 'byModel'>, settings: Settings): boolean {

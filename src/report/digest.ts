@@ -2,7 +2,7 @@ import type { LineRange } from '../core/change.ts';
 import { groupBy, remember } from '../core/collections.ts';
 import { type DroppedFinding, type Finding, isNote, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
 import type { Requirement } from '../core/purpose.ts';
-import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage } from '../core/report.ts';
+import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage, Usage } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
 import { ENGLISH } from '../i18n/en.ts';
 import { formatUsd } from '../i18n/format.ts';
@@ -49,6 +49,7 @@ function outcomeInWords(report: Report, words: Messages, hasNotes: boolean): str
     ...(report.findings.length > 0 ? [words.findings(report.findings.length)] : []),
     ...(disputed > 0 ? [words.needPerson(disputed)] : []),
   ];
+  if (report.reasons?.some(({ code }) => code === 'spending-cap')) return [words.waiting, ...counts].join(SEPARATOR);
   if (report.outcome === 'partial' || report.outcome === 'failed')
     return [words[report.outcome], ...counts].join(SEPARATOR);
   if (report.estimate) return words.preview;
@@ -161,15 +162,13 @@ export function plannedPlace({ path, line, threadId }: PlannedAction): string | 
   return path ? [path, line].filter(Boolean).join(':') : threadId;
 }
 
-export function usageFacts(
-  usage: Omit<TokenUsage, 'cachedInputTokens'> & Partial<TokenUsage>,
-  words: Messages,
-): string[] {
+export function usageFacts(usage: Omit<TokenUsage, 'cachedInputTokens'> & Partial<Usage>, words: Messages): string[] {
   if (usage.calls === 0) return [];
+  const bounded = usage.isLowerBound ? words.atLeast : String;
   return [
-    words.calls(usage.calls),
+    bounded(words.calls(usage.calls)),
     words.tokens(usage.inputTokens, usage.cachedInputTokens ?? 0, usage.outputTokens),
-    `${words.cost}: ${usage.costUsd === null ? words.unknown : formatUsd(usage.costUsd)}`,
+    `${words.cost}: ${usage.costUsd === null ? words.unknown : bounded(formatUsd(usage.costUsd))}`,
   ];
 }
 

@@ -48,6 +48,25 @@ const WITH_PARAMETERS: Array<[Reason, string]> = [
     'This project has reached its monthly spending cap. The review goes on by itself on 2027-02-01 at 00:00 UTC.',
   ],
   [
+    {
+      code: 'spending-cap',
+      period: 'day',
+      until: '2027-01-02',
+      heldBy: {
+        cap: { scope: 'project', period: 'day', unit: 'costUsd', limit: 0.2, name: '--max-daily-cost' },
+        left: 0.2 - 0.18,
+      },
+    },
+    "Too little was left of this project's daily spending cap ($0.20, set by --max-daily-cost): $0.02. The review goes on by itself on 2027-01-02 at 00:00 UTC.",
+  ],
+  [
+    {
+      code: 'over-cap',
+      cap: { scope: 'service', period: 'month', unit: 'tokens', limit: 3000, name: '--max-total-monthly-tokens' },
+    },
+    "This review needs more than the whole of the service's monthly spending cap (3,000 tokens, set by --max-total-monthly-tokens), so it does not go on by itself. Raise the cap, or split the change.",
+  ],
+  [
     { code: 'no-pull-request', event: 'issue_comment', isIssue: true },
     'The issue_comment event is about an issue, not a pull request.',
   ],

@@ -214,12 +214,19 @@ const tokenUsage = z.object({
   costUsd: z.number().nonnegative().nullable(),
 });
 
-const totals = z.object({
+const spent = z.object({
+  byModel: z.record(z.string(), tokenUsage),
+  /** More was spent than is known: a run was killed, a call was cut off, or an earlier summary is gone. */
+  isLowerBound: z.literal(true).optional(),
+});
+
+const totals = spent.extend({
   runs: count,
   reviewMs: count,
   /** The time is the forge's. */
   firstReviewAt: z.iso.datetime().nullable(),
-  byModel: z.record(z.string(), tokenUsage),
+  /** The runs that are counted here and whose locks may still be there, so that none is counted twice. */
+  counted: z.array(z.string()).optional(),
 });
 
 const summaryPayload = z.object({
@@ -252,8 +259,8 @@ export const PAYLOADS = {
   summary: summaryPayload,
   /** The part of the ledger that no longer fits in the summary. */
   ledger,
-  /** `beat` makes each renewal a real edit. */
-  lock: z.object({ run: z.string(), beat: count, released: z.boolean() }),
+  /** `beat` makes each renewal a real edit. A released one with `spent` is left by a run that wrote no summary. */
+  lock: z.object({ run: z.string(), beat: count, released: z.boolean(), spent: spent.optional() }),
 };
 
 export type MarkerKind = keyof typeof PAYLOADS;
@@ -272,6 +279,7 @@ export type KeptVerdict = z.output<typeof verdict>;
 export type KeptNote = z.output<typeof keptNote>;
 export type NoteList = z.output<typeof noteList>;
 export type Briefing = z.output<typeof briefing>;
+export type Spent = z.output<typeof spent>;
 export type Totals = z.output<typeof totals>;
 export type ReplyOutcome = Payload<'reply'>['outcome'];
 
