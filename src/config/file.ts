@@ -3,9 +3,8 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, typ
 import type * as z from 'zod';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { decodeText } from '../core/text.ts';
-import { SETTINGS } from './settings.ts';
-
-const KEYS = Object.keys(SETTINGS);
+import { KNOWN_KEYS } from './schemas.ts';
+import { PROJECT_CAPS } from './settings.ts';
 
 /** Reads a YAML settings file as plain data. Every error names the file, the line and the cause. */
 export function parseConfigFile<Config>(name: string, bytes: Uint8Array, schema: z.ZodType<Config>): Config {
@@ -45,7 +44,11 @@ export function parseConfigFile<Config>(name: string, bytes: Uint8Array, schema:
   if (issue === undefined) throw fail(0, parsed.error.message);
   if (!isUnknownKey(issue)) throw fail(offsetOf(document, issue.path), `${issue.path.join('.')} ${issue.message}.`);
   const key = issue.keys[0] ?? '';
-  const advice = issue.path.length > 0 ? `${issue.path.join('.')} ${issue.message}.` : unknownKeyAdvice(key);
+  const isInProjects = issue.path.length === 2 && issue.path[0] === 'projects';
+  const advice =
+    issue.path.length > 0 && !isInProjects
+      ? `${issue.path.join('.')} ${issue.message}.`
+      : unknownKeyAdvice(key, isInProjects);
   throw fail(offsetOf(document, [...issue.path, key]), `"${key}" is not a setting here. ${advice}`);
 }
 
@@ -66,13 +69,19 @@ function describeYamlError(error: YAMLError): string {
   return `not valid YAML: ${message}.`;
 }
 
-function unknownKeyAdvice(key: string): string {
-  if (KEYS.includes(key)) return 'Only the operator can set it: use its flag, its variable or --config.';
-  const simplified = KEYS.map((known) => known.toLowerCase());
+function unknownKeyAdvice(key: string, isInProjects: boolean): string {
+  if (key === 'extends') return "Only a repository's file can extend another.";
+  if (key in PROJECT_CAPS) return 'Put it in an entry of projects, or give serve its flag for all projects.';
+  if (KNOWN_KEYS.includes(key))
+    return isInProjects
+      ? 'It holds for all projects alike: move it out of projects.'
+      : 'It belongs in the --config file.';
+  if (isInProjects && /[/*]/.test(key)) return `Start each entry with a dash, as in - match: ${JSON.stringify(key)}.`;
+  const simplified = KNOWN_KEYS.map((known) => known.toLowerCase());
   const typed = key.toLowerCase().replace(/[-_ ]/g, '');
   const nearest = closest(typed, simplified);
   return distance(typed, nearest) <= 3
-    ? `Did you mean "${KEYS[simplified.indexOf(nearest)]}"?`
+    ? `Did you mean "${KNOWN_KEYS[simplified.indexOf(nearest)]}"?`
     : 'See docs/configuration.md for the keys.';
 }
 

@@ -46,6 +46,16 @@ export function globMatcher(pattern: string, globs = [pattern.normalize()]): (na
   };
 }
 
+/**
+ * Matches a project's path in any letter case. `acme/*` stops at that group's own projects, while `acme/**` and `acme`
+ * take in its subgroups. Every path has an owner, so `*` alone can only mean all projects.
+ */
+export function projectMatcher(patterns: readonly string[]): (project: string) => boolean {
+  const globs = patterns.map((pattern) => fold(pattern).replace(/^(!?)\*$/, '$1**'));
+  const matches = pathMatcher(globs, { isAnchored: true });
+  return (project) => matches(fold(project));
+}
+
 /** Whether a path is closed to models: `neverSend` names it, or named it before the change renamed it. */
 export function neverSendMatcher(
   patterns: readonly string[],

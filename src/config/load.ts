@@ -1,37 +1,42 @@
-import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
-import * as z from 'zod';
-import { errorMessage, UsageError } from '../core/errors.ts';
-import { readAtMost } from '../core/file-io.ts';
+import type * as z from 'zod';
+import { UsageError } from '../core/errors.ts';
 import type { Environment, RunScope } from '../core/run-scope.ts';
 import type { Snapshot } from '../core/snapshot.ts';
+import { readOperatorFile } from './operator-file.ts';
 import {
   defaultsOf,
   filterOptions,
   flagName,
-  type OptionSpec,
   type OptionTable,
   type OptionValues,
   type RawOptions,
   variableName,
 } from './options.ts';
-import { type Layer, type ResolvedSettings, resolveSettings, type SettingsLayers, withLayer } from './resolve.ts';
+import {
+  type Layer,
+  type ResolvedSettings,
+  resolveSettings,
+  type SettingsLayers,
+  withLayer,
+  withOrigin,
+} from './resolve.ts';
+import { MAX_CONFIG_KIB, schemaOf } from './schemas.ts';
 import {
   defaultSettings,
+  type PlainSettings,
   REPOSITORY_SETTINGS,
   type RepositorySettings,
   SETTING_OPTIONS,
   SETTINGS,
   type Setting,
-  type Settings,
 } from './settings.ts';
-import * as valueTypes from './value-types.ts';
+import { splitList } from './value-types.ts';
 
 export const CONFIG_FILES = ['.secondlook.yml', '.secondlook.yaml'];
-const MAX_CONFIG_KIB = 256;
 
 export const repositoryConfig: z.ZodType<Partial<RepositorySettings>> = schemaOf(REPOSITORY_SETTINGS);
-export const operatorConfig: z.ZodType<Partial<Settings>> = schemaOf(SETTINGS);
+export const operatorConfig: z.ZodType<Partial<PlainSettings>> = schemaOf(SETTINGS);
 
 /** Reads the operator's layers: the defaults, the `--config` file, the variables, and flags or a caller's options. */
 export async function readLayers(
@@ -39,7 +44,7 @@ export async function readLayers(
   { env, cwd }: Pick<RunScope, 'env' | 'cwd'>,
 ): Promise<SettingsLayers> {
   const { config, ...options } = parseOptions(SETTING_OPTIONS, given, env);
-  const file: Layer[] = config ? [{ source: 'config', file: config, values: await readOperatorFile(config, cwd) }] : [];
+  const file: Layer[] = config ? [await readOperatorFile(config, cwd)] : [];
   const flags = Object.fromEntries(Object.entries(options).filter(([key]) => isSet(given[key])));
   // A variable that a flag replaces is not read, so that the flag can get round a wrong one.
   const inForce = filterOptions<Setting>(SETTINGS, ({ merge }, key) => merge !== undefined || !(key in flags));
@@ -56,7 +61,13 @@ export async function readLayers(
 export async function loadSettings(layers: SettingsLayers, rules: Snapshot | null): Promise<ResolvedSettings> {
   const file = rules && (await readRepositoryFile(rules));
   return resolveSettings(
-    file ? withLayer(layers, { source: 'repository', file: file.name, values: file.settings }) : layers,
+    file
+      ? withLayer(layers, {
+          source: 'repository',
+          file: file.name,
+          values: withOrigin(file.settings, { file: file.name, owner: 'repository' }),
+        })
+      : layers,
   );
 }
 
@@ -78,17 +89,6 @@ export async function readRepositoryFile(
   }
   const { parseConfigFile } = await import('./file.ts');
   return { name, settings: parseConfigFile(name, bytes, repositoryConfig) };
-}
-
-async function readOperatorFile(path: string, cwd: string): Promise<Partial<Settings>> {
-  const bytes = await readAtMost(createReadStream(resolve(cwd, path)), MAX_CONFIG_KIB * 1024).catch(
-    (error: unknown) => {
-      throw new UsageError(`Cannot read the --config file (${errorMessage(error)}). Check the path.`);
-    },
-  );
-  if (!bytes) throw new UsageError(`${path} is over ${MAX_CONFIG_KIB} KiB, too large for settings. Check --config.`);
-  const { parseConfigFile } = await import('./file.ts');
-  return parseConfigFile(path, bytes, operatorConfig);
 }
 
 function withAbsoluteCacheDir(layer: Layer, cwd: string): Layer {
@@ -129,18 +129,9 @@ function readVariables(table: OptionTable, env: Environment): RawOptions {
     const text = flag && env[variableName(key, flag)]?.trim();
     if (!text) continue;
     if (flag.negated) values[key] = /^(0|false|no|off)$/i.test(text);
-    else values[key] = flag.repeatable ? valueTypes.splitList(text) : text;
+    else values[key] = flag.repeatable ? splitList(text) : text;
   }
   return values;
-}
-
-/** The schema of an object that has any of the table's keys, and no others. */
-function schemaOf<Table extends OptionTable>(table: Table): z.ZodType<Partial<OptionValues<Table>>> {
-  const shape = Object.entries<OptionSpec & Pick<Setting, 'description'>>(table).map(([key, { type, description }]) => {
-    const schema = type(valueTypes);
-    return [key, (description ? schema.describe(description) : schema).optional()];
-  });
-  return z.strictObject(Object.fromEntries(shape)) as z.ZodType<Partial<OptionValues<Table>>>;
 }
 
 function withoutUnset(options: RawOptions): RawOptions {

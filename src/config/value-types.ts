@@ -114,6 +114,39 @@ function possibleGlobs(typed: string): string[] {
   return [typed, ...parts.map((part) => unquoted(part.trim())).filter(Boolean)];
 }
 
+export const markdownFiles = listOf(
+  text.refine((path) => /\.(?:md|markdown|mdc|txt)$/i.test(path), 'must name a Markdown file, such as style.md'),
+);
+
+/** Names of settings. */
+export function keysAmong(keys: readonly string[]): z.ZodType<readonly string[]> {
+  return z.preprocess(
+    (value) => (typeof value === 'string' ? splitList(value) : value),
+    listOf(z.enum(keys, { error: ({ input }) => `must name settings, and ${JSON.stringify(input)} is none` })),
+  );
+}
+
+/** A part of a project's path. With no dot or space at its edge but `.github`'s, it cannot lead a URL anywhere else. */
+const PROJECT_PART = /^[.~]?[\p{L}\p{N}_](?:[\p{L}\p{N}_. ()-]*[\p{L}\p{N}_)-])?$/u;
+
+/** A shared settings file. With no `project`, it is beside the shared file that names it; with no `path`, at the root. */
+export const sharedFile = text.transform(
+  (value, context): Readonly<{ project: string | null; path: string | null }> => {
+    const refuse = (message: string): never => {
+      context.addIssue({ code: 'custom', message });
+      return z.NEVER;
+    };
+    if (/^\w+:\/\/|^[\w.-]+@[\w.-]+:/.test(value)) return refuse('must name a project on the same forge, not a URL');
+    if (/[@#?]/.test(value)) return refuse('must name no branch, tag or commit: it is read from the default branch');
+    const [, project = null, path = null] = /^(?:(?=\.\.?\/)|([^:]+)(?::|$))(.+)?$/.exec(value) ?? [];
+    const parts = project?.split('/') ?? [];
+    const isProject = parts.length > 1 && parts.every((part) => PROJECT_PART.test(part) && !/\.git$/i.test(part));
+    const isValid = (project === null ? path !== null : isProject) && !/\.ya?ml$/i.test(project ?? '');
+    if (isValid && (path === null || /\.ya?ml$/i.test(path))) return { project, path };
+    return refuse('must be PROJECT or PROJECT:FILE.yml, such as acme/policy:backend.yml');
+  },
+);
+
 /** Names of encodings that Windows users know and the Encoding Standard does not. */
 const ENCODING_ALIASES: Readonly<Record<string, string>> = { cp932: 'shift_jis', cp936: 'gbk', cp949: 'euc-kr' };
 

@@ -77,7 +77,12 @@ describe("the operator's lists and the repository's", () => {
     ['skipAuthors', ['a', 'b'], ['b', 'c'], ['a', 'b', 'c']],
     ['skipTargetBranches', ['a/*'], ['b'], ['a/*', 'b']],
     ['trustedUsers', ['a'], [], ['a']],
-    ['rules', [rule('a', 'x')], [rule('a', 'x'), rule('a', 'y')], [rule('a', 'x'), rule('a', 'y')]],
+    [
+      'rules',
+      [rule('a', 'x')],
+      [rule('a', 'x'), rule('a', 'y')],
+      [rule('a', 'x'), { ...rule('a', 'y'), file: '.secondlook.yml', owner: 'repository' }],
+    ],
     [
       'checks',
       { syntax: false, secrets: true },
@@ -91,7 +96,7 @@ describe("the operator's lists and the repository's", () => {
       ['Ours.', 'Theirs.'],
       [
         { paths: ['**'], text: 'Ours.' },
-        { paths: ['**'], text: 'Theirs.', file: '.secondlook.yml' },
+        { paths: ['**'], text: 'Theirs.', file: '.secondlook.yml', owner: 'repository' },
       ],
     ],
   ])('add up: %s', async (key, ours, theirs, expected) => {
@@ -199,7 +204,7 @@ describe('.secondlook.yml', () => {
   test.each([
     ['depth: quick\nminConfidance: 9', ':2: "minConfidance" is not a setting here. Did you mean "minConfidence"?'],
     ['Max_Comments: 9', ':1: "Max_Comments" is not a setting here. Did you mean "maxComments"?'],
-    ['model: command:evil', ':1: "model" is not a setting here. Only the operator can set it'],
+    ['model: command:evil', ':1: "model" is not a setting here. It belongs in the --config file'],
     ['\nminSeverity: high', ':2: minSeverity must be one of critical, major, minor, info.'],
     ['rules:\n  - id: a\n    pattern: x\n    message: m', ':2: rules.0.paths is missing.'],
     ['rules:\n  - {id: a, paths: a, message: m, pattern: "("}', ':2: rules.0.pattern must be a regular expression'],
