@@ -13,6 +13,8 @@ import { UntrackedFiles } from './untracked-files.ts';
 interface LocalReview {
   readonly selection: LocalSelection;
   readonly directory: string;
+  /** The globs of `--path`. */
+  readonly paths?: readonly string[];
   readonly preview: boolean;
 }
 
@@ -28,9 +30,12 @@ export interface FinishedReview {
   readonly unposted?: Reason;
 }
 
-export async function reviewLocal(run: Run, { selection, directory, preview }: LocalReview): Promise<FinishedReview> {
+export async function reviewLocal(
+  run: Run,
+  { selection, directory, paths, preview }: LocalReview,
+): Promise<FinishedReview> {
   run.progress({ kind: 'step', text: 'Reading the change' });
-  const source = await openLocalChange(selection, directory, operatorSettings(run.layers), run, (rules) =>
+  const source = await openLocalChange({ ...selection, paths }, directory, operatorSettings(run.layers), run, (rules) =>
     loadSettings(run.layers, rules),
   );
   const untracked = new UntrackedFiles(source, run);

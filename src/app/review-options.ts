@@ -1,4 +1,4 @@
-import { type OptionValues, switchOption, textOption } from '../config/options.ts';
+import { type OptionValues, option, switchOption, textOption } from '../config/options.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Environment, ProgressEvent } from '../core/run-scope.ts';
 
@@ -7,13 +7,18 @@ export const TARGET_OPTIONS = {
   /** The repository, or a pull request's checkout. Default: `cwd`. */
   directory: textOption('dir', 'the repository', { short: '-C', shownDefault: 'here' }),
   base: textOption('ref', 'review what was added since this ref'),
-  head: textOption('ref', 'with --base: up to this ref', { shownDefault: 'the work tree' }),
+  head: textOption('ref', 'review up to this ref, and remember nothing', { shownDefault: 'the work tree' }),
   staged: switchOption('review what is staged'),
   patch: textOption('file', 'review a patch; - reads standard input'),
+  /** Globs as in `.gitignore`. Other files are left out. Not for a pull request. */
+  path: option({
+    type: (t) => t.listOf(t.text),
+    flag: { value: 'glob', repeatable: true, help: 'in a local review, only the files that match, as in .gitignore' },
+  }),
   /** Post nothing; the report has the `plan`. */
   dryRun: switchOption('review a pull request and post nothing'),
-  /** Read all of a pull request again. */
-  full: switchOption('read all of a pull request again'),
+  /** Read all of the change again. */
+  full: switchOption('read all of the change again, not only what is new'),
   /** Call no model; the report has an `estimate`. */
   preview: switchOption('show files, tokens and estimated cost; calls no model'),
 };

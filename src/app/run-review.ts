@@ -28,13 +28,18 @@ export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: R
 }
 
 async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedReview> {
-  const { url, dryRun = false, full = false, preview = false } = target;
+  const { url, path: paths = [], dryRun = false, full = false, preview = false } = target;
   const selection = localSelection(target);
   const job = selection === null ? await detectJob(run.env) : null;
   const subject = url === undefined ? await job?.subject() : { address: url, outsider: null };
   if (!subject) {
     const directory = resolve(run.cwd, target.directory ?? '.');
-    return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, preview });
+    return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, paths, preview });
+  }
+  if (paths.length > 0) {
+    throw new UsageError(
+      "--path narrows a local review only, since a pull request's summary speaks for all of it. Check its branch out and add --base, or list paths under ignore.",
+    );
   }
   const { language } = operatorSettings(run.layers);
   if ('skip' in subject) return { report: unstartedReport('skipped', subject.skip, language), code: new Map() };
@@ -55,17 +60,15 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
 function localSelection({ url, base, head, staged, patch }: ReviewTarget): LocalSelection | null {
   const named = Object.entries({
     'a pull request URL': url,
-    '--base': base,
+    [base === undefined ? '--head' : '--base']: base ?? head,
     '--staged': staged || undefined,
     '--patch': patch,
   })
     .filter(([, value]) => value !== undefined)
     .map(([name]) => name);
   if (named.length > 1) throw new UsageError(`Both ${named[0]} and ${named[1]} say what to review. Give one of them.`);
-  if (head !== undefined && base === undefined)
-    throw new UsageError('--head needs --base: add the ref to compare it with.');
 
-  if (base !== undefined) return { kind: 'range', base, head: head ?? null };
+  if (base !== undefined || head !== undefined) return { kind: 'range', base: base ?? null, head: head ?? null };
   if (patch !== undefined) return { kind: 'patch', bytes: typeof patch === 'string' ? Buffer.from(patch) : patch };
   return staged ? { kind: 'staged' } : null;
 }

@@ -56,7 +56,14 @@ export interface OpenChange {
   attributes(paths: readonly string[]): Promise<Map<string, PathAttribute>>;
   /** The commits before the change; null where there are none, as for a patch outside a repository. */
   readonly history: CommitHistory | null;
+  /** Whether `--path` names a file. Without it, all are asked for. */
+  readonly isAskedFor?: (path: string) => boolean;
   /** Submodules and installed dependencies. */
   roots(): Promise<readonly CodeRoot[]>;
   close(): Promise<void>;
+}
+
+/** Whether `--path` leaves a file out, so that nothing is said of it: neither that it is wrong nor that it is fixed. */
+export function isOutsidePath({ isAskedFor }: Pick<OpenChange, 'isAskedFor'>, path: string): boolean {
+  return isAskedFor?.(path) === false;
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { pathMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
@@ -24,13 +25,15 @@ import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFile
 import { listPaths } from './names.ts';
 import { type Closable, closeAll, ObjectStore } from './object-store.ts';
 import { readPatchChange } from './patch-change.ts';
+import { outsideOf, scopePatterns } from './path-scope.ts';
 import { compareTrees } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 import { WorkTree } from './work-tree.ts';
 
 export type LocalSelection =
   | { readonly kind: 'branch' }
-  | { readonly kind: 'range'; readonly base: string; readonly head: string | null }
+  /** With no `base`, the range starts where its head left the default branch. */
+  | { readonly kind: 'range'; readonly base: string | null; readonly head: string | null }
   | { readonly kind: 'staged' }
   | { readonly kind: 'patch'; readonly bytes: Uint8Array };
 
@@ -57,7 +60,7 @@ const MAX_COMMITS_DESCRIBED = 30;
  * toward the limits, and how a patch is decoded.
  */
 export async function openLocalChange(
-  selection: LocalSelection,
+  selection: LocalSelection & { readonly paths?: readonly string[] },
   directory: string,
   settings: Settings,
   scope: RunScope,
@@ -79,7 +82,8 @@ export async function openLocalChange(
       : null;
     const rules = workTree?.files ?? null;
     const { ignore, encodings } = (await readSettings?.(rules)) ?? settings;
-    const limits = { ...settings, ignore, encodings };
+    const paths = scopePatterns(selection.paths ?? [], folder, checkout?.root ?? null);
+    const limits = { ...settings, ignore: [...outsideOf(paths), ...ignore], encodings };
     const repository = { store, workTree, attributes: attributeReader(store, rules), limits };
     const { change, tree } =
       selection.kind === 'patch'
@@ -90,6 +94,9 @@ export async function openLocalChange(
       const text = `Taken as unchanged, since git stores them encrypted and their size is the same: ${listPaths(touched.toSorted())}`;
       scope.progress({ kind: 'note', text });
     }
+    const isAskedFor = paths.length > 0 ? pathMatcher(paths) : undefined;
+    if (isAskedFor && change.files.length > 0 && !change.files.some(({ path }) => isAskedFor(path)))
+      scope.progress({ kind: 'warning', text: `No changed file matches --path ${selection.paths?.join(', ')}.` });
     const stored = tree === null ? null : new TreeSnapshot(store, tree, settings.maxFileBytes);
     const roots = once(async () => {
       if (!stored || !checkout?.root) return [];
@@ -103,6 +110,7 @@ export async function openLocalChange(
       head: stored && (workTree?.withoutEncrypted(stored) ?? stored),
       rules,
       attributes: repository.attributes,
+      isAskedFor,
       roots,
       close,
       untracked: (await workTree?.untracked()) ?? new Set(),
@@ -129,11 +137,12 @@ async function findRange(
     named === null
       ? resolveCommit(checkout.git, 'HEAD')
       : requireCommit(checkout, '--head', named).then(({ id }) => id),
-    named ?? currentBranch(checkout),
-    selection.kind === 'range' ? requireCommit(checkout, '--base', selection.base) : null,
+    named === null || named === 'HEAD' ? currentBranch(checkout) : named.replace(/^refs\/heads\//, ''),
+    selection.kind === 'range' && selection.base !== null ? requireCommit(checkout, '--base', selection.base) : null,
   ]);
   let base = tip;
-  if (selection.kind === 'branch' && tip) base = await forkPoint(git, checkout, branch, tip);
+  const isFromFork = selection.kind === 'branch' || (selection.kind === 'range' && !given);
+  if (isFromFork && tip) base = await forkPoint(git, checkout, branch, tip);
   if (given) base = await requireMergeBase(git, checkout, given, tip ?? given.id);
   return { base, tip, head: named === null ? null : tip, branch };
 }
@@ -146,7 +155,7 @@ async function readRangeChange(
 ): Promise<ChangeAndTree> {
   const { store, workTree } = repository;
   const tree = head ?? (await (isStaged ? workTree?.stagedTree() : workTree?.currentTree()));
-  if (!tree) throw new UsageError(`${folder} is a bare repository. Name the change with --base and --head.`);
+  if (!tree) throw new UsageError(`${folder} is a bare repository. Name the change with --head.`);
   const [found, messages] = await Promise.all([
     compareTrees(store, base ?? (await store.writeTree([])), tree),
     commitMessages(store.git, base, tip),

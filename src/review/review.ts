@@ -12,6 +12,7 @@ import {
   type Notice,
   type Report,
 } from '../core/report.ts';
+import { isOutsidePath } from '../core/snapshot.ts';
 import type { ModelError } from '../engines/engine.ts';
 import { plural } from '../i18n/format.ts';
 import { runEnding } from '../i18n/reasons.ts';
@@ -196,7 +197,8 @@ async function check(
     // A linter may have more to say of a file that no push has touched.
     importSarif(change.files, session, isRaised),
   ]);
-  return { findings: [...checks.findings, ...imported.findings], notices: [...checks.notices, ...imported.notices] };
+  const linted = imported.findings.filter(({ path }) => !isOutsidePath(session.source, path));
+  return { findings: [...checks.findings, ...linted], notices: [...checks.notices, ...imported.notices] };
 }
 
 /** Decodes and masks the files that models will read, and searches once for the code related to them all. */

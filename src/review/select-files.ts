@@ -24,7 +24,7 @@ import {
   isVendoredPath,
 } from '../core/path-kinds.ts';
 import type { FileReport, SkipReason } from '../core/report.ts';
-import type { PathAttribute } from '../core/snapshot.ts';
+import { isOutsidePath, type PathAttribute } from '../core/snapshot.ts';
 import { decodeFile, splitLines } from '../core/text.ts';
 import type { ReviewSession } from './session.ts';
 
@@ -78,6 +78,10 @@ export async function selectFiles(
 
   const selection = { toRead: [] as ChangedFile[], toCheck: [] as ChangedFile[], rest: [] as FileReport[] };
   for (const [path, file] of files) {
+    if (isOutsidePath(source, path)) {
+      selection.rest.push({ path, ...skipped('outside-path') });
+      continue;
+    }
     const newPart = fresh.get(path);
     const leftOut = await whyLeftOut(file);
     if (leftOut?.reason !== 'ignored' && newPart && whole.has(path)) selection.toCheck.push(file);
