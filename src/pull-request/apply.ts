@@ -1,6 +1,7 @@
 import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
+import type { RunAction } from '../core/run-action.ts';
 import type { Comment, Forge, PostResult } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
 import type { Run } from '../run/run.ts';
@@ -8,6 +9,7 @@ import { markedComments } from './accounts.ts';
 import type { SummaryComments } from './comments.ts';
 import { NO_FAILED_WRITES, withClosings } from './ledger.ts';
 import type { RunLock } from './lock.ts';
+import type { TrackedFinding } from './markers/history.ts';
 import { envelopeOf } from './markers/marker.ts';
 import type { Plan, PlannedClosing, PlannedReply, PlannedThread } from './plan.ts';
 import { type PullRequestState, withConversation } from './state.ts';
@@ -18,6 +20,7 @@ import { type PullRequestState, withConversation } from './state.ts';
  * repeats.
  */
 export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report> {
+  const known = new Set(writer.state.history.findings.map(({ finding }) => finding.id));
   let ledger = plan.ledger(writer.state, NO_FAILED_WRITES);
   let written: Comment | null = null;
   try {
@@ -33,7 +36,31 @@ export async function applyPlan(writer: ForgeWriter, plan: Plan): Promise<Report
     if (!(error instanceof ServiceError)) throw error;
     writer.problems.push(error.reason ?? publishFailed(error.message));
   }
-  return { ...plan.report(ledger, writer.problems), ...(written?.url ? { summaryUrl: written.url } : {}) };
+  return {
+    ...plan.report(ledger, writer.problems),
+    ...(written?.url ? { summaryUrl: written.url } : {}),
+    actions: actionsTaken(writer, plan, { known, ledger, written }),
+  };
+}
+
+interface Applied {
+  /** The ids of the findings from before this run. */
+  readonly known: ReadonlySet<string>;
+  readonly ledger: readonly TrackedFinding[];
+  readonly written: Comment | null;
+}
+
+/** The planned writes that arrived. */
+function actionsTaken(writer: ForgeWriter, plan: Plan, { known, ledger, written }: Applied): RunAction[] {
+  const raised = plan.threads.flatMap(({ finding: { id, title }, draft }): RunAction[] => {
+    const finding = { id, title: writer.run.masker.mask(title) };
+    const url = ledger.find((tracked) => tracked.finding.id === id)?.posted?.comment.url;
+    if (draft && writer.isDelivered(draft.body)) return [{ kind: 'posted', finding, ...(url && { url }) }];
+    return written && !known.has(id) ? [{ kind: 'listed', finding, url: written.url }] : [];
+  });
+  const replies = [...plan.replies, ...plan.receipts].filter(({ body }) => writer.isDelivered(body));
+  const summary: RunAction[] = written ? [{ kind: 'summary', url: written.url }] : [];
+  return [...raised, ...replies.map(({ action }) => action), ...summary];
 }
 
 /** Our placeholder for the summary: `unknown` if the forge did not answer with it, and null if none was sent. */
@@ -75,12 +102,13 @@ async function postThreads(writer: ForgeWriter, threads: readonly PlannedThread[
 /** If the call itself fails, any of the drafts may have been stored before it did. */
 async function sendDrafts(
   writer: ForgeWriter,
-  drafts: readonly unknown[],
+  drafts: ReadonlyArray<{ readonly body: string }>,
   send: (forge: WriteTarget) => Promise<PostResult[]>,
 ): Promise<PostResult[]> {
   let results: PostResult[] = [];
   const failure = await writer.attempt(async (forge) => {
     results = await send(forge);
+    for (const [index, { body }] of drafts.entries()) if (results[index]?.kind === 'posted') writer.accepted.add(body);
   });
   return failure ? drafts.map(() => ({ kind: 'unclear', reason: failure.reason })) : results;
 }
@@ -186,6 +214,8 @@ export class ForgeWriter {
   readonly run: Run;
   /** Why writes failed, for the report. */
   readonly problems: Reason[] = [];
+  /** The bodies of the threads and replies that the forge said it took. */
+  readonly accepted = new Set<string>();
   readonly #target: WriteTarget;
   readonly #lock: RunLock | null;
   #state: PullRequestState;
@@ -228,6 +258,11 @@ export class ForgeWriter {
   /** Whether a comment with this body's marker was there at the last `refresh`. */
   has(body: string): boolean {
     return this.#find(body) !== null;
+  }
+
+  /** Whether the forge took this thread or reply, even if its answer was lost. */
+  isDelivered(body: string): boolean {
+    return this.accepted.has(body) || this.has(body);
   }
 
   /** Posts a comment at most once: after an unclear end it looks before it tries again. Null if it is not there. */

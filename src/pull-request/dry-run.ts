@@ -9,10 +9,11 @@ import type { PullRequestState } from './state.ts';
 /** Applies a plan to a recorder that takes every write and sends none. The report lists them as its `plan`. */
 export async function rehearsePlan(run: Run, state: PullRequestState, plan: Plan): Promise<Report> {
   const actions: PlannedAction[] = [];
-  const { summaryUrl: _, ...report } = await applyPlan(
-    new ForgeWriter(run, state, recorder(state, plan, actions), null),
-    plan,
-  );
+  const {
+    summaryUrl: _url,
+    actions: _actions,
+    ...report
+  } = await applyPlan(new ForgeWriter(run, state, recorder(state, plan, actions), null), plan);
   return { ...report, plan: actions };
 }
 

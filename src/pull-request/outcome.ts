@@ -75,7 +75,8 @@ function outcomeOfRun({ settings }: PullRequestState, analysis: Analysis, proble
   return runEnding(ending.outcome === 'failed' ? 'failed' : 'partial', reasons, settings.language);
 }
 
-function outcomeOfWork({ decision, review, notReviewed, hasCalledModel }: Analysis, language: string): RunEnding {
+function outcomeOfWork(analysis: Analysis, language: string): RunEnding {
+  const { decision, review, notReviewed, hasCalledModel, updates, answers } = analysis;
   const ofReview = runEnding(review.outcome, review.reasons ?? [], language);
   if (review.outcome === 'failed') return ofReview;
   if (notReviewed === 'spend-ceiling' || notReviewed === 'ledger-lost')
@@ -83,7 +84,9 @@ function outcomeOfWork({ decision, review, notReviewed, hasCalledModel }: Analys
   if (decision.hold !== null) return runEnding('skipped', [{ code: decision.hold }], language);
   const ending = notReviewed ? runEnding('skipped', [{ code: notReviewed }], language) : ofReview;
   // A run that had no code to review but answered in a thread was not skipped.
-  return ending.outcome === 'skipped' && hasCalledModel ? COMPLETE : ending;
+  const hasReplied = [...updates, ...answers].some(({ reply }) => reply !== null && reply.outcome !== 'reviewed');
+  const hasWorked = hasCalledModel || (notReviewed === 'nothing-new' && hasReplied);
+  return ending.outcome === 'skipped' && hasWorked ? COMPLETE : ending;
 }
 
 /** The analysis of a run that failed: nothing moves on, but the summary says what went wrong. */

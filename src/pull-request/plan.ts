@@ -1,6 +1,8 @@
 import { isOpen } from '../core/finding.ts';
 import { maskReason, type Reason } from '../core/reason.ts';
 import { bareFinding, type Report, type ReportedFinding } from '../core/report.ts';
+import type { RunAction } from '../core/run-action.ts';
+import { shorten } from '../core/text.ts';
 import type { ReplyDraft, Thread, ThreadDraft } from '../forges/forge.ts';
 import { oneLine } from '../report/markdown.ts';
 import { compareFindings } from '../review/merge.ts';
@@ -24,6 +26,7 @@ import type { PullRequestState } from './state.ts';
 import { knownLinesOf } from './threads/changes.ts';
 import { stateAfter } from './threads/follow-up.ts';
 import type { Reply } from './threads/judge.ts';
+import { commentText } from './threads/prompt-text.ts';
 import { asSeen } from './threads/relocate.ts';
 
 /**
@@ -54,12 +57,16 @@ export interface PlannedReply extends ReplyDraft {
   readonly outcome: ReplyOutcome;
   /** A person's reply can turn our summary into an open thread, which would hold up the merge. */
   readonly resolvesThread: boolean;
+  /** What the report says of it, once the forge has taken it. */
+  readonly action: RunAction;
 }
 
 export interface PlannedClosing extends Closing {
   /** Our comment under a banner, for where its thread cannot be resolved. Null while the finding is open. */
   readonly markedBody: string | null;
 }
+
+const MAX_ACTION_TEXT = 1000;
 
 export function planWrites(run: Run, state: PullRequestState, analysis: Analysis): Plan {
   const threads = planThreads(run, state, analysis);
@@ -169,7 +176,9 @@ function planReplies(run: Run, state: PullRequestState, { change, updates, answe
     const payload = { finding, answers: answered, outcome, cause, outdated, declinedNotes, head: change.at.head };
     const resolvesThread = thread.comments[0]?.id === history.summary?.comment.id && postsResolved(state);
     const linkLabel = oneLine(run.masker.mask(lastCommentLabel(state, thread, finding, subject)));
-    return { thread, body: replyComment(run, reply, payload, subject), linkLabel, finding, outcome, resolvesThread };
+    const action = actionOf(run, state, finding, remarks, reply);
+    const body = replyComment(run, reply, payload, subject);
+    return { thread, body, linkLabel, finding, outcome, resolvesThread, action };
   };
 
   const toFindings = updates.flatMap(({ tracked, reply, remarks }) => {
@@ -187,6 +196,29 @@ function planReplies(run: Run, state: PullRequestState, { change, updates, answe
     return reply && thread ? [planned(thread, null, remarks, reply, null)] : [];
   });
   return [...toFindings, ...toRequests];
+}
+
+function actionOf(
+  { masker }: Run,
+  { history }: PullRequestState,
+  findingId: string | null,
+  remarks: readonly Remark[],
+  { outcome, outdated, declinedNotes, text, closing, cause }: Reply,
+): RunAction {
+  const tracked = history.findings.find(({ finding }) => finding.id === findingId);
+  const said = outdated ? 'outdated' : outcome;
+  const asked = remarks.at(-1)?.comment;
+  const url = asked?.url ?? tracked?.posted?.comment.url;
+  return {
+    kind: declinedNotes?.length ? 'declined-notes' : said,
+    ...(tracked && { finding: { id: tracked.finding.id, title: masker.mask(tracked.finding.title) } }),
+    ...(url && { url }),
+    ...(asked && {
+      inReplyTo: { author: asked.author?.login ?? null, text: commentText(asked.body, masker, MAX_ACTION_TEXT).text },
+    }),
+    text: shorten(masker.mask(text || closing), MAX_ACTION_TEXT),
+    ...(cause && { cause }),
+  };
 }
 
 /** What a link to a thread's last comment says: who wrote it or, if we did, the finding, unless a heading names that. */
