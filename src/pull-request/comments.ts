@@ -121,10 +121,12 @@ function totalsAfter({ history, conversation }: PullRequestState, analysis: Anal
   const { review, checkpoint, startedAt, totalsBefore } = analysis;
   const earlier = totalsBefore ?? history.summary?.payload?.totals ?? NO_TOTALS;
   const { byModel, isLowerBound } = sumUsage(earlier, review.usage);
+  // A checkpoint alone is no review: every file may have been left out, or have failed.
+  const hasReviewed = checkpoint !== null && review.files.some(({ status }) => status === 'reviewed');
   return {
     runs: earlier.runs + 1,
     reviewMs: earlier.reviewMs + Math.round(performance.now() - startedAt),
-    firstReviewAt: earlier.firstReviewAt ?? (checkpoint ? conversation.now.toISOString() : null),
+    firstReviewAt: earlier.firstReviewAt ?? (hasReviewed ? conversation.now.toISOString() : null),
     byModel,
     isLowerBound,
     counted: earlier.counted,

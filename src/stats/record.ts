@@ -1,5 +1,5 @@
 import { type Category, FINDING_STATES, type FindingState } from '../core/finding.ts';
-import type { TokenUsage } from '../core/report.ts';
+import { isIncomplete, type TokenUsage } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import type { Comment, Engagement, User } from '../forges/forge.ts';
 import { commentsInOrder } from '../pull-request/accounts.ts';
@@ -66,7 +66,7 @@ export interface PullRequestRecord {
   readonly url: string;
   readonly title: string;
   readonly state: 'open' | 'closed' | 'merged';
-  /** `attempted`: it has our summary, but no run got as far as a review. */
+  /** `attempted`: it has our summary, but no file was reviewed: all were left out, or the runs failed. */
   readonly review: 'reviewed' | 'attempted' | 'none';
   readonly createdAt: string;
   readonly firstReviewAt: string | null;
@@ -129,8 +129,16 @@ export function findingComments({ findings }: History): Comment[] {
 }
 
 function reviewOf({ summary, findings, unreadable }: History): PullRequestRecord['review'] {
-  if (findings.length > 0 || unreadable.length > 0 || summary?.payload?.totals.firstReviewAt) return 'reviewed';
-  return summary ? 'attempted' : 'none';
+  if (unreadable.length > 0 || (findings.length > 0 && !summary?.payload)) return 'reviewed';
+  if (!summary?.payload) return summary ? 'attempted' : 'none';
+  const { totals, last } = summary.payload;
+  const models = Object.keys(totals.byModel);
+  // Stored summaries may give a time for a review in which every file was left out.
+  if (totals.firstReviewAt !== null && models.length > 0) return 'reviewed';
+  // What the checks found does not make up for a model that failed.
+  const counts = ({ finding }: TrackedFinding): boolean =>
+    !isIncomplete(last) || finding.sources.some((source) => models.includes(source));
+  return findings.some(counts) ? 'reviewed' : 'attempted';
 }
 
 /**
