@@ -2,6 +2,7 @@ import type { DroppedFinding, Finding, FindingState, UnpostedReason } from './fi
 import type { Guide } from './guide.ts';
 import type { FailedCheck, TicketReport } from './purpose.ts';
 import type { Reason } from './reason.ts';
+import type { RunAction } from './run-action.ts';
 
 export type Outcome = 'complete' | 'skipped' | 'checks-only' | 'partial' | 'failed';
 
@@ -194,6 +195,8 @@ export interface Report {
   readonly minConfidence?: number;
   readonly opinions: readonly Opinion[];
   readonly notices: readonly Notice[];
+  /** Only for a run that wrote on a pull request. */
+  readonly actions?: readonly RunAction[];
   readonly plan?: readonly PlannedAction[];
   readonly estimate?: Estimate;
 }
