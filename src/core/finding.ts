@@ -109,7 +109,10 @@ export type DropReason =
 
 export interface DroppedFinding extends Finding {
   readonly reason: DropReason;
-  /** For `lesson`, the lesson; for `duplicate` and `already-raised`, the id of the other one. */
+  /**
+   * For `lesson`, the lesson; for `duplicate` and `already-raised`, the id of the other one; for `refuted`,
+   * `not-worth-fixing` and `low-confidence`, the verifier's reason, in the run that judged it.
+   */
   readonly detail: string | null;
 }
 

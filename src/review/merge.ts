@@ -101,11 +101,12 @@ function applyVerdict(
         severity: severityBy(judgement.verdict, finding),
       }
     : asUnchecked(finding);
+  const why = verdict?.reasoning || null;
   // A false claim keeps the severity that it was made with, by which a later run knows it again.
   if (judged.confidence < Math.min(REFUTED_BELOW, settings.minConfidence))
-    return drop({ ...judged, severity: finding.severity }, 'refuted');
-  if (verdict?.worthFixing === false) return drop(judged, 'not-worth-fixing');
-  return judged.confidence < settings.minConfidence ? drop(judged, 'low-confidence') : judged;
+    return drop({ ...judged, severity: finding.severity }, 'refuted', why);
+  if (verdict?.worthFixing === false) return drop(judged, 'not-worth-fixing', why);
+  return judged.confidence < settings.minConfidence ? drop(judged, 'low-confidence', why) : judged;
 }
 
 /** What must be fixed is at least `minor`, and so gets a thread. What need not be is `info`, however it was rated. */

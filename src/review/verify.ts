@@ -146,7 +146,11 @@ async function askAbout(
       const verdict = value.verdicts.valid.find(({ id }) => id === index + 1);
       const duplicateOf = numbered[(verdict?.duplicateOf ?? 0) - 1] ?? null;
       const judgement = verdict
-        ? { verdict, duplicateOf, corrected: await corrected(session, candidate, verdict) }
+        ? {
+            verdict: withShownReasoning(session, verdict),
+            duplicateOf,
+            corrected: await corrected(session, candidate, verdict),
+          }
         : { error: new ModelError('invalid-answer', `${model.name} gave no verdict on a finding`) };
       judgements.set(candidate, judgement);
     }
@@ -161,6 +165,13 @@ async function askAbout(
       fits: !isTooLong,
     };
   }
+}
+
+const MAX_REASONING_LENGTH = 1000;
+
+/** The report quotes the reasoning as the reason why a finding was dropped. */
+function withShownReasoning({ masker }: ReviewSession, verdict: Verdict): Verdict {
+  return { ...verdict, reasoning: shorten(masker.mask(verdict.reasoning.trim()), MAX_REASONING_LENGTH) };
 }
 
 type Correction = Pick<Finding, 'title' | 'body' | 'startLine' | 'endLine' | 'quote' | 'suggestion'>;
