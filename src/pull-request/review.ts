@@ -6,11 +6,13 @@ import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
 import { isOpen } from '../core/finding.ts';
 import { maskReason, type Reason } from '../core/reason.ts';
 import { distinctNotices, NO_USAGE, type Notice, type Report, type Usage } from '../core/report.ts';
+import { countActions } from '../core/run-action.ts';
 import type { Conversation, Forge } from '../forges/forge.ts';
 import type { PullRequestRepository } from '../git/pull-request-repository.ts';
 import { HttpError } from '../http/api-client.ts';
 import { shortCommit } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
+import { describeActions } from '../report/run-actions.ts';
 import type { Run } from '../run/run.ts';
 import { accountsOf, markedComments } from './accounts.ts';
 import { applyPlan, ForgeWriter } from './apply.ts';
@@ -269,9 +271,12 @@ async function publishFailure(run: Run, state: PullRequestState, lock: RunLock, 
   }
 }
 
-function publish(writer: ForgeWriter, analysis: Analysis): Promise<Report> {
+async function publish(writer: ForgeWriter, analysis: Analysis): Promise<Report> {
   writer.run.progress({ kind: 'step', text: 'Posting' });
-  return applyPlan(writer, planWrites(writer.run, writer.state, analysis));
+  const report = await applyPlan(writer, planWrites(writer.run, writer.state, analysis));
+  const text = describeActions(countActions(report.actions ?? []));
+  if (text) writer.run.progress({ kind: 'note', text });
+  return report;
 }
 
 function done(report: Report): Attempt {
