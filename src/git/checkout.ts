@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { splitLines } from '../core/text.ts';
@@ -20,6 +20,8 @@ export interface Checkout extends AlternateObjects {
   readonly config: ReadonlyMap<string, string>;
 }
 
+export const USUAL_DEFAULT_BRANCHES = ['main', 'master', 'trunk', 'develop', 'development', 'default'];
+
 /** The repository that `directory` lies in, if any. */
 export async function findCheckout(directory: string, scope: RunScope): Promise<Checkout | null> {
   let folder = await realpath(resolve(scope.cwd, directory)).catch(() => null);
@@ -28,6 +30,23 @@ export async function findCheckout(directory: string, scope: RunScope): Promise<
     if (checkout) return checkout;
   }
   return null;
+}
+
+/** The repository whose hook is running. After `git --git-dir`, only git's variables say which that is. */
+export async function hookCheckout(scope: RunScope): Promise<Checkout | null> {
+  const { GIT_DIR, GIT_WORK_TREE } = scope.env;
+  if (!GIT_DIR) return findCheckout('.', scope);
+  const named = await realpath(resolve(scope.cwd, GIT_DIR));
+  if (GIT_WORK_TREE) return readCheckout(named, resolve(scope.cwd, GIT_WORK_TREE), scope);
+  const here = await findCheckout('.', scope);
+  if (here && (await realpath(here.gitDirectory)) === named) return here;
+  return basename(named) === '.git' ? checkoutAt(dirname(named), scope) : readCheckout(named, null, scope);
+}
+
+/** Turns a path in the repository into one that leads to the file from the working folder. */
+export async function pathsFromHere(checkout: Checkout | null, { cwd }: RunScope): Promise<(path: string) => string> {
+  const here = await realpath(cwd);
+  return (path) => (checkout?.root ? relative(here, join(checkout.root, path)) : path);
 }
 
 /** The repository whose top is exactly `folder`, if any. */

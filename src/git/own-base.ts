@@ -236,7 +236,8 @@ function change(old: Version, now: Version): TreeChange {
   return { path: '', oldPath: '', old, new: now };
 }
 
-async function treeWith(store: ObjectStore, commit: string, changes: readonly TreeChange[]): Promise<string> {
+/** The commit's tree with the `new` side of each change in place. */
+export async function treeWith(store: ObjectStore, commit: string, changes: readonly TreeChange[]): Promise<string> {
   const git = store.withNewIndex();
   const rows = changes.map(({ path, new: entry }) => `${entry?.mode ?? 0} ${entry?.id ?? store.nullId}\t${path}`);
   await git.run(['read-tree', commit]);
