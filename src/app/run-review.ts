@@ -6,13 +6,17 @@ import { maskReason } from '../core/reason.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { asDiskFailure } from '../git/git.ts';
 import type { LocalSelection } from '../git/local-change.ts';
+import type { PushedCommits } from '../git/pushed-commits.ts';
 import { unstartedReport } from '../i18n/reasons.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { type FinishedReview, reviewLocal } from './review-local.ts';
 import type { ReviewTarget } from './review-options.ts';
 
+/** Only the pre-push hook reviews pushed commits. */
+type Target = ReviewTarget & { readonly pushed?: PushedCommits };
+
 /** Reviews a target. It throws for wrong usage and on abort; a failure of git, the forge or a model is in the report. */
-export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: RunScope): Promise<FinishedReview> {
+export function runReview(target: Target, layers: SettingsLayers, scope: RunScope): Promise<FinishedReview> {
   return withRun(layers, scope, async (run) => {
     try {
       return await reviewTarget(run, target);
@@ -27,7 +31,7 @@ export function runReview(target: ReviewTarget, layers: SettingsLayers, scope: R
   });
 }
 
-async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedReview> {
+async function reviewTarget(run: Run, target: Target): Promise<FinishedReview> {
   const { url, path: paths = [], dryRun = false, full = false, preview = false } = target;
   const selection = localSelection(target);
   const job = selection === null ? await detectJob(run.env) : null;
@@ -57,7 +61,8 @@ async function reviewTarget(run: Run, target: ReviewTarget): Promise<FinishedRev
   return { ...finished, code: new Map(), isPullRequest: true };
 }
 
-function localSelection({ url, base, head, staged, patch }: ReviewTarget): LocalSelection | null {
+function localSelection({ url, base, head, staged, patch, pushed }: Target): LocalSelection | null {
+  if (pushed) return { kind: 'push', pushed };
   const named = Object.entries({
     'a pull request URL': url,
     [base === undefined ? '--head' : '--base']: base ?? head,

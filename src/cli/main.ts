@@ -7,6 +7,7 @@ import {
   type CommandInput,
   DOCTOR_OPTIONS,
   EVAL_OPTIONS,
+  HOOK_OPTIONS,
   INIT_OPTIONS,
   LEARN_MODEL_SETTINGS,
   LEARN_OPTIONS,
@@ -58,6 +59,18 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     description: 'Adds the CI job and a commented .secondlook.yml, and says which token and variables to set.',
     options: { 'Set-up': INIT_OPTIONS },
     run: async (input, scope) => (await import('./init.ts')).initCommand(input, scope),
+  },
+  hook: {
+    summary: 'review the commits of each git push',
+    description:
+      'Adds or removes a pre-push hook, which keeps the options given to install. It reviews the commits being pushed, and stops a push only for a finding, with --fail-on: an incomplete review or any failure only warns. An existing hook goes on working.',
+    argument: [
+      '<action...>',
+      'install, uninstall, or run REMOTE URL, which the hook calls; it exits 20 to stop the push',
+    ],
+    options: { Hook: HOOK_OPTIONS },
+    settings: SETTING_GROUPS,
+    run: async (input, scope) => (await import('./hook.ts')).hookCommand(input, scope),
   },
   doctor: {
     summary: 'check git, the settings, the token and the models',

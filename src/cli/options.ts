@@ -21,7 +21,8 @@ export interface CommandInput {
   readonly settings: RawOptions;
 }
 
-export const REPORT_FORMATS = ['terminal', 'markdown', 'json', 'sarif', 'codequality'] as const;
+export const REPORT_FORMATS = ['terminal', 'markdown', 'json', 'sarif', 'codequality', 'lines'] as const;
+const HOOK_FORMATS = ['terminal', 'lines'] as const;
 const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
 const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;
@@ -43,6 +44,20 @@ export const RESULT_OPTIONS = {
     flag: { value: 'severity', help: 'exit 1 when a finding is at least this serious' },
   }),
   exitZero: switchOption('exit 0 instead of 3 when the review is partial or failed'),
+};
+
+export const HOOK_OPTIONS = {
+  directory: TARGET_OPTIONS.directory,
+  failOn: option({
+    type: (t) => t.choice(SEVERITIES),
+    flag: { value: 'severity', help: 'stop the push when an open finding is at least this serious' },
+  }),
+  format: option({
+    type: (t) => t.choice(HOOK_FORMATS),
+    default: 'terminal',
+    flag: { value: 'format', help: oneOf(HOOK_FORMATS), shownDefault: null },
+  }),
+  force: switchOption('use a hook folder that others share, or lose edits of our hook'),
 };
 
 export const DOCTOR_OPTIONS = { directory: TARGET_OPTIONS.directory };

@@ -14,6 +14,7 @@ import type { Finding } from '../core/finding.ts';
 import { isIncomplete, type Report } from '../core/report.ts';
 import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
 import { hasModel } from '../engines/model-spec.ts';
+import { findCheckout, pathsFromHere } from '../git/checkout.ts';
 import { plural } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
 import { hasOpenFinding, notesOf } from '../report/digest.ts';
@@ -46,11 +47,9 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
   );
   const { report, code, encodings = [] } = finished;
 
-  const excerpt = ({ id }: Finding): CodeFrame | null => {
-    const lines = code.get(id);
-    return lines ? { startLine: 1, lines } : null;
-  };
-  await output.write(await formatReport(report, format, { ...output.style, excerpt }));
+  const locate =
+    format === 'lines' ? await pathsFromHere(await findCheckout(options.directory ?? '.', scope), scope) : undefined;
+  await output.write(await formatReport(report, format, { ...output.style, excerpt: codeFrames(code), locate }));
   const isInLog = format === 'terminal' && options.output === undefined;
   if (!isInLog) logOutcome(report, scope);
   await showInJob(finished, isInLog, scope);
@@ -63,6 +62,14 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
   if (report.summaryUrl && (!isInLog || options.fix))
     scope.progress({ kind: 'note', text: `Summary: ${report.summaryUrl}` });
   return exitCode(report, options);
+}
+
+/** Gives the terminal's report the code around each finding. */
+export function codeFrames(code: FinishedReview['code']): (finding: Finding) => CodeFrame | null {
+  return ({ id }) => {
+    const lines = code.get(id);
+    return lines ? { startLine: 1, lines } : null;
+  };
 }
 
 async function readPatch(file: string, cwd: string): Promise<Uint8Array> {

@@ -16,6 +16,7 @@ import {
   type NamedCommit,
   requireCommit,
   resolveCommit,
+  USUAL_DEFAULT_BRANCHES,
 } from './checkout.ts';
 import { findCodeRoots } from './code-roots.ts';
 import { asDiskFailure, type Git } from './git.ts';
@@ -26,6 +27,7 @@ import { listPaths } from './names.ts';
 import { type Closable, closeAll, ObjectStore } from './object-store.ts';
 import { readPatchChange } from './patch-change.ts';
 import { outsideOf, scopePatterns } from './path-scope.ts';
+import { type PushedCommits, pushedRange } from './pushed-commits.ts';
 import { compareTrees } from './tree-changes.ts';
 import { TreeSnapshot } from './tree-snapshot.ts';
 import { WorkTree } from './work-tree.ts';
@@ -35,6 +37,7 @@ export type LocalSelection =
   /** With no `base`, the range starts where its head left the default branch. */
   | { readonly kind: 'range'; readonly base: string | null; readonly head: string | null }
   | { readonly kind: 'staged' }
+  | { readonly kind: 'push'; readonly pushed: PushedCommits }
   | { readonly kind: 'patch'; readonly bytes: Uint8Array };
 
 export interface LocalChange extends OpenChange {
@@ -52,7 +55,6 @@ interface CommitRange {
   readonly branch: string | null;
 }
 
-const USUAL_DEFAULT_BRANCHES = ['main', 'master', 'trunk', 'develop', 'development', 'default'];
 const MAX_COMMITS_DESCRIBED = 30;
 
 /**
@@ -68,12 +70,14 @@ export async function openLocalChange(
 ): Promise<LocalChange> {
   const folder = resolve(scope.cwd, directory);
   if (!existsSync(folder)) throw new UsageError(`The folder ${folder} does not exist. Check the path after -C.`);
-  const checkout = await findCheckout(folder, scope);
+  const checkout = selection.kind === 'push' ? selection.pushed.checkout : await findCheckout(folder, scope);
   const store = await (checkout ? borrowStore(checkout, scope) : ObjectStore.create(null, scope));
   const opened: Closable[] = [store];
   const close = (): Promise<void> => closeAll(opened);
   try {
-    const range = await findRange(selection, folder, checkout, store);
+    const range = await (selection.kind === 'push'
+      ? pushedRange(store, selection.pushed, settings.maxFileBytes)
+      : findRange(selection, folder, checkout, store));
     // In a pre-commit hook, this names the index that is about to be committed.
     const indexFile = scope.env.GIT_INDEX_FILE ? resolve(scope.cwd, scope.env.GIT_INDEX_FILE) : undefined;
     const earlier = [...new Set([range.base, range.tip])].filter((commit) => commit !== null);
