@@ -107,6 +107,9 @@ export interface ReportedFinding extends Finding, Dismissable {
   readonly needsPerson?: true;
   /** On a new finding: the ids of earlier notes with the same cause, whose place it takes. */
   readonly replaces?: readonly string[];
+  /** Only from `findings`: the `id` of the reviewer whose comment holds it, and that comment's address. */
+  readonly postedBy?: string;
+  readonly url?: string;
 }
 
 /** The finding without the fields that only a report has. */
@@ -162,6 +165,19 @@ export interface PlannedAction {
   readonly threadId?: string;
 }
 
+/** An account whose comments on a pull request hold markers, with what the forge says of it. */
+export interface Reviewer {
+  readonly id: string;
+  /** The name to give to `--bot-accounts`: the login, or the id where a login is only a nickname. */
+  readonly account: string;
+  readonly login: string;
+  readonly isBot: boolean;
+  /** Null when the forge will not tell. */
+  readonly isMember: boolean | null;
+  /** `named`: in `botAccounts`. `own`: the token's. `project`: a member, or a bot of the project. A stranger's markers are not read. */
+  readonly standing: 'named' | 'own' | 'project' | 'unconfirmed' | 'stranger';
+}
+
 /** The JSON report. Fields are only ever added. */
 export interface Report {
   readonly version: 1;
@@ -181,6 +197,8 @@ export interface Report {
   readonly failedChecks?: readonly FailedCheck[];
   /** Only on a pull request that has a summary: its address. */
   readonly summaryUrl?: string;
+  /** Only from `findings`, which reads earlier reviews: whose they are. */
+  readonly reviewers?: readonly Reviewer[];
   /** Every open finding, wherever it is shown. */
   readonly findings: readonly ReportedFinding[];
   /** Only on a pull request, and where a local review remembers. */

@@ -72,6 +72,17 @@ export const ENGLISH = {
     'over-limit': 'Open, but over the limit on comments',
     'reviewed-before': 'Open, in code that was reviewed before',
   },
+  reviewer: {
+    findings: (account: string) => `Review by ${account}`,
+    leftOut: (account: string) => `Left out the markers of ${account}`,
+    bot: 'a bot',
+    notBot: 'not marked as a bot',
+    member: 'a member of the project',
+    notMember: 'not a member of the project',
+    membershipUnknown: 'the forge does not say whether it is a member',
+    named: 'named in --bot-accounts',
+    own: "this token's account",
+  },
   byModel: 'By model',
   modelFailed: 'Could not finish',
   settledState: {
@@ -229,6 +240,9 @@ export const ENGLISH = {
     'missing-label': 'The pull request has no label that is listed in onlyLabels.',
     paused: 'Reviews are paused. Comment "/secondlook resume" to go on.',
     'nothing-new': 'Nothing is new since the last review.',
+    'never-reviewed': 'No review of this pull request was found.',
+    'head-not-reviewed': 'No review has read all of the latest commit yet.',
+    'unreadable-markers': 'A comment of the review is damaged, or was written by a later version.',
     'only-suggestions': 'The push only applies suggestions from the review.',
     'spend-ceiling':
       'This pull request has used up its budget (maxPrCost, maxPrTokens), so no model read the new code.',

@@ -79,6 +79,17 @@ export const JAPANESE: typeof ENGLISH = {
     'over-limit': '未解決（コメント数の上限を超過）',
     'reviewed-before': '未解決（レビュー済みのコード）',
   },
+  reviewer: {
+    findings: (account) => `${account} によるレビュー`,
+    leftOut: (account) => `${account} のマーカーは除外しました`,
+    bot: 'ボット',
+    notBot: 'ボットの表示なし',
+    member: 'プロジェクトのメンバー',
+    notMember: 'プロジェクトのメンバーではない',
+    membershipUnknown: 'メンバーかどうか確認できない',
+    named: '--bot-accounts で指定済み',
+    own: 'このトークンのアカウント',
+  },
   byModel: 'モデル別の所見',
   modelFailed: '完了できませんでした',
   settledState: {
@@ -238,6 +249,9 @@ export const JAPANESE: typeof ENGLISH = {
     'missing-label': 'onlyLabels に含まれるラベルが付いていません。',
     paused: 'レビューは一時停止中です。再開するには「/secondlook resume」とコメントしてください。',
     'nothing-new': '前回のレビュー以降、新しい変更はありません。',
+    'never-reviewed': 'このプルリクエストのレビューは見つかりませんでした。',
+    'head-not-reviewed': '最新のコミット全体を読んだレビューはまだありません。',
+    'unreadable-markers': 'レビューのコメントが破損しているか、より新しいバージョンで書かれています。',
     'only-suggestions': 'このプッシュはレビューの提案を適用しただけです。',
     'spend-ceiling':
       'このプルリクエストの予算 (maxPrCost, maxPrTokens) を使い切ったため、新しいコードは未レビューです。',

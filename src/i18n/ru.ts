@@ -80,6 +80,17 @@ export const RUSSIAN: typeof ENGLISH = {
     'over-limit': 'Открыты, но сверх лимита комментариев',
     'reviewed-before': 'Открыты, в уже проверенном коде',
   },
+  reviewer: {
+    findings: (account) => `Ревью от ${account}`,
+    leftOut: (account) => `Маркеры от ${account} не учтены`,
+    bot: 'бот',
+    notBot: 'не отмечен как бот',
+    member: 'участник проекта',
+    notMember: 'не участник проекта',
+    membershipUnknown: 'сервер не сообщает, участник ли это',
+    named: 'указан в --bot-accounts',
+    own: 'учётная запись этого токена',
+  },
   byModel: 'Мнения моделей',
   modelFailed: 'Не удалось завершить',
   settledState: {
@@ -236,6 +247,9 @@ export const RUSSIAN: typeof ENGLISH = {
     'missing-label': 'У запроса на слияние нет ни одной метки из onlyLabels.',
     paused: 'Ревью приостановлено. Чтобы продолжить, напишите «/secondlook resume».',
     'nothing-new': 'С прошлого ревью ничего не изменилось.',
+    'never-reviewed': 'Ревью этого запроса на слияние не найдено.',
+    'head-not-reviewed': 'Последний коммит ещё не проверен целиком.',
+    'unreadable-markers': 'Комментарий ревью повреждён или написан более новой версией.',
     'only-suggestions': 'Новые коммиты только применяют предложения из ревью.',
     'spend-ceiling':
       'Бюджет этого запроса на слияние (maxPrCost, maxPrTokens) исчерпан, поэтому новый код не проверен.',

@@ -58,7 +58,7 @@ function outcomeInWords(report: Report, words: Messages, hasNotes: boolean): str
   if (report.outcome === 'checks-only') return [words.checksOnly, ...counts].join(SEPARATOR);
   if (counts.length > 0) return counts.join(SEPARATOR);
   if (report.dropped.some(isUnrefutedDefect)) return words.noComments;
-  if (hasNotes || report.settled?.length) return words.noOpenFindings;
+  if (hasNotes || report.settled?.length || report.reviewers) return words.noOpenFindings;
   return report.files.some(wasReviewed) ? words.noFindings : words.nothingToReview;
 }
 
