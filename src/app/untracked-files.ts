@@ -50,7 +50,7 @@ export class UntrackedFiles {
       paths: () => snapshot.paths(),
       links: async (isWanted) => (await snapshot.links?.(isWanted)) ?? new Map(),
       search: (query) => snapshot.search(query),
-      readAtRoot: (isWanted, maxBytes) => snapshot.readAtRoot(isWanted, maxBytes),
+      readIn: (folders, isWanted, maxBytes) => snapshot.readIn(folders, isWanted, maxBytes),
       read: async (paths) => {
         const files = await snapshot.read(paths);
         this.#name([...files.keys()]);

@@ -79,7 +79,7 @@ export function isConfigFile(path: string): boolean {
 export async function readRepositoryFile(
   rules: Snapshot,
 ): Promise<{ name: string; settings: Partial<RepositorySettings> } | null> {
-  const files = await rules.readAtRoot(isConfigFile, MAX_CONFIG_KIB * 1024);
+  const files = await rules.readIn([''], isConfigFile, MAX_CONFIG_KIB * 1024);
   const [name, other] = [...files.keys()].sort();
   if (name === undefined) return null;
   if (other !== undefined) throw new UsageError(`Both ${name} and ${other} hold settings. Merge them into one file.`);

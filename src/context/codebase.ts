@@ -42,7 +42,7 @@ interface FileAccess {
 
 const UNAVAILABLE: Snapshot = {
   read: async () => new Map(),
-  readAtRoot: async () => new Map(),
+  readIn: async () => new Map(),
   paths: async () => [],
   search: async () => ({ hits: [], truncated: false, partial: true }),
 };

@@ -56,6 +56,15 @@ export interface Usage extends TokenUsage {
 export interface Notice {
   readonly kind:
     | 'changes-review-rules'
+    | 'setting-locked'
+    | 'setting-operator-only'
+    | 'setting-root-only'
+    | 'settings-invalid'
+    | 'settings-third-party'
+    | 'folder-closed'
+    | 'never-send-negated'
+    | 'extends-not-allowed'
+    | 'shared-withheld'
     | 'partial-search'
     | 'partial-history'
     | 'look-up-limit'

@@ -25,8 +25,15 @@ export interface SearchResult {
 export interface Snapshot {
   /** Reads files in one batch. Paths that are missing, not regular files or past the size limit are left out. */
   read(paths: readonly string[]): Promise<Map<string, Uint8Array>>;
-  /** Reads settings, which must not be skipped silently: ignored files count, and an unreadable one is null. */
-  readAtRoot(isWanted: (name: string) => boolean, maxBytes: number): Promise<Map<string, Uint8Array | null>>;
+  /**
+   * Reads settings, which must not be skipped silently: ignored files count, and an unreadable one is null. Each folder
+   * has a final slash, or is empty for the root, and nothing deeper is listed.
+   */
+  readIn(
+    folders: readonly string[],
+    isWanted: (name: string) => boolean,
+    maxBytes: number,
+  ): Promise<Map<string, Uint8Array | null>>;
   paths(): Promise<readonly string[]>;
   /** What the wanted symbolic links point to, as written. Nothing is followed. */
   links?(isWanted: (path: string) => boolean): Promise<Map<string, string>>;

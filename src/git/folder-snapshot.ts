@@ -25,8 +25,18 @@ export function folderSnapshot(folder: string, list: () => Promise<string[]>, ma
     return new Map((await limit.map(wanted, (path) => readOne(path).catch(() => []))).flat());
   }
 
-  const readAtRoot: Snapshot['readAtRoot'] = async (isWanted, maxBytes) => {
-    const names = (await readdir(folder)).filter(isWanted);
+  async function namesIn(inner: string): Promise<string[]> {
+    if (inner === '') return readdir(folder);
+    const path = join(folder, inner.slice(0, -1));
+    // A change may name a folder that is gone, or is now a file or a link.
+    const isFolder = isPlainPath(inner.slice(0, -1)) && (await realpath(path).catch(() => null)) === path;
+    return isFolder ? readdir(path).catch(() => []) : [];
+  }
+
+  const readIn: Snapshot['readIn'] = async (folders, isWanted, maxBytes) => {
+    const wantedIn = async (inner: string): Promise<string[]> =>
+      (await namesIn(inner)).filter(isWanted).map((name) => inner + name);
+    const names = (await limit.map(folders, wantedIn)).flat();
     const found = new Map((await limit.map(names, (name) => readOne(name, maxBytes).catch(() => []))).flat());
     return new Map(names.map((name) => [name, found.get(name) ?? null]));
   };
@@ -57,7 +67,7 @@ export function folderSnapshot(folder: string, list: () => Promise<string[]>, ma
     return { hits: hits.slice(0, maxHits), truncated: hits.length > maxHits, partial: false };
   }
 
-  return { read, readAtRoot, links, search, paths: async () => [...(await listed())] };
+  return { read, readIn, links, search, paths: async () => [...(await listed())] };
 }
 
 function termPattern(terms: readonly string[], wholeWord: boolean): RegExp {

@@ -49,8 +49,23 @@ export class TreeSnapshot implements Snapshot {
     return this.#load([...(await this.#files(paths))], this.#maxFileBytes);
   }
 
-  async readAtRoot(isWanted: (name: string) => boolean, maxBytes: number): Promise<Map<string, Uint8Array | null>> {
-    const named = [...(await this.#store.listTree(this.#treeish, []))].filter(([name]) => isWanted(name));
+  async readIn(
+    folders: readonly string[],
+    isWanted: (name: string) => boolean,
+    maxBytes: number,
+  ): Promise<Map<string, Uint8Array | null>> {
+    const inner = folders.filter((folder) => isPlainPath(folder.slice(0, -1)));
+    const listings = await Promise.all([
+      folders.includes('') ? this.#store.listTree(this.#treeish, []) : [],
+      inner.length === 0 ? [] : this.#entriesAt(inner),
+    ]);
+    const wanted = new Set(folders);
+    const named = listings
+      .flatMap((tree) => [...tree])
+      .filter(([path]) => {
+        const start = path.lastIndexOf('/') + 1;
+        return isWanted(path.slice(start)) && wanted.has(path.slice(0, start));
+      });
     const files = named.filter(([, entry]) => isRegularFile(entry));
     const found = await this.#load(files, maxBytes);
     return new Map(named.map(([name]) => [name, found.get(name) ?? null]));
@@ -84,11 +99,15 @@ export class TreeSnapshot implements Snapshot {
   async #files(paths: readonly string[]): Promise<Tree> {
     const named = paths.filter(isPlainPath);
     if (named.length === 0) return new Map();
-    // Listing a large tree costs far more than looking up a few paths in it.
-    const isCheaper = !this.#entries && named.join(' ').length < MAX_ARGUMENT_CHARACTERS;
-    const entries = await (isCheaper ? this.#store.listTree(this.#treeish, named) : this.entries());
+    const entries = await this.#entriesAt(named);
     const found = compactMap(named.map((path) => [path, entries.get(path)]));
     return new Map([...found].filter(([, entry]) => isRegularFile(entry)));
+  }
+
+  /** The entries at these paths, and perhaps more. Listing a large tree costs far more than looking up a few in it. */
+  #entriesAt(paths: readonly string[]): Promise<Tree> {
+    const isCheaper = !this.#entries && paths.join(' ').length < MAX_ARGUMENT_CHARACTERS;
+    return isCheaper ? this.#store.listTree(this.#treeish, paths) : this.entries();
   }
 
   async #indexFilesAtHand(under: string): Promise<{ git: Git; partial: boolean }> {

@@ -86,8 +86,8 @@ export class WorkTree {
         const closed = await encrypted(paths);
         return snapshot.read(paths.filter((path) => !closed.has(path)));
       },
-      async readAtRoot(isWanted, maxBytes): Promise<Map<string, Uint8Array | null>> {
-        const files = await snapshot.readAtRoot(isWanted, maxBytes);
+      async readIn(folders, isWanted, maxBytes): Promise<Map<string, Uint8Array | null>> {
+        const files = await snapshot.readIn(folders, isWanted, maxBytes);
         const [closed] = files.size > 0 ? (await encrypted([...files.keys()])).keys() : [];
         if (closed === undefined) return files;
         throw new UsageError(

@@ -174,6 +174,17 @@ export const ENGLISH = {
   },
   notice: {
     'changes-review-rules': 'This change edits the review rules; those of the target branch were used',
+    'setting-locked': 'The operator has locked these settings, so they had no effect',
+    'setting-operator-only': 'Only the operator can set these, so they had no effect',
+    'setting-root-only': "These settings cannot vary by folder, so they count only in the root's file",
+    'settings-invalid': "A folder's settings have a mistake and were not used; `secondlook doctor` names it",
+    'settings-third-party': 'Of settings among vendored code or test fixtures, only `neverSend` counts',
+    'folder-closed': 'No model saw these folders, as their `neverSend` could not be read',
+    'never-send-negated': 'A repository cannot reopen paths with `!` in `neverSend`, so they stayed closed',
+    'extends-not-allowed':
+      "Shared settings were not read, as the operator's `allowExtends` does not name their project",
+    'shared-withheld':
+      "Shared guidelines and rules were not applied, as some readers here may be unable to open them; the operator's `quoteShared` allows it",
     'partial-search': 'Only part of the repository could be searched',
     'partial-history': 'Only part of the git history could be read',
     'context-narrowed':

@@ -181,6 +181,16 @@ export const JAPANESE: typeof ENGLISH = {
   },
   notice: {
     'changes-review-rules': 'この変更はレビューのルールを書き換えるため、マージ先ブランチのルールを使いました',
+    'setting-locked': '運用者がロックしているため、これらの設定は適用されませんでした',
+    'setting-operator-only': '運用者だけが設定できるため、これらの設定は適用されませんでした',
+    'setting-root-only': 'これらの設定はフォルダーごとに変えられないため、ルートのファイルでのみ有効です',
+    'settings-invalid': 'フォルダーの設定に誤りがあるため使用しませんでした。詳細は `secondlook doctor` で確認できます',
+    'settings-third-party': '外部コードやテスト用データの中の設定は `neverSend` だけが有効です',
+    'folder-closed': '`neverSend` を読み取れなかったため、これらのフォルダーはモデルに送りませんでした',
+    'never-send-negated': 'リポジトリの `neverSend` では `!` による除外はできないため、パスは送信禁止のままです',
+    'extends-not-allowed': '運用者の `allowExtends` にプロジェクトが含まれていないため、共有設定を読みませんでした',
+    'shared-withheld':
+      '閲覧できない読者がいる可能性があるため、共有のガイドラインとルールは適用しませんでした。運用者の `quoteShared` で許可できます',
     'partial-search': 'リポジトリの一部しか検索できませんでした',
     'partial-history': 'git 履歴の一部しか読み取れませんでした',
     'context-narrowed':

@@ -15,7 +15,7 @@ async function settingsOf({ flags = {}, env = {}, file = undefined, operator = u
   if (operator !== undefined) writeFileSync(join(cwd, 'operator.yml'), operator);
   const layers = await readLayers({ ...flags, config: operator && 'operator.yml' }, { env, cwd });
   return loadSettings(layers, {
-    readAtRoot: async () => new Map(file === undefined ? [] : [['.secondlook.yml', Buffer.from(file)]]),
+    readIn: async () => new Map(file === undefined ? [] : [['.secondlook.yml', Buffer.from(file)]]),
   });
 }
 

@@ -144,7 +144,7 @@ describe('a file that git stores encrypted', () => {
     const source = await openLocal(repository.path);
     expect(kinds(source)).toEqual({ '.secondlook.yml': 'encrypted', 'vault.yml': 'encrypted' });
     expect((await source.head.read(['vault.yml'])).size).toBe(0);
-    await expect(source.rules.readAtRoot((name) => name === '.secondlook.yml', 1000)).rejects.toThrow(/!filter/);
+    await expect(source.rules.readIn([''], (name) => name === '.secondlook.yml', 1000)).rejects.toThrow(/!filter/);
   });
 });
 
