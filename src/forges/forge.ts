@@ -99,6 +99,8 @@ export interface Capabilities {
   readonly repliesTogether: boolean;
   /** Whether a request every few seconds would use up the token's allowance. */
   readonly hasTightRateLimit?: true;
+  /** Whether anyone can make a bot that comments, so that only its membership ties a bot to the project. */
+  readonly hasStrangersBots?: true;
 }
 
 export interface Access {
@@ -246,6 +248,8 @@ export interface ListedRevision {
 export interface PullRequestListing {
   readonly number: number;
   readonly createdAt: Date;
+  /** Null where a listing leaves it out. */
+  readonly sourceBranch: string | null;
   /** Null where a listing cannot show new comments. */
   readonly revision: ListedRevision | null;
 }

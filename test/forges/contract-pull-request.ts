@@ -119,6 +119,7 @@ export function pullRequestContract(c: Contract): void {
 
     const [before] = await list({ state: 'open' });
     expect((await list({ state: 'open' }))[0]).toEqual(before);
+    expect(before.sourceBranch).toBe((await newer.forge.pullRequest()).sourceBranch);
     await newer.people.comment('dev', 'A remark');
     if (before.revision !== null) expect((await list({ state: 'open' }))[0].revision).not.toEqual(before.revision);
 

@@ -42,7 +42,11 @@ async function* listPullRequests(client: AzureClient, { state }: ListFilter): As
     const page = await client
       .json(schema.listOf(schema.listedPull), { path, query })
       .catch(client.explain(client.projectUrl()));
-    for (const row of page) yield { number: row.pullRequestId, createdAt: row.creationDate, revision: null };
+    for (const { pullRequestId, creationDate, sourceRefName: ref } of page) {
+      // A fork's pull request is listed with a ref of the server's own.
+      const sourceBranch = ref?.startsWith('refs/heads/') ? branchName(ref) : null;
+      yield { number: pullRequestId, createdAt: creationDate, sourceBranch, revision: null };
+    }
     size = page.length;
   }
 }

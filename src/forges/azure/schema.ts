@@ -35,7 +35,11 @@ const repository = z.object({
   project: z.object({ id: z.string(), name: z.string(), visibility: z.string().optional() }),
 });
 
-export const listedPull = z.object({ pullRequestId: z.number(), creationDate: timestamp });
+export const listedPull = z.object({
+  pullRequestId: z.number(),
+  creationDate: timestamp,
+  sourceRefName: z.string().nullish(),
+});
 
 export const pull = listedPull.extend({
   repository,

@@ -19,7 +19,8 @@ async function* listPullRequests(client: DataCenterClient, { state }: ListFilter
   try {
     for await (const { id, createdDate, updatedDate, version, fromRef, properties } of newestFirst(rows)) {
       const details = `${version} ${fromRef.latestCommit} ${properties?.commentCount}`;
-      yield { number: id, createdAt: createdDate, revision: { updatedAt: updatedDate, details } };
+      const revision = { updatedAt: updatedDate, details };
+      yield { number: id, createdAt: createdDate, sourceBranch: branchName(fromRef.id), revision };
     }
   } catch (error) {
     client.explain(client.projectUrl())(error);

@@ -47,7 +47,7 @@ async function* listPullRequests(client: CloudClient, { state }: ListFilter): As
   const query = { sort: '-created_on', pagelen: 50 };
   for await (const row of readRows(client, schema.listedPull, { path, query }, client.projectUrl())) {
     const revision = { updatedAt: row.updated_on, details: `${row.source.commit?.hash} ${row.comment_count}` };
-    yield { number: row.id, createdAt: row.created_on, revision };
+    yield { number: row.id, createdAt: row.created_on, sourceBranch: row.source.branch?.name ?? null, revision };
   }
 }
 

@@ -26,15 +26,16 @@ const author = account.nullable().catch(null);
 /** A commit, whose hash has twelve digits in a pull request and is whole at the commit's own address. */
 export const commit = z.object({ hash: z.string().regex(/^[0-9a-f]+$/) });
 
+const branch = z.object({ name: z.string() });
+
 export const listedPull = z.object({
   id: z.number(),
   created_on: timestamp,
   updated_on: timestamp,
   comment_count: z.number().nullish(),
-  source: z.object({ commit: commit.nullish() }),
+  source: z.object({ branch: branch.nullish(), commit: commit.nullish() }),
 });
 
-const branch = z.object({ name: z.string() });
 const repository = z.object({ full_name: z.string() });
 
 export const pull = listedPull.extend({

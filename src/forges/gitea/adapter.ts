@@ -29,7 +29,13 @@ async function* listPullRequests(client: GiteaClient, { state }: ListFilter): As
   try {
     for await (const pull of pulls) {
       const details = `${pull.head.sha} ${pull.comments} ${pull.review_comments}`;
-      yield { number: pull.number, createdAt: pull.created_at, revision: { updatedAt: pull.updated_at, details } };
+      const revision = { updatedAt: pull.updated_at, details };
+      yield {
+        number: pull.number,
+        createdAt: pull.created_at,
+        sourceBranch: pull.head.label || pull.head.ref,
+        revision,
+      };
     }
   } catch (error) {
     // Until its first commit, a repository has no such route.

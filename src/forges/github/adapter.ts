@@ -39,7 +39,7 @@ async function* listPullRequests(client: GitHubClient, { state }: ListFilter): A
   try {
     for await (const raw of client.list(schema.listedPull, 'GET /repos/{owner}/{repo}/pulls', order)) {
       const revision = { updatedAt: raw.updated_at, details: raw.head.sha };
-      yield { number: raw.number, createdAt: raw.created_at, revision };
+      yield { number: raw.number, createdAt: raw.created_at, sourceBranch: raw.head.ref, revision };
     }
   } catch (error) {
     client.explain(client.projectUrl())(error);

@@ -27,6 +27,7 @@ const CAPABILITIES: Capabilities = {
   labels: true,
   tickets: true,
   repliesTogether: false,
+  hasStrangersBots: true,
 };
 
 export const connect = createConnect(createClient, listPullRequests, createForge);
@@ -43,7 +44,7 @@ async function* listPullRequests(client: GitLabClient, filter: ListFilter): Asyn
     for (const row of page.value) {
       // A note moves `updated_at` at most once a minute.
       const revision = { updatedAt: row.updated_at, details: `${row.sha} ${row.user_notes_count}` };
-      yield { number: row.iid, createdAt: row.created_at, revision };
+      yield { number: row.iid, createdAt: row.created_at, sourceBranch: row.source_branch ?? null, revision };
     }
   }
 }

@@ -35,6 +35,7 @@ export const listedMergeRequest = z.object({
   created_at: timestamp,
   updated_at: timestamp,
   user_notes_count: z.number().nullish(),
+  source_branch: z.string().nullish(),
 });
 
 export const mergeRequest = listedMergeRequest.extend({
