@@ -85,6 +85,8 @@ export interface Gateway {
 
 export interface GatewayOptions extends ConnectOptions {
   readonly cacheAnswers: boolean;
+  /** A budget that several runs share. By default a run has its own. */
+  readonly budget?: Budget;
 }
 
 /** A model's text with the answer read from it, or the problem with it. A partly valid answer has both. */
@@ -95,7 +97,7 @@ type ParsedReply<T> = { readonly text: string } & (
 
 /** Throws a `UsageError` for a bad spec, a missing key or program, or `--max-cost` with no price to assume. */
 export async function createGateway(run: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
-  const budget = new Budget(settings);
+  const budget = options.budget ?? new Budget(settings);
   const trace = settings.trace === null ? null : await openTrace(run, settings.trace);
   const models = await connectModels(run, settings, budget, options);
   const state: GatewayState = {

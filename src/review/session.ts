@@ -13,6 +13,7 @@ import { NO_PURPOSE, type Purpose } from '../core/purpose.ts';
 import type { Notice } from '../core/report.ts';
 import type { OpenChange, Snapshot } from '../core/snapshot.ts';
 import { decodeFile } from '../core/text.ts';
+import type { Budget } from '../engines/budget.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
 import { createGateway, type Gateway } from '../engines/gateway.ts';
 import { isNone } from '../engines/model-spec.ts';
@@ -54,6 +55,8 @@ export interface SessionOptions {
   /** The forge's remote, whose token also opens links on the same origin. */
   readonly forgeRemote?: GitRemote;
   readonly wrapEngine?: EngineWrapper;
+  /** A budget that several reviews share. */
+  readonly budget?: Budget;
 }
 
 /** No model can be connected. Thrown before anything is written, so a job without secrets can go on with the checks. */
@@ -62,7 +65,7 @@ export class NoModelError extends UsageError {}
 /** The one place that opens a review. The session owns `source` from here on, and a failure to open closes it too. */
 export async function openReview(run: Run, given: OpenChange, options: SessionOptions = {}): Promise<ReviewSession> {
   const { masker, network, signal } = run;
-  const { preview = false, forgeRemote = null, wrapEngine } = options;
+  const { preview = false, forgeRemote = null, wrapEngine, budget } = options;
   try {
     const loaded = options.settings ?? (await loadSettings(run.layers, given.rules));
     // Our token may open repositories that an outsider cannot read, and a model can be talked into quoting them.
@@ -77,7 +80,7 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
 
     const links = openLinks(settings, forgeRemote, network, run);
     const cacheAnswers = options.mayCacheAnswers === true && settings.cache;
-    const gateway = await createGateway(run, settings, { cacheAnswers, preview, wrapEngine }).catch(
+    const gateway = await createGateway(run, settings, { cacheAnswers, preview, wrapEngine, budget }).catch(
       (error: unknown) => {
         throw error instanceof UsageError ? new NoModelError(error.message) : error;
       },
