@@ -1,9 +1,9 @@
 import type { ChangedFile } from '../core/change.ts';
 import { comparable, type DroppedFinding, type Finding } from '../core/finding.ts';
+import type { FollowedSession } from './earlier-work.ts';
 import { patchDigest } from './markers/checkpoint.ts';
 import { shortened } from './markers/fit.ts';
 import { isKeptReason, type KeptVerdict } from './markers/payloads.ts';
-import type { PullRequestSession } from './session.ts';
 import { asSeen, relocate, UNKNOWN_CHANGES } from './threads/relocate.ts';
 
 // Candidates that did not pass: near misses, which the summary lists, and rejected ones, which are not judged twice.
@@ -29,7 +29,7 @@ function isNearMiss({ reason, finding }: KeptVerdict): boolean {
  * file's patch changes.
  */
 export async function carryVerdicts(
-  session: PullRequestSession,
+  session: FollowedSession,
   verdicts: readonly KeptVerdict[],
   pushed: readonly ChangedFile[],
 ): Promise<CarriedVerdict[]> {
