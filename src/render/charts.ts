@@ -1,11 +1,13 @@
 import { html } from 'hono/html';
 import type { Html } from './html.ts';
-import { compact } from './numbers.ts';
+import { atLeast, compact } from './numbers.ts';
 import type { Tone } from './stylesheet.ts';
 
 // Positions are percentages, so a chart fills any width while its text keeps its size.
 
 export interface Series {
+  /** Which of the values are lower bounds. */
+  readonly bounds?: readonly boolean[];
   readonly name: string;
   readonly tone: Tone;
   /** A value for each label. Null is unknown, and is never drawn as zero. */
@@ -107,8 +109,8 @@ function frame({ title, labels, series, format = compact }: Chart, top: number, 
   return html`<figure><div class="chart"><svg role="img" aria-label="${title}">${rules}${ticks}${marks}</svg></div><ul class="legend">${legend}</ul></figure>`;
 }
 
-function tooltip({ labels, format = compact }: Chart, { name, values }: Series, index: number): Html {
-  return html`<title>${labels[index]} · ${name}: ${format(values[index] ?? 0)}</title>`;
+function tooltip({ labels, format = compact }: Chart, { name, values, bounds }: Series, index: number): Html {
+  return html`<title>${labels[index]} · ${name}: ${atLeast(format(values[index] ?? 0), bounds?.[index])}</title>`;
 }
 
 /** The indexes of each unbroken stretch of known values. */

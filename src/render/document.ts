@@ -31,6 +31,8 @@ export interface Cell {
   readonly note?: string;
   /** An addition to the note that only a wide page has room for. */
   readonly detail?: string;
+  /** The figure rests on too little to be compared, so a page shows it faintly. */
+  readonly isWeak?: boolean;
   /** Where a page links a row's name to. */
   readonly url?: string;
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
 import { printable } from '../report/safe-code.ts';
 import type { Cell, Mark, Section, Table } from './document.ts';
-import { UNKNOWN } from './numbers.ts';
+import { AT_LEAST, UNKNOWN } from './numbers.ts';
 import { STYLESHEET, type Tone } from './stylesheet.ts';
 
 /** Markup made by hono's `html` template, which escapes every string put into it. */
@@ -50,8 +50,11 @@ export interface Tile {
   readonly mark?: Mark;
 }
 
-interface Column {
-  readonly heading: string;
+export interface Column {
+  readonly heading: string | Html;
+  /** The heading as plain text, where it is markup. */
+  readonly label?: string;
+  readonly sort?: 'ascending' | 'descending';
   readonly kind?: 'number' | 'bar';
 }
 
@@ -61,7 +64,7 @@ export const BAR: Column = { heading: '', kind: 'bar' };
 export function tiles(items: readonly Tile[]): Html {
   const each = items.map(
     ({ label, value, note, tone, mark }) =>
-      html`<div class="tile ${value === UNKNOWN ? 'muted' : tone}"><dt>${marked(label, mark)}</dt><dd class="value">${value}</dd><dd class="note">${note}</dd></div>`,
+      html`<div class="tile ${value === UNKNOWN ? 'muted' : tone}"><dt>${marked(label, mark)}</dt><dd class="value">${bounded(value)}</dd><dd class="note">${note}</dd></div>`,
   );
   return html`<dl class="tiles">${each}</dl>\n`;
 }
@@ -72,6 +75,15 @@ export function section(title: string | Html, lead: string | undefined, content?
 
 export function card(title: string | Html, content: Html, note?: string): Html {
   return html`<section class="card"><div><h3>${title}</h3>${note && html`<p class="note">${note}</p>`}</div>${content}</section>\n`;
+}
+
+/** Shows one of up to three parts at a time, with no script. `name` is unique on the page. */
+export function tabs(name: string, label: string, parts: ReadonlyArray<readonly [string, Html]>, chosen: number): Html {
+  const choices = parts.map(
+    ([text], index) => html`<label><input type="radio" name="${name}"${index === chosen && ' checked'}>${text}</label>`,
+  );
+  const panels = parts.map(([, content]) => html`<section class="card">${content}</section>`);
+  return html`<div class="tabs"><div role="radiogroup" aria-label="${label}"><span class="note">${label}</span>${choices}</div>${panels}</div>\n`;
 }
 
 /** Puts cards side by side where there is room. */
@@ -88,20 +100,35 @@ export function numberColumns(...headings: readonly string[]): Column[] {
   return headings.map((heading) => ({ heading, kind: 'number' }));
 }
 
-/** A table that scrolls sideways by itself on a narrow screen. */
+const MAX_PHONE_COLUMNS = 3;
+
 export function table(columns: readonly Column[], rows: ReadonlyArray<ReadonlyArray<string | Html>>): Html {
   const align = (index: number): string => columns[index]?.kind ?? '';
-  const head = columns.map(({ heading }, index) => html`<th scope="col" class="${align(index)}">${heading}</th>`);
-  const body = rows.map(
-    (row) => html`<tr>${row.map((cell, index) => html`<td class="${align(index)}">${cell}</td>`)}</tr>\n`,
+  const head = columns.map(
+    ({ heading, sort }, index) =>
+      html`<th scope="col" class="${align(index)}"${sort && html` aria-sort="${sort}"`}>${heading}</th>`,
   );
-  return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
+  // A phone has no room for many columns, so the stylesheet makes each row a block, with these labels.
+  const isStacked = columns.filter(({ kind }) => kind !== 'bar').length > MAX_PHONE_COLUMNS;
+  const label = (index: number): Html | false =>
+    isStacked && index > 0 && html` data-label="${columns[index]?.label ?? columns[index]?.heading}"`;
+  const body = rows.map(
+    (row) =>
+      html`<tr>${row.map((cell, index) => html`<td class="${align(index)}"${label(index)}>${cell}</td>`)}</tr>\n`,
+  );
+  return html`<div class="scroll"><table class="${isStacked && 'stacked'}"><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 
 /** A figure with its interval beside it, and what it rests on beneath it. */
 export function figure(value: string, basis: string | Html = '', range = ''): Html {
-  const shown = value === UNKNOWN ? html`<span class="unknown">${value}</span>` : html`<b>${value}</b>`;
+  const shown = value === UNKNOWN ? html`<span class="unknown">${value}</span>` : html`<b>${bounded(value)}</b>`;
   return html`${shown}${range && html` <span class="range">${range}</span>`}${basis && html`<span class="note">${basis}</span>`}`;
+}
+
+/** Sets "at least" smaller than its figure, so that the figure keeps its room. */
+export function bounded(value: string): Html {
+  if (!value.startsWith(AT_LEAST)) return html`${value}`;
+  return html`<small class="bound">${AT_LEAST}</small>${value.slice(AT_LEAST.length)}`;
 }
 
 /** A bar for a table's cell. `share` is from 0 to 1. */
@@ -133,27 +160,34 @@ export function sectionCard(section: Section): Html {
   return card(marked(section.heading, section.mark), sectionContent(section));
 }
 
-/** The table and the notes of a section. */
-export function sectionContent({ table, notes = [] }: Section): Html {
+/** The table and the notes of a section. `head` may change its columns, to make links of their headings. */
+export function sectionContent({ table, notes = [] }: Section, head?: (column: Column) => Column): Html {
   const paragraphs = notes.filter(Boolean).map((note) => html`<p class="note">${printable(note)}</p>`);
-  return html`${table && sectionTable(table)}${paragraphs}`;
+  return html`${table && sectionTable(table, head)}${paragraphs}`;
 }
 
-function sectionTable({ header: [heading = '', ...headings], rows, bars }: Table): Html {
+function sectionTable(
+  { header: [heading = '', ...headings], rows, bars }: Table,
+  head = (column: Column): Column => column,
+): Html {
   const cells = rows.map(([name = '', ...figures], index) => {
     const bar = bars?.[index];
     return [nameCell(name), ...(bar ? [meter(bar.share, bar.tone)] : []), ...figures.map(figureCell)];
   });
-  return table([{ heading }, ...(bars ? [BAR] : []), ...numberColumns(...headings)], cells);
+  return table([{ heading }, ...(bars ? [BAR] : []), ...numberColumns(...headings).map(head)], cells);
 }
 
 function nameCell(cell: string | Cell): string | Html {
   if (typeof cell === 'string') return printable(cell);
-  return html`${webLink(cell.text, cell.url)}${cell.note && html`<span class="note">${cell.note}</span>`}`;
+  const { text, url, note } = cell;
+  // An address that is only a query leads to another of our own pages.
+  const name = url?.startsWith('?') ? html`<a href="${url}">${theirs(text)}</a>` : webLink(text, url);
+  return html`${name}${note && html`<span class="note">${printable(note)}</span>`}`;
 }
 
 function figureCell(cell: string | Cell): string | Html {
   if (typeof cell === 'string') return cell;
-  const { text, range, note, detail } = cell;
-  return figure(text, detail ? html`${note}<span class="wide">; ${detail}</span>` : note, range);
+  const { text, range, note, detail, isWeak } = cell;
+  const shown = figure(text, detail ? html`${note}<span class="wide">; ${detail}</span>` : note, range);
+  return isWeak ? html`<span class="weak">${shown}</span>` : shown;
 }

@@ -4,6 +4,13 @@ import { formatCount, formatUsd } from '../i18n/format.ts';
 
 export const UNKNOWN = 'unknown';
 
+export const AT_LEAST = 'at least ';
+
+/** Marks a figure as a lower bound, if it is one. */
+export function atLeast(figure: string, isLowerBound = false): string {
+  return isLowerBound && figure !== UNKNOWN ? AT_LEAST + figure : figure;
+}
+
 export function count(value: number | null): string {
   return value === null ? UNKNOWN : formatCount(Math.round(value), 'en');
 }

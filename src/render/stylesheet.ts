@@ -43,6 +43,14 @@ a:hover{text-decoration:underline}
 .unknown{color:var(--soft);font-style:italic}
 .range{color:var(--soft);font-size:12px}
 b{font-weight:600}
+.bound{color:var(--soft);font-size:12px;font-weight:500;letter-spacing:0}
+.weak,.weak b{color:var(--soft);font-weight:400}
+.tabs{display:grid;grid-template-columns:minmax(0,1fr);gap:10px}
+.tabs>div{display:flex;flex-wrap:wrap;align-items:center;gap:4px 16px;font-size:14px}
+.tabs label{cursor:pointer}
+.tabs input{margin:0 6px 0 0;accent-color:var(--accent)}
+.tabs>.card{display:none}
+${[1, 2, 3].map((n) => `.tabs:has(label:nth-of-type(${n}) :checked)>.card:nth-of-type(${n})`).join()}{display:flex}
 .scroll{overflow-x:auto}
 table{width:100%;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}
 th,td{padding:7px 10px;text-align:left;border-top:1px solid var(--rule);font-weight:400}
@@ -75,10 +83,19 @@ svg text{fill:var(--soft);font-size:11px}
 .project>summary{padding:12px 16px;border:1px solid var(--rule);border-radius:10px;background:var(--card);font-weight:600;overflow-wrap:anywhere;cursor:pointer}
 .project>.part{padding:16px 0 32px}
 footer{padding-top:12px;border-top:1px solid var(--rule);overflow-wrap:anywhere}
-@media screen and (max-width:560px){.wide{display:none}th,td{padding:7px 6px}table{font-size:13px}.tile{padding:12px}.tile:last-child:nth-child(odd){grid-column:1/-1}.card{padding:14px 12px}.range{display:block}.tile .value{font-size:24px}}
+@media screen and (max-width:560px){.wide{display:none}th,td{padding:7px 6px}table{font-size:13px}.tile{padding:12px}.tile:last-child:nth-child(odd){grid-column:1/-1}.card{padding:14px 12px}.range{display:block}.tile .value{font-size:24px}
+.stacked,.stacked tbody{display:block}
+.stacked thead tr{display:flex;gap:12px}
+.stacked th:not(:has(a)){display:none}
+.stacked th{padding:0 0 8px}
+.stacked tbody tr{display:grid;grid-template-columns:repeat(3,minmax(0,1fr));gap:6px 10px;padding:10px 0;border-top:1px solid var(--rule)}
+table.stacked td{min-width:0;padding:0;border:0;text-align:left;white-space:normal}
+.stacked td:first-child{grid-column:1/-1}
+.stacked td.bar{display:none}
+.stacked [data-label]::before{content:attr(data-label);display:block;color:var(--soft);font-size:11px;font-weight:600}}
 @page{margin:12mm}
 @media print{body{background:none;font-size:12px}main{padding:0;display:block}main>*{margin-bottom:12px}
-.part>header{break-after:avoid;break-inside:avoid}.project:not([open]){display:none}.project{break-before:page}
+.part>header{break-after:avoid;break-inside:avoid}.project:not([open]),.tabs>div{display:none}.project{break-before:page}
 table{font-size:11px}th,td{padding:4px 6px}.scroll{overflow:visible}
 .grid{grid-template-columns:1fr 1fr}.tiles{grid-template-columns:repeat(4,1fr)}.tiles:has(:nth-child(6).tile){grid-template-columns:repeat(3,1fr)}
 .note,.legend,.terms{font-size:11px}td .note,.range{font-size:10px}.terms{columns:2;break-inside:avoid}

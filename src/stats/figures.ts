@@ -1,8 +1,8 @@
-import type { TokenUsage } from '../core/report.ts';
-import { sumUsage } from '../pull-request/spending.ts';
-import { countOf, type Rate, rate, ratio, type Spread, spread, sum } from './measures.ts';
-import { isActedOn, type Outcomes, outcomesOf, type ThreadFigures, threadFigures } from './outcomes.ts';
-import { DAY_MS, isWithin, type Period, splitPeriod, type TimeStep } from './period.ts';
+import { type RuleFigures, ruleFigures } from './company-rules.ts';
+import { type Cost, type CostFigures, costFigures, spendingOf } from './cost.ts';
+import { countOf, type Rate, rate, type Spread, spread, sum } from './measures.ts';
+import { type Outcomes, outcomesOf, type ThreadFigures, threadFigures } from './outcomes.ts';
+import { isWithin, type Period, splitPeriod, type TimeStep } from './period.ts';
 import type { Defect, PullRequestRecord } from './record.ts';
 
 /** How one group of pull requests fared. */
@@ -24,11 +24,10 @@ export interface Cohort {
   };
 }
 
-export interface TrendPoint extends Outcomes {
+export interface TrendPoint extends Outcomes, Cost {
   readonly since: string;
   readonly reviewed: number;
   readonly notReviewed: number;
-  readonly costUsd: number | null;
   readonly tokens: number;
   readonly medianSecondsToMerge: { readonly reviewed: number | null; readonly notReviewed: number | null };
   readonly meanHumanComments: { readonly reviewed: number | null; readonly notReviewed: number | null };
@@ -43,34 +42,19 @@ export interface Figures {
   };
   readonly outcomes: ThreadFigures;
   readonly cost: CostFigures;
+  /** Absent when no finding cites one. */
+  readonly companyRules?: readonly RuleFigures[];
   readonly speed: { readonly reviewSeconds: Spread; readonly secondsToFirstReview: Spread };
   readonly comparison: { readonly reviewed: Cohort; readonly notReviewed: Cohort; readonly baseline: Cohort | null };
   readonly trend: { readonly step: TimeStep; readonly points: readonly TrendPoint[] };
 }
-
-export interface Spending extends TokenUsage {
-  /** What is known to have been spent: the least that `costUsd` can be. */
-  readonly knownCostUsd: number;
-  readonly unknownCostPullRequests: number;
-  readonly costPerPullRequestUsd: number | null;
-  readonly costPerAcceptedFindingUsd: number | null;
-  readonly tokensPerPullRequest: number | null;
-  readonly tokensPerAcceptedFinding: number | null;
-}
-
-export interface CostFigures extends Spending {
-  readonly byModel: ReadonlyArray<Spending & { readonly name: string }>;
-  /** The expected spending in a month. Null when nothing ran. */
-  readonly forecast: { readonly fromDays: number; readonly costUsd: number | null; readonly tokens: number } | null;
-}
-
-const DAYS_IN_MONTH = 365.25 / 12;
 
 /** Computes every figure from the records. A pull request belongs to the period in which it was opened. */
 export function computeFigures(all: readonly PullRequestRecord[], period: Period, baseline: Period | null): Figures {
   const records = openedIn(all, period);
   const { reviewed, notReviewed } = byReview(records);
   const { step, parts } = splitPeriod(period);
+  const companyRules = ruleFigures(records);
   return {
     pullRequests: {
       opened: records.length,
@@ -80,6 +64,7 @@ export function computeFigures(all: readonly PullRequestRecord[], period: Period
     },
     outcomes: threadFigures(records.flatMap(({ threads }) => threads)),
     cost: costFigures(records, period),
+    ...(companyRules.length > 0 && { companyRules }),
     speed: {
       reviewSeconds: spread(reviewed.map((record) => record.reviewSeconds)),
       secondsToFirstReview: secondsTo('firstReviewAt', reviewed),
@@ -140,67 +125,17 @@ function cohortOf(records: PullRequestRecord[]): Cohort {
 function trendPoint(records: readonly PullRequestRecord[], { since }: Period): TrendPoint {
   const groups = byReview(records);
   const [reviewed, notReviewed] = [cohortOf(groups.reviewed), cohortOf(groups.notReviewed)];
-  const { costUsd, inputTokens, outputTokens } = spendingOf(records);
+  const { costUsd, knownCostUsd, isLowerBound, inputTokens, outputTokens } = spendingOf(records);
   return {
     since: since.toISOString(),
     reviewed: reviewed.pullRequests,
     notReviewed: notReviewed.pullRequests,
     ...outcomesOf(records.flatMap(({ threads }) => threads)),
     costUsd,
+    knownCostUsd,
+    ...(isLowerBound && { isLowerBound }),
     tokens: inputTokens + outputTokens,
     medianSecondsToMerge: { reviewed: reviewed.secondsToMerge.median, notReviewed: notReviewed.secondsToMerge.median },
     meanHumanComments: { reviewed: reviewed.humanComments.mean, notReviewed: notReviewed.humanComments.mean },
-  };
-}
-
-function costFigures(records: readonly PullRequestRecord[], period: Period): CostFigures {
-  const total = spendingOf(records);
-  const models = [...new Set(records.flatMap(({ usage }) => Object.keys(usage ?? {})))].sort();
-  const byModel = models.map((name) => ({ name, ...spendingOf(records.flatMap((each) => shareOf(each, name))) }));
-  return { ...total, byModel, forecast: forecast(records, total, period) };
-}
-
-export function spendingOf(records: readonly PullRequestRecord[]): Spending {
-  const { byModel: _, ...usage } = sumUsage(...records.map((record) => ({ byModel: record.usage ?? {} })));
-  const isUnknown = ({ usage }: PullRequestRecord): boolean =>
-    usage === null || Object.values(usage).some(({ costUsd }) => costUsd === null);
-  const unknownCostPullRequests = countOf(records, isUnknown);
-  const knownCostUsd = sum(records.flatMap(({ usage }) => Object.values(usage ?? {}).map((each) => each.costUsd ?? 0)));
-  const costUsd = unknownCostPullRequests > 0 ? null : knownCostUsd;
-  const tokens = records.some((record) => record.usage === null) ? null : usage.inputTokens + usage.outputTokens;
-  const reviewed = countOf(records, ({ review }) => review === 'reviewed');
-  const accepted = sum(records.map(({ threads }) => countOf(threads, isActedOn)));
-  return {
-    ...usage,
-    costUsd,
-    knownCostUsd,
-    unknownCostPullRequests,
-    costPerPullRequestUsd: ratio(costUsd, reviewed),
-    costPerAcceptedFindingUsd: ratio(costUsd, accepted),
-    tokensPerPullRequest: ratio(tokens, reviewed),
-    tokensPerAcceptedFinding: ratio(tokens, accepted),
-  };
-}
-
-/** The pull request as if only this model had worked on it. */
-function shareOf(record: PullRequestRecord, model: string): PullRequestRecord[] {
-  const usage = record.usage?.[model];
-  const threads = record.threads.filter(({ sources }) => sources.includes(model));
-  return usage ? [{ ...record, usage: { [model]: usage }, threads }] : [];
-}
-
-/**
- * Scales the spending to a month. Days before the first review are left out: they would make a new installation look
- * cheap.
- */
-function forecast(records: readonly PullRequestRecord[], total: Spending, { until }: Period): CostFigures['forecast'] {
-  const starts = records.filter(({ review }) => review !== 'none').map(({ createdAt }) => Date.parse(createdAt));
-  if (starts.length === 0) return null;
-  const fromDays = Math.ceil((+until - starts.reduce((a, b) => Math.min(a, b))) / DAY_MS);
-  const months = fromDays / DAYS_IN_MONTH;
-  return {
-    fromDays,
-    costUsd: ratio(total.costUsd, months),
-    tokens: Math.round((total.inputTokens + total.outputTokens) / months),
   };
 }

@@ -6,6 +6,7 @@ import { commentsInOrder } from '../pull-request/accounts.ts';
 import type { History, TrackedFinding } from '../pull-request/markers/history.ts';
 import type { Cause, Totals } from '../pull-request/markers/payloads.ts';
 import { NO_TOTALS } from '../pull-request/spending.ts';
+import { type RuleCitation, ruleCitations } from './company-rules.ts';
 import { countOf } from './measures.ts';
 import type { ReadPullRequest } from './read-project.ts';
 
@@ -79,7 +80,11 @@ export interface PullRequestRecord {
   readonly reviewSeconds: number | null;
   /** Tokens and cost by model; null when the summary that held it is gone or damaged. */
   readonly usage: Readonly<Record<string, TokenUsage>> | null;
+  /** `usage` may lack calls: a run was cut off or is still at work, or a summary is gone. */
+  readonly isLowerBound?: true;
   readonly threads: readonly ThreadRecord[];
+  /** Absent when no finding or note cites one. */
+  readonly companyRules?: readonly RuleCitation[];
   /** Findings that had no thread. */
   readonly summaryOnlyFindings: number;
   /** Null unless the pull request was merged and found in its branch's history. */
@@ -96,6 +101,7 @@ export function toRecord(project: string, read: Read, engagement: Engagement): P
   const { pullRequest, history } = read;
   const review = reviewOf(history);
   const totals = review === 'none' ? NO_TOTALS : wholeTotals(history);
+  const companyRules = ruleCitations(history);
   const isReviewer = (user: User | null): boolean => user !== null && !user.isBot && user.id !== pullRequest.author?.id;
   const comments = history.remarks
     .filter(({ finding, command, addressesUs }) => finding === null && command === null && !addressesUs)
@@ -117,7 +123,9 @@ export function toRecord(project: string, read: Read, engagement: Engagement): P
     humanComments: comments.length,
     reviewSeconds: review === 'none' || totals === null ? null : totals.reviewMs / 1000,
     usage: totals?.byModel ?? null,
+    ...(totals?.isLowerBound && { isLowerBound: true }),
     threads: history.findings.flatMap((tracked) => threadOf(tracked, engagement)),
+    ...(companyRules.length > 0 && { companyRules }),
     summaryOnlyFindings: countOf(history.findings, ({ posted }) => !posted),
     afterMerge: null,
   };

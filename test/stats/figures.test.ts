@@ -84,7 +84,8 @@ describe('cost', () => {
       null,
     );
     expect(cost).toMatchObject({ costUsd: 4, costPerPullRequestUsd: 4, costPerAcceptedFindingUsd: 2 });
-    expect(cost.forecast).toEqual({ fromDays: 10, costUsd: expect.closeTo(12.175), tokens: 6696 });
+    const monthly = expect.closeTo(12.175);
+    expect(cost.forecast).toEqual({ fromDays: 10, costUsd: monthly, knownCostUsd: monthly, tokens: 6696 });
   });
 
   test.each([

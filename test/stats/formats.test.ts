@@ -27,7 +27,7 @@ test.each([80, 120])('long and wide names fit in %i columns, and nothing of them
 
 test('an unknown cost is a lower bound, never a total', () => {
   const report = reportOf([record(), record({ usage: { other: usage(null) } })]);
-  expect(terminal(report)).toMatch(/Total +unknown +unknown +unknown\n.* at least \$0\.25 /);
+  expect(terminal(report)).toMatch(/Total .* at least \$0\.25 +at least \$0\.13 /);
   expect(statsCsv(report, 'figures')).toContain('total,cost.costUsd,\r\n');
 });
 

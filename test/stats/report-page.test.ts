@@ -47,7 +47,7 @@ test('what is unknown never reads as zero', async () => {
   expect(text).not.toMatch(/\$0|NaN|undefined|null/);
 
   const partlyPriced = await textOf(reportOf([unpriced, record({ number: 2 })], 30, { afterMergeDays: null }));
-  expect(partlyPriced).toContain('In the period unknown at least $0.25');
+  expect(partlyPriced).toContain('In the period at least $0.25');
   expect(partlyPriced).toContain('Defects after merge Unknown: they were not looked for.');
 });
 

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { singleLine } from '../../report/terminal/screen.ts';
-import { spendingOf } from '../figures.ts';
+import { spendingOf } from '../cost.ts';
 import { countOf } from '../measures.ts';
 import { isActedOn } from '../outcomes.ts';
 import { THREAD_FATES } from '../record.ts';
@@ -15,7 +15,7 @@ const COLUMNS = {
   figures: 'project figure value',
   'pull-requests': `project number url title state review period createdAt firstReviewAt firstHumanReviewAt approvedAt
     mergedAt humanComments reviewSeconds inputTokens outputTokens costUsd threads actedOn ${THREAD_FATES.join(' ')}
-    summaryOnlyFindings defectsAfterMerge problem`,
+    summaryOnlyFindings defectsAfterMerge problem knownCostUsd isLowerBound`,
   threads: `project number openedAt id url severity category confidence sources fate cause thumbsUp thumbsDown
     modelLabelledVerdict modelLabelledCause labelledBy`,
 } as const;
@@ -61,7 +61,7 @@ function figureRows({ outcome, period, baseline, problems, projects, total }: St
       return { project, figure: 'problem', value: number === null ? message : `Pull request ${number}: ${message}` };
     }),
     ...(outcome === 'failed' ? [] : rowsOf('total', total)),
-    ...projects.flatMap(({ name, figures }) => (figures ? rowsOf(name, figures) : [])),
+    ...projects.flatMap(({ name, figures, ranks = {} }) => (figures ? rowsOf(name, { ...figures, ranks }) : [])),
   ];
 }
 
@@ -80,7 +80,7 @@ function leaves(value: unknown, path: readonly string[]): Row[] {
 function pullRequestRows({ records, period, problems }: StatsReport): Row[] {
   const read = records.map((record): Row => {
     const { threads, usage, afterMerge } = record;
-    const { inputTokens, outputTokens, costUsd } = spendingOf([record]);
+    const { inputTokens, outputTokens, costUsd, knownCostUsd, isLowerBound = false } = spendingOf([record]);
     const times = (['createdAt', 'firstReviewAt', 'firstHumanReviewAt', 'approvedAt', 'mergedAt'] as const).map(
       (key) => [key, record[key] && new Date(record[key])],
     );
@@ -89,6 +89,7 @@ function pullRequestRows({ records, period, problems }: StatsReport): Row[] {
       ...Object.fromEntries(times),
       ...Object.fromEntries(THREAD_FATES.map((name) => [name, countOf(threads, ({ fate }) => fate === name)])),
       ...(usage && { inputTokens, outputTokens, costUsd }),
+      ...{ knownCostUsd, isLowerBound },
       period: record.createdAt < period.since ? 'baseline' : 'period',
       threads: threads.length,
       actedOn: countOf(threads, isActedOn),

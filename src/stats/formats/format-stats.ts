@@ -13,13 +13,13 @@ export async function formatStats(
 ): Promise<string> {
   switch (format) {
     case 'markdown':
-      return statsMarkdown(report);
+      return statsMarkdown(report, style.sort);
     case 'json':
       return logSafeJson(report);
     case 'csv':
       return statsCsv(report, style.rows);
     case 'html':
-      return statsPage(report);
+      return statsPage(report, style.sort);
     case 'terminal':
       return statsTerminal(report, style);
   }

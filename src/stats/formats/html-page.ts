@@ -11,6 +11,7 @@ import {
   section,
   sectionContent,
   table,
+  tabs,
   theirs,
   webLink,
 } from '../../render/html.ts';
@@ -19,10 +20,12 @@ import { printable } from '../../report/safe-code.ts';
 import { problemLines } from '../data-gaps.ts';
 import type { Figures } from '../figures.ts';
 import { day, isWithin } from '../period.ts';
+import { RANKINGS, type Ranking, rankProjects } from '../ranking.ts';
 import type { Defect, PullRequestRecord } from '../record.ts';
 import type { ReportedPeriod, StatsReport } from '../report.ts';
-import { atAGlance, inDetail, termsSection } from './html-sections.ts';
-import { classificationNote, defectsTable, projectsTable } from './tables.ts';
+import { atAGlance, inDetail, rulesCard, termsSection } from './html-sections.ts';
+import { projectsTable, RANKING_NAMES } from './rank-tables.ts';
+import { classificationNote, defectsTable } from './tables.ts';
 
 const DATE = new Intl.DateTimeFormat('en', { timeZone: 'UTC', dateStyle: 'medium' });
 const MAX_NAMES = 3;
@@ -32,33 +35,36 @@ const MAX_TEXT_LENGTH = 120;
 const DEFECT_COLUMNS = [{ heading: 'Pull request' }, { heading: 'Later commit' }, ...numberColumns('Flagged by us')];
 
 /** The report as one HTML file that needs no network and holds no script. */
-export function statsPage(report: StatsReport): Promise<string> {
+export function statsPage(report: StatsReport, sort: Ranking = 'acted-on'): Promise<string> {
   const { projects, period, baseline } = report;
   const names = projects.map(({ name }) => printable(name));
   const subject = names.length > MAX_NAMES ? plural(names.length, 'project') : names.join(', ');
   const before = baseline && `, with a baseline of ${dates(baseline)}`;
   const body = html`<header><p class="eyebrow">Secondlook review statistics</p><h1>${subject}</h1>
 <p class="note">Pull requests opened ${dates(period)}${before}</p></header>
-${problemNotice(report, true)}${report.outcome !== 'failed' && content(report)}${problemNotice(report, false)}${footer(report)}`;
+${problemNotice(report, true)}${report.outcome !== 'failed' && content(report, sort)}${problemNotice(report, false)}${footer(report)}`;
   return renderPage({ title: `Review statistics: ${subject}`, body });
 }
 
-function content(report: StatsReport): Html {
+function content(report: StatsReport, sort: Ranking): Html {
   const { total, projects, records, period, afterMergeDays } = report;
-  const byProject = projects.length > 1 && projectsSection(report);
+  const byProject = projects.length > 1 && projectsSection(report, sort);
   if (total.pullRequests.opened === 0) {
     return html`${section('Nothing to show', 'No pull request was opened in this period.')}${byProject}`;
   }
   const bounds = { since: new Date(period.since), until: new Date(period.until) };
   const defects = defectList(records.filter(({ createdAt }) => isWithin(createdAt, bounds)));
-  return html`${atAGlance(total)}${byProject}${inDetail(total)}${defectsSection(total, afterMergeDays, defects)}${termsSection()}
+  return html`${atAGlance(total)}${byProject}${rulesCard(total)}${inDetail(total)}${defectsSection(total, afterMergeDays, defects)}${termsSection()}
 ${byProject && projectDetails(report)}`;
 }
 
-function projectsSection(report: StatsReport): Html {
-  const projects = projectsTable(report);
-  const overview = html`<section class="card">${sectionContent(projects)}</section>`;
-  return section(projects.heading, 'All other figures are of these projects together.', overview);
+function projectsSection({ projects, total }: StatsReport, sort: Ranking): Html {
+  const rankings = RANKINGS.map((by): [string, Html] => [
+    RANKING_NAMES[by],
+    sectionContent(projectsTable(rankProjects(projects, { by }), total, { by })),
+  ]);
+  const chooser = tabs('ranking', 'Rank by', rankings, RANKINGS.indexOf(sort));
+  return section('By project', 'All other figures are of these projects together.', chooser);
 }
 
 /** Each project's own figures. They are folded, so that the page stays short and prints only those that were opened. */
@@ -66,7 +72,8 @@ function projectDetails({ projects, afterMergeDays }: StatsReport): Html {
   const folds = projects.map(
     ({ name, figures }) =>
       figures &&
-      html`<details class="project"><summary>All figures of ${theirs(name)}</summary><div class="part">${atAGlance(figures)}${inDetail(figures)}${defectsSection(figures, afterMergeDays)}</div></details>\n`,
+      figures.pullRequests.opened > 0 &&
+      html`<details class="project"><summary>All figures of ${theirs(name)}</summary><div class="part">${atAGlance(figures)}${rulesCard(figures)}${inDetail(figures)}${defectsSection(figures, afterMergeDays)}</div></details>\n`,
   );
   return html`${folds}`;
 }

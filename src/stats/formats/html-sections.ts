@@ -1,19 +1,22 @@
 import { html } from 'hono/html';
 import { plural } from '../../i18n/format.ts';
 import { card, grid, type Html, section, sectionCard, sectionContent, type Tile, tiles } from '../../render/html.ts';
-import { count, duration, percent, usd } from '../../render/numbers.ts';
-import type { CostFigures, Figures, Spending } from '../figures.ts';
+import { count, duration, percent, UNKNOWN } from '../../render/numbers.ts';
+import type { CostFigures, Spending } from '../cost.ts';
+import type { Figures } from '../figures.ts';
 import type { Rate } from '../measures.ts';
+import { companyRulesTable } from './rank-tables.ts';
 import {
-  atLeast,
   causesTable,
   costTable,
+  costText,
   fatesTable,
   interval,
   paceTable,
   rateTables,
   sample,
   tokens,
+  tokensText,
 } from './tables.ts';
 import { commentsTrend, costTrends, mergeTimeTrend, ratesTrend, volumeTrend } from './trend-charts.ts';
 
@@ -28,6 +31,7 @@ const TERMS: ReadonlyArray<readonly [term: string, meaning: string]> = [
     'Withdrawn as wrong, as a share of threads with a verdict. Threads without a verdict cannot lower it.',
   ],
   ['95% interval', "The range of true rates that fits a sample of this size, by Wilson's method."],
+  ['At least', 'Part of the cost is not known: a call was cut off, a record is gone, or a model has no price.'],
   ['Unknown', 'There is no sample, no price or no record. It is never counted as zero.'],
 ];
 
@@ -39,9 +43,15 @@ export function inDetail(figures: Figures): Html {
   return html`${findingsSection(figures)}${costSection(figures)}${paceSection(figures)}`;
 }
 
-export function termsSection(): Html {
+export function rulesCard({ companyRules }: Figures): Html {
+  const rules = companyRulesTable(companyRules);
+  return rules ? sectionCard(rules) : html``;
+}
+
+/** `more` is a further sentence on how the figures are counted. */
+export function termsSection(more = ''): Html {
   const terms = TERMS.map(([term, meaning]) => html`<div><dt>${term}</dt><dd>${meaning}</dd></div>`);
-  const lead = 'A pull request counts, with all that followed, on the day it was opened, in UTC.';
+  const lead = `A pull request counts, with all that followed, on the day it was opened, in UTC. ${more}`.trim();
   return section('How to read this', lead, html`<dl class="terms">${terms}</dl>`);
 }
 
@@ -53,7 +63,7 @@ function headline({ pullRequests, outcomes, cost, speed }: Figures): Html {
       value: count(reviewed),
       note: lines(
         `of ${plural(opened, 'pull request')}`,
-        attempted > 0 && `${count(attempted)} tried without a review`,
+        attempted > 0 && `${count(attempted)} failed or had nothing to read`,
       ),
     },
     {
@@ -82,14 +92,12 @@ function rateTile(label: string, rate: Rate, among: string): Tile {
 
 /** The cost tile also has the tokens, which are known even where the price is not. */
 function costTile(cost: Spending): Tile {
-  const { costPerPullRequestUsd, costUsd, tokensPerPullRequest } = cost;
+  const { reviewedPullRequests: reviewed } = cost;
+  const total = costText(cost);
   return {
     label: 'Cost per pull request',
-    value: usd(costPerPullRequestUsd),
-    note: lines(
-      tokens(tokensPerPullRequest),
-      costUsd === null ? atLeast(cost) && `${atLeast(cost)} in all` : `${usd(costUsd)} in all`,
-    ),
+    value: costText(cost, reviewed),
+    note: lines(total !== UNKNOWN && `${total} in all, over ${count(reviewed)}`, tokensText(cost, reviewed)),
   };
 }
 
@@ -113,12 +121,12 @@ function costSection({ cost, speed, trend }: Figures): Html {
   if (cost.forecast === null) return section(title, 'No review ran in this period.');
   const { median, p90, sample } = speed.reviewSeconds;
   const totals = tiles([
-    { label: 'In the period', value: usd(cost.costUsd), note: atLeast(cost) || totalTokens(cost) },
+    { label: 'In the period', value: costText(cost), note: tokensText(cost) },
     forecastTile(cost.forecast),
     {
       label: 'Per accepted finding',
-      value: usd(cost.costPerAcceptedFindingUsd),
-      note: tokens(cost.tokensPerAcceptedFinding),
+      value: costText(cost, cost.acceptedFindings),
+      note: tokensText(cost, cost.acceptedFindings),
     },
     {
       label: 'Review time per pull request',
@@ -134,13 +142,9 @@ function costSection({ cost, speed, trend }: Figures): Html {
   );
 }
 
-function forecastTile({ costUsd, tokens: monthly, fromDays }: NonNullable<CostFigures['forecast']>): Tile {
-  const note = `${tokens(monthly)}\nat the pace of ${plural(fromDays, 'day')}`;
-  return { label: 'Monthly forecast', mark: 'estimate', value: usd(costUsd), note };
-}
-
-function totalTokens({ inputTokens, outputTokens, tokensPerPullRequest }: Spending): string {
-  return `${tokensPerPullRequest === null ? 'at least ' : ''}${tokens(inputTokens + outputTokens)}`;
+function forecastTile(forecast: NonNullable<CostFigures['forecast']>): Tile {
+  const note = `${tokens(forecast.tokens, forecast.isLowerBound)}\nat the pace of ${plural(forecast.fromDays, 'day')}`;
+  return { label: 'Monthly forecast', mark: 'estimate', value: costText(forecast), note };
 }
 
 function paceSection(figures: Figures): Html {

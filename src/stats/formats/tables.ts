@@ -1,8 +1,9 @@
 import { ENGLISH } from '../../i18n/en.ts';
 import { plural } from '../../i18n/format.ts';
 import type { Cell, Section, Table } from '../../render/document.ts';
-import { compact, count, decimal, duration, percent, UNKNOWN, usd } from '../../render/numbers.ts';
-import type { Cohort, CostFigures, Figures, Spending } from '../figures.ts';
+import { atLeast, compact, count, decimal, duration, percent, UNKNOWN, usd } from '../../render/numbers.ts';
+import type { Cost, CostFigures, Spending } from '../cost.ts';
+import type { Cohort, Figures } from '../figures.ts';
 import { type Rate, type Spread, sum } from '../measures.ts';
 import type { CauseCount, NamedOutcomes, ThreadFigures } from '../outcomes.ts';
 import type { ThreadFate } from '../record.ts';
@@ -20,7 +21,7 @@ const FATES: Readonly<Record<ThreadFate, { name: string; tone: 'good' | 'bad' | 
   open: { name: 'Still open', tone: 'muted' },
 };
 
-const CAUSE_NAMES: Readonly<Record<CauseCount['name'], string>> = {
+export const CAUSE_NAMES: Readonly<Record<CauseCount['name'], string>> = {
   'deliberate-design': 'Deliberate design misread',
   'existing-code-overlooked': 'Existing code overlooked',
   'guideline-applied-mechanically': 'Guideline applied mechanically',
@@ -31,26 +32,6 @@ const CAUSE_NAMES: Readonly<Record<CauseCount['name'], string>> = {
 };
 
 const NO_SAMPLE: Cell = { text: UNKNOWN, note: 'no sample' };
-
-export function projectsTable({ projects, total }: StatsReport): Section {
-  const columns = ['Reviewed', 'Acted on', 'False positives', 'Cost', 'Per pull request'];
-  const cells = ({ pullRequests, outcomes, cost }: Figures): Cell[] => [
-    { text: count(pullRequests.reviewed), note: `of ${count(pullRequests.opened)}` },
-    rateCell(outcomes.actedOn),
-    rateCell(outcomes.falsePositive),
-    { text: usd(cost.costUsd), note: atLeast(cost) },
-    { text: usd(cost.costPerPullRequestUsd) },
-  ];
-  const rows = projects.map(({ name, url, figures }) =>
-    figures
-      ? [{ text: name, url }, ...cells(figures)]
-      : [{ text: name, url, note: 'Could not be read' }, ...columns.map(() => ({ text: UNKNOWN }))],
-  );
-  return {
-    heading: 'By project',
-    table: { header: ['Project', ...columns], rows: [...rows, ['Total', ...cells(total)]] },
-  };
-}
 
 export function fatesTable({ fates, threads: all, reactions }: ThreadFigures): Section {
   return {
@@ -119,23 +100,25 @@ export function costTable(cost: CostFigures): Section {
   const spenders = byModel.length === 1 ? byModel : [...byModel, { ...cost, name: 'Total' }];
   const rows = spenders.map((spent) => [
     { text: spent.name, note: traffic(spent) },
-    { text: usd(spent.costUsd), note: atLeast(spent) },
-    { text: usd(spent.costPerPullRequestUsd), note: tokens(spent.tokensPerPullRequest) },
-    { text: usd(spent.costPerAcceptedFindingUsd), note: tokens(spent.tokensPerAcceptedFinding) },
+    { text: costText(spent) },
+    ...[spent.reviewedPullRequests, spent.acceptedFindings].map((among) => ({
+      text: costText(spent, among),
+      note: tokensText(spent, among),
+    })),
   ]);
   return {
     heading: 'Cost by model',
     lead:
       unknown > 0
-        ? `The cost of ${plural(unknown, 'pull request')} is unknown: a model has no known price, or the summary that held it is gone.`
+        ? `The cost of ${plural(unknown, 'pull request')} is not wholly known: a model has no known price, a run was cut off or is still at work, or the record of it is gone.`
         : 'What the models were paid for, at the prices known when each review ran.',
     table: { header: ['Model', 'Cost', 'Per pull request', 'Per accepted finding'], rows },
   };
 }
 
-function traffic({ calls, inputTokens, cachedInputTokens, outputTokens }: Spending): string {
+function traffic({ calls, inputTokens, cachedInputTokens, outputTokens, isLowerBound }: Spending): string {
   const cached = cachedInputTokens > 0 ? ` (${compact(cachedInputTokens)} cached)` : '';
-  return `${plural(calls, 'call')}, ${compact(inputTokens)} tokens in${cached}, ${compact(outputTokens)} out`;
+  return `${atLeast(plural(calls, 'call'), isLowerBound)}, ${compact(inputTokens)} tokens in${cached}, ${compact(outputTokens)} out`;
 }
 
 export function paceTable({ comparison }: Figures): Section {
@@ -198,7 +181,7 @@ function sideBySide(
   };
 }
 
-function rateCell(rate: Rate): Cell {
+export function rateCell(rate: Rate): Cell {
   return rate.of === 0 ? NO_SAMPLE : { text: percent(rate.value), range: interval(rate), note: sample(rate) };
 }
 
@@ -207,7 +190,7 @@ export function classificationNote({ classification, total }: StatsReport): stri
   if (!classification) return '';
   const { model, usage } = classification;
   const labelled = plural(total.outcomes.modelLabelled?.threads ?? 0, 'unclear thread');
-  return `Model-labelled: ${labelled}, by ${model}. That took ${plural(usage.calls, 'call')} (cost ${usd(usage.costUsd)}), which no figure above includes.`;
+  return `Model-labelled: ${labelled}, by ${model}. That took ${plural(usage.calls, 'call')} (cost ${atLeast(usd(usage.costUsd), usage.isLowerBound)}), which no figure above includes.`;
 }
 
 export function interval({ low, high }: Rate): string {
@@ -218,11 +201,18 @@ export function sample(rate: Rate): string {
   return `${count(rate.count)} of ${count(rate.of)}`;
 }
 
-/** The lower bound of a cost that is known only in part. Empty for any other. */
-export function atLeast({ costUsd, knownCostUsd }: Spending): string {
-  return costUsd === null && knownCostUsd > 0 ? `at least ${usd(knownCostUsd)}` : '';
+/** A cost, or its share for each of so many. One that is known only in part is given as its lower bound. */
+export function costText({ costUsd, knownCostUsd }: Cost, among = 1): string {
+  if (among === 0 || (costUsd === null && knownCostUsd === 0)) return UNKNOWN;
+  return atLeast(usd(knownCostUsd / among), costUsd === null);
 }
 
-export function tokens(amount: number | null): string {
-  return amount === null ? '' : `${compact(amount)} tokens`;
+/** The tokens of some spending, or their share for each of so many. Empty where nothing is known. */
+export function tokensText({ inputTokens, outputTokens, isLowerBound }: Spending, among = 1): string {
+  const all = inputTokens + outputTokens;
+  return among === 0 || (isLowerBound && all === 0) ? '' : tokens(all / among, isLowerBound);
+}
+
+export function tokens(amount: number, isLowerBound = false): string {
+  return atLeast(`${compact(amount)} tokens`, isLowerBound);
 }

@@ -1,35 +1,39 @@
 import { plural } from '../../i18n/format.ts';
 import type { Section } from '../../render/document.ts';
 import { markdownSection } from '../../render/markdown.ts';
-import { count, duration, percent, usd } from '../../render/numbers.ts';
+import { count, duration, percent } from '../../render/numbers.ts';
 import { terminalDocument, terminalSection } from '../../render/terminal.ts';
 import { link, paragraphs } from '../../report/markdown.ts';
 import { sanitiseInline } from '../../report/sanitise.ts';
 import { createScreen, INDENT, paragraph, type Screen } from '../../report/terminal/screen.ts';
+import type { CostFigures } from '../cost.ts';
 import { problemLines } from '../data-gaps.ts';
-import type { CostFigures, Figures } from '../figures.ts';
+import type { Figures } from '../figures.ts';
 import type { Rate, Spread } from '../measures.ts';
 import { day } from '../period.ts';
+import { type Ranking, rankProjects } from '../ranking.ts';
 import type { ReportedPeriod, StatsReport } from '../report.ts';
+import { companyRulesTable, projectsTable } from './rank-tables.ts';
 import {
-  atLeast,
   causesTable,
   classificationNote,
   costTable,
+  costText,
   defectsTable,
   fatesTable,
   interval,
   paceTable,
-  projectsTable,
   rateTables,
   sample,
   tokens,
+  tokensText,
 } from './tables.ts';
 
 export interface TerminalStyle {
   readonly colour: boolean;
   readonly columns: number;
   readonly perProject: boolean;
+  readonly sort?: Ranking;
 }
 
 const WARNINGS = {
@@ -55,14 +59,14 @@ export function statsTerminal(report: StatsReport, style: TerminalStyle): string
   ]);
 }
 
-function terminalBody(report: StatsReport, { perProject }: TerminalStyle, screen: Screen): string[][] {
+function terminalBody(report: StatsReport, { perProject, sort }: TerminalStyle, screen: Screen): string[][] {
   const { bold, cyan } = screen.colours;
   const banner = (name: string): string[] => paragraph(name, screen, cyan('━━ '), (line) => bold(cyan(line)));
   const details = (figures: Figures): string[][] =>
     figureSections(figures, report.afterMergeDays).map((section) => terminalSection(section, screen));
   if (report.projects.length === 1) return details(report.total);
   return [
-    terminalSection(projectsTable(report), screen),
+    terminalSection(ranking(report, sort), screen),
     banner('In total'),
     ...details(report.total),
     ...report.projects.flatMap(({ name, figures }) =>
@@ -71,30 +75,34 @@ function terminalBody(report: StatsReport, { perProject }: TerminalStyle, screen
   ];
 }
 
-export function statsMarkdown(report: StatsReport): string {
+export function statsMarkdown(report: StatsReport, sort?: Ranking): string {
   const { outcome } = report;
   const problems = problemLines(report.problems).map((line) => `- ${sanitiseInline(line)}`);
   return `${paragraphs([
     `# ${sanitiseInline(title(report))}`,
     `${describePeriods(report)}.`,
     outcome !== 'complete' && `**${WARNINGS[outcome]}**`,
-    ...(outcome === 'failed' ? [] : [...markdownBody(report), sanitiseInline(classificationNote(report))]),
+    ...(outcome === 'failed' ? [] : [...markdownBody(report, sort), sanitiseInline(classificationNote(report))]),
     problems.length > 0 && `## Problems\n\n${problems.join('\n')}`,
   ])}\n`;
 }
 
-function markdownBody(report: StatsReport): string[] {
+function markdownBody(report: StatsReport, sort: Ranking | undefined): string[] {
   const details = (figures: Figures, level: number): string[] =>
     figureSections(figures, report.afterMergeDays).map((section) => markdownSection(section, level));
   if (report.projects.length === 1) return details(report.total, 2);
   return [
-    markdownSection(projectsTable(report)),
+    markdownSection(ranking(report, sort)),
     '## In total',
     ...details(report.total, 3),
     ...report.projects.flatMap(({ name, url, figures }) =>
       figures ? [`## ${link(sanitiseInline(name), url)}`, ...details(figures, 3)] : [],
     ),
   ];
+}
+
+function ranking({ projects, total }: StatsReport, by: Ranking = 'acted-on'): Section {
+  return projectsTable(rankProjects(projects, { by }), total, { by });
 }
 
 function title({ projects }: StatsReport): string {
@@ -115,6 +123,7 @@ function figureSections(figures: Figures, afterMergeDays: number | null): Sectio
     headline(figures),
     ...(outcomes.threads > 0 ? [fatesTable(outcomes), ...rateTables(outcomes)] : []),
     outcomes.causes.some(({ recorded, modelLabelled }) => recorded + modelLabelled > 0) && causesTable(outcomes),
+    companyRulesTable(figures.companyRules) ?? (false as const),
     cost.byModel.length > 0 && { ...costTable(cost), notes: [forecastNote(cost)] },
     speedTable(figures),
     cohorts.some(({ pullRequests }) => pullRequests > 0) && paceTable(figures),
@@ -140,18 +149,22 @@ function headline({ pullRequests, outcomes, cost }: Figures): Section {
     ...(labelled ? [row('False positives, with model labels', labelled.falsePositive)] : []),
     row('No verdict', outcomes.noVerdict),
   ];
-  const spent = `${plural(outcomes.threads, 'thread')}, ${tokens(cost.inputTokens + cost.outputTokens)}, cost ${atLeast(cost) || usd(cost.costUsd)}`;
+  const spent = [plural(outcomes.threads, 'thread'), tokensText(cost), `cost ${costText(cost)}`]
+    .filter(Boolean)
+    .join(', ');
   return {
     heading:
       opened === 0
         ? 'No pull requests to count'
-        : `Reviewed ${count(reviewed)} of ${plural(opened, 'pull request')}${reviewed > 0 ? `: ${spent}` : ''}`,
+        : `Reviewed ${count(reviewed)} of ${plural(opened, 'pull request')}${reviewed + cost.calls > 0 ? `: ${spent}` : ''}`,
     ...(outcomes.threads > 0 && {
       table: { header: ['', 'Rate', '95% interval', 'Threads'], rows },
       lead: 'Acted on: fixed, out of all threads. False positives: withdrawn as wrong, out of the threads with a verdict. A thread with no verdict never counts as good. The range beside a rate is its 95% interval.',
     }),
     notes: [
-      attempted > 0 ? `On ${plural(attempted, 'pull request')}, Secondlook ran but completed no review.` : '',
+      attempted > 0
+        ? `On ${plural(attempted, 'pull request')}, Secondlook ran but reviewed nothing: it failed, or every file was left out.`
+        : '',
       summaryOnlyFindings > 0 ? `In no rate: ${plural(summaryOnlyFindings, 'finding')} without a thread.` : '',
     ],
   };
@@ -159,7 +172,7 @@ function headline({ pullRequests, outcomes, cost }: Figures): Section {
 
 function forecastNote({ forecast }: CostFigures): string {
   if (!forecast) return '';
-  return `Forecast for a month, at the pace of ${plural(forecast.fromDays, 'day')}: ${tokens(forecast.tokens)}, cost ${usd(forecast.costUsd)}.`;
+  return `Forecast for a month, at the pace of ${plural(forecast.fromDays, 'day')}: ${tokens(forecast.tokens, forecast.isLowerBound)}, cost ${costText(forecast)}.`;
 }
 
 function speedTable({ speed }: Figures): Section | false {
@@ -181,7 +194,7 @@ function trendTable({ trend: { step, points } }: Figures): Section | false {
     ...[point.actedOn, point.falsePositive].map(({ value, of }) =>
       of === 0 ? NOT_APPLICABLE : `${percent(value)} of ${count(of)}`,
     ),
-    usd(point.costUsd),
+    costText(point),
   ]);
   const header = [STEP_HEADINGS[step], 'Reviewed', 'Acted on', 'False positives', 'Cost'];
   return rows.length > 1 && { heading: 'Trend', table: { header, rows } };

@@ -49,23 +49,29 @@ export function volumeTrend(trend: Trend): Html {
 }
 
 export function costTrends(trend: Trend): Html {
+  const { points } = trend;
   const labels = labelsOf(trend);
-  const costs = trend.points.map(({ costUsd }) => costUsd);
+  const costs = points.map(({ costUsd, knownCostUsd }) => costUsd ?? (knownCostUsd || null));
   // With no price at all, the steps in which nothing ran would make a chart of zeros.
   const isUnpriced = costs.includes(null) && !costs.some(Boolean);
-  const cost = columnChart({
-    title: 'Cost',
-    labels,
-    series: [{ name: 'US dollars', tone: 'accent', values: isUnpriced ? costs.map(() => null) : costs }],
-    format: (value) => `$${compact(value)}`,
-  });
-  const tokens = columnChart({
-    title: 'Tokens',
-    labels,
-    series: [{ name: 'Input and output', tone: 'violet', values: trend.points.map((point) => point.tokens) }],
-  });
+  const dollars: Series = {
+    name: 'US dollars',
+    tone: 'accent',
+    values: isUnpriced ? costs.map(() => null) : costs,
+    bounds: points.map(({ costUsd, knownCostUsd }) => costUsd === null && knownCostUsd > 0),
+  };
+  const tokens: Series = {
+    name: 'Input and output',
+    tone: 'violet',
+    values: points.map((point) => point.tokens),
+    bounds: points.map(({ isLowerBound }) => isLowerBound === true),
+  };
+  const note = ({ bounds }: Series): string =>
+    `${totalsBy(trend)}${bounds?.includes(true) ? '. Some bars are lower bounds' : ''}`;
   const unknown = costs.includes(null) && !isUnpriced ? '. A question mark is unknown.' : '';
-  return html`${card('Cost', cost, totalsBy(trend) + unknown)}${card('Tokens', tokens, totalsBy(trend))}`;
+  const cost = columnChart({ title: 'Cost', labels, series: [dollars], format: (value) => `$${compact(value)}` });
+  const tokenChart = columnChart({ title: 'Tokens', labels, series: [tokens] });
+  return html`${card('Cost', cost, note(dollars) + unknown)}${card('Tokens', tokenChart, note(tokens))}`;
 }
 
 export function mergeTimeTrend(trend: Trend): Html {
