@@ -10,6 +10,7 @@ import {
 } from '../config/options.ts';
 import { type HelpGroup, SETTING_OPTIONS, SETTINGS, type Setting } from '../config/settings.ts';
 import { SEVERITIES } from '../core/severity.ts';
+import { RANKINGS } from '../stats/ranking.ts';
 
 // The commands' options. `--help` loads this file, so it imports no code that does a command's work.
 
@@ -88,6 +89,11 @@ export const STATS_REPORT_OPTIONS = {
     flag: { value: 'format', help: oneOf(STATS_FORMATS), shownDefault: "by --output's ending, else terminal" },
   }),
   output: reportOutput,
+  sort: option({
+    type: (t) => t.choice(RANKINGS),
+    default: 'acted-on',
+    flag: { value: 'figure', help: `rank several projects by ${oneOf(RANKINGS)}` },
+  }),
   perProject: switchOption('in the terminal, also show each project in full'),
   rows: option({
     type: (t) => t.choice(CSV_ROWS),
