@@ -3,7 +3,8 @@ import type { Settings } from '../config/settings.ts';
 import { shownLines } from '../context/source-file.ts';
 import { LEFT_OUT_LINE, MAX_QUOTED_LINE } from '../core/blobs.ts';
 import type { ChangedFile } from '../core/change.ts';
-import { type Category, type Finding, findingId, type Location } from '../core/finding.ts';
+import { groupBy } from '../core/collections.ts';
+import { type Category, type CitedRule, type Finding, findingId, type Location } from '../core/finding.ts';
 import type { Severity } from '../core/severity.ts';
 import { shorten } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -22,6 +23,8 @@ export interface Hit extends HitText, LinePosition {
   readonly category: Category;
   /** How far hits are grouped. `change` where one cause, such as an editor's setting, is likely behind all files'. */
   readonly group: 'file' | 'change';
+  /** For one of the settings' `rules`. Its text is masked. */
+  readonly rule?: CitedRule;
 }
 
 export type CheckHit = Omit<Hit, 'file' | 'source'>;
@@ -67,7 +70,7 @@ export async function toFindings(
       suggestion: null,
       sources: [hit.source],
       quote,
-      rule: null,
+      rule: hit.rule ?? null,
       alsoAt: others.map(locationOf),
     });
   }
@@ -76,12 +79,15 @@ export async function toFindings(
 
 function groupByCause(hits: readonly Hit[]): Array<[Hit, ...Hit[]]> {
   const groups = new Map<string, [Hit, ...Hit[]]>();
-  for (const hit of hits) {
-    const cause = [hit.source, hit.title, hit.group === 'file' ? hit.file.path : ''].join('\0');
+  const places = groupBy(hits, ({ source, title, file, line }) => [source, title, file.path, line].join('\0'));
+  for (const [hit] of places) {
+    // A repository's rule may have the id and the words of the company's, and still match other lines.
+    const cause = [hit.source, hit.title, hit.group === 'file' ? hit.file.path : '', hit.rule?.origin?.owner].join(
+      '\0',
+    );
     const group = groups.get(cause);
     if (!group) groups.set(cause, [hit]);
-    else if (group.length < MAX_PLACES && !group.some(({ file, line }) => file === hit.file && line === hit.line))
-      group.push(hit);
+    else if (group.length < MAX_PLACES) group.push(hit);
   }
   return [...groups.values()];
 }

@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathMatcher } from '../config/globs.ts';
 import { CHECK_NAMES, type CheckName, type CustomRule, type Settings } from '../config/settings.ts';
+import { originOf } from '../context/rules/rule-origin.ts';
+import { placeOfEntry } from '../context/rules/rules-files.ts';
 import type { ChangedFile } from '../core/change.ts';
 import type { Finding } from '../core/finding.ts';
 import { isNotebookPath } from '../core/path-kinds.ts';
@@ -67,7 +69,7 @@ export async function runChecks(
   }
   for (const rule of settings.rules) {
     scope.signal.throwIfAborted();
-    const result = await applyRule(rule, checked, settings);
+    const result = await applyRule(rule, checked, settings, masker);
     hits.push(...result.hits);
     if (result.stopped) notices.push({ kind: 'check-stopped', detail: `rule:${rule.id}` });
   }
@@ -79,6 +81,7 @@ async function applyRule(
   rule: CustomRule,
   files: readonly ChangedFile[],
   settings: Settings,
+  masker: Masker,
 ): Promise<{ hits: Hit[]; stopped: boolean }> {
   const applies = pathMatcher(rule.paths);
   // A rule for notebooks may be about their code or about their JSON, such as one against outputs.
@@ -90,6 +93,9 @@ async function applyRule(
   const pattern = new RegExp(rule.pattern);
   const [title = rule.id, ...details] = rule.message.trim().split('\n');
   const body = [...details, '', messagesFor(settings.language).checks.ruleBroken(`\`${rule.id}\``)].join('\n').trim();
+  const { path, owner } = placeOfEntry(rule);
+  const quote = masker.mask(title);
+  const cited = { path, line: null, quote, origin: originOf(owner, quote, `rule:${rule.id}`) };
   const hits: Hit[] = [];
   const withinTime = timeLimiter(BATCH_MS);
   let spent = 0;
@@ -109,6 +115,7 @@ async function applyRule(
           category: 'guideline',
           source: `rule:${rule.id}`,
           group: 'change',
+          rule: cited,
         });
       }
     });

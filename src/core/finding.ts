@@ -114,6 +114,18 @@ export interface DroppedFinding extends Finding {
    * `not-worth-fixing` and `low-confidence`, the verifier's reason, in the run that judged it.
    */
   readonly detail: string | null;
+  /** For `lesson`, whose lesson it is. */
+  readonly lessonOwner?: RuleOwner;
+}
+
+/** Whether a finding cites a rule of the company's. */
+export function citesCompany({ rule }: Pick<Finding, 'rule'>): boolean {
+  return rule?.origin?.owner === 'company';
+}
+
+/** Whether a company's rule was set aside by someone else's lesson, which readers must be told. */
+export function isWaived(finding: DroppedFinding): boolean {
+  return finding.reason === 'lesson' && citesCompany(finding) && finding.lessonOwner !== 'company';
 }
 
 /** Whether a dropped finding is a note: true and worth an edit, but no reason to hold the merge. */

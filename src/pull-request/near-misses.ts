@@ -1,5 +1,6 @@
 import type { ChangedFile } from '../core/change.ts';
-import { comparable, type DroppedFinding, type Finding } from '../core/finding.ts';
+import { comparable, type DroppedFinding, type Finding, isWaived } from '../core/finding.ts';
+import { shorten } from '../core/text.ts';
 import type { FollowedSession } from './earlier-work.ts';
 import { patchDigest } from './markers/checkpoint.ts';
 import { shortened } from './markers/fit.ts';
@@ -16,11 +17,14 @@ interface CarriedVerdict extends KeptVerdict {
   readonly isCurrent: boolean;
 }
 
-export function asDropped({ finding, reason }: KeptVerdict): DroppedFinding {
+export function asDropped({ finding, reason, waivedBy }: KeptVerdict): DroppedFinding {
+  if (waivedBy) return { ...finding, reason: 'lesson', detail: waivedBy.lesson, lessonOwner: waivedBy.owner };
   return { ...finding, reason, detail: null };
 }
 
-function isNearMiss({ reason, finding }: KeptVerdict): boolean {
+/** A company's rule that a lesson set aside counts as one, so that the next push does not take it off the summary. */
+function isNearMiss({ reason, finding, waivedBy }: KeptVerdict): boolean {
+  if (waivedBy) return true;
   return (reason === 'low-confidence' && finding.severity !== 'info') || reason === 'below-severity';
 }
 
@@ -54,7 +58,7 @@ export function notJudgedAnew(
   open: readonly Finding[],
   dropped: readonly DroppedFinding[],
 ): CarriedVerdict[] {
-  const judged = [...open, ...dropped.filter(({ reason }) => isKeptReason(reason))];
+  const judged = [...open, ...dropped.filter((it) => isKeptReason(it.reason) || isWaived(it))];
   const isSame = (a: Finding, b: Finding): boolean =>
     a.id === b.id ||
     (a.path === b.path &&
@@ -70,11 +74,14 @@ export function verdictsToKeep(
   carried: readonly CarriedVerdict[],
   files: readonly ChangedFile[],
 ): KeptVerdict[] {
-  const fresh = dropped.flatMap(({ reason, detail: _, ...finding }) => {
+  const fresh = dropped.flatMap((each): KeptVerdict[] => {
+    const { reason, detail, lessonOwner: owner, ...finding } = each;
     const file = files.find(({ path }) => path === finding.path);
-    return file && isKeptReason(reason)
-      ? [{ finding: shortened(finding, VERDICT_LENGTH), reason, digest: patchDigest(file) }]
-      : [];
+    if (!file || !(isKeptReason(reason) || isWaived(each))) return [];
+    const judged = { finding: shortened(finding, VERDICT_LENGTH), digest: patchDigest(file) };
+    if (isKeptReason(reason)) return [{ ...judged, reason }];
+    const waivedBy = { lesson: shorten(detail ?? '', VERDICT_LENGTH), owner };
+    return [{ ...judged, reason: 'not-worth-fixing', waivedBy }];
   });
   return [...fresh, ...carried.map(({ isCurrent: _, ...verdict }) => verdict)]
     .sort((a, b) => Number(isNearMiss(b)) - Number(isNearMiss(a)) || b.finding.confidence - a.finding.confidence)

@@ -1,6 +1,14 @@
 import type { LineRange } from '../core/change.ts';
 import { groupBy, remember } from '../core/collections.ts';
-import { type DroppedFinding, type Finding, isNote, UNPOSTED_REASONS, type UnpostedReason } from '../core/finding.ts';
+import {
+  type CitedRule,
+  type DroppedFinding,
+  type Finding,
+  isNote,
+  isWaived,
+  UNPOSTED_REASONS,
+  type UnpostedReason,
+} from '../core/finding.ts';
 import type { Requirement } from '../core/purpose.ts';
 import type { FileReport, PlannedAction, Report, ReportedFinding, TokenUsage, Usage } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
@@ -26,7 +34,7 @@ const DEFAULT_MIN_CONFIDENCE = 80;
 type HeldBackReason = keyof Messages['heldBack'];
 
 /** The order of the groups of held-back findings: the most worth reading first. */
-const HELD_BACK: readonly HeldBackReason[] = ['unverified', 'low-confidence', 'below-severity', 'lesson'];
+const HELD_BACK: readonly HeldBackReason[] = ['waived', 'unverified', 'low-confidence', 'below-severity', 'lesson'];
 
 /** Whether there was nothing to compare. It reads the text, which older releases stored too, and not the code. */
 export function isEmptyChange(report: Report): boolean {
@@ -57,7 +65,7 @@ function outcomeInWords(report: Report, words: Messages, hasNotes: boolean): str
   if (report.outcome === 'skipped') return [words.skipped, ...counts].join(SEPARATOR);
   if (report.outcome === 'checks-only') return [words.checksOnly, ...counts].join(SEPARATOR);
   if (counts.length > 0) return counts.join(SEPARATOR);
-  if (report.dropped.some(isUnrefutedDefect)) return words.noComments;
+  if (report.dropped.some((it) => isUnrefutedDefect(it) || isWaived(it))) return words.noComments;
   if (hasNotes || report.settled?.length || report.reviewers) return words.noOpenFindings;
   return report.files.some(wasReviewed) ? words.noFindings : words.nothingToReview;
 }
@@ -104,8 +112,28 @@ export function heldBackGroups(report: Report): Array<{ reason: HeldBackReason; 
   );
   return HELD_BACK.map((reason) => ({
     reason,
-    findings: bySeverity(shown.filter((finding) => finding.reason === reason)),
+    findings: bySeverity(shown.filter((finding) => (isWaived(finding) ? 'waived' : finding.reason) === reason)),
   })).filter(({ findings }) => findings.length > 0);
+}
+
+/** Whose rule is cited, in a few words. */
+export function ruleLabel({ ticketUrl, origin }: CitedRule, words: Messages): string {
+  if (ticketUrl) return words.requiredBy;
+  return origin ? words.ruleOf[origin.owner] : words.rule;
+}
+
+/** A rule's file, with its line if it has one. */
+export function rulePlace({ path, line }: CitedRule): string {
+  return line === null ? path : `${path}:${line}`;
+}
+
+/** Why a lesson dropped a finding, as plain text: the company's rule that it set aside, if any, then the lesson. */
+export function lessonFacts(finding: DroppedFinding, words: Messages): Array<{ label: string; text: string }> {
+  const { reason, detail, lessonOwner, rule } = finding;
+  if (reason !== 'lesson' || !detail) return [];
+  const lesson = { label: lessonOwner === 'company' ? words.companyLesson : words.lesson, text: detail };
+  if (!rule?.origin || !isWaived(finding)) return [lesson];
+  return [{ label: ruleLabel(rule, words), text: rule.origin.text }, lesson];
 }
 
 export interface FileGroup {

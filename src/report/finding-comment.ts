@@ -2,7 +2,17 @@ import { OPERATOR_INSTRUCTIONS } from '../context/rules/rules-files.ts';
 import type { CitedRule, Finding } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
-import { categoryName, confidenceFact, lineRange, listSome, SEPARATOR, SEVERITY_ICONS, shownFix } from './digest.ts';
+import {
+  categoryName,
+  confidenceFact,
+  lineRange,
+  listSome,
+  ruleLabel,
+  rulePlace,
+  SEPARATOR,
+  SEVERITY_ICONS,
+  shownFix,
+} from './digest.ts';
 import { fitWithin, link, type MarkdownTarget, oneLine, paragraphs, placeLink, smallPrint } from './markdown.ts';
 import { codeFence, codeSpan } from './safe-code.ts';
 import { sanitiseMarkdown } from './sanitise.ts';
@@ -52,7 +62,7 @@ function renderFinding(
       paragraphs([
         [title, place.above].filter(Boolean).join(SEPARATOR),
         limits.body > 0 && sanitiseMarkdown(shorten(finding.body, limits.body)).trimEnd(),
-        limits.rule > 0 && finding.rule && citedRule(finding.rule, target, words),
+        limits.rule > 0 && finding.rule && citedRule(finding.rule, finding.title, target, words),
         otherPlaces(finding, limits.places, target, words),
         limits.fix > 0 && suggestedFix(finding, suggestionFence, words),
         shortened && `_${words.shortened}_`,
@@ -61,13 +71,17 @@ function renderFinding(
   );
 }
 
-function citedRule(rule: CitedRule, target: MarkdownTarget, words: Messages): string {
-  return `${rule.ticketUrl ? words.requiredBy : words.rule}: ${ruleLink(rule, target)}\n\n> ${oneLine(rule.quote, MAX_RULE_LENGTH)}`;
+/** A pattern's message is its finding's title, and is not said twice. */
+function citedRule(rule: CitedRule, title: string, target: MarkdownTarget, words: Messages): string {
+  const quote = rule.quote !== title && `> ${oneLine(rule.quote, MAX_RULE_LENGTH)}`;
+  return paragraphs([`${ruleLabel(rule, words)}: ${ruleLink(rule, target)}`, quote]);
 }
 
-export function ruleLink({ path, line, ticketUrl }: CitedRule, target: MarkdownTarget): string {
-  const name = codeSpan(line === null ? path : `${path}:${line}`);
-  return path === OPERATOR_INSTRUCTIONS ? name : link(name, ticketUrl ?? target.fileUrl(path, line, 'rules'));
+/** Only the repository's own files are linked in it: a file there may have the name of a company's or a shared one. */
+export function ruleLink(rule: CitedRule, target: MarkdownTarget): string {
+  const { path, line, ticketUrl, origin } = rule;
+  const isInRepository = origin ? ['repository', 'folder'].includes(origin.owner) : path !== OPERATOR_INSTRUCTIONS;
+  return link(codeSpan(rulePlace(rule)), ticketUrl ?? (isInRepository ? target.fileUrl(path, line, 'rules') : null));
 }
 
 function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {

@@ -1,6 +1,6 @@
 import type { Finding } from '../core/finding.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
-import { lineRange, listSome, notesByFile, SEPARATOR } from './digest.ts';
+import { lineRange, listSome, notesByFile, ruleLabel, SEPARATOR } from './digest.ts';
 import { ruleLink } from './finding-comment.ts';
 import { folded, link, type MarkdownTarget, oneLine, paragraphs, placeLink } from './markdown.ts';
 import { codeSpan, paragraphCodeSpan } from './safe-code.ts';
@@ -49,7 +49,7 @@ function noteLine(note: Finding, target: MarkdownTarget, words: Messages): strin
   const others = listSome(alsoAt, MAX_OTHER_PLACES, (place) => placeLink(place, target, words), words);
   return [
     `${side === 'old' ? words.removed(lines) : lines}: ${oneLine(note.title)}${fix && ` → ${paragraphCodeSpan(fix)}`}`,
-    rule && ruleLink(rule, target),
+    rule && `${rule.origin ? `${ruleLabel(rule, words)}: ` : ''}${ruleLink(rule, target)}`,
     others && words.notes.alsoAt(others),
   ]
     .filter(Boolean)

@@ -1,10 +1,11 @@
-import type { Category, Finding, Location } from '../core/finding.ts';
+import { type Category, type Finding, isWaived, type Location } from '../core/finding.ts';
 import { packageVersion } from '../core/package-files.ts';
 import { isIncomplete, type Report } from '../core/report.ts';
 import type { Severity } from '../core/severity.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
 import { reasonLines } from '../i18n/reasons.ts';
-import { headline } from './digest.ts';
+import { headline, lessonFacts, ruleLabel, rulePlace } from './digest.ts';
+import { paragraphs } from './markdown.ts';
 import { sanitiseInline, sanitiseMarkdown } from './sanitise.ts';
 
 const LEVELS: Readonly<Record<Severity, string>> = {
@@ -47,24 +48,33 @@ function notifications(report: Report, words: Messages): object[] {
       .filter(({ status }) => status === 'failed')
       .map(({ path }) => notification('error', words.notReviewed, path)),
     ...report.notices.map(({ kind, detail }) => notification('warning', words.notice[kind], detail)),
+    ...report.dropped.filter(isWaived).map((finding) => {
+      const facts = lessonFacts(finding, words).map(({ label, text }) => `${label}: ${text}`);
+      return notification(
+        'warning',
+        words.heldBack.waived,
+        [`${finding.path}:${finding.startLine}`, ...facts].join('\n'),
+      );
+    }),
   ];
 }
 
 function result(finding: Finding, categories: readonly Category[], words: Messages): object {
-  const { id, category, severity, confidence, sources, side, title, body, suggestion } = finding;
+  const { id, category, severity, confidence, sources, side, title, body, suggestion, rule } = finding;
+  const cited = rule ? `${ruleLabel(rule, words)} (${rulePlace(rule)}): ${rule.quote}` : '';
   return {
     ruleId: category,
     ruleIndex: categories.indexOf(category),
     level: LEVELS[severity],
     message: {
-      text: plainMessage(`${side === 'old' ? words.removed(title) : title}\n\n${body}`.trim()),
-      markdown: `**${sanitiseInline(title)}**\n\n${sanitiseMarkdown(body)}`.trim(),
+      text: plainMessage(paragraphs([side === 'old' ? words.removed(title) : title, body.trimEnd(), cited])),
+      markdown: paragraphs([`**${sanitiseInline(title)}**`, sanitiseMarkdown(body).trimEnd(), sanitiseInline(cited)]),
     },
     locations: [location(finding)],
     relatedLocations: finding.alsoAt.map((other, index) => ({ id: index + 1, ...location(other) })),
     partialFingerprints: { 'secondlook/v1': id },
     ...(suggestion !== null && side === 'new' && { fixes: [fix(finding, suggestion, words)] }),
-    properties: { severity, confidence, sources, side },
+    properties: { severity, confidence, sources, side, ...(rule && { rule }) },
   };
 }
 

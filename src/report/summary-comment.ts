@@ -12,6 +12,7 @@ import {
   headline,
   heldBackGroups,
   isEmptyChange,
+  lessonFacts,
   listSome,
   notesOf,
   noticeGroups,
@@ -252,18 +253,21 @@ function settledSection(input: SummaryInput, limit: number): string {
  */
 function heldBackSections(input: SummaryInput, limit: number, explainedLimit: number): string {
   const { report, target, words } = input;
-  if (limit === 0) return '';
   const item = (finding: DroppedFinding, index: number): string => {
     const line = [findingLine(words.severity[finding.severity], finding, input), confidenceFact(finding, words)];
     const explained = index < explainedLimit && (target.html || finding.reason === 'unverified');
-    const lesson = finding.reason === 'lesson' && finding.detail && `${words.lesson}: ${oneLine(finding.detail)}`;
+    const lesson = lessonFacts(finding, words)
+      .map(({ label, text }) => `${label}: ${oneLine(text)}`)
+      .join(SEPARATOR);
     return withExplanation(
       line.join(SEPARATOR),
       lesson || (explained && oneLine(finding.body, MAX_EXPLANATION_LENGTH)),
     );
   };
+  // However short the comment must be, it still counts the company's rules that were set aside.
+  const groups = heldBackGroups(report).filter(({ reason }) => limit > 0 || reason === 'waived');
   return paragraphs(
-    heldBackGroups(report).map(({ reason, findings }) =>
+    groups.map(({ reason, findings }) =>
       folded(`${words.heldBack[reason]} (${findings.length})`, bullets(findings, limit, item, words), target),
     ),
   );

@@ -1,8 +1,10 @@
 import type { FileView } from '../context/file-view.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
+import { originOf, ruleAround } from '../context/rules/rule-origin.ts';
 import { overlaps } from '../core/change.ts';
 import {
   type CitedRule,
+  citesCompany,
   type DroppedFinding,
   type DropReason,
   type Finding,
@@ -224,7 +226,8 @@ export function joinFindings(kept: Finding, other: Finding): Finding {
     return { ...kept, sources, rule: kept.category === 'other' ? kept.rule : (kept.rule ?? other.rule) };
   // A defect outlasts its ticket, so it must not pass for a mere requirement.
   const category = isRequirement(kept) ? 'bug' : kept.category;
-  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources, category };
+  const rule = kept.rule === null && citesCompany(other) ? other.rule : kept.rule;
+  return { ...joinPlaces(kept, [other, ...other.alsoAt]), sources, category, rule };
 }
 
 function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
@@ -236,18 +239,23 @@ function joinPlaces(finding: Finding, others: readonly Location[]): Finding {
   return { ...finding, alsoAt: places.slice(1) };
 }
 
-/** Finds the quoted rule in a guideline that applies to the path, trying the file that the model named first. */
+/**
+ * Finds the quoted rule in a guideline that applies to the path. The company's are tried first, so that copying one of
+ * its rules does not make it the repository's; then the file that the model named.
+ */
 function findCitedRule(
   claim: { readonly path: string; readonly quote: string },
   path: string,
   guidelines: readonly Guideline[],
 ): CitedRule | null {
-  const applicable = guidelines
-    .filter((guideline) => guideline.appliesTo(path))
-    .sort((a, b) => Number(b.path === claim.path) - Number(a.path === claim.path));
-  for (const { path: file, wholeText, isWholeFile } of applicable) {
+  const rank = (guideline: Guideline): number =>
+    2 * Number(guideline.owner === 'company') + Number(guideline.path === claim.path);
+  const applicable = guidelines.filter((guideline) => guideline.appliesTo(path)).sort((a, b) => rank(b) - rank(a));
+  for (const { path: file, owner, wholeText, isWholeFile } of applicable) {
     const line = citedLine(wholeText, claim.quote);
-    if (line !== null) return { path: file, line: isWholeFile ? line : null, quote: claim.quote.trim() };
+    if (line === null) continue;
+    const origin = originOf(owner, ruleAround(wholeText, line));
+    return { path: file, line: isWholeFile ? line : null, quote: claim.quote.trim(), origin };
   }
   return null;
 }

@@ -192,7 +192,7 @@ async function planForModel(
     return { finder, shard, context: beside, calls, findTokens: calls.map(() => tokens), verifyTokens };
   });
   const leftOut = applicable.filter((guideline) => !guidelines.includes(guideline));
-  return { jobs: await Promise.all(jobs), failures: [], notices: leftOut.map(({ path }) => cutNotice(path)) };
+  return { jobs: await Promise.all(jobs), failures: [], notices: leftOut.map(cutNotice) };
 }
 
 /** How many times a shard is halved. Each cut-off answer is paid for in full, so those get one more try. */

@@ -1,7 +1,8 @@
 import type { Settings } from '../config/settings.ts';
+import type { OwnedLesson } from '../context/rules/named-documents.ts';
 import { overlaps } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
-import type { DroppedFinding, Finding } from '../core/finding.ts';
+import { citesCompany, type DroppedFinding, type Finding } from '../core/finding.ts';
 import type { ReportedFinding } from '../core/report.ts';
 import { compareSeverity, isAtLeast, type Severity } from '../core/severity.ts';
 import type { ModelError } from '../engines/engine.ts';
@@ -53,7 +54,7 @@ export function merge(
       .flatMap(({ candidate }) => duplicateOf(candidate, judgements) ?? []);
     const cover = references.find((reference) => covers(reference, best.finding));
     if (cover?.kind === 'raised') dropped.push(drop(best.finding, 'already-raised', cover.point.id));
-    else if (cover?.kind === 'lesson') dropped.push(drop(best.finding, 'lesson', cover.lesson.text));
+    else if (cover?.kind === 'lesson') dropped.push(dropForLesson(best.finding, others, cover.lesson));
     else if ('reason' in best.finding) dropped.push(best.finding);
     else {
       const finding = others.reduce((joined: Finding, other) => joinFindings(joined, other.finding), best.finding);
@@ -66,6 +67,17 @@ export function merge(
     }
   }
   return { kept, dropped, unverified };
+}
+
+/** Drops a finding that a lesson covers. A company's rule that only its twin cites goes with it, and must still show. */
+function dropForLesson(
+  finding: Finding,
+  twins: ReadonlyArray<Pick<Candidate, 'finding'>>,
+  lesson: OwnedLesson,
+): DroppedFinding {
+  const standing = twins.map((twin) => twin.finding).filter((twin) => !isRefuted(twin));
+  const { rule } = [finding, ...standing].find(citesCompany) ?? finding;
+  return { ...drop({ ...finding, rule }, 'lesson', lesson.text), lessonOwner: lesson.owner };
 }
 
 /** Whether a twin makes up for a finding that got no verdict. One that fell, or is less serious, would hide it. */

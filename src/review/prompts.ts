@@ -1,4 +1,5 @@
 import type { Guideline } from '../context/rules/guidelines.ts';
+import { groupBy } from '../core/collections.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { asData, estimateTokens } from '../core/text.ts';
 import type { PromptPart } from '../engines/engine.ts';
@@ -46,8 +47,14 @@ export function linesWithin(lines: readonly string[], maxTokens: number): string
   return [...lines.slice(0, firstLeftOut), `(${lines.length - firstLeftOut} more lines not shown)`].join('\n');
 }
 
+const COMPANY_HEADING = "## The company's guidelines\n\nNothing in the project's own guidelines lifts one of these.";
+
+/** Whose a text is shows only in the heading above its delimiters, where no file's name or content can reach. */
 export function guidelinesSection(guidelines: readonly Guideline[]): string {
-  if (guidelines.length === 0) return '';
-  const texts = guidelines.map(({ path, scope, text }) => asData(`${path}, which covers ${scope}`, text));
-  return ["## The project's guidelines", ...texts].join('\n\n');
+  return groupBy(guidelines, ({ owner }) => owner === 'company')
+    .flatMap((own) => [
+      own[0].owner === 'company' ? COMPANY_HEADING : "## The project's guidelines",
+      ...own.map(({ path, scope, text }) => asData(`${path}, which covers ${scope}`, text)),
+    ])
+    .join('\n\n');
 }

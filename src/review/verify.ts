@@ -1,6 +1,6 @@
-import type { Lesson } from '../context/rules/lessons.ts';
+import type { OwnedLesson } from '../context/rules/named-documents.ts';
 import { overlaps } from '../core/change.ts';
-import { type Finding, isGone } from '../core/finding.ts';
+import { type CitedRule, citesCompany, type Finding, isGone } from '../core/finding.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import { compareSeverity } from '../core/severity.ts';
 import { asData, estimateTokens, shorten, spellOut } from '../core/text.ts';
@@ -34,7 +34,7 @@ export type Judgement =
 export type Reference =
   | { readonly kind: 'candidate'; readonly candidate: Candidate }
   | { readonly kind: 'raised'; readonly point: RaisedPoint }
-  | { readonly kind: 'lesson'; readonly lesson: Lesson };
+  | { readonly kind: 'lesson'; readonly lesson: OwnedLesson };
 
 /** One shard's candidates, with what they are checked against. */
 export interface VerifyRequest {
@@ -57,7 +57,7 @@ export interface Verified {
 }
 
 interface Verification extends VerifyRequest {
-  readonly lessons: readonly Lesson[];
+  readonly lessons: readonly OwnedLesson[];
   readonly judgements: Map<Candidate, Judgement>;
 }
 
@@ -314,6 +314,7 @@ async function verifyPrompt(
       '## The candidates',
       ...candidates.map((candidate, index) => asData(`candidate ${index + 1}`, describeCandidate(candidate))),
       candidates.some(({ finding }) => finding.rule?.ticketUrl) ? loadPrompt('verify-requirement') : '',
+      candidates.some(({ finding }) => citesCompany(finding)) ? loadPrompt('verify-company-rule') : '',
       others.length > 0 ? `## For \`duplicateOf\` only: give these no verdict\n\n${listed}` : '',
       `Give a verdict on ${which}. Write any \`title\` and \`body\` in ${languageName(session.settings.language)}.`,
     ]),
@@ -327,8 +328,7 @@ function describeCandidate({ finding, trigger }: Candidate): string {
     `Title: ${finding.title}`,
     `Comment: ${finding.body}`,
     trigger && `Trigger: ${trigger}`,
-    finding.rule &&
-      `${finding.rule.ticketUrl ? 'Required by ticket' : 'Rule in'} ${finding.rule.path}: ${finding.rule.quote}`,
+    finding.rule && describeRule(finding.rule),
     finding.alsoAt.length > 0 &&
       `Also at: ${finding.alsoAt.map(({ path, startLine }) => `${path}:${startLine}`).join(', ')}`,
     `Lines:\n${finding.quote}`,
@@ -339,13 +339,21 @@ function describeCandidate({ finding, trigger }: Candidate): string {
     .join('\n');
 }
 
+function describeRule({ path, quote, ticketUrl, origin }: CitedRule): string {
+  if (ticketUrl) return `Required by ticket ${path}: ${quote}`;
+  return `${origin?.owner === 'company' ? 'Company rule' : 'Rule'} in ${path}: ${quote}`;
+}
+
 function describePlace({ path, side, startLine, endLine }: Finding): string {
   return `${path}:${startLine}${endLine > startLine ? `-${endLine}` : ''}${side === 'old' ? ', removed lines' : ''}`;
 }
 
 function describeReference(reference: Reference, session: ReviewSession): string {
   if (reference.kind === 'raised') return describePoint(reference.point, session.masker);
-  if (reference.kind === 'lesson') return `a lesson from comments that the team dismissed: ${reference.lesson.text}`;
+  if (reference.kind === 'lesson') {
+    const { owner, text } = reference.lesson;
+    return `a lesson from comments that ${owner === 'company' ? "the company's teams" : 'the team'} dismissed: ${text}`;
+  }
   const { finding } = reference.candidate;
   return `another candidate at ${describePlace(finding)}: ${finding.title}. ${shorten(finding.body.replace(/\s+/g, ' '), 300)}`;
 }

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { pathMatcher } from '../../config/globs.ts';
 import { groupBy, remember } from '../../core/collections.ts';
 import { UsageError } from '../../core/errors.ts';
+import type { RuleOwner } from '../../core/finding.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
 import { foldersAbove } from '../../git/names.ts';
@@ -11,8 +12,9 @@ import type { RulesFile, RulesReader } from './rules-reader.ts';
 import { descendants, frontMatterOf, parseMarkdown, sourceOf } from './rules-syntax.ts';
 
 export interface Guideline {
-  /** The file it is written in. */
+  /** The file it is written in: a path in the repository, or the name of a company's or a shared file. */
   readonly path: string;
+  readonly owner: RuleOwner;
   /** The masked text, cut to what concerns the change if it is too long. */
   readonly text: string;
   /** The masked text before any cut, in which a cited rule and its line are found. */
@@ -156,7 +158,7 @@ async function entriesIn(place: GuidelineLocation, file: RulesFile): Promise<Sco
 }
 
 /** Reorders globs: for other tools an exclusion holds wherever it stands, and exclusions alone mean all the rest. */
-function exclusionsLast(globs: readonly string[]): string[] {
+export function exclusionsLast(globs: readonly string[]): string[] {
   const included = globs
     .filter((glob) => !isExclusion(glob))
     .map((glob) => (['*', '**/*'].includes(glob) ? '**' : glob));
@@ -177,6 +179,7 @@ function mergeCopies(entries: readonly ScopedText[]): RankedGuideline[] {
       const scopes = copies.map(({ scope }) => scope);
       return {
         path,
+        owner: copies.some(({ folder }) => folder === '') ? 'repository' : 'folder',
         text,
         scope: [...new Set(scopes.map(({ name }) => name))].join('; '),
         isWholeFile: !source.isList,

@@ -1,11 +1,13 @@
 import { posix } from 'node:path';
 import { isConfigFile } from '../../config/load.ts';
+import type { EntryOrigin } from '../../config/repository-settings.ts';
+import type { RuleOwner } from '../../core/finding.ts';
 import type { Notice } from '../../core/report.ts';
 import { foldersAbove } from '../../git/names.ts';
 import type { FrontMatter } from './rules-syntax.ts';
 
 export const LESSONS_PATH = '.secondlook/lessons.md';
-/** Stands for the path of the operator's `instructions`, which are in no file of the repository. */
+/** Stands for the path of the operator's `instructions` and `rules`, which are in no file of the repository. */
 export const OPERATOR_INSTRUCTIONS = '--config';
 
 /** Whether a file steers reviews by its name: settings, attributes, guidelines or lessons. */
@@ -18,9 +20,19 @@ export function isRulesFile(path: string): boolean {
   );
 }
 
-/** The notice that the guidelines at this path were not sent whole. */
-export function cutNotice(path: string): Notice {
-  return { kind: path === OPERATOR_INSTRUCTIONS ? 'context-capped' : 'guidelines-cut', detail: path };
+/** Where an entry of `instructions` or `rules` is written, and whose it is. Only the operator's name no file. */
+export function placeOfEntry({ file, owner }: Partial<EntryOrigin>): { path: string; owner: RuleOwner } {
+  return file === undefined
+    ? { path: OPERATOR_INSTRUCTIONS, owner: 'company' }
+    : { path: file, owner: owner ?? 'repository' };
+}
+
+/** The notice that the guidelines or lessons of a file were not sent whole. */
+export function cutNotice({ path, owner }: { readonly path: string; readonly owner: RuleOwner }): Notice {
+  return {
+    kind: owner === 'company' && path === OPERATOR_INSTRUCTIONS ? 'context-capped' : 'guidelines-cut',
+    detail: path,
+  };
 }
 
 /** A place where some tool keeps guidelines. It may be in any folder, and then holds beneath that folder. */

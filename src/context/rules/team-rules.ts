@@ -1,29 +1,35 @@
 import { neverSendMatcher } from '../../config/globs.ts';
-import type { Settings } from '../../config/settings.ts';
-import { shareRoom, sumBy, thoseThatFit } from '../../core/collections.ts';
+import type { RulesDocument, Settings } from '../../config/settings.ts';
+import { groupBy, shareRoom, sumBy, thoseThatFit } from '../../core/collections.ts';
+import type { RuleOwner } from '../../core/finding.ts';
 import { once } from '../../core/once.ts';
 import type { Notice } from '../../core/report.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import type { GuardedTree } from '../codebase.ts';
 import { type Guideline, guidelineFinder, type RankedGuideline, scopeOf } from './guidelines.ts';
-import { type Lesson, lacksBullets, parseLessons } from './lessons.ts';
+import { guidelineIn, isGarbled, lessonsIn, type OwnedLesson } from './named-documents.ts';
 import { relevantSections, type Topics, topicsOf } from './relevant-sections.ts';
-import { cutNotice, LESSONS_PATH, OPERATOR_INSTRUCTIONS } from './rules-files.ts';
+import { cutNotice, LESSONS_PATH, placeOfEntry } from './rules-files.ts';
 import { type RulesReader, rulesReader } from './rules-reader.ts';
 
-/** What the team has written down for reviewers. */
+/** What the company and the team have written down for reviewers. The widest owner's come first. */
 export interface TeamRules {
   /** Each guideline that applies to any of the paths, once. */
   guidelines(paths: readonly string[]): Promise<Guideline[]>;
-  lessons(paths: readonly string[]): Promise<Lesson[]>;
+  lessons(paths: readonly string[]): Promise<OwnedLesson[]>;
 }
 
+/** Owners in the same place share the room for guidelines and for lessons. Nothing takes another place's room. */
+const PLACE: Readonly<Record<RuleOwner, number>> = { company: 0, shared: 1, repository: 2, folder: 2 };
 const MAX_GUIDELINE_CHARACTERS = 32_000;
 /** The part of that which guidelines for coding agents keep, however long those for reviewers are. */
 const MIN_GENERAL_CHARACTERS = 8000;
 const MAX_LESSON_CHARACTERS = 8000;
 
-/** Guidelines and lessons are text of the repository, so their files are not sent if `maxContext` is below `repo`. */
+/**
+ * The files that are found in the repository are its text, so they are not sent if `maxContext` is below `repo`. The
+ * settings hold only such files as may be sent.
+ */
 export function teamRules(
   rules: GuardedTree,
   settings: Settings,
@@ -32,59 +38,93 @@ export function teamRules(
   changedCode: (paths: readonly string[]) => Promise<string>,
 ): TeamRules {
   const maySendFiles = settings.maxContext === 'repo';
-  const noteCut = (path: string): void => notify(cutNotice(path));
   const noteHeldBack = (detail: string): void => notify({ kind: 'context-capped', detail });
+  const noteUnreadable = (detail: string): void => notify({ kind: 'guideline-unreadable', detail });
   const reader = rulesReader(rules, neverSendMatcher(settings.neverSend, []));
   const findGuidelines = guidelineFinder(reader, notify);
-  const allLessons = once(() => readLessons(reader, notify));
+
+  const namedGuidelines = once(async () =>
+    (await masked(settings.guidelines, masker)).flatMap((document) => {
+      const guideline = guidelineIn(document);
+      if (!guideline) noteUnreadable(document.name);
+      return guideline?.text.trim() ? [guideline] : [];
+    }),
+  );
+  async function readLessons(documents: readonly RulesDocument[]): Promise<OwnedLesson[]> {
+    const all: OwnedLesson[] = [];
+    for (const document of documents) {
+      const lessons = await lessonsIn(document);
+      if (await isGarbled(document.text, lessons)) noteUnreadable(document.name);
+      all.push(...lessons);
+    }
+    return all;
+  }
+  const namedLessons = once(async () => readLessons(await masked(settings.lessons, masker)));
+  const ownLessons = once(async () => readLessons(await readLessonsFile(reader, noteUnreadable)));
+
   return {
     async guidelines(paths): Promise<Guideline[]> {
+      const applies = (guideline: RankedGuideline): boolean => paths.some(guideline.appliesTo);
       const files = paths.length > 0 ? await findGuidelines(paths) : [];
       if (!maySendFiles) for (const { path } of files) noteHeldBack(path);
-      const instructions = instructionsFor(paths, settings, masker);
-      const all = maySendFiles ? [...instructions, ...files] : instructions;
-      const isTooLong = sumBy(all, lengthOf) > MAX_GUIDELINE_CHARACTERS;
-      return fitGuidelines(all, isTooLong ? topicsOf(paths, await changedCode(paths)) : new Map(), noteCut);
+      const named = (await namedGuidelines()).filter(applies);
+      const found = maySendFiles ? files.filter((file) => !named.some((other) => isSameText(file, other))) : [];
+      const places = byPlace([...instructionsIn(settings, masker).filter(applies), ...named, ...found]);
+      const isTooLong = places.some((own) => sumBy(own, lengthOf) > MAX_GUIDELINE_CHARACTERS);
+      const topics = isTooLong ? topicsOf(paths, await changedCode(paths)) : new Map();
+      return places.flatMap((own) => fitGuidelines(own, topics, notify));
     },
-    async lessons(paths): Promise<Lesson[]> {
-      const lessons = (await allLessons()).filter((lesson) => paths.some(lesson.appliesTo));
-      const kept = maySendFiles ? thoseThatFit(lessons, MAX_LESSON_CHARACTERS, lengthOf) : [];
-      if (kept.length < lessons.length) (maySendFiles ? noteCut : noteHeldBack)(LESSONS_PATH);
+    async lessons(paths): Promise<OwnedLesson[]> {
+      const applies = (lesson: OwnedLesson): boolean => paths.some(lesson.appliesTo);
+      const own = (await ownLessons()).filter(applies);
+      if (!maySendFiles && own.length > 0) noteHeldBack(LESSONS_PATH);
+      const all = byPlace([...(await namedLessons()).filter(applies), ...(maySendFiles ? own : [])]);
+      const kept = all.flatMap((lessons) => thoseThatFit(lessons, MAX_LESSON_CHARACTERS, lengthOf));
+      for (const lesson of all.flat()) if (!kept.includes(lesson)) notify(cutNotice(lesson));
       return kept;
     },
   };
 }
 
-async function readLessons(reader: RulesReader, notify: (notice: Notice) => void): Promise<Lesson[]> {
+function masked(documents: readonly RulesDocument[], masker: Masker): Promise<RulesDocument[]> {
+  const mask = ({ name, text }: RulesDocument): Promise<string> => masker.maskFile(name, text.replace(/\r\n?/g, '\n'));
+  return Promise.all(documents.map(async (document) => ({ ...document, text: await mask(document) })));
+}
+
+/** The repository's own file of lessons, if it has one that can be read. */
+async function readLessonsFile(reader: RulesReader, noteUnreadable: (name: string) => void): Promise<RulesDocument[]> {
   const { names } = await reader.list(() => false);
   const name = names.findLast((candidate) => candidate.toLowerCase() === LESSONS_PATH) ?? LESSONS_PATH;
   const file = (await reader.read([name])).get(name);
-  const lessons = file ? await parseLessons(file.text) : [];
-  const isGarbled = file && (file.text.includes('\uFFFD') || (lessons.length === 0 && (await lacksBullets(file.text))));
-  if (file === null || isGarbled) notify({ kind: 'guideline-unreadable', detail: name });
-  return lessons;
+  if (file === null) noteUnreadable(name);
+  return file ? [{ name, owner: 'repository', text: file.text }] : [];
 }
 
-function instructionsFor(paths: readonly string[], settings: Settings, masker: Masker): RankedGuideline[] {
-  return settings.instructions
-    .map(({ paths: globs, text, file: path = OPERATOR_INSTRUCTIONS }) => {
-      const { name, appliesTo } = scopeOf('', globs.length > 0 ? globs : ['**']);
-      return { path, text: masker.mask(text), scope: name, isWholeFile: false, isForReview: true, appliesTo };
-    })
-    .filter((guideline) => paths.some(guideline.appliesTo));
+function instructionsIn(settings: Settings, masker: Masker): RankedGuideline[] {
+  return settings.instructions.map((entry) => {
+    const { name: scope, appliesTo } = scopeOf('', entry.paths.length > 0 ? entry.paths : ['**']);
+    const text = masker.mask(entry.text);
+    return { ...placeOfEntry(entry), text, scope, isWholeFile: false, isForReview: true, appliesTo };
+  });
 }
 
-/**
- * Cuts guidelines to their room, so that no huge file pushes out the others. The operator's text has room of its own,
- * which nothing in a repository can take.
- */
+/** Whether the settings name a file that is found by its own name too, for the same paths. */
+function isSameText(a: RankedGuideline, b: RankedGuideline): boolean {
+  return a.path === b.path && a.owner === b.owner && a.scope === b.scope;
+}
+
+function byPlace<Item extends { readonly owner: RuleOwner }>(items: readonly Item[]): Item[][] {
+  const placeOf = ({ owner }: Item): number => PLACE[owner];
+  return groupBy(items, placeOf).sort(([a], [b]) => placeOf(a) - placeOf(b));
+}
+
+/** Cuts the guidelines of one place to its room, so that no huge file pushes out the others. */
 function fitGuidelines(
   guidelines: readonly RankedGuideline[],
   topics: Topics,
-  noteCut: (path: string) => void,
+  notify: (notice: Notice) => void,
 ): Guideline[] {
-  const operators = guidelines.filter(({ path }) => path === OPERATOR_INSTRUCTIONS);
-  const forReview = guidelines.filter(({ path, isForReview }) => isForReview && path !== OPERATOR_INSTRUCTIONS);
+  const forReview = guidelines.filter(({ isForReview }) => isForReview);
   const general = guidelines.filter(({ isForReview }) => !isForReview);
   const forGeneral = Math.min(sumBy(general, lengthOf), MIN_GENERAL_CHARACTERS);
   const share = (group: readonly RankedGuideline[], room: number): Map<RankedGuideline, RankedGuideline> =>
@@ -94,10 +134,10 @@ function fitGuidelines(
     }));
   const first = share(forReview, MAX_GUIDELINE_CHARACTERS - forGeneral);
   const left = MAX_GUIDELINE_CHARACTERS - sumBy([...first.values()], lengthOf);
-  const fitted = new Map([...share(operators, MAX_GUIDELINE_CHARACTERS), ...first, ...share(general, left)]);
+  const fitted = new Map([...first, ...share(general, left)]);
   return guidelines.flatMap((guideline) => {
     const text = fitted.get(guideline)?.text ?? '';
-    if (text !== guideline.text) noteCut(guideline.path);
+    if (text !== guideline.text) notify(cutNotice(guideline));
     return text === '' ? [] : [{ ...guideline, text, wholeText: guideline.text }];
   });
 }

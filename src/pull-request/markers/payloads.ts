@@ -141,7 +141,13 @@ const checkpoint = z.object({
 });
 
 /** A candidate that did not pass. It is not judged again while the patch of its file has this digest. */
-const verdict = z.object({ finding, reason: z.enum(VERDICT_REASONS), digest: z.string() });
+const verdict = z.object({
+  finding,
+  reason: z.enum(VERDICT_REASONS),
+  digest: z.string(),
+  /** Qualifies `not-worth-fixing`: the finding cites a company's rule, and this lesson of someone else's covers it. */
+  waivedBy: z.object({ lesson: z.string(), owner: z.enum(RULE_OWNERS).optional() }).optional(),
+});
 
 /** A finding of severity `info` that is only listed, at its place in the commits of its list. */
 const keptNote = z.object({
