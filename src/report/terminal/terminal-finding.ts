@@ -2,7 +2,7 @@ import { diffWordsWithSpace } from 'diff';
 import type { Finding, Location } from '../../core/finding.ts';
 import type { ReportedFinding } from '../../core/report.ts';
 import type { Severity } from '../../core/severity.ts';
-import { categoryName, confidenceFact, lineRange, listSome, shownFix } from '../digest.ts';
+import { categoryName, confidenceFact, lineRange, listSome, ruleLabel, rulePlace, shownFix } from '../digest.ts';
 import { printable } from '../safe-code.ts';
 import { suggestionDiff } from '../suggestion-diff.ts';
 import { terminalSafe } from '../terminal-text.ts';
@@ -51,13 +51,8 @@ export async function findingBlocks(
     finding.body.trim() ? prose(finding.body, screen, INDENT) : [],
     rule
       ? [
-          ...paragraph(
-            `${rule.ticketUrl ? words.requiredBy : words.rule}: ${[rule.path, rule.line].filter(Boolean).join(':')}`,
-            screen,
-            INDENT,
-            colours.dim,
-          ),
-          ...paragraph(rule.quote, screen, INDENT + INDENT, colours.italic),
+          ...paragraph(`${ruleLabel(rule, words)}: ${rulePlace(rule)}`, screen, INDENT, colours.dim),
+          ...(rule.quote === finding.title ? [] : paragraph(rule.quote, screen, INDENT + INDENT, colours.italic)),
         ]
       : [],
     places ? paragraph(`${words.sameCause}: ${places}`, screen, INDENT) : [],

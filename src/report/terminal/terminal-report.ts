@@ -9,6 +9,7 @@ import {
   headline,
   heldBackGroups,
   isEmptyChange,
+  lessonFacts,
   lineRange,
   listSome,
   notesByFile,
@@ -104,13 +105,12 @@ function notes(report: Report, screen: Screen): string[] {
 
 function heldBack(report: Report, screen: Screen): string[][] {
   const { words } = screen;
-  const item = (finding: DroppedFinding): string[] => {
-    const lesson = finding.reason === 'lesson' && finding.detail;
-    return [
-      ...briefFinding(finding, screen),
-      ...(lesson ? paragraph(`${words.lesson}: ${lesson}`, screen, INDENT + INDENT, screen.colours.dim) : []),
-    ];
-  };
+  const item = (finding: DroppedFinding): string[] => [
+    ...briefFinding(finding, screen),
+    ...lessonFacts(finding, words).flatMap(({ label, text }) =>
+      paragraph(`${label}: ${text}`, screen, INDENT + INDENT, screen.colours.dim),
+    ),
+  ];
   return heldBackGroups(report).map(({ reason, findings }) => {
     const more = findings.length > MAX_HELD_BACK ? [INDENT + words.andMore(findings.length - MAX_HELD_BACK)] : [];
     return section(words.heldBack[reason], [...findings.slice(0, MAX_HELD_BACK).flatMap(item), ...more], screen);
