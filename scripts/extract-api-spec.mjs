@@ -17,13 +17,13 @@ const WANTED = {
       'issues/(?:get|list-comments|(?:create|update|delete)-comment)',
       'checks/list-for-ref',
       'repos/(?:get-combined-status-for-ref|get-branch-rules|get-collaborator-permission-level)',
-      'apps/(?:get-repo-installation|create-installation-access-token)',
+      'apps/(?:get-(?:repo|org|user)-installation|create-installation-access-token|list-repos-accessible-to-installation)',
       'search/code',
       'users/get-authenticated',
     ].join('|')})$`,
   ),
   azure:
-    /^(?:Commits_Get|Pull Request Commits_Get Pull Request Commits|Pull Requests_Get Pull Requests?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
+    /^(?:Repositories_List|Commits_Get|Pull Request Commits_Get Pull Request Commits|Pull Requests_Get Pull Requests?(?: By Project)?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
   gitlab: new RegExp(
     `^getApiV4(?:PersonalAccessTokensSelf|ProjectsId(?:${[
       '|\\W*[Ss]earch|MembersAllUserId|IssuesIssueIid|RepositoryCommitsSha(?:Statuses)?|MergeRequests',
@@ -32,9 +32,9 @@ const WANTED = {
   ),
   // By path, since these operations have no ids, or no telling ones.
   bitbucket:
-    /^\/(?:user|workspaces\/[^/]+\/members\/[^/]+|repositories\/[^/]+\/[^/]+(?:\/commit\/[^/]+|\/pullrequests.*)?)$/,
+    /^\/(?:user|workspaces\/[^/]+\/members\/[^/]+|repositories\/[^/]+(?:\/[^/]+(?:\/commit\/[^/]+|\/pullrequests.*)?)?)$/,
   'bitbucket-dc':
-    /^\/(?:api\/latest\/(?:application-properties|users|projects\/.+\/pull-requests.*)|build-status\/latest\/commits\/[^/]+)$/,
+    /^\/(?:api\/latest\/(?:application-properties|users|projects\/[^/]+\/repos(?:\/[^/]+\/(?:branches|pull-requests.*))?)|build-status\/latest\/commits\/[^/]+)$/,
 };
 const KEYWORDS = ['type', 'enum', 'required', 'nullable', 'minimum', 'maximum', 'maxLength'];
 

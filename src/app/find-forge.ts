@@ -19,19 +19,23 @@ import type { Run } from '../run/run.ts';
 const REMEMBERED_KEY = /^secondlook\.(https?:\/\/.+)\.forge$/;
 const keyOf = (baseUrl: string): string => `secondlook.${baseUrl}.forge`;
 
-/** Finds a project by what is known, else by what the clone remembers, else by its URL, else by asking its server. */
 export async function findProject(
   run: Run,
   text: string,
   known: KnownForge,
   directory: string,
 ): Promise<ProjectAddress> {
+  return locateProject(text, await findForge(run, text, known, directory));
+}
+
+/** Tells a URL's forge by what is known, else by what the clone remembers, else by the URL, else by asking its server. */
+export async function findForge(run: Run, text: string, known: KnownForge, directory: string): Promise<KnownForge> {
   const recalled = withRemembered(text, known, await findClone(run, directory));
   const url = webUrl(text, recalled);
-  if (recalled.kind !== null || hintedKind(url) !== undefined) return locateProject(text, recalled);
+  if (recalled.kind !== null || hintedKind(url) !== undefined) return recalled;
   run.progress({ kind: 'step', text: `Asking ${url.host} which forge it runs` });
   const root = recalled.baseUrl === null ? null : (splitUrl(url, recalled.baseUrl)?.baseUrl ?? null);
-  return locateProject(text, await recogniseForge(url, root, run.network.fetch, run.signal));
+  return recogniseForge(url, root, run.network.fetch, run.signal);
 }
 
 /** Finds a pull request. Its URL tells the kind of forge but not always the sub-path, which the clone may remember. */

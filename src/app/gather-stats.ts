@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -7,6 +8,7 @@ import { type Run, withRun } from '../run/run.ts';
 import { addDefects } from '../stats/after-merge/find-defects.ts';
 import { classifyThreads } from '../stats/classify.ts';
 import { type PeriodOptions, readPeriods } from '../stats/period.ts';
+import type { Project } from '../stats/read-project.ts';
 import { buildReport, type ReportParts, type StatsReport } from '../stats/report.ts';
 import { type ProjectScan, scanProject } from '../stats/scan-project.ts';
 import { openProjects } from './open-projects.ts';
@@ -19,6 +21,9 @@ export interface StatsRequest extends PeriodOptions {
   readonly afterMergeDays: number;
 }
 
+/** Each reads several pull requests at once. */
+const PROJECTS_AT_ONCE = 3;
+
 /** Builds the statistics. Throws for wrong usage and on abort; what could not be read is in the report's problems. */
 export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer: RunScope): Promise<StatsReport> {
   const now = new Date();
@@ -29,15 +34,11 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
     // The model is opened and closed here, so that a wrong one shows before a long scan and its time limit does not run.
     if (classify) await withModel(run, async () => {});
 
-    const scans: ProjectScan[] = [];
-    for (const project of projects) {
-      const scan = await scanProject(project, { ...periods, classify }, run);
-      scans.push(
-        afterMerge
-          ? await addDefects(scan, { ...run, scope: run, settings: operatorSettings(layers), days, now })
-          : scan,
-      );
-    }
+    const scans = await scanAll(projects, run, async (project, inner) => {
+      const scan = await scanProject(project, { ...periods, classify }, inner);
+      if (!afterMerge) return scan;
+      return addDefects(scan, { ...inner, scope: inner, settings: operatorSettings(layers), days, now });
+    });
     if (scans.every(({ outcome }) => outcome === 'refused')) throw new UsageError(scans[0]?.problems[0]?.message);
 
     return buildReport({
@@ -47,6 +48,28 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
       afterMergeDays: afterMerge ? days : null,
       classified: classify ? await label(run, scans) : null,
     });
+  });
+}
+
+/** Scans a few projects at once, and keeps their order. Several projects show as one count, not as each one's steps. */
+async function scanAll(
+  projects: readonly Project[],
+  run: Run,
+  scan: (project: Project, run: Run) => Promise<ProjectScan>,
+): Promise<ProjectScan[]> {
+  const total = projects.length;
+  const progress: RunScope['progress'] = (event) =>
+    total > 1 && event.kind === 'step' ? undefined : run.progress(event);
+  let done = 0;
+  const count = (): void =>
+    total > 1 ? run.progress({ kind: 'step', text: 'Reading projects', done, total }) : undefined;
+  count();
+  return pLimit(PROJECTS_AT_ONCE).map(projects, async (project) => {
+    run.signal.throwIfAborted();
+    const scanned = await scan(project, { ...run, progress });
+    done++;
+    count();
+    return scanned;
   });
 }
 

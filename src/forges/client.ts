@@ -1,10 +1,19 @@
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import type { RunScope } from '../core/run-scope.ts';
 import { parseJson, shorten } from '../core/text.ts';
 import { type ApiOptions, type ApiRequest, type ApiResponse, createApiClient, HttpError } from '../http/api-client.ts';
 import type { Fetch } from '../http/network.ts';
-import type { Forge, ForgeDefinition, ForgeProject, ListFilter, ProjectAddress, PullRequestListing } from './forge.ts';
+import type {
+  Forge,
+  ForgeDefinition,
+  ForgeOwner,
+  ForgeProject,
+  ListFilter,
+  OwnerAddress,
+  ProjectAddress,
+  PullRequestListing,
+} from './forge.ts';
+import type { ForgeScope } from './pacer.ts';
 import { requireToken, type Token } from './token.ts';
 
 /** A project's API on any forge. Each forge's `client.ts` adds its own paths and paging. */
@@ -33,6 +42,8 @@ interface ForgeRequest extends ApiRequest {
 interface ForgeClientOptions extends Pick<ApiOptions, 'throttledMs' | 'onResponse'> {
   /** The API's root. The token goes to its origin and nowhere else. */
   readonly apiUrl: string;
+  /** What tells this client's rate limit from that of others with the same API and credentials. */
+  readonly allowance?: string;
   /** The token, if it is not simply the first of the definition's variables that is set. */
   readonly token?: Token;
   /** The headers of each attempt. Default: the token as a bearer token. */
@@ -40,7 +51,7 @@ interface ForgeClientOptions extends Pick<ApiOptions, 'throttledMs' | 'onRespons
 }
 
 /** A function that opens a project. It is handed the definition, since importing that would make a cycle. */
-export type Opener<T> = (definition: ForgeDefinition, address: ProjectAddress, fetch: Fetch, scope: RunScope) => T;
+export type Opener<T> = (definition: ForgeDefinition, address: ProjectAddress, fetch: Fetch, scope: ForgeScope) => T;
 
 /** An ISO 8601 time in a forge's answer. */
 export const timestamp = z.string().pipe(z.coerce.date());
@@ -52,21 +63,27 @@ export function createForgeClient(
   definition: ForgeDefinition,
   address: ProjectAddress,
   fetch: Fetch,
-  scope: RunScope,
+  scope: ForgeScope,
   options: ForgeClientOptions,
 ): ForgeClient {
   const { token = requireToken(definition, scope.env), headers = bearerHeaders } = options;
   let serverTime: number | null = null;
 
   function send<T>(answer: z.ZodType<T>, request: ForgeRequest): Promise<ApiResponse<T>> {
+    // Searches, and requests with credentials of their own, count against other limits than the token's.
+    const isPaced = !request.impatient && !request.headers;
+    const pace = isPaced ? scope.pacer?.paceOf(`${options.apiUrl} ${options.allowance ?? ''}`) : undefined;
     return createApiClient({
       fetch,
       baseUrl: options.apiUrl,
       signal: scope.signal,
+      awaitTurn: () => pace?.awaitTurn(scope.signal),
       headers: () => request.headers ?? headers(token),
+      onThrottled: pace?.holdFor,
       throttledMs: request.impatient ? () => null : options.throttledMs,
       onResponse(response): void {
         serverTime = Date.parse(response.headers.get('date') ?? '') || serverTime;
+        pace?.observe(response.headers);
         options.onResponse?.(response);
       },
     }).send(answer, request);
@@ -108,6 +125,34 @@ export function createConnect<Client>(
         }
       },
     };
+  };
+}
+
+/** Makes an adapter's `connectOwner`. The client has the owner's path where a project's client has the project's. */
+export function createConnectOwner<Client>(
+  createClient: Opener<Client | Promise<Client>>,
+  openOwner: (client: Client, owner: string) => ForgeOwner | Promise<ForgeOwner>,
+): (definition: ForgeDefinition, address: OwnerAddress, fetch: Fetch, scope: ForgeScope) => Promise<ForgeOwner> {
+  return async (definition, { kind, baseUrl, owner }, fetch, scope) =>
+    openOwner(await createClient(definition, { kind, baseUrl, project: owner }, fetch, scope), owner);
+}
+
+/** No owner has the name, or the token cannot see it. Forges answer the same to both. */
+export class UnknownOwnerError extends UsageError {
+  /** `noun` is what the forge calls an owner. */
+  constructor({ address, token }: Pick<ForgeClient, 'address' | 'token'>, noun: string) {
+    const owner = address.project === '' ? address.baseUrl : `${address.project} on ${address.baseUrl}`;
+    super(
+      `Cannot find the ${noun} ${owner}. Check the name, and that the account of ${token.variable} can see it; a forge under a sub-path needs --forge-url.`,
+    );
+  }
+}
+
+/** A `.catch` handler like `explain`, for a request about the client's owner. */
+export function explainForOwner(client: Omit<ForgeClient, 'send' | 'json'>, noun: string): (error: unknown) => never {
+  return (error) => {
+    if (hasStatus(error, 404)) throw new UnknownOwnerError(client, noun);
+    return client.explain(`listing the ${noun} ${client.address.project || client.address.baseUrl}`)(error);
   };
 }
 

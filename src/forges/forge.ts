@@ -1,9 +1,9 @@
 import type { ForgeKind } from '../config/settings.ts';
 import type { ChangedFile, LineRange, Side } from '../core/change.ts';
 import type { FailedCheck } from '../core/purpose.ts';
-import type { RunScope } from '../core/run-scope.ts';
 import type { GitRemote } from '../git/remote.ts';
 import type { Fetch } from '../http/network.ts';
+import type { ForgeScope } from './pacer.ts';
 import type { WebhookEvent, WebhookRequest } from './webhook.ts';
 
 export interface User {
@@ -265,6 +265,48 @@ export interface ForgeProject {
   pullRequest(number: number): Forge;
 }
 
+/** Whatever holds projects: a group with its subgroups, an organisation, a user, a workspace or a team project. */
+export interface OwnerAddress {
+  readonly kind: ForgeKind;
+  readonly baseUrl: string;
+  /** The start of its projects' paths. Empty for an Azure DevOps collection, which is the root itself. */
+  readonly owner: string;
+}
+
+export interface ListedProject {
+  /** The forge's own id, which outlasts a change of name. */
+  readonly id: string;
+  readonly project: string;
+}
+
+/** A pull request in a listing that spans projects. */
+export interface OwnerListing {
+  /** The project's path today. It may be one that `projects` leaves out. */
+  readonly project: string;
+  readonly number: number;
+  readonly isOpen: boolean;
+  readonly revision: ListedRevision;
+}
+
+export interface ForgeOwner {
+  /** The projects that it owns and the token can see, without those that are archived, disabled or empty. */
+  projects(): Promise<ListedProject[]>;
+  /**
+   * Where the forge can list across projects: the open pull requests or, given a time, at least all that have changed
+   * since, closed ones included. One may come twice.
+   */
+  pullRequests?(projects: readonly ListedProject[], changedSince: Date | null): AsyncIterable<OwnerListing>;
+  /**
+   * When a pull request was last pushed to or commented on, where no listing tells. `pullRequests` then always gives
+   * all open ones and no others, each with its creation as the time of its revision.
+   */
+  lastActivity?(project: string, number: number): Promise<Date>;
+  /** The token's allowance, where it is small and no answer says how much is left. */
+  readonly requestsPerHour?: number;
+  /** The forge's clock in its latest answer. */
+  now(): Date;
+}
+
 /** What is known of a forge without asking it: its tokens, URLs and webhooks. Each `definition.ts` exports one. */
 export interface ForgeDefinition {
   readonly kind: ForgeKind;
@@ -277,10 +319,15 @@ export interface ForgeDefinition {
   parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddress | null;
   /** Takes a project's web or clone URL. */
   parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null;
+  /** Null unless the URL may be an owner's page. On GitLab that of a subgroup looks like a project's. */
+  parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null;
+  ownerUrl(address: OwnerAddress): string;
   projectUrl(address: ProjectAddress): string;
   pullRequestUrl(address: PullRequestAddress): string;
   /** Loads the adapter, and sends nothing yet. Throws a `UsageError` when there is no token. */
-  connect(address: ProjectAddress, fetch: Fetch, scope: RunScope): Promise<ForgeProject>;
+  connect(address: ProjectAddress, fetch: Fetch, scope: ForgeScope): Promise<ForgeProject>;
+  /** Like `connect`, but it may ask the forge. For an owner that is missing or hidden, it or `projects` throws a `UsageError`. */
+  connectOwner(address: OwnerAddress, fetch: Fetch, scope: ForgeScope): Promise<ForgeOwner>;
   isAuthenticWebhook(request: WebhookRequest, secret: string): boolean;
   /** Null for an event that is not about a pull request. */
   readWebhook(request: WebhookRequest): WebhookEvent | null;

@@ -98,9 +98,9 @@ export async function recogniseForge(
   );
 }
 
-/** The origin, then longer starts of the path that leave two segments for the project. */
+/** The origin, then longer starts of the path that leave a segment for an owner. */
 function possibleRoots({ origin, pathname }: URL): string[] {
-  const before = pathname.split('/').filter(Boolean).slice(0, -2).slice(0, MAX_SUB_PATH_DEPTH);
+  const before = pathname.split('/').filter(Boolean).slice(0, -1).slice(0, MAX_SUB_PATH_DEPTH);
   return [origin, ...before.map((_, index) => [origin, ...before.slice(0, index + 1)].join('/'))];
 }
 

@@ -33,7 +33,7 @@ const PROJECT_HINTS: ReadonlyArray<readonly [ForgeKind, RegExp]> = [
   ['bitbucket', /^(?:www\.|altssh\.)?bitbucket\.org\//],
   ['gitlab', /^gitlab[.-]|\/-\//],
   ['gitea', /^(?:gitea[.-]|forgejo[.-]|codeberg\.org\/)/],
-  ['azure', /\/_git\//],
+  ['azure', /\/_git\/|^(?:dev\.azure|[^/]+\.visualstudio)\.com\//],
   ['bitbucket-dc', /\/(?:projects|users)\/[^/]+\/repos\/|\/scm\/[^/]+\/[^/]+$|^bitbucket[.-]/],
   ['github', /^github[.-]/],
 ];
@@ -54,16 +54,23 @@ export async function locatePullRequest(text: string, known: KnownForge): Promis
 
 /** Finds a project from its web, HTTP clone or SSH clone URL. */
 export async function locateProject(text: string, known: KnownForge): Promise<ProjectAddress> {
+  const { forge, url, baseUrl } = await locateForge(text, known);
+  const address = forge.parseProjectUrl(url, baseUrl);
+  if (address) return address;
+  throw new UsageError(`${url} is not a project on ${forge.displayName}. Copy the address of the project's own page.`);
+}
+
+/** The forge that a project's or an owner's URL is on, with the URL as `webUrl` gives it and the configured root. */
+export async function locateForge(
+  text: string,
+  known: KnownForge,
+): Promise<{ forge: ForgeDefinition; url: URL; baseUrl: string | null }> {
   const url = webUrl(text, known);
-  const baseUrl = baseUrlFor(url, known);
   const kind = known.kind ?? hintedKind(url);
   if (kind === undefined) {
     throw new UsageError(`Cannot tell which forge ${url.host} runs. Pass --forge ${FORGE_KINDS.join('|')}.`);
   }
-  const forge = await loadForge(kind);
-  const address = forge.parseProjectUrl(url, baseUrl);
-  if (address) return address;
-  throw new UsageError(`${url} is not a project on ${forge.displayName}. Copy the address of the project's own page.`);
+  return { forge: await loadForge(kind), url, baseUrl: baseUrlFor(url, known) };
 }
 
 /** The web address that a web, HTTP clone or SSH clone URL leads to. It is refused outside the configured root. */

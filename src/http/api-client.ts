@@ -31,6 +31,10 @@ export interface ApiOptions {
   readonly throttledMs?: (response: Response, body: string) => number | null;
   /** A listener for each response, for the server's clock and for requests to slow down. */
   readonly onResponse?: (response: Response) => void;
+  /** Awaited before each attempt, whose time limit starts after it. */
+  readonly awaitTurn?: () => Promise<void> | undefined;
+  /** A listener for each wait that `throttledMs` names. */
+  readonly onThrottled?: (ms: number) => void;
   /** Ends a wait between attempts. Requests themselves go on, since clean-up follows an abort. */
   readonly signal?: AbortSignal;
 }
@@ -61,7 +65,7 @@ const ATTEMPTS = 4;
 const FIRST_BACK_OFF_MS = 200;
 const REQUEST_TIMEOUT_MS = 60_000;
 const DEFAULT_THROTTLE_MS = 60_000;
-const MAX_WAIT_MS = 300_000;
+export const MAX_WAIT_MS = 300_000;
 const MAX_REDIRECTS = 5;
 
 export function createApiClient(options: ApiOptions): ApiClient {
@@ -72,10 +76,12 @@ export function createApiClient(options: ApiOptions): ApiClient {
     const repeatable = request.repeatable ?? request.method !== 'POST';
     for (let attempt = 1; ; attempt++) {
       let wait: number | null = null;
+      await options.awaitTurn?.();
       try {
         const { response, text } = await exchange(options, url, request);
         if (response.ok) return parseResponse(schema, response, text, describe(url, request));
         wait = throttledMs(response, text);
+        if (wait !== null) options.onThrottled?.(wait);
         throw new HttpError(`${describe(url, request)} answered ${refusal(response, text)}`, response.status, text);
       } catch (error) {
         const passing = error instanceof HttpError && (error.status === null || error.status >= 500);

@@ -3,6 +3,7 @@ import type { TestForge } from '../support/forges/test-forge.ts';
 import { addressContract } from './contract-address.ts';
 import { conversationContract } from './contract-conversation.ts';
 import { createFixture } from './contract-fixture.ts';
+import { ownerContract } from './contract-owner.ts';
 import { pullRequestContract } from './contract-pull-request.ts';
 import { purposeContract } from './contract-purpose.ts';
 import { threadContract } from './contract-threads.ts';
@@ -50,5 +51,6 @@ export function describeForgeContract(name: string, start: () => Promise<TestFor
     describe('tickets, checks and commits', () => purposeContract(contract));
     describe('inline threads', () => threadContract(contract));
     describe('the conversation', () => conversationContract(contract));
+    describe('a whole owner', () => ownerContract(contract));
   });
 }

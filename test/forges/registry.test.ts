@@ -22,6 +22,7 @@ const LAYOUT = {
     'isAuthenticWebhook',
     'readWebhook',
   ],
+  'owner.ts': ['connectOwner'],
   'purpose.ts': ['purposeMethods'],
   'schema.ts': [],
   'threads.ts': ['threadMethods', 'readConversation', 'toComment', 'readEngagement'],

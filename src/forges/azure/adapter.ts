@@ -6,7 +6,7 @@ import type { GitRemote } from '../../git/remote.ts';
 import { createConnect, hasStatus, onStatus } from '../client.ts';
 import type { Access, Capabilities, Forge, ListFilter, PullRequest, PullRequestListing, User } from '../forge.ts';
 import { encodePath } from '../urls.ts';
-import { type AzureClient, createClient, pullPath, readIterations, readPull } from './client.ts';
+import { type AzureClient, createClient, pullPath, readIterations, readPull, readPulls } from './client.ts';
 import { purposeMethods } from './purpose.ts';
 import * as schema from './schema.ts';
 import { threadMethods } from './threads.ts';
@@ -37,17 +37,14 @@ export const connect = createConnect(createClient, listPullRequests, createForge
 
 async function* listPullRequests(client: AzureClient, { state }: ListFilter): AsyncGenerator<PullRequestListing> {
   const path = `${client.repositoryPath}/pullrequests`;
-  for (let skip = 0, size = PAGE_SIZE; size === PAGE_SIZE; skip += size) {
-    const query = { 'searchCriteria.status': state === 'open' ? 'active' : 'all', $top: PAGE_SIZE, $skip: skip };
-    const page = await client
-      .json(schema.listOf(schema.listedPull), { path, query })
-      .catch(client.explain(client.projectUrl()));
-    for (const { pullRequestId, creationDate, sourceRefName: ref } of page) {
-      // A fork's pull request is listed with a ref of the server's own.
-      const sourceBranch = ref?.startsWith('refs/heads/') ? branchName(ref) : null;
-      yield { number: pullRequestId, createdAt: creationDate, sourceBranch, revision: null };
-    }
-    size = page.length;
+  const status = state === 'open' ? 'active' : 'all';
+  for await (const row of readPulls(client, schema.listedPull, path, status, client.projectUrl())) {
+    yield {
+      number: row.pullRequestId,
+      createdAt: row.creationDate,
+      sourceBranch: branchName(row.sourceRefName),
+      revision: null,
+    };
   }
 }
 

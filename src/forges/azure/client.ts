@@ -25,6 +25,7 @@ interface AzureRequest extends ApiRequest {
 /** The API versions of Services and Server 2020 or later; Server 2019 with and without Update 1; and TFS 2018. */
 const API_VERSIONS = ['6.0', '5.1', '5.0', '4.1'];
 const MAX_SLOW_DOWN_MS = 60_000;
+const PAGE_SIZE = 100;
 
 export const createClient: Opener<AzureClient> = (definition, address, fetch, scope) => {
   const { baseUrl } = address;
@@ -68,9 +69,9 @@ export const createClient: Opener<AzureClient> = (definition, address, fetch, sc
     }
   }
 
-  const [teamProject = '', repository = ''] = address.project.split('/');
+  const [teamProject = ''] = address.project.split('/');
   const projectPath = `/${encodePath(teamProject)}`;
-  const repositoryPath = `${projectPath}/_apis/git/repositories/${encodePath(repository)}`;
+  const repositoryPath = repositoryPathOf(address.project);
   return { ...client, json, gitAuthorization: authorization, projectPath, repositoryPath };
 };
 
@@ -86,6 +87,27 @@ function versionsToTry(env: Environment): readonly string[] {
   // YAML reads an unquoted 5.0 as the number 5.
   if (/^\d+(?:\.\d+)?$/.test(named)) return [named.includes('.') ? named : `${named}.0`];
   throw new UsageError(`AZURE_DEVOPS_API_VERSION is "${named}". Give a version such as 5.1, or unset it.`);
+}
+
+export function repositoryPathOf(project: string): string {
+  const [teamProject = '', repository = ''] = project.split('/');
+  return `/${encodePath(teamProject)}/_apis/git/repositories/${encodePath(repository)}`;
+}
+
+/** Reads the pull requests of a repository or a team project, newest first. */
+export async function* readPulls<T>(
+  client: AzureClient,
+  row: z.ZodType<T>,
+  path: string,
+  status: 'active' | 'all',
+  subject: string,
+): AsyncGenerator<T> {
+  for (let skip = 0, size = PAGE_SIZE; size === PAGE_SIZE; skip += size) {
+    const query = { 'searchCriteria.status': status, $top: PAGE_SIZE, $skip: skip };
+    const page = await client.json(schema.listOf(row), { path, query }).catch(client.explain(subject));
+    yield* page;
+    size = page.length;
+  }
 }
 
 export function pullPath(client: AzureClient, number: number): string {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, pathSegments } from '../urls.ts';
 import { readPayload, secretsMatch, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 
@@ -11,9 +11,13 @@ export const definition: ForgeDefinition = {
     'Use a personal access token with the scopes "Code (Read)" and "Pull Request Threads (Read & write)" ("Work Items (Read)" also shows it tickets), or map SYSTEM_ACCESSTOKEN to $(System.AccessToken) and allow the Build Service "Contribute to pull requests".',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/pullrequest/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -55,6 +59,21 @@ function collectionDepth(host: string, before: readonly string[], configured: re
   // What was configured may be only the server's root.
   const isCollection = configured.length > prefix && before.length - configured.length <= 1;
   return isCollection ? configured.length : Math.max(prefix + 1, before.length - 1);
+}
+
+/** The page of a collection or of a team project. On a server, only `--forge-url` tells a prefix other than `/tfs`. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const all = pathSegments(url);
+  const segments = all.at(-1) === '_git' ? all.slice(0, -1) : all;
+  if (segments.some((name) => name.startsWith('_')) || new URL(baseUrl ?? url).origin !== url.origin) return null;
+  const depth = collectionDepth(url.hostname, segments, baseUrl === null ? [] : pathSegments(new URL(baseUrl)));
+  if (depth > segments.length || segments.length > depth + 1) return null;
+  const collection = [url.origin, ...segments.slice(0, depth).map(encodePath)].join('/');
+  return { kind: 'azure', baseUrl: collection, owner: segments[depth] ?? '' };
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return owner === '' ? baseUrl : `${baseUrl}/${encodePath(owner)}`;
 }
 
 /** The repository's web page, which is its clone URL too. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 import * as schema from './schema.ts';
@@ -12,9 +12,13 @@ export const definition: ForgeDefinition = {
     'Create an HTTP access token for the repository, its project or a bot account, with "Repository read", or "Repository write" if the server refuses its comments.',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/pull-requests/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -45,10 +49,24 @@ function findRepository(url: URL, baseUrl: string | null): { address: ProjectAdd
   return { address: { kind: 'bitbucket-dc', baseUrl: root, project }, rest: rest.slice(2) };
 }
 
-function projectUrl({ baseUrl, project }: ProjectAddress): string {
+/** A project's page is `/projects/KEY` and a user's `/users/NAME`, each with or without `/repos`. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const split = splitUrl(url, baseUrl);
+  if (split === null || findRepository(url, baseUrl)) return null;
+  const segments = split.segments.at(-1) === 'repos' ? split.segments.slice(0, -1) : split.segments;
+  const [section, name] = segments.slice(-2);
+  if (!name || name.includes('/') || (section !== 'projects' && section !== 'users')) return null;
+  const root = [split.baseUrl, ...segments.slice(0, -2).map(encodePath)].join('/');
+  return { kind: 'bitbucket-dc', baseUrl: root, owner: schema.ownerName(section === 'users' ? `~${name}` : name) };
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return `${baseUrl}/${encodePath(owner.startsWith('~') ? `users/${owner.slice(1)}` : `projects/${owner}`)}`;
+}
+
+function projectUrl({ kind, baseUrl, project }: ProjectAddress): string {
   const { key, slug } = schema.splitProject(project);
-  const owner = key.startsWith('~') ? `users/${key.slice(1)}` : `projects/${key}`;
-  return `${baseUrl}/${encodePath(`${owner}/repos/${slug}`)}`;
+  return `${ownerUrl({ kind, baseUrl, owner: key })}/repos/${encodePath(slug)}`;
 }
 
 const event = z.object({

@@ -3,7 +3,11 @@ import type { User } from '../forge.ts';
 
 /** A repository's `KEY/slug`. The key is a project's, in any letter case, or `~` and a personal repository's owner. */
 export function projectName(key: string, slug: string): string {
-  return `${key.startsWith('~') ? key.toLowerCase() : key.toUpperCase()}/${slug}`;
+  return `${ownerName(key)}/${slug}`;
+}
+
+export function ownerName(key: string): string {
+  return key.startsWith('~') ? key.toLowerCase() : key.toUpperCase();
 }
 
 export function splitProject(project: string): { key: string; slug: string } {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 
@@ -11,9 +11,13 @@ export const definition: ForgeDefinition = {
     'Create a repository access token with "Pull requests: Read", or an API token with read:pullrequest:bitbucket, read:repository:bitbucket and read:user:bitbucket, and set BITBUCKET_EMAIL to its account\'s address.',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/pull-requests/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -32,8 +36,20 @@ function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | nul
   const split = splitUrl(url, baseUrl);
   const [workspace, repository] = split?.segments ?? [];
   const project = `${workspace}/${repository?.replace(/\.git$/, '')}`;
-  if (!split || !repository || !/^[\w-]+\/[\w.-]+$/.test(project)) return null;
+  if (!split || !repository || !/^[\w-]+\/[\w.-]+$/.test(project) || parseOwnerUrl(url, baseUrl)) return null;
   return { kind: 'bitbucket', baseUrl: split.baseUrl.replace(OTHER_SPELLINGS, WEB_ROOT), project };
+}
+
+/** A workspace's page is `/NAME`, its overview, or its list of repositories. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const split = splitUrl(url, baseUrl);
+  const owner = /^([\w-]+)(?:\/workspace\/(?:overview|repositories))?$/.exec(split?.segments.join('/') ?? '')?.[1];
+  if (!split || !owner) return null;
+  return { kind: 'bitbucket', baseUrl: split.baseUrl.replace(OTHER_SPELLINGS, WEB_ROOT), owner };
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return `${baseUrl}/${encodePath(owner)}`;
 }
 
 function projectUrl({ baseUrl, project }: ProjectAddress): string {

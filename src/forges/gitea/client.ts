@@ -53,7 +53,7 @@ export function readPull(client: GiteaClient, number: number): Promise<schema.Ra
 
 /** Reads a list until a page has nothing new: the server may cut the page size, and paging headers differ by route. */
 export async function* readRows<T>(
-  client: GiteaClient,
+  client: Pick<GiteaClient, 'call'>,
   row: z.ZodType<T>,
   request: ApiRequest,
   key: (row: T) => number,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 
@@ -11,9 +11,13 @@ export const definition: ForgeDefinition = {
     'Create an access token with the scopes write:repository, write:issue and read:user, for an account that can read the repository.',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/pulls/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -32,9 +36,22 @@ function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddre
 
 function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
   const split = splitUrl(url, baseUrl);
-  if (split === null || split.segments.length < 2) return null;
+  if (split === null || split.segments.length < 2 || split.segments[0] === 'org') return null;
   const path = split.segments.slice(0, 2).join('/');
   return { kind: 'gitea', baseUrl: split.baseUrl, project: path.replace(/\.git$/, '') };
+}
+
+/** An owner's page is `/NAME`, or lies under `/org/NAME`. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const split = splitUrl(url, baseUrl);
+  const [first, second] = split?.segments ?? [];
+  if (first !== 'org' && second !== undefined) return null;
+  const owner = first === 'org' ? second : first;
+  return split && owner ? { kind: 'gitea', baseUrl: split.baseUrl, owner } : null;
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return `${baseUrl}/${encodePath(owner)}`;
 }
 
 function projectUrl({ baseUrl, project }: ProjectAddress): string {

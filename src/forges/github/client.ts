@@ -6,8 +6,9 @@ import { UsageError } from '../../core/errors.ts';
 import type { Environment } from '../../core/run-scope.ts';
 import { backOffMs, HttpError, retryAfterMs } from '../../http/api-client.ts';
 import { httpOrigin } from '../../http/network.ts';
-import { createForgeClient, type ForgeClient, hasStatus, type Opener } from '../client.ts';
+import { createForgeClient, type ForgeClient, hasStatus, type Opener, onStatus } from '../client.ts';
 import { requireToken, type Token } from '../token.ts';
+import { encodePath } from '../urls.ts';
 import * as schema from './schema.ts';
 
 type Values = Readonly<Record<string, unknown>>;
@@ -57,14 +58,16 @@ export const createClient: Opener<Promise<GitHubClient>> = async (definition, ad
     ? APP_TOKEN
     : requireToken({ ...definition, tokenVariables: ['GITHUB_TOKEN', 'GH_TOKEN'] }, scope.env);
   const headers = async (): Promise<Record<string, string>> => headersWith(`Bearer ${await accessToken()}`);
+  const [owner, repo] = address.project.split('/');
+  // Each installation of an App has a rate limit of its own.
+  const allowance = app ? owner?.toLowerCase() : undefined;
   const clientAt = (apiUrl: string): ForgeClient =>
-    createForgeClient(definition, address, fetch, scope, { apiUrl, token, headers, throttledMs });
+    createForgeClient(definition, address, fetch, scope, { apiUrl, allowance, token, headers, throttledMs });
   // A job may name a different origin for each API. The conversation comes by GraphQL, so that client has the clock.
   const client = clientAt(urls.graphql);
   const graphqlApi = createOctokit(client, urls.graphql);
   const restApi = createOctokit(clientAt(urls.rest), urls.rest);
   const accessToken = app ? await signInAsApp(app, restApi, address.project) : async () => token.value;
-  const [owner, repo] = address.project.split('/');
   // Enterprise Server has its rate limits off by default.
   const awaitTurn = isHosted(address.baseUrl) ? createWritePacer() : null;
 
@@ -206,7 +209,7 @@ function readPrivateKey(text: string): string {
   }
 }
 
-/** Returns a function that gives a current token of the App's installation on the project. */
+/** Returns a function that gives a current token of the App's installation on the project, or on an owner. */
 async function signInAsApp(
   { appId, privateKey }: GitHubApp,
   octokit: Octokit,
@@ -221,13 +224,12 @@ async function signInAsApp(
 
   async function findInstallation(): Promise<number> {
     const headers = { authorization: `Bearer ${(await auth({ type: 'app' })).token}` };
-    try {
-      const { data } = await request('GET /repos/{owner}/{repo}/installation', { owner, repo, headers });
-      return z.object({ id: z.number() }).parse(data).id;
-    } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-      throw new UsageError(`GitHub App ${appId} is not installed on ${project}. Install it there, or check the id.`);
+    const holders = repo === '' ? [`orgs/${owner}`, `users/${owner}`] : [`repos/${owner}/${repo}`];
+    for (const holder of holders) {
+      const found = await request(`GET /${encodePath(holder)}/installation`, { headers }).catch(onStatus([404], null));
+      if (found) return z.object({ id: z.number() }).parse(found.data).id;
     }
+    throw new UsageError(`GitHub App ${appId} is not installed on ${project}. Install it there, or check the id.`);
   }
 
   return async () => {

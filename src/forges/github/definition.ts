@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { parseNumber, pathSegments } from '../urls.ts';
 import { hasHmacSignature, readPayload, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 
@@ -11,9 +11,13 @@ export const definition: ForgeDefinition = {
     'Use a token with the permissions "Contents: read" and "Pull requests: write" ("Contents: write" also lets it resolve threads, and read access to Issues, Checks and Commit statuses shows it tickets and failed checks), or set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/pull/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -28,13 +32,28 @@ function parsePullRequestUrl(url: URL, baseUrl: string | null): PullRequestAddre
 function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | null {
   const [owner, repository] = pathSegments(url);
   const project = `${owner}/${repository?.replace(/\.git$/, '')}`;
-  // GitHub is never served under a sub-path.
-  if (!repository || !/^[\w.-]+\/[\w.-]+$/.test(project) || new URL(baseUrl ?? url).origin !== url.origin) return null;
-  return {
-    kind: 'github',
-    baseUrl: url.origin.replace(/^https?:\/\/(?:www\.)?github\.com$/, 'https://github.com'),
-    project,
-  };
+  const root = rootOf(url, baseUrl);
+  if (!repository || !/^[\w.-]+\/[\w.-]+$/.test(project) || owner === 'orgs' || root === null) return null;
+  return { kind: 'github', baseUrl: root, project };
+}
+
+/** An owner's page is `/NAME`, or lies under `/orgs/NAME`. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const [first, second] = pathSegments(url);
+  if (first !== 'orgs' && second !== undefined) return null;
+  const owner = first === 'orgs' ? second : first;
+  const root = rootOf(url, baseUrl);
+  return owner && /^[\w.-]+$/.test(owner) && root !== null ? { kind: 'github', baseUrl: root, owner } : null;
+}
+
+/** GitHub is never served under a sub-path. */
+function rootOf({ origin }: URL, baseUrl: string | null): string | null {
+  if (new URL(baseUrl ?? origin).origin !== origin) return null;
+  return origin.replace(/^https?:\/\/(?:www\.)?github\.com$/, 'https://github.com');
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return `${baseUrl}/${owner}`;
 }
 
 function projectUrl({ baseUrl, project }: ProjectAddress): string {

@@ -41,11 +41,13 @@ async function* listPullRequests(client: GitLabClient, filter: ListFilter): Asyn
     sort: 'desc',
   };
   for await (const page of readPages(client, schema.listedMergeRequest, { path, query })) {
-    for (const row of page.value) {
-      // A note moves `updated_at` at most once a minute.
-      const revision = { updatedAt: row.updated_at, details: `${row.sha} ${row.user_notes_count}` };
-      yield { number: row.iid, createdAt: row.created_at, sourceBranch: row.source_branch ?? null, revision };
-    }
+    for (const row of page.value)
+      yield {
+        number: row.iid,
+        createdAt: row.created_at,
+        sourceBranch: row.source_branch,
+        revision: schema.revisionOf(row),
+      };
   }
 }
 

@@ -73,12 +73,17 @@ export async function* readPages<T>(
 }
 
 /** Reads a whole list, and again if it shrank meanwhile: a row deleted between two pages would hide another. */
-export async function readAll<T>(client: GitLabClient, row: z.ZodType<T>, path: string): Promise<T[]> {
+export async function readAll<T>(
+  client: GitLabClient,
+  row: z.ZodType<T>,
+  path: string,
+  query?: ApiRequest['query'],
+): Promise<T[]> {
   for (let attempt = 1; ; attempt++) {
     const rows: T[] = [];
     let total = 0;
     let shrank = false;
-    for await (const { value, headers } of readPages(client, row, { path })) {
+    for await (const { value, headers } of readPages(client, row, { path, query })) {
       rows.push(...value);
       shrank ||= Number(headers.get('x-total')) < total;
       total = Number(headers.get('x-total'));

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
-import type { ForgeDefinition, ProjectAddress, PullRequestAddress } from '../forge.ts';
+import type { ForgeDefinition, OwnerAddress, ProjectAddress, PullRequestAddress } from '../forge.ts';
 import { encodePath, parseNumber, splitUrl } from '../urls.ts';
 import { readPayload, secretsMatch, type WebhookEvent, type WebhookRequest } from '../webhook.ts';
 
@@ -12,9 +12,13 @@ export const definition: ForgeDefinition = {
     'Create a project, group or personal access token with the api scope and the Developer role; in CI, store it masked but not protected.',
   parsePullRequestUrl,
   parseProjectUrl,
+  parseOwnerUrl,
+  ownerUrl,
   projectUrl,
   pullRequestUrl: (address) => `${projectUrl(address)}/-/merge_requests/${address.number}`,
   connect: async (address, fetch, scope) => (await import('./adapter.ts')).connect(definition, address, fetch, scope),
+  connectOwner: async (address, fetch, scope) =>
+    (await import('./owner.ts')).connectOwner(definition, address, fetch, scope),
   isAuthenticWebhook,
   readWebhook,
 };
@@ -36,8 +40,26 @@ function parseProjectUrl(url: URL, baseUrl: string | null): ProjectAddress | nul
 
 function projectAt(baseUrl: string, segments: readonly string[]): ProjectAddress | null {
   const path = segments.includes('-') ? segments.slice(0, segments.indexOf('-')) : segments;
-  if (path.length < 2 || path[0] === 'groups') return null;
+  if (path.length < 2 || path[0] === 'groups' || path[0] === 'users') return null;
   return { kind: 'gitlab', baseUrl, project: path.join('/').replace(/\.git$/, '') };
+}
+
+/** A group's page is `/groups/PATH/-/…` or `/PATH`, and a user's `/users/NAME/…` or `/NAME`. */
+function parseOwnerUrl(url: URL, baseUrl: string | null): OwnerAddress | null {
+  const split = splitUrl(url, baseUrl);
+  if (split === null) return null;
+  const [first, ...rest] = split.segments;
+  let path = split.segments;
+  if (first === 'groups') path = rest.includes('-') ? rest.slice(0, rest.indexOf('-')) : rest;
+  if (first === 'users') path = rest.slice(0, 1);
+  const owner = path.join('/');
+  return owner === '' || path.includes('-') || owner.endsWith('.git')
+    ? null
+    : { kind: 'gitlab', baseUrl: split.baseUrl, owner };
+}
+
+function ownerUrl({ baseUrl, owner }: OwnerAddress): string {
+  return `${baseUrl}/${encodePath(owner)}`;
 }
 
 function projectUrl({ baseUrl, project }: ProjectAddress): string {

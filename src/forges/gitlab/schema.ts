@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { timestamp } from '../client.ts';
-import type { User } from '../forge.ts';
+import type { ListedRevision, User } from '../forge.ts';
 
 /** The names that GitLab gives to the users behind tokens and service accounts. Notes carry no `bot` flag. */
 const GENERATED_NAME = /^(?:(?:project|group)_\d+_bot(?:\d*|_\w+)|service_account_\w+)$/;
@@ -37,6 +37,11 @@ export const listedMergeRequest = z.object({
   user_notes_count: z.number().nullish(),
   source_branch: z.string().nullish(),
 });
+
+/** A note moves `updated_at` at most once a minute. */
+export function revisionOf(row: z.output<typeof listedMergeRequest>): ListedRevision {
+  return { updatedAt: row.updated_at, details: `${row.sha} ${row.user_notes_count}` };
+}
 
 export const mergeRequest = listedMergeRequest.extend({
   web_url: z.string(),

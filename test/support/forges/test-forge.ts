@@ -81,6 +81,10 @@ export interface TestProject {
   push(branch: string): Promise<void>;
   /** Absent where the forge has no tracker that we read. */
   createIssue?(fields: IssueFields): Promise<TestIssue>;
+  /** Archives it or, on Azure DevOps, disables it. Absent where the forge has neither. */
+  archive?(): Promise<void>;
+  /** Changes the last part of its path, and returns the new path. */
+  rename(name: string): Promise<string>;
   setPublic(isPublic: boolean): Promise<void>;
   /** By `dev`, against `main`; pushes the branch first. */
   openPullRequest(fields: { branch: string; title?: string; description?: string }): Promise<TestPullRequest>;
@@ -96,6 +100,10 @@ export interface TestForge {
   botMention?: string;
   /** With `files` on `main`. `threadsBlockMerge` is ignored where the forge has no such setting. */
   createProject(files: Files, settings?: { threadsBlockMerge?: boolean }): Promise<TestProject>;
+  /** The page and the path of the owner of every project that is made here. */
+  owner: { url: string; path: string };
+  /** A repository with no commit. */
+  createEmptyProject(): Promise<void>;
   /** What a fake saw that the real forge would take, to someone's harm: quick actions, mentions, bad anchors. */
   violations: string[];
   stop(): Promise<void>;

@@ -62,22 +62,23 @@ export async function startFakeAzure({
     violations: instance.violations,
     createProject: async (files, { threadsBlockMerge = false } = {}) =>
       createProject(instance, files, threadsBlockMerge),
+    owner: { url: `${server.url}/${encodeURI(TEAM_PROJECT.name)}`, path: TEAM_PROJECT.name },
+    createEmptyProject: async () => void addRepository(instance, null, false),
     stop: server.stop,
   };
 }
 
-function createProject(instance: Instance, files: Files, requiresResolution: boolean): AzureProject {
+function addRepository(instance: Instance, git: HostedRepository | null, requiresResolution: boolean): Repository {
   const number = instance.repositories.length + 1;
-  const git = new HostedRepository(files);
-  const repository: Repository = {
-    id: guid(1000 + number),
-    name: `Café ${number}`,
-    git,
-    requiresResolution,
-    pulls: [],
-  };
-  const path = `/${TEAM_PROJECT.name}/_git/${repository.name}`;
+  const repository = { id: guid(1000 + number), name: `Café ${number}`, git, requiresResolution, pulls: [] };
   instance.repositories.push(repository);
+  return repository;
+}
+
+function createProject(instance: Instance, files: Files, requiresResolution: boolean): AzureProject {
+  const git = new HostedRepository(files);
+  const repository = addRepository(instance, git, requiresResolution);
+  const path = `/${TEAM_PROJECT.name}/_git/${repository.name}`;
   instance.server.repositories.set(path, git);
   const url = instance.server.url + encodeURI(path);
   const address = {
@@ -98,6 +99,12 @@ function createProject(instance: Instance, files: Files, requiresResolution: boo
     state: repository,
     clone: git.clone,
     push,
+    archive: async () => void Object.assign(repository, { isDisabled: true }),
+    async rename(name) {
+      repository.name = name;
+      instance.server.repositories.set(`/${TEAM_PROJECT.name}/_git/${name}`, git);
+      return `${TEAM_PROJECT.name}/${name}`;
+    },
     async createIssue({ title, body, elsewhere }) {
       const [id, project] = [instance.nextId(), elsewhere ? 'Other Project' : TEAM_PROJECT.name];
       const html =

@@ -43,7 +43,9 @@ export function addGate(instance: Instance): void {
     if (path.includes('/_apis/wit/') && !grant.mayWrite) return c.body(null, 401);
     const body = JSON.parse((await c.req.text()) || 'null');
     // The other areas have specifications of their own, or none.
-    const fault = path.includes('/_apis/git/') && checkRequest(c.req.method, path, c.req.query(), body).fault;
+    // The specification's text makes the team project optional in the list of repositories.
+    const specified = path.replace(/^(\/[^/]+)(\/_apis\/git\/repositories)$/, '$1/any$2');
+    const fault = path.includes('/_apis/git/') && checkRequest(c.req.method, specified, c.req.query(), body).fault;
     if (fault) {
       instance.violations.push(fault);
       throw new Refusal(400, 'InvalidArgumentValueException', fault);

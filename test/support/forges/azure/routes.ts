@@ -41,10 +41,15 @@ export function pullJson(pull: Pull) {
 export function addRoutes(instance: Instance): void {
   const { app } = instance.server;
 
+  function repositoriesOf(c) {
+    const project = c.req.param('project') ?? TEAM_PROJECT.id;
+    found(isNamed(TEAM_PROJECT, project) || undefined, 'ProjectDoesNotExistWithNameException');
+    return instance.repositories;
+  }
+
   function repositoryOf(c) {
-    found(isNamed(TEAM_PROJECT, c.req.param('project')) || undefined, 'ProjectDoesNotExistWithNameException');
     return found(
-      instance.repositories.find((each) => isNamed(each, c.req.param('repository'))),
+      repositoriesOf(c).find((each) => !each.isDisabled && isNamed(each, c.req.param('repository'))),
       'GitRepositoryNotFoundException',
     );
   }
@@ -105,14 +110,31 @@ export function addRoutes(instance: Instance): void {
     return c.json({ count: results.length, results, infoCode: 0 });
   });
 
-  app.get(`${REPOSITORY}/pullrequests`, (c) => {
+  function pullsPage(c, all: Pull[]) {
     const { 'searchCriteria.status': status = 'active', $skip = 0, $top = 101 } = c.req.query();
-    const pulls = repositoryOf(c)
-      .pulls.filter((pull) => status === 'all' || pull.status === status)
-      .reverse();
+    const pulls = all.filter((pull) => status === 'all' || pull.status === status).sort((a, b) => b.id - a.id);
     const page = pulls.slice(Number($skip), Number($skip) + Number($top)).map(pullJson);
     return c.json(wrapped(page.map((pull) => ({ ...pull, description: pull.description?.slice(0, 400) }))));
-  });
+  }
+
+  app.get(`${REPOSITORY}/pullrequests`, (c) => pullsPage(c, repositoryOf(c).pulls));
+  app.get('/:project/_apis/git/pullrequests', (c) =>
+    pullsPage(
+      c,
+      repositoriesOf(c).flatMap(({ pulls }) => pulls),
+    ),
+  );
+
+  app.on('GET', ['/_apis/git/repositories', '/:project/_apis/git/repositories'], (c) =>
+    c.json(
+      wrapped(
+        repositoriesOf(c).map(({ id, name, git, isDisabled = false }) => ({
+          ...{ id, name, isDisabled, project: TEAM_PROJECT },
+          defaultBranch: git ? 'refs/heads/main' : undefined,
+        })),
+      ),
+    ),
+  );
 
   app.get(PULL, (c) => c.json(pullJson(pullOf(c))));
 

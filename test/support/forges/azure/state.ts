@@ -52,7 +52,9 @@ export interface Instance {
 export interface Repository {
   id: string;
   name: string;
-  git: HostedRepository;
+  /** Null until the first commit. */
+  git: HostedRepository | null;
+  isDisabled?: boolean;
   requiresResolution: boolean;
   pulls: Pull[];
 }

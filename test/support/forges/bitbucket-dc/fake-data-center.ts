@@ -1,5 +1,5 @@
 import type { Files } from '../../repository.ts';
-import { createProject, type Product } from '../bitbucket/people.ts';
+import { createEmptyProject, createProject, type Product } from '../bitbucket/people.ts';
 import { startFakeServer, TOKENS, USERS } from '../fake-server.ts';
 import { suggestionsOf } from '../markdown.ts';
 import { type DataCenter, pullJson, userJson } from './entities.ts';
@@ -24,6 +24,7 @@ export async function startFakeDataCenter({ version = '9.4.2' as keyof typeof VE
   addGate(instance);
   addRoutes(instance);
   const product: Product = {
+    archives: true,
     address: ({ name }) => ({ kind: 'bitbucket-dc', baseUrl: server.url, project: name }),
     webUrl: ({ name }) =>
       `${server.url}/${name.replace('/', '/repos/').replace(/^~?/, (personal) => (personal ? 'users/' : 'projects/'))}`,
@@ -53,6 +54,11 @@ export async function startFakeDataCenter({ version = '9.4.2' as keyof typeof VE
     violations: instance.violations,
     createProject: async (files: Files) =>
       createProject(instance, product, `${owner}/shop-${instance.repositories.length + 1}`, files),
+    owner: {
+      url: `${server.url}/${owner.startsWith('~') ? `users/${owner.slice(1)}` : `projects/${owner}`}`,
+      path: owner,
+    },
+    createEmptyProject: async () => createEmptyProject(instance, owner),
     stop: server.stop,
   };
 }

@@ -83,6 +83,26 @@ export function addRoutes(instance: DataCenter): void {
     return taken;
   }
 
+  app.get(`${API}/projects/:key/repos`, (c) => {
+    const key = c.req.param('key').toUpperCase();
+    const owned = repositories.filter(({ name }) => name.toUpperCase().startsWith(`${key}/`));
+    if (owned.length === 0) refuse(404, `Project ${key} does not exist.`);
+    return page(
+      c,
+      owned.map((repository) => ({
+        id: repositories.indexOf(repository) + 1,
+        slug: repository.name.split('/')[1],
+        state: 'AVAILABLE',
+        archived: repository.isArchived ?? false,
+        project: { key },
+      })),
+    );
+  });
+
+  app.get(`${API}/projects/:key/repos/:slug/branches`, (c) =>
+    page(c, repositoryOf(c).git ? [{ id: 'refs/heads/main', displayId: 'main', isDefault: true }] : []),
+  );
+
   app.get(`${API}/application-properties`, (c) => c.json({ version: instance.version, displayName: 'Bitbucket' }));
 
   app.get(`${API}/users`, (c) => {

@@ -2,7 +2,7 @@ import type { Files } from '../../repository.ts';
 import { startFakeServer, TOKENS, USERS } from '../fake-server.ts';
 import { accountJson, pullJson, repositoryJson } from './entities.ts';
 import { ACCESS_TOKENS, addGate, EMAIL, mayFetch } from './gate.ts';
-import { createProject, type Product } from './people.ts';
+import { createEmptyProject, createProject, type Product } from './people.ts';
 import { addRoutes } from './routes.ts';
 import type { Instance } from './state.ts';
 
@@ -46,6 +46,8 @@ export async function startFakeBitbucket() {
     violations: instance.violations,
     createProject: async (files: Files) =>
       createProject(instance, product, `acme/shop-${instance.repositories.length + 1}`, files),
+    owner: { url: `${server.url}/acme`, path: 'acme' },
+    createEmptyProject: async () => createEmptyProject(instance, 'acme'),
     stop: server.stop,
   };
 }

@@ -8,6 +8,7 @@ import { type Comment, type Instance, isOurs, Pull, type Repository, rootOf } fr
 
 /** Where Cloud and Data Center differ, as people see them. */
 export interface Product {
+  archives?: boolean;
   address(repository: Repository): ProjectAddress;
   webUrl(repository: Repository): string;
   clonePath(repository: Repository): string;
@@ -44,7 +45,17 @@ export function createProject(instance: Instance, product: Product, name: string
   }
 
   const setPublic = async (isPublic: boolean) => void Object.assign(repository, { isPrivate: !isPublic });
-  return { url, address, state: repository, clone, push, setPublic, openPullRequest };
+  async function rename(slug: string) {
+    repository.name = repository.name.replace(/[^/]+$/, slug);
+    instance.server.repositories.set(product.clonePath(repository), repository.git);
+    return repository.name;
+  }
+  const archive = product.archives ? async () => void Object.assign(repository, { isArchived: true }) : undefined;
+  return { url, address, state: repository, clone, push, setPublic, rename, archive, openPullRequest };
+}
+
+export function createEmptyProject({ repositories }: Instance, owner: string): void {
+  repositories.push({ name: `${owner}/empty-${repositories.length + 1}`, git: null, pulls: [] });
 }
 
 function asPeople(pull: Pull, product: Product): Omit<TestPullRequest, 'url' | 'address'> {

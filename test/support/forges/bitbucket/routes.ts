@@ -54,6 +54,20 @@ export function addRoutes({ server: { app }, repositories, violations }: Instanc
 
   app.get(`${API}/user`, (c) => c.json(accountJson(c.get('account'))));
 
+  app.get(`${API}/repositories/:workspace`, (c) => {
+    const workspace = c.req.param('workspace').toLowerCase();
+    const owned = repositories.filter(({ name }) => name.startsWith(`${workspace}/`));
+    if (owned.length === 0) refuse(404, `No workspace with identifier '${workspace}'.`);
+    const rows = owned
+      .filter(({ isClosed }) => !isClosed)
+      .map((repository) => ({
+        ...repositoryJson(repository),
+        uuid: uuidOf({ id: repositories.indexOf(repository), login: '' }),
+        mainbranch: repository.git && { type: 'branch', name: 'main' },
+      }));
+    return page(c, rows, 100);
+  });
+
   app.get(`${API}/workspaces/:workspace/members/:member`, (c) => {
     const user = [USERS.bot, USERS.dev, USERS.member].find((each) => uuidOf(each) === c.req.param('member'));
     return user ? c.json({ type: 'workspace_membership', user: accountJson(user) }) : refuse(404, 'Not found');

@@ -50,7 +50,8 @@ export interface Instance {
 export interface Repository {
   /** `workspace/slug` or `KEY/slug`. */
   name: string;
-  git: HostedRepository;
+  /** Null until the first commit. */
+  git: HostedRepository | null;
   pulls: Pull[];
   isPrivate?: boolean;
   isArchived?: boolean;

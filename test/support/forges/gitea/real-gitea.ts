@@ -104,6 +104,8 @@ export async function startGitea(objectFormat = 'sha1') {
         const { number, html_url } = await api('POST', `/repos/${home}/issues`, { title, body }, 'dev');
         return { number, url: html_url, project: home, reference: `${elsewhere ? home : ''}#${number}` };
       },
+      archive: () => api('PATCH', `/repos/${project}`, { archived: true }),
+      rename: async (name) => (await api('PATCH', `/repos/${project}`, { name })).full_name,
       setPublic: (isPublic) => api('PATCH', `/repos/${project}`, { private: !isPublic }),
       async openPullRequest({ branch, title = 'A change', description = '' }) {
         await push(branch);
@@ -125,6 +127,8 @@ export async function startGitea(objectFormat = 'sha1') {
     readOnlyEnv: { ...known, GITEA_TOKEN: await createToken('bot', ['read:repository', 'read:issue', 'read:user']) },
     violations: [] as string[],
     createProject,
+    owner: { url: `${url}/dev`, path: 'dev' },
+    createEmptyProject: async () => void (await api('POST', '/user/repos', { name: `empty-${++projects}` }, 'dev')),
     stop,
   };
 }

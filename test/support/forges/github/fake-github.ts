@@ -8,7 +8,17 @@ import { pullJson } from './entities.ts';
 import { addGate } from './gate.ts';
 import { addGraphqlRoute } from './graphql-route.ts';
 import { addRestRoutes } from './rest-routes.ts';
-import { ACCOUNTS, type Grant, type Instance, isOurs, isVisibleTo, type Note, Pull, type Repository } from './state.ts';
+import {
+  ACCOUNTS,
+  type Grant,
+  type Instance,
+  isOurs,
+  isVisibleTo,
+  type Note,
+  ORGANISATION,
+  Pull,
+  type Repository,
+} from './state.ts';
 
 /** `state` is the server's own record, for what only GitHub has: pending reviews, locks, edits by others. */
 type GitHubPullRequest = TestPullRequest & { state: Pull };
@@ -85,14 +95,15 @@ export async function startFakeGitHub(): Promise<FakeGitHub> {
     violations: instance.violations,
     createProject: async (files, { threadsBlockMerge = false } = {}) =>
       createProject(instance, files, threadsBlockMerge),
+    owner: { url: `${server.url}/${ORGANISATION}`, path: ORGANISATION },
+    createEmptyProject: async () => void addRepository(instance, null, false),
     stop: server.stop,
   };
 }
 
-function createProject(instance: Instance, files: Files, threadsBlockMerge: boolean): GitHubProject {
+function addRepository(instance: Instance, git: HostedRepository | null, threadsBlockMerge: boolean): Repository {
   const id = instance.repositories.length + 1;
-  const fullName = `acme/project-${id}`;
-  const git = new HostedRepository(files);
+  const fullName = `${ORGANISATION}/project-${id}`;
   const repository: Repository = {
     id,
     fullName,
@@ -106,6 +117,12 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
   };
   instance.repositories.push(repository);
   instance.server.repositories.set(`/${fullName}`, git);
+  return repository;
+}
+
+function createProject(instance: Instance, files: Files, threadsBlockMerge: boolean): GitHubProject {
+  const repository = addRepository(instance, new HostedRepository(files), threadsBlockMerge);
+  const { fullName, git } = repository;
   const address = { kind: 'github', baseUrl: instance.server.url, project: fullName } as const;
 
   async function push(branch: string) {
@@ -121,6 +138,13 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
     state: repository,
     clone: git.clone,
     push,
+    archive: async () => void Object.assign(repository, { isArchived: true }),
+    async rename(name) {
+      repository.formerNames = [...(repository.formerNames ?? []), repository.fullName];
+      repository.fullName = `${ORGANISATION}/${name}`;
+      instance.server.repositories.set(`/${repository.fullName}`, git);
+      return repository.fullName;
+    },
     async createIssue({ title, body = null, elsewhere }) {
       const home = elsewhere ? createProject(instance, { 'README.md': '' }, false).state : repository;
       const number = FIRST_ISSUE + home.issues.length;

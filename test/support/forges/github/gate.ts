@@ -1,13 +1,13 @@
 import { createVerify } from 'node:crypto';
 import { loadApiSpec } from '../api-spec.ts';
 import { credentialsOf } from '../fake-server.ts';
-import { ACCOUNTS, type Instance, Refusal } from './state.ts';
+import { ACCOUNTS, type Instance, ORGANISATION, Refusal } from './state.ts';
 
 const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta.url));
 const INSTALLATION_ID = 55;
 const HOUR_MS = 3_600_000;
 
-/** What every request passes first, and an App's two routes. Sets `grant` and `body` for the others. */
+/** What every request passes first, and an App's own routes. Sets `grant` and `body` for the others. */
 export function addGate(instance: Instance): void {
   const { app } = instance.server;
 
@@ -50,6 +50,13 @@ export function addGate(instance: Instance): void {
 
   app.get('/api/v3/repos/:owner/:repo/installation', (c) => {
     if (!instance.app.isInstalled) throw new Refusal(404, 'Not Found');
+    return c.json({ id: INSTALLATION_ID });
+  });
+
+  app.get('/api/v3/:kind{orgs|users}/:login/installation', (c) => {
+    const { kind, login } = c.req.param();
+    const exists = kind === 'orgs' ? login.toLowerCase() === ORGANISATION : Object.hasOwn(ACCOUNTS, login);
+    if (!exists || !instance.app.isInstalled) throw new Refusal(404, 'Not Found');
     return c.json({ id: INSTALLATION_ID });
   });
 

@@ -2,12 +2,15 @@ import { readFileSync } from 'node:fs';
 import { buildClientSchema, execute, NoDeprecatedCustomRule, parse, specifiedRules, validate } from 'graphql';
 import { noteUrl } from './entities.ts';
 import {
+  ACCOUNTS,
   type Account,
+  findRepository,
   type Grant,
   type Instance,
   isVisibleTo,
   mayRead,
   type Note,
+  ORGANISATION,
   type Pull,
   type Repository,
   type Review,
@@ -46,6 +49,8 @@ export function addGraphqlRoute(instance: Instance): void {
 function actor(account: Account | null) {
   return account && { __typename: account.type, login: account.login.replace('[bot]', ''), databaseId: account.id };
 }
+
+const stateOf = ({ mergeCommit, closedAt }: Pull) => (mergeCommit ? 'MERGED' : closedAt ? 'CLOSED' : 'OPEN');
 
 function closedBy({ repository, fields, linkedIssues }: Pull) {
   const numbers = [...(fields.body ?? '').matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi)].map(
@@ -100,6 +105,10 @@ function createRoot(instance: Instance, grant: Grant) {
   const pullNode = (pull: Pull) => ({
     __typename: 'PullRequest',
     id: pullId(pull),
+    number: pull.number,
+    state: stateOf(pull),
+    updatedAt: pull.updatedAt,
+    headRefOid: pull.head,
     baseRefName: 'main',
     closingIssuesReferences: connection(closedBy(pull), ({ repository, number }) =>
       mayRead(grant, repository, 'issues')
@@ -115,7 +124,20 @@ function createRoot(instance: Instance, grant: Grant) {
   });
 
   const repositoryNode = (repository: Repository) => ({
+    databaseId: repository.id,
+    nameWithOwner: repository.fullName,
     isPrivate: repository.isPrivate,
+    isArchived: repository.isArchived ?? false,
+    isDisabled: repository.isDisabled ?? false,
+    isEmpty: repository.git === null,
+    isLocked: false,
+    pullRequests({ states, orderBy, ...paging }) {
+      const time = orderBy?.field === 'UPDATED_AT' ? 'updatedAt' : 'createdAt';
+      const found = repository.pulls
+        .filter((pull) => states?.includes(stateOf(pull)) ?? true)
+        .sort((a, b) => +a[time] - +b[time]);
+      return connection(orderBy?.direction === 'DESC' ? found.reverse() : found, pullNode)(paging);
+    },
     pullRequest: ({ number }) =>
       pullNode(
         repository.pulls[number - 1] ??
@@ -139,9 +161,23 @@ function createRoot(instance: Instance, grant: Grant) {
     viewer: { login: grant.account.login, databaseId: grant.account.id },
     repository: ({ owner, name }) =>
       repositoryNode(
-        instance.repositories.find(({ fullName }) => fullName === `${owner}/${name}`.toLowerCase()) ??
+        findRepository(instance, `${owner}/${name}`) ??
           fail('NOT_FOUND', `Could not resolve to a Repository with the name '${owner}/${name}'.`),
       ),
+    repositoryOwner({ login }) {
+      const name = login.toLowerCase();
+      if (name !== ORGANISATION && !Object.hasOwn(ACCOUNTS, name)) return null;
+      const isUser = name !== ORGANISATION;
+      return {
+        __typename: isUser ? 'User' : 'Organization',
+        // By default a user's list also has the repositories that they collaborate on.
+        repositories({ ownerAffiliations, ...paging }) {
+          const hasOthers = isUser && ownerAffiliations.includes('COLLABORATOR');
+          const listed = instance.repositories.filter(({ fullName }) => hasOthers || fullName.startsWith(`${name}/`));
+          return connection(listed, repositoryNode)(paging);
+        },
+      };
+    },
     node: ({ id }) =>
       id.startsWith('PR_') ? pullNode(pulls.find((pull) => pullId(pull) === id)) : threadNode(...findThread(id)),
     addPullRequestReviewThreadReply({ input }) {

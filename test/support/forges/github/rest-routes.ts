@@ -1,5 +1,15 @@
 import { filesJson, listedPullJson, noteJson, pullJson, reviewJson } from './entities.ts';
-import { ACCOUNTS, type Instance, isOurs, isVisibleTo, mayRead, type Note, type Pull, Refusal } from './state.ts';
+import {
+  ACCOUNTS,
+  findRepository,
+  type Instance,
+  isOurs,
+  isVisibleTo,
+  mayRead,
+  type Note,
+  type Pull,
+  Refusal,
+} from './state.ts';
 
 const REPOSITORY = '/api/v3/repos/:owner/:repo';
 const PULL = `${REPOSITORY}/pulls/:number{[0-9]+}`;
@@ -13,8 +23,7 @@ function found<T>(value: T | undefined): T {
 export function addRestRoutes(instance: Instance): void {
   const { app } = instance.server;
   const viewer = (c) => c.get('grant').account;
-  const repositoryNamed = (name: string) =>
-    instance.repositories.find(({ fullName }) => fullName === name.toLowerCase());
+  const repositoryNamed = (name: string) => findRepository(instance, name);
   const repositoryOf = (c) => found(repositoryNamed(`${c.req.param('owner')}/${c.req.param('repo')}`));
   const inlineNotes = (pull: Pull) => pull.threads.flatMap(({ comments }) => comments);
 
@@ -43,6 +52,16 @@ export function addRestRoutes(instance: Instance): void {
     );
 
   app.get('/api/v3/user', (c) => c.json(viewer(c)));
+
+  app.get('/api/v3/installation/repositories', (c) => {
+    if (viewer(c).type !== 'Bot') throw new Refusal(403, 'You must authenticate with an installation access token');
+    const installed = instance.repositories.filter(({ isOutsideInstallation }) => !isOutsideInstallation);
+    return page(
+      c,
+      installed.map(({ id, fullName }) => ({ id, full_name: fullName })),
+      'repositories',
+    );
+  });
 
   app.get(`${REPOSITORY}/pulls`, (c) => {
     const { state = 'open', direction = 'desc' } = c.req.query();

@@ -44,8 +44,15 @@ export interface Instance {
 export interface Repository {
   id: number;
   fullName: string;
-  git: HostedRepository;
+  /** Null until the first commit. */
+  git: HostedRepository | null;
   isPrivate: boolean;
+  /** Names that it had, which still lead to it. */
+  formerNames?: string[];
+  isArchived?: boolean;
+  isDisabled?: boolean;
+  /** Left out of the App's installation. */
+  isOutsideInstallation?: boolean;
   requiresResolution: 'ruleset' | 'branch-protection' | null;
   pulls: Pull[];
   issues: Issue[];
@@ -69,6 +76,11 @@ export interface Issue {
   body: string | null;
   transferredTo?: Issue;
 }
+
+export const ORGANISATION = 'acme';
+
+export const findRepository = ({ repositories }: Instance, name: string) =>
+  repositories.find(({ fullName, formerNames = [] }) => [fullName, ...formerNames].includes(name.toLowerCase()));
 
 export const mayRead = (grant: Grant, { isPrivate }: Repository, what: Grant['lacks'][number]) =>
   !isPrivate || !grant.lacks?.includes(what);

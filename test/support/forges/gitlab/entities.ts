@@ -28,6 +28,7 @@ export function projectJson(instance: Instance, project: Project) {
     issues_access_level: project.accessLevels.issues,
     merge_requests_access_level: project.accessLevels.merge_requests,
     archived: project.archived,
+    empty_repo: project.isEmpty ?? false,
     only_allow_merge_if_all_discussions_are_resolved: project.threadsBlockMerge,
   };
 }
@@ -53,6 +54,7 @@ export function basicMergeRequestJson(mergeRequest: MergeRequest, refs: Refs | u
     target_project_id: project.id,
     sha: refs?.head_sha ?? null,
     web_url: `${instance.externalUrl}/${project.path}/-/merge_requests/${iid}`,
+    references: { short: `!${iid}`, full: `${project.path}!${iid}` },
     created_at: mergeRequest.createdAt,
     updated_at: mergeRequest.updatedAt,
     merged_at: state === 'merged' ? closedAt : null,

@@ -6,6 +6,7 @@ import { projectJson } from './entities.ts';
 import { addGate } from './gate.ts';
 import { applySuggestion } from './markdown.ts';
 import { addNoteRoutes } from './note-routes.ts';
+import { addOwnerRoutes } from './owner-routes.ts';
 import { positionAt } from './positions.ts';
 import { addProjectRoutes } from './project-routes.ts';
 import { addPurposeRoutes } from './purpose-routes.ts';
@@ -41,6 +42,7 @@ export async function startFakeGitLab({ basePath = '/tools/gitlab' } = {}): Prom
   };
   addGate(instance);
   addProjectRoutes(instance);
+  addOwnerRoutes(instance);
   addNoteRoutes(instance);
   addPurposeRoutes(instance);
   const env = { GITLAB_TOKEN: TOKENS.write, SECONDLOOK_FORGE: 'gitlab', SECONDLOOK_FORGE_URL: server.url };
@@ -52,32 +54,40 @@ export async function startFakeGitLab({ basePath = '/tools/gitlab' } = {}): Prom
     violations: instance.violations,
     createProject: async (files, { threadsBlockMerge = false } = {}) =>
       createProject(instance, files, threadsBlockMerge),
+    owner: { url: `${server.url}/acme/platform`, path: 'acme/platform' },
+    createEmptyProject: async () => void addProject(instance, null, { isEmpty: true }),
     stop: server.stop,
   };
 }
 
-function createProject(instance: Instance, files: Files, threadsBlockMerge: boolean): GitLabProject {
+/** Projects may share a repository, since making one takes time. */
+export function addProject(instance: Instance, repository: HostedRepository | null, fields: Partial<Project> = {}) {
   const id = instance.projects.length + 1;
-  const path = `acme/platform/project-${id}`;
-  // Gitaly's `CommitDiff` passes `--find-renames=30%`.
-  const repository = new HostedRepository(files, 30);
-  const members = new Map([USERS.bot, USERS.dev, USERS.member].map((user) => [user.id, 30]));
-  const project = {
+  const project: Project = {
     id,
-    path,
+    path: `acme/platform/project-${id}`,
     formerPaths: [],
     repository,
-    threadsBlockMerge,
+    threadsBlockMerge: false,
     archived: false,
     visibility: 'private',
     accessLevels: { issues: 'enabled', merge_requests: 'enabled' },
-    members,
+    members: new Map([USERS.bot, USERS.dev, USERS.member].map((user) => [user.id, 30])),
     mergeRequests: [],
     issues: [],
     statuses: [],
+    ...fields,
   };
   instance.projects.push(project);
-  instance.server.repositories.set(`/${path}`, repository);
+  instance.server.repositories.set(`/${project.path}`, repository);
+  return project;
+}
+
+function createProject(instance: Instance, files: Files, threadsBlockMerge: boolean): GitLabProject {
+  // Gitaly's `CommitDiff` passes `--find-renames=30%`.
+  const repository = new HostedRepository(files, 30);
+  const project = addProject(instance, repository, { threadsBlockMerge });
+  const { path } = project;
   const url = `${instance.server.url}/${path}`;
   const address = { kind: 'gitlab', baseUrl: instance.server.url, project: path } as const;
 
@@ -102,6 +112,13 @@ function createProject(instance: Instance, files: Files, threadsBlockMerge: bool
       const number = home.issues.push({ title, description: body, confidential });
       const reference = `${elsewhere ? home.path : ''}#${number}`;
       return { number, url: `${instance.externalUrl}/${home.path}/-/issues/${number}`, project: home.path, reference };
+    },
+    archive: async () => void Object.assign(project, { archived: true }),
+    async rename(name) {
+      project.formerPaths.push(project.path);
+      project.path = project.path.replace(/[^/]+$/, name);
+      instance.server.repositories.set(`/${project.path}`, repository);
+      return project.path;
     },
     setPublic: async (isPublic) => void Object.assign(project, { visibility: isPublic ? 'public' : 'private' }),
     async openPullRequest({ branch, title = 'A change', description = null, fork = false }) {

@@ -26,6 +26,25 @@ const onMergeRequest = (method: string, path: string, body?: object, query = {})
   body,
 });
 
+const oneOf = (...values: string[]) => ({ enum: values });
+const paged = { page: integer, per_page: integer, sort: oneOf('asc', 'desc') };
+const ofProjects = { ...paged, archived: boolean, order_by: oneOf('id', 'name', 'path', 'created_at', 'updated_at') };
+
+/** As the pages on groups, projects and merge requests in GitLab's `doc/api/` give them. */
+const OF_OWNERS: Operation[] = Object.entries({
+  'groups/{id}': { with_projects: boolean },
+  'groups/{id}/projects': { ...ofProjects, include_subgroups: boolean, with_shared: boolean },
+  'users/{id}/projects': ofProjects,
+  'groups/{id}/merge_requests': {
+    ...paged,
+    state: oneOf('opened', 'closed', 'locked', 'merged', 'all'),
+    scope: oneOf('created_by_me', 'assigned_to_me', 'all'),
+    order_by: oneOf('created_at', 'updated_at'),
+    updated_after: text,
+    non_archived: boolean,
+  },
+}).map(([path, query]) => ({ method: 'GET', path: `/api/v4/${path}`, query: closed(query) }));
+
 /** What that edition of the description leaves out, as `lib/api/notes.rb` and `lib/api/discussions.rb` declare it. */
 const UNLISTED: Operation[] = [
   { method: 'GET', path: '/api/v4/user', query: closed({}) },
@@ -42,12 +61,16 @@ const UNLISTED: Operation[] = [
   onMergeRequest('POST', 'discussions/{discussion}/notes', closed({ body: text }, ['body'])),
 ];
 
-const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta.url), UNLISTED);
+const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta.url), [...UNLISTED, ...OF_OWNERS]);
 
 /** GitLab ignores a parameter that it does not know, so a request that its description lacks is served, and recorded. */
-export function addGate({ server: { app }, violations }: Instance): void {
+export function addGate(instance: Instance): void {
+  const { server, violations } = instance;
+  const { app } = server;
+  addThrottle(instance);
   // The routes that are asked without a token, to recognise a forge, are left out.
-  for (const route of ['projects/*', 'user', 'personal_access_tokens/*']) app.use(`/api/v4/${route}`, check);
+  for (const route of ['projects/*', 'groups/*', 'users/*', 'user', 'personal_access_tokens/*'])
+    app.use(`/api/v4/${route}`, check);
 
   async function check(c, next) {
     const path = new URL(c.req.url).pathname.replace(/^.*?(?=\/api\/v4\/)/, '');
@@ -55,4 +78,25 @@ export function addGate({ server: { app }, violations }: Instance): void {
     if (fault) violations.push(fault);
     await next();
   }
+}
+
+/** Requests are counted in fixed periods, refused ones too. */
+function addThrottle(instance: Instance): void {
+  let [period, observed] = [0, 0];
+  instance.server.app.use('/api/v4/*', async (c, next) => {
+    if (!instance.rateLimit) return next();
+    const { requests, seconds } = instance.rateLimit;
+    const now = Math.floor(instance.server.clock.now().getTime() / 1000);
+    const reset = now - (now % seconds) + seconds;
+    [period, observed] = [reset, period === reset ? observed + 1 : 1];
+    const headers = {
+      'ratelimit-limit': String(requests),
+      'ratelimit-observed': String(observed),
+      'ratelimit-remaining': String(Math.max(0, requests - observed)),
+      'ratelimit-reset': String(reset),
+    };
+    if (observed > requests) return c.text('Retry later\n', 429, { ...headers, 'retry-after': String(reset - now) });
+    await next();
+    for (const [name, value] of Object.entries(headers)) c.header(name, value);
+  });
 }

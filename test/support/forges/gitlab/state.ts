@@ -40,6 +40,9 @@ export interface Project {
   /** The setting `resolve_outdated_diff_discussions`, as the account in whose name pushes are made. */
   resolvesOutdatedAs?: Account;
   archived: boolean;
+  isEmpty?: boolean;
+  /** The paths of the groups that it is shared with. */
+  sharedWith?: string[];
   visibility: 'private' | 'internal' | 'public';
   /** `private` keeps a feature to the project's members. */
   accessLevels: Record<'issues' | 'merge_requests', 'enabled' | 'private' | 'disabled'>;
@@ -72,6 +75,8 @@ export interface Instance {
   codeSearch: boolean;
   /** Older versions declare a range's line numbers as strings, and validate them as integers. */
   rangeNumbersAreStrings?: boolean;
+  /** The general throttle, which is off by default. */
+  rateLimit?: { requests: number; seconds: number };
   /** The root in links, where it differs from the address that the API is reached at. */
   externalUrl: string;
 }
