@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
+import { forProject, operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Gateway } from '../engines/gateway.ts';
@@ -11,7 +11,7 @@ import { type PeriodOptions, readPeriods } from '../stats/period.ts';
 import type { Project } from '../stats/read-project.ts';
 import { buildReport, type ReportParts, type StatsReport } from '../stats/report.ts';
 import { type ProjectScan, scanProject } from '../stats/scan-project.ts';
-import { openProjects } from './open-projects.ts';
+import { type OpenedProject, openProjects } from './open-projects.ts';
 import { withFirstModel } from './with-first-model.ts';
 
 export interface StatsRequest extends PeriodOptions {
@@ -30,14 +30,14 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
   const periods = readPeriods(request, now);
   const { classify, afterMerge, afterMergeDays: days } = request;
   return withRun(layers, outer, async (run) => {
-    const projects = await openProjects(run, request.urls);
     // The model is opened and closed here, so that a wrong one shows before a long scan and its time limit does not run.
     if (classify) await withModel(run, async () => {});
 
+    const projects = await openProjects(run, request.urls);
     const scans = await scanAll(projects, run, async (project, inner) => {
       const scan = await scanProject(project, { ...periods, classify }, inner);
       if (!afterMerge) return scan;
-      return addDefects(scan, { ...inner, scope: inner, settings: operatorSettings(layers), days, now });
+      return addDefects(scan, { ...inner, scope: inner, settings: operatorSettings(inner.layers), days, now });
     });
     if (scans.every(({ outcome }) => outcome === 'refused')) throw new UsageError(scans[0]?.problems[0]?.message);
 
@@ -53,7 +53,7 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
 
 /** Scans a few projects at once, and keeps their order. Several projects show as one count, not as each one's steps. */
 async function scanAll(
-  projects: readonly Project[],
+  projects: readonly OpenedProject[],
   run: Run,
   scan: (project: Project, run: Run) => Promise<ProjectScan>,
 ): Promise<ProjectScan[]> {
@@ -66,7 +66,7 @@ async function scanAll(
   count();
   return pLimit(PROJECTS_AT_ONCE).map(projects, async (project) => {
     run.signal.throwIfAborted();
-    const scanned = await scan(project, { ...run, progress });
+    const scanned = await scan(project, { ...run, layers: forProject(run.layers, project.address.project), progress });
     done++;
     count();
     return scanned;

@@ -39,12 +39,9 @@ async function* listPullRequests(client: AzureClient, { state }: ListFilter): As
   const path = `${client.repositoryPath}/pullrequests`;
   const status = state === 'open' ? 'active' : 'all';
   for await (const row of readPulls(client, schema.listedPull, path, status, client.projectUrl())) {
-    yield {
-      number: row.pullRequestId,
-      createdAt: row.creationDate,
-      sourceBranch: branchName(row.sourceRefName),
-      revision: null,
-    };
+    // A fork's pull request is listed with a ref of the server's own.
+    const sourceBranch = row.sourceRefName?.startsWith('refs/heads/') ? branchName(row.sourceRefName) : null;
+    yield { number: row.pullRequestId, createdAt: row.creationDate, sourceBranch, revision: null };
   }
 }
 

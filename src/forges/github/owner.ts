@@ -129,14 +129,15 @@ async function* readRepositories<T>(
     viewer: z.object({ login: z.string() }),
     repositoryOwner: z.object({ repositories: pageOf(node) }).nullable(),
   });
-  for (let after: string | null = null; ; ) {
-    const { viewer, repositoryOwner }: OwnerAnswer<T> = await client
+  const read = (after: string | null): Promise<OwnerAnswer<T>> =>
+    client
       .graphql(answer, query, { ...variables, login: client.address.project, after })
       .catch(explainForOwner(client, NOUN));
-    if (repositoryOwner === null) throw new UnknownOwnerError(client, NOUN);
-    const { nodes, pageInfo } = repositoryOwner.repositories;
-    yield { viewer: viewer.login, nodes };
-    if (!pageInfo.hasNextPage) return;
-    after = pageInfo.endCursor;
+  for (let page = await read(null); ; ) {
+    if (page.repositoryOwner === null) throw new UnknownOwnerError(client, NOUN);
+    const { repositories } = page.repositoryOwner;
+    yield { viewer: page.viewer.login, nodes: repositories.nodes };
+    if (!repositories.pageInfo.hasNextPage) return;
+    page = await read(repositories.pageInfo.endCursor);
   }
 }

@@ -45,7 +45,7 @@ async function* listPullRequests(client: GitLabClient, filter: ListFilter): Asyn
       yield {
         number: row.iid,
         createdAt: row.created_at,
-        sourceBranch: row.source_branch,
+        sourceBranch: row.source_branch ?? null,
         revision: schema.revisionOf(row),
       };
   }
