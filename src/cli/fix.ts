@@ -3,12 +3,14 @@ import { applySuggestions, type Fixable, type FixResult, isFixable, type Refusal
 import { encodingOf } from '../config/globs.ts';
 import type { RepositorySettings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
+import type { Finding } from '../core/finding.ts';
 import type { Report } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { findCheckout, mergeBase } from '../git/checkout.ts';
 import { plural } from '../i18n/format.ts';
 import { bySeverity, notesOf } from '../report/digest.ts';
-import { createScreen, paragraph, type Screen } from '../report/terminal/screen.ts';
+import { reviewHeading } from '../report/reviewers.ts';
+import { createScreen, INDENT, paragraph, type Screen } from '../report/terminal/screen.ts';
 import { diffFrame, findingHeading, placeName } from '../report/terminal/terminal-finding.ts';
 
 export interface Terminal {
@@ -29,9 +31,12 @@ const QUESTION = 'Apply this fix? [y]es, [n]o, [a]ll, [q]uit: ';
 const ANSWERS = ['yes', 'no', 'all', 'quit'] as const;
 type Answer = (typeof ANSWERS)[number];
 
-/** `--fix`: asks about each suggestion at a terminal, and applies them all anywhere else. */
+/**
+ * `--fix`: asks about each suggestion at a terminal, and applies them all anywhere else. Where there is a report for
+ * each of several accounts, "all" is about one account's.
+ */
 export async function fixFindings(
-  report: Report,
+  given: Report | readonly Report[],
   directory: string,
   scope: RunScope,
   settings: Pick<RepositorySettings, 'encodings'>,
@@ -39,9 +44,10 @@ export async function fixFindings(
 ): Promise<void> {
   const { input, output } = terminal;
   const colour = Boolean(output.isTTY) && !scope.env.NO_COLOR && scope.env.TERM !== 'dumb';
-  const screen = createScreen({ colour, columns: output.columns || 100 }, report.language);
-  const findings = bySeverity(report.findings).filter(isFixable);
-  const aboutNotes = notesLeftAlone(report, screen);
+  const reports = [given].flat();
+  const screen = createScreen({ colour, columns: output.columns || 100 }, reports[0]?.language ?? 'en');
+  const findings = reports.flatMap((report) => bySeverity(report.findings).filter(isFixable));
+  const aboutNotes = notesLeftAlone(reports, screen);
   if (findings.length === 0) {
     output.write(`${['There are no suggestions to apply.', ...aboutNotes].join('\n')}\n`);
     return;
@@ -53,11 +59,15 @@ export async function fixFindings(
   const reader = input.isTTY ? createInterface({ input, terminal: false, signal: scope.signal }) : null;
   const typed = reader?.[Symbol.asyncIterator]();
   let answer: Answer = 'no';
+  let askedAbout: Report | undefined;
   async function confirm(finding: Fixable): Promise<boolean> {
-    if (typed && answer !== 'all' && answer !== 'quit') {
-      const preview = [...findingHeading(finding, screen), '', ...diffFrame(finding, finding.suggestion, screen)];
-      output.write(`\n${preview.join('\n')}\n\n`);
+    const report = reports.find((each) => each.findings.some((other: Finding) => other === finding));
+    if (typed && answer !== 'quit' && (answer !== 'all' || report !== askedAbout)) {
+      const whose = report?.reviewers ? paragraph(reviewHeading(report.reviewers, screen.words), screen, INDENT) : [];
+      const diff = diffFrame(finding, finding.suggestion, screen);
+      output.write(`\n${[...findingHeading(finding, screen), ...whose, '', ...diff].join('\n')}\n\n`);
       answer = await ask(typed, output);
+      askedAbout = report;
     }
     return !scope.signal.aborted && (!typed || answer === 'yes' || answer === 'all');
   }
@@ -75,9 +85,11 @@ export async function fixFindings(
 }
 
 /** Says that notes' suggestions were not applied, and how to have them: a note is optional, so `--fix` leaves it. */
-function notesLeftAlone(report: Report, screen: Screen): string[] {
-  const count = notesOf(report).filter(isFixable).length;
-  const text = `Left out the suggestions of ${plural(count, 'note')}. Add \`--min-severity info\` to apply those too.`;
+function notesLeftAlone(reports: readonly Report[], screen: Screen): string[] {
+  const count = reports.flatMap(notesOf).filter(isFixable).length;
+  // An earlier review's notes were sorted by its own settings.
+  const advice = reports[0]?.reviewers ? '' : ' Add `--min-severity info` to apply those too.';
+  const text = `Left out the suggestions of ${plural(count, 'note')}.${advice}`;
   return count > 0 ? paragraph(text, screen) : [];
 }
 

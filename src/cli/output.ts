@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import type { CommandScope } from './run-command.ts';
 
-interface Output {
+export interface Output {
   readonly style: { readonly colour: boolean; readonly columns: number };
   write(text: string): Promise<void>;
 }
