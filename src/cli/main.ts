@@ -7,6 +7,8 @@ import {
   type CommandInput,
   DOCTOR_OPTIONS,
   EVAL_OPTIONS,
+  FINDINGS_OPTIONS,
+  FINDINGS_SETTINGS,
   HOOK_OPTIONS,
   INIT_OPTIONS,
   LEARN_MODEL_SETTINGS,
@@ -45,6 +47,16 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     options: { 'What to review': TARGET_OPTIONS, Result: RESULT_OPTIONS },
     ...ALL_SETTINGS,
     run: async (input, scope) => (await import('./review.ts')).reviewCommand(input, scope),
+  },
+  findings: {
+    summary: "list a pull request's open findings, or apply their suggestions",
+    description:
+      'Lists the findings that reviews have left open, for each account that posted them. It calls no model and writes nothing to the forge, so your own token will do. It exits 3 if no review has read the latest commit.',
+    argument: ['[url]', "a pull or merge request (default: the CI job's, else this branch's)"],
+    options: { Result: FINDINGS_OPTIONS },
+    settings: { Settings: FINDINGS_SETTINGS },
+    example: 'botAccounts',
+    run: async (input, scope) => (await import('./findings.ts')).findingsCommand(input, scope),
   },
   demo: {
     summary: 'make an example repository and review it',

@@ -61,6 +61,16 @@ export const HOOK_OPTIONS = {
   force: switchOption('use a hook folder that others share, or lose edits of our hook'),
 };
 
+export const FINDINGS_OPTIONS = {
+  directory: TARGET_OPTIONS.directory,
+  ...RESULT_OPTIONS,
+  fix: switchOption('apply the suggestions; with no terminal to ask at, only those of --bot-accounts'),
+};
+
+export const MCP_OPTIONS = {
+  directory: textOption('dir', 'the folder that callers cannot leave', { short: '-C', shownDefault: 'here' }),
+};
+
 export const DOCTOR_OPTIONS = { directory: TARGET_OPTIONS.directory };
 
 export const INIT_OPTIONS = {
@@ -181,6 +191,15 @@ export const LEARN_MODEL_SETTINGS = {
   ...oneModel,
   language: textOption('language', 'language of the lessons', { shownDefault: "the repository's, else en" }),
   ...{ neverSend, maxCost, tokenBudget, timeout },
+};
+
+export const FINDINGS_SETTINGS = {
+  ...filterOptions(SETTING_GROUPS.Connection, (_, key) => !key.startsWith('jira')),
+  botAccounts: option({
+    type: SETTINGS.botAccounts.type,
+    flag: { value: 'login', repeatable: true, help: 'an account whose findings you trust' },
+  }),
+  language: textOption('language', 'language of the fixed wording', { shownDefault: "the repository's, else en" }),
 };
 
 function settingsIn(group: HelpGroup): OptionTable {

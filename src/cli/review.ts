@@ -11,19 +11,18 @@ import { operatorSettings, type SettingsLayers, withOverrides } from '../config/
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { readAtMost } from '../core/file-io.ts';
 import type { Finding } from '../core/finding.ts';
-import { isIncomplete, type Report } from '../core/report.ts';
+import { isIncomplete } from '../core/report.ts';
 import { DEFAULT_LOCAL_MODEL } from '../engines/local/defaults.ts';
 import { hasModel } from '../engines/model-spec.ts';
 import { findCheckout, pathsFromHere } from '../git/checkout.ts';
-import { plural } from '../i18n/format.ts';
 import { reasonText } from '../i18n/reasons.ts';
-import { hasOpenFinding, notesOf } from '../report/digest.ts';
 import { formatReport } from '../report/format-report.ts';
 import type { CodeFrame } from '../report/terminal/terminal-finding.ts';
 import { type CommandInput, RESULT_OPTIONS } from './options.ts';
+import { exitCode, logOutcome } from './outcome.ts';
 import { openOutput } from './output.ts';
 import { NoAnswerError, withQuestions } from './questions.ts';
-import { type CommandScope, EXIT } from './run-command.ts';
+import type { CommandScope } from './run-command.ts';
 
 /** All options of `review`. The URL is an argument, so it has no flag and no variable. */
 const REVIEW_OPTIONS = { url: option({ type: (t) => t.text }), ...TARGET_OPTIONS, ...RESULT_OPTIONS };
@@ -37,6 +36,11 @@ export async function reviewCommand(input: CommandInput, scope: CommandScope): P
   const layers = await readLayers(input.settings, scope);
   const output = await openOutput(options.output, scope);
   const patch = options.patch === undefined ? undefined : await readPatch(options.patch, scope.cwd);
+  if (options.fix && options.url !== undefined && isPlainRemote(options)) {
+    const { fixFromEarlierReview } = await import('./findings.ts');
+    const code = await fixFromEarlierReview(options.url, options, layers, output, scope);
+    if (code !== null) return code;
+  }
 
   // The local model is not offered for a pull request: a model that posts must be a deliberate choice.
   const mayOffer = !options.preview && options.url === undefined;
@@ -72,6 +76,12 @@ export function codeFrames(code: FinishedReview['code']): (finding: Finding) => 
   };
 }
 
+/** Whether no option asks for a review of one's own, or names something else to review. */
+function isPlainRemote(options: OptionValues<typeof TARGET_OPTIONS>): boolean {
+  const { full, dryRun, preview, base, head, staged, patch, path } = options;
+  return ![full, dryRun, preview, base, head, staged, patch, path?.length].some(Boolean);
+}
+
 async function readPatch(file: string, cwd: string): Promise<Uint8Array> {
   const read = async (): Promise<Uint8Array | null> => {
     if (file === '-') return readAtMost(process.stdin, MAX_PATCH_BYTES);
@@ -86,20 +96,6 @@ async function readPatch(file: string, cwd: string): Promise<Uint8Array> {
   });
   if (!bytes) throw new UsageError('The patch is over 100 MB. Review it in parts.');
   return bytes;
-}
-
-/** Logs how the run ended, for when the result goes to a file or a program. */
-function logOutcome(report: Report, scope: CommandScope): void {
-  const { outcome, reason, findings } = report;
-  const notes = notesOf(report).length;
-  const count = plural(findings.length, 'open finding') + (notes > 0 ? `, ${plural(notes, 'note')}` : '');
-  const kind = isIncomplete({ outcome }) ? 'warning' : 'note';
-  scope.progress({ kind, text: `Outcome: ${outcome}, ${count}${reason === null ? '' : `. ${reason}`}` });
-}
-
-function exitCode(report: Report, { failOn, exitZero }: OptionValues<typeof RESULT_OPTIONS>): number {
-  if (isIncomplete(report) && !exitZero) return EXIT.failed;
-  return failOn && hasOpenFinding(report, failOn) ? EXIT.findings : EXIT.ok;
 }
 
 /** At a terminal with no model configured, asks whether to use the local one. Nothing is downloaded without a yes. */
