@@ -18,13 +18,16 @@ const withoutZodLocales = {
     })),
 };
 
-/** Libraries that the clouds' credential libraries would bring along, and the code that takes their place. */
+/** Libraries that others would bring along, and the code that takes their place. */
 const REPLACED = {
   // Google's requests then take the sign-in process's `fetch`, with its proxy and authorities, and need no agent.
   'node-fetch': 'export default (input, init) => globalThis.fetch(input, init);',
   'https-proxy-agent': 'export class HttpsProxyAgent {}',
   // Azure's default chain never opens a browser.
   open: 'export default () => Promise.reject(new Error("Secondlook opens no browser"));',
+  // The protocol's SDK has copied in Ajv, without its licence, for forms and raw JSON Schemas. Our tools use zod.
+  '@modelcontextprotocol/server/_shims': `export { default as process } from 'node:process';
+    export class DefaultJsonSchemaValidator { getValidator() { throw new Error('Secondlook has no JSON Schema validator'); } }`,
 };
 const withReplacements = {
   name: 'with-replacements',

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 
 const ROWS = [
   ['cli'],
-  ['service', 'eval'],
+  ['service', 'eval', 'mcp'],
   ['app'],
   ['stats', 'learn', 'ci'],
   ['pull-request', 'render'],

@@ -4,6 +4,7 @@ import type { RepositorySettings } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
+import type { Budget } from '../engines/budget.ts';
 import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
 import { reviewChange } from '../review/review.ts';
 import { openReview, type ReviewSession } from '../review/session.ts';
@@ -16,6 +17,7 @@ interface LocalReview {
   /** The globs of `--path`. */
   readonly paths?: readonly string[];
   readonly preview: boolean;
+  readonly budget?: Budget;
 }
 
 export interface FinishedReview {
@@ -32,14 +34,14 @@ export interface FinishedReview {
 
 export async function reviewLocal(
   run: Run,
-  { selection, directory, paths, preview }: LocalReview,
+  { selection, directory, paths, preview, budget }: LocalReview,
 ): Promise<FinishedReview> {
   run.progress({ kind: 'step', text: 'Reading the change' });
   const source = await openLocalChange({ ...selection, paths }, directory, operatorSettings(run.layers), run, (rules) =>
     loadSettings(run.layers, rules),
   );
   const untracked = new UntrackedFiles(source, run);
-  const session = await openReview(run, untracked.source, { mayCacheAnswers: true, preview });
+  const session = await openReview(run, untracked.source, { mayCacheAnswers: true, preview, budget });
   try {
     await untracked.announce(session);
     const reviewed = await reviewChange(session);

@@ -4,6 +4,7 @@ import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
 import { maskReason } from '../core/reason.ts';
 import type { RunScope } from '../core/run-scope.ts';
+import type { Budget } from '../engines/budget.ts';
 import { asDiskFailure } from '../git/git.ts';
 import type { LocalSelection } from '../git/local-change.ts';
 import type { PushedCommits } from '../git/pushed-commits.ts';
@@ -12,8 +13,15 @@ import { type Run, withRun } from '../run/run.ts';
 import { type FinishedReview, reviewLocal } from './review-local.ts';
 import type { ReviewTarget } from './review-options.ts';
 
-/** Only the pre-push hook reviews pushed commits. */
-type Target = ReviewTarget & { readonly pushed?: PushedCommits };
+/** A target, with what only our own commands can ask for. */
+interface Target extends ReviewTarget {
+  /** The commits that the pre-push hook reviews. */
+  readonly pushed?: PushedCommits;
+  /** Reviews the work tree even in a CI job, so that nothing can be posted. */
+  readonly isLocal?: boolean;
+  /** A budget that several local reviews share. */
+  readonly budget?: Budget;
+}
 
 /** Reviews a target. It throws for wrong usage and on abort; a failure of git, the forge or a model is in the report. */
 export function runReview(target: Target, layers: SettingsLayers, scope: RunScope): Promise<FinishedReview> {
@@ -34,11 +42,17 @@ export function runReview(target: Target, layers: SettingsLayers, scope: RunScop
 async function reviewTarget(run: Run, target: Target): Promise<FinishedReview> {
   const { url, path: paths = [], dryRun = false, full = false, preview = false } = target;
   const selection = localSelection(target);
-  const job = selection === null ? await detectJob(run.env) : null;
+  const job = selection === null && !target.isLocal ? await detectJob(run.env) : null;
   const subject = url === undefined ? await job?.subject() : { address: url, outsider: null };
   if (!subject) {
     const directory = resolve(run.cwd, target.directory ?? '.');
-    return reviewLocal(run, { selection: selection ?? { kind: 'branch' }, directory, paths, preview });
+    return reviewLocal(run, {
+      selection: selection ?? { kind: 'branch' },
+      directory,
+      paths,
+      preview,
+      budget: target.budget,
+    });
   }
   if (paths.length > 0) {
     throw new UsageError(
