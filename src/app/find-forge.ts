@@ -125,7 +125,7 @@ async function findClone(run: Run, directory: string): Promise<Checkout | null> 
 }
 
 /** Fills in what is not known from a remembered server that agrees with the rest. */
-function withRemembered(text: string, known: KnownForge, clone: Checkout | null): KnownForge {
+export function withRemembered(text: string, known: KnownForge, clone: Checkout | null): KnownForge {
   const server = (clone ? rememberedFor(text, clone, known.baseUrl) : []).find(
     ({ kind }) => kind === (known.kind ?? kind),
   );
