@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import { TARGET_OPTIONS } from '../app/review-options.ts';
 import { flagName, type OptionSpec, type OptionTable, type RawOptions, variableName } from '../config/options.ts';
 import { packageVersion } from '../core/package-files.ts';
-import { CAP_OPTIONS, SERVICE_OPTIONS } from '../service/options.ts';
+import { CAP_OPTIONS, SERVICE_OPTIONS, TOTAL_CAP_OPTIONS } from '../service/options.ts';
 import {
   type CommandInput,
   DOCTOR_OPTIONS,
@@ -96,7 +96,11 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     summary: 'watch pull requests as a service, with no CI job',
     description:
       'Reviews pull requests, checks fixes and answers replies as webhooks or --watch tell of them. SECONDLOOK_WEBHOOK_SECRET turns on /webhooks/<forge>, SECONDLOOK_DASHBOARD_TOKEN the dashboard, and DATABASE_URL uses PostgreSQL instead of the embedded database.',
-    options: { Service: SERVICE_OPTIONS, 'Spending caps for each project': CAP_OPTIONS },
+    options: {
+      Service: SERVICE_OPTIONS,
+      'Spending caps for each project': CAP_OPTIONS,
+      'Spending caps for all projects together': TOTAL_CAP_OPTIONS,
+    },
     ...ALL_SETTINGS,
     async run(input, scope): Promise<number> {
       await (await import('../service/serve.ts')).serve(input, scope, process.stdout);

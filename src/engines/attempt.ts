@@ -11,7 +11,7 @@ import type { Masker } from '../secrets/masker.ts';
 import { CallActivity } from './activity.ts';
 import type { AnswerCache } from './answer-cache.ts';
 import { schemaFor } from './answer-format.ts';
-import type { Budget, Deadline, Phase, Spend } from './budget.ts';
+import type { Budget, Deadline, Phase, Reservation } from './budget.ts';
 import {
   type EngineRequest,
   estimateInputTokens,
@@ -24,6 +24,7 @@ import {
 import type { ConnectedModel, ModelRoles } from './models.ts';
 import { MIN_ANNOUNCED_WAIT_MS, type QueuePosition } from './rate-limit.ts';
 import type { Trace } from './trace.ts';
+import { type MeteredCall, summariseUsage } from './usage.ts';
 
 const BACK_OFF = { attempts: 4, firstMs: 500 };
 const MAX_ATTEMPTS_WHEN_TOLD_TO_WAIT = 8;
@@ -32,6 +33,8 @@ const LOST_ANSWERS = { 'timed-out': 1, broken: 2 };
 /** A longer wait is not worth it when a fallback can answer. */
 const MAX_WAIT_WITH_FALLBACK_MS = 10_000;
 const MAX_MESSAGE_LENGTH = 500;
+/** No tokenizer counts less than this share of our estimate. */
+const LEAST_SHARE_OF_ESTIMATE = 0.5;
 const NO_TOKENS: TokenCounts = { input: 0, output: 0 };
 
 /** The state that all the model calls of one run share. */
@@ -66,12 +69,6 @@ export interface Prompt extends Pick<EngineRequest, 'task' | 'parts' | 'schema'>
   readonly hasFallback?: boolean;
   /** The caller will ask for less if this takes a gateway too long. */
   readonly canShrink?: boolean;
-}
-
-export interface MeteredCall {
-  readonly model: string;
-  readonly tokens: TokenCounts;
-  readonly costUsd: number | null;
 }
 
 /** What a call remembers between its attempts. */
@@ -196,7 +193,7 @@ async function callModel(
   const usualLimit = await model.maxOutputTokens();
   const { outputLimit: wanted, answered } = throttle.admit(usualLimit);
   const price = { pricing: model.pricing ?? assumedPricing, isPriceAssumed: assumedPricing !== null };
-  const reservation = await state.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price });
+  const reservation = await state.budget.reserve({ phase, inputTokens, maxOutputTokens: wanted, ...price }, signal);
   try {
     signal.throwIfAborted();
     model.health.throwIfDown();
@@ -214,13 +211,14 @@ async function callModel(
     .during(() => engine.generate(request))
     .catch(async (cause: unknown) => {
       const error = namedFailure(model.name, activity.signal.aborted ? activity.signal.reason : cause, masker);
-      reservation.settle(meter(state, model, error.details.tokens ?? usedInVain(activity, error, inputTokens)));
+      const { tokens } = error.details;
+      meter(state, model, reservation, tokens ? { tokens } : usedInVain(activity, error, inputTokens));
       await traceOutcome?.('error', errorMessage(signal.aborted ? signal.reason : error));
       throw signal.aborted ? signal.reason : error;
     });
   const tokens = reply.tokens ?? { input: inputTokens, output: tokenScale.of(estimateTokens(reply.text)) };
   if (reply.tokens) tokenScale.learn(estimate, reply.tokens.input);
-  reservation.settle(meter(state, model, tokens));
+  meter(state, model, reservation, { tokens });
   await traceOutcome?.('answer', reply.text);
 
   if (reply.finish === 'refused') throw declined(model.name, reply.refusal, masker);
@@ -230,15 +228,23 @@ async function callModel(
       retry: 0,
     });
   }
-  if (reply.finish === 'cut-off') throw cutOff(model.name, maxOutputTokens, wanted);
+  if (reply.finish === 'cut-off') throw cutOff(state.budget, model.name, maxOutputTokens, wanted);
   answered(tokens.output);
   return reply.text;
 }
 
+interface Used {
+  readonly tokens: TokenCounts;
+  /** Only for a call that nobody has counted: `tokens` are what it is likely to have used, and this is the least. */
+  readonly least?: TokenCounts;
+}
+
 /** A provider bills a call that its model has begun, whether or not the answer reaches us. */
-function usedInVain({ signal, reported, outputBytes }: CallActivity, error: ModelError, input: number): TokenCounts {
+function usedInVain({ signal, reported, outputBytes }: CallActivity, error: ModelError, input: number): Used {
   const hasBegun = signal.aborted || error.details.lost !== undefined || reported !== null || outputBytes > 0;
-  return hasBegun ? { input, ...reported, output: tokensInBytes(outputBytes) } : NO_TOKENS;
+  if (!hasBegun) return { tokens: NO_TOKENS };
+  const known = { ...reported, output: tokensInBytes(outputBytes) };
+  return { tokens: { input, ...known }, least: { input: Math.floor(input * LEAST_SHARE_OF_ESTIMATE), ...known } };
 }
 
 /** The schema also follows each earlier round, where it stood then, so that a later round only adds to the prompt. */
@@ -250,10 +256,19 @@ function withSchema({ parts, showSchema }: Prompt, schema: JsonSchema, isAlwaysS
   );
 }
 
-function meter({ calls }: GatewayState, model: ConnectedModel, tokens: TokenCounts): Spend {
-  const costUsd = model.pricing?.(tokens) ?? tokens.costUsd ?? null;
-  calls.push({ model: model.name, tokens, costUsd });
-  return { tokens: tokens.input + tokens.output, usd: costUsd ?? model.assumedPricing?.(tokens) ?? 0 };
+/** Limits count what a call is likely to have used. Reports show the least, so that their "at least" is true. */
+function meter(
+  { calls }: GatewayState,
+  model: ConnectedModel,
+  reservation: Reservation,
+  { tokens, least }: Used,
+): void {
+  const costOf = (counts: TokenCounts): number | null => model.pricing?.(counts) ?? counts.costUsd ?? null;
+  const shown = least ?? tokens;
+  const call = { model: model.name, tokens: shown, costUsd: costOf(shown), isLowerBound: least !== undefined };
+  calls.push(call);
+  const usd = costOf(tokens) ?? model.assumedPricing?.(tokens) ?? 0;
+  reservation.settle({ tokens: tokens.input + tokens.output, usd }, summariseUsage([call]));
 }
 
 /** A failure's message is masked and cut, because it is published and a server may echo a key or a whole page. */
@@ -270,8 +285,8 @@ function declined(name: string, reason: string | undefined, masker: Masker): Mod
   return namedFailure(name, new ModelError('unavailable', message, { isDeclined: true }), masker);
 }
 
-function cutOff(model: string, tokens: number, wanted: number): ModelError {
+function cutOff(budget: Budget, model: string, tokens: number, wanted: number): ModelError {
   return tokens < wanted
-    ? limitError('budget', { code: 'budget-cut-off', model, tokens })
+    ? limitError('budget', budget.cutOffByMeter() ?? { code: 'budget-cut-off', model, tokens })
     : limitError('cut-off', { code: 'output-limit', model, tokens });
 }

@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { DEFAULT_MAX_COST_USD, type Settings } from '../config/settings.ts';
 import type { Reason } from '../core/reason.ts';
+import { NO_USAGE, type Usage } from '../core/report.ts';
+import type { Amounts, CallMeter } from '../run/run.ts';
 import { limitError, ModelError } from './engine.ts';
 import type { Pricing } from './pricing.ts';
 
@@ -25,6 +27,8 @@ export interface Spend {
   readonly usd: number;
 }
 
+const UNITS = { tokens: 'tokens', usd: 'costUsd' } as const;
+
 interface PlannedCall {
   readonly phase: Phase;
   readonly inputTokens: number;
@@ -37,36 +41,53 @@ interface PricedCall extends Pick<PlannedCall, 'inputTokens' | 'pricing' | 'isPr
   readonly outputTokens: number;
 }
 
-interface Reservation {
+export interface Reservation {
   /** The output limit is lower than was planned when the budget is nearly spent. */
   readonly maxOutputTokens: number;
-  settle(actual: Spend): void;
+  /** `usage` is left out for a call that was not made after all. */
+  settle(actual: Spend, usage?: Usage): void;
 }
 
 /** The budget holds each call's worst case until its real use is known, so that parallel calls cannot overspend. */
 export class Budget {
-  readonly #limit: Spend;
+  readonly #own: Spend;
+  readonly #meter: CallMeter | undefined;
   readonly #held = new Set<Spend>();
   readonly #waiting: Array<() => void> = [];
   #spent: Spend = { tokens: 0, usd: 0 };
   #assumesPrice = false;
 
-  constructor(settings: Pick<Settings, 'tokenBudget' | 'maxCost'>) {
-    this.#limit = { tokens: settings.tokenBudget, usd: settings.maxCost ?? DEFAULT_MAX_COST_USD };
+  constructor(settings: Pick<Settings, 'tokenBudget' | 'maxCost'>, meter?: CallMeter) {
+    this.#meter = meter;
+    this.#own = { tokens: settings.tokenBudget, usd: settings.maxCost ?? DEFAULT_MAX_COST_USD };
+  }
+
+  /** The run's own limits, or the meter's where those are lower. */
+  get #limit(): Spend {
+    const lower = (unit: keyof Spend): number =>
+      Math.min(this.#own[unit], this.#meter?.ceiling(UNITS[unit]) ?? Infinity);
+    return { tokens: lower('tokens'), usd: lower('usd') };
   }
 
   /** A reservation waits while only the calls in flight stand in the way, since most will use far less than they hold. */
-  async reserve(call: PlannedCall): Promise<Reservation> {
+  async reserve(call: PlannedCall, signal = new AbortController().signal): Promise<Reservation> {
     this.#assumesPrice ||= call.isPriceAssumed === true;
     const smallest = worstCase(call, Math.min(call.maxOutputTokens, MIN_OUTPUT_TOKENS));
     for (;;) {
       const exceeded = this.#exceeded(call.phase, [this.#spent, smallest]);
-      if (exceeded) throw limitError('budget', this.#explain(exceeded));
+      if (exceeded)
+        throw limitError(
+          'budget',
+          this.#explain(exceeded, (this.#spent[exceeded] + smallest[exceeded]) / PHASE_SHARES[call.phase].budget),
+        );
       const fits = (output: number): boolean =>
         !this.#exceeded(call.phase, [this.#spent, ...this.#held, worstCase(call, output)]);
-      if (fits(call.maxOutputTokens)) return this.#hold(call, call.maxOutputTokens);
-      if (this.#held.size === 0) return this.#hold(call, largestThat(fits, call.maxOutputTokens));
-      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+      if (fits(call.maxOutputTokens) || this.#held.size === 0) {
+        const reservation = await this.#hold(call, largestThat(fits, call.maxOutputTokens), signal);
+        if (reservation) return reservation;
+      } else {
+        await new Promise<void>((resolve) => this.#waiting.push(resolve));
+      }
     }
   }
 
@@ -76,7 +97,17 @@ export class Budget {
     const shares = { tokens: tokens / this.#limit.tokens, usd: usd === 0 ? 0 : usd / this.#limit.usd };
     const tighter = shares.usd > shares.tokens ? 'usd' : 'tokens';
     const isPriceAssumed = this.#assumesPrice || calls.some((call) => call.isPriceAssumed);
-    return { share: shares[tighter], error: limitError('budget', this.#explain(tighter, isPriceAssumed)) };
+    return {
+      share: shares[tighter],
+      error: limitError('budget', this.#explain(tighter, this.#spent[tighter], isPriceAssumed)),
+    };
+  }
+
+  /** Why an answer that was given less room than usual was cut off: the meter's reason, if its limit is the one. */
+  cutOffByMeter(): Reason | null {
+    const { tokens, usd } = this.#limit;
+    const tighter = this.#spent.usd / usd > this.#spent.tokens / tokens ? 'usd' : 'tokens';
+    return this.#meterReason(tighter, this.#spent[tighter]);
   }
 
   /** The largest prompt that the whole budget could pay to have read once. */
@@ -86,15 +117,28 @@ export class Budget {
     return largestThat(fits, this.#limit.tokens);
   }
 
-  #hold(call: PlannedCall, maxOutputTokens: number): Reservation {
+  /** Null if other runs have meanwhile left too little for the call at this size. */
+  async #hold(call: PlannedCall, maxOutputTokens: number, signal: AbortSignal): Promise<Reservation | null> {
     const held = worstCase(call, maxOutputTokens);
     this.#held.add(held);
+    const release = (): void => {
+      this.#held.delete(held);
+      for (const wake of this.#waiting.splice(0)) wake();
+    };
+    const end = await this.#meter?.start(asAmounts(held), signal).catch((error: unknown) => {
+      release();
+      throw error;
+    });
+    if (end === null) {
+      release();
+      return null;
+    }
     return {
       maxOutputTokens,
-      settle: (actual) => {
-        this.#held.delete(held);
+      settle: (actual, usage = NO_USAGE) => {
         this.#spent = total([this.#spent, actual]);
-        for (const wake of this.#waiting.splice(0)) wake();
+        end?.(usage, asAmounts(actual));
+        release();
       },
     };
   }
@@ -106,8 +150,15 @@ export class Budget {
     return usd > this.#limit.usd * share ? 'usd' : null;
   }
 
-  #explain(exceeded: keyof Spend, isPriceAssumed = this.#assumesPrice): Reason {
-    const { tokens, usd } = this.#limit;
+  #meterReason(unit: keyof Spend, needed: number): Reason | null {
+    return (this.#limit[unit] < this.#own[unit] && this.#meter?.explain(UNITS[unit], needed)) || null;
+  }
+
+  /** `needed` is the least that the run is known to need in all. */
+  #explain(exceeded: keyof Spend, needed: number, isPriceAssumed = this.#assumesPrice): Reason {
+    const { tokens, usd } = this.#own;
+    const ofMeter = this.#meterReason(exceeded, needed);
+    if (ofMeter) return ofMeter;
     if (exceeded === 'tokens') return { code: 'token-budget', tokens };
     return { code: 'cost-budget', usd, isPriceAssumed };
   }
@@ -116,6 +167,10 @@ export class Budget {
 function worstCase({ inputTokens, pricing }: Pick<PlannedCall, 'inputTokens' | 'pricing'>, output: number): Spend {
   // Writing to a provider's cache costs more than plain input.
   return { tokens: inputTokens + output, usd: pricing?.({ input: inputTokens, cacheWrite: inputTokens, output }) ?? 0 };
+}
+
+function asAmounts({ tokens, usd }: Spend): Amounts {
+  return { tokens, costUsd: usd };
 }
 
 function total(spends: readonly Spend[]): Spend {

@@ -5,13 +5,13 @@ import type { Settings } from '../config/settings.ts';
 import { groupBy, sumBy } from '../core/collections.ts';
 import { errorMessage } from '../core/errors.ts';
 import { loadPrompt } from '../core/package-files.ts';
-import type { Estimate, Notice, TokenUsage, Usage } from '../core/report.ts';
+import type { Estimate, Notice, Usage } from '../core/report.ts';
 import { asData } from '../core/text.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { AnswerCache, cacheKey } from './answer-cache.ts';
 import { type AnswerFormat, withoutReasoning } from './answer-format.ts';
-import { callWithRetries, type GatewayState, type MeteredCall, type Prompt } from './attempt.ts';
+import { callWithRetries, type GatewayState, type Prompt } from './attempt.ts';
 import { Budget, type Phase, startDeadlines } from './budget.ts';
 import { estimateInputTokens, ModelError, type PromptPart } from './engine.ts';
 import { startHeartbeat } from './heartbeat.ts';
@@ -19,6 +19,7 @@ import { isAlias } from './model-spec.ts';
 import { type ConnectedModel, type ConnectOptions, connectModels, type Model, type ModelRoles } from './models.ts';
 import { listsItems, type ReadAnswer, readAnswer } from './read-answer.ts';
 import { openTrace } from './trace.ts';
+import { addUp, summariseUsage } from './usage.ts';
 
 /** An estimate assumes this much output: a few findings and the reasoning behind them. */
 const TYPICAL_OUTPUT_TOKENS = 3000;
@@ -77,6 +78,8 @@ export interface Gateway {
   forecast(calls: readonly ExpectedCall[], inARow: number): Forecast;
   /** Ends a phase early. Its questions are counted as far as they came, and reject with an `AbortError`. */
   endPhase(phase: Phase): void;
+  /** Ends every phase, and waits until the calls that were in flight are counted. */
+  endCalls(): Promise<void>;
   /** The usage so far, failed calls included. */
   usage(): Usage;
   notices(): readonly Notice[];
@@ -97,7 +100,7 @@ type ParsedReply<T> = { readonly text: string } & (
 
 /** Throws a `UsageError` for a bad spec, a missing key or program, or `--max-cost` with no price to assume. */
 export async function createGateway(run: Run, settings: Settings, options: GatewayOptions): Promise<Gateway> {
-  const budget = options.budget ?? new Budget(settings);
+  const budget = options.budget ?? new Budget(settings, run.meter);
   const trace = settings.trace === null ? null : await openTrace(run, settings.trace);
   const models = await connectModels(run, settings, budget, options);
   const state: GatewayState = {
@@ -119,18 +122,28 @@ export async function createGateway(run: Run, settings: Settings, options: Gatew
     fallbackNotices: new Map(),
   };
   const stopHeartbeat = startHeartbeat(models.all, run.progress);
+  const unanswered = new Set<Promise<unknown>>();
+  async function endCalls(): Promise<void> {
+    for (const deadline of Object.values(state.deadlines)) deadline.close();
+    await Promise.allSettled(unanswered);
+  }
   return {
     finders: models.finders,
     verifierFor: (finder) => verifierFor(models, finder),
-    ask: (question) => ask(state, question).catch(throwLostAsCutOff),
+    ask<T>(question: Question<T>): Promise<Answer<T>> {
+      const answer = ask(state, question).catch(throwLostAsCutOff);
+      unanswered.add(answer);
+      return answer.finally(() => unanswered.delete(answer));
+    },
     estimate: (questions) => estimate(models, questions),
     forecast: (calls, inARow) => forecast(state, calls, inARow),
     endPhase: (phase) => state.deadlines[phase].close(),
+    endCalls,
     usage: () => summariseUsage(state.calls),
     notices: () => [...state.fallbackNotices.values(), ...assumedPriceNotices(state)],
     async close(): Promise<void> {
       stopHeartbeat();
-      for (const deadline of Object.values(state.deadlines)) deadline.close();
+      await endCalls();
       await Promise.all([state.cache?.removeOld(), ...models.all.map(({ engine }) => engine?.close?.())]);
     },
   };
@@ -321,22 +334,4 @@ function assumedPriceNotices({ askedModels, calls }: GatewayState): Notice[] {
   return [...askedModels]
     .filter(({ name, assumedPricing }) => assumedPricing !== null && byModel[name]?.costUsd == null)
     .map(({ name }) => ({ kind: 'assumed-price', detail: name }));
-}
-
-function summariseUsage(calls: readonly MeteredCall[]): Usage {
-  const byModel = groupBy(calls, ({ model }) => model).map((own) => [own[0].model, addUp(own)]);
-  return { ...addUp(calls), byModel: Object.fromEntries(byModel) };
-}
-
-function addUp(calls: readonly MeteredCall[]): TokenUsage {
-  const unknown = calls.filter(({ costUsd }) => costUsd === null);
-  // A call that was turned away unread costs nothing, whatever the model's price.
-  const priced = unknown.length < calls.length && unknown.every(({ tokens }) => tokens.input + tokens.output === 0);
-  return {
-    calls: calls.length,
-    inputTokens: sumBy(calls, ({ tokens }) => tokens.input),
-    cachedInputTokens: sumBy(calls, ({ tokens }) => tokens.cacheRead ?? 0),
-    outputTokens: sumBy(calls, ({ tokens }) => tokens.output),
-    costUsd: priced ? Number(sumBy(calls, ({ costUsd }) => costUsd ?? 0).toFixed(8)) : null,
-  };
 }

@@ -12,7 +12,7 @@ import { closingsDue } from './ledger.ts';
 import { isWhollyReviewedAt } from './markers/checkpoint.ts';
 import { isWaiting, type Remark, type TrackedFinding } from './markers/history.ts';
 import type { NoteList } from './markers/payloads.ts';
-import { isPastSpendCeiling, NO_TOTALS } from './spending.ts';
+import { isPastSpendCeiling, recordedTotals, runTraces } from './spending.ts';
 import type { PullRequestState } from './state.ts';
 
 /** What a run has to do. */
@@ -42,7 +42,7 @@ const HIDDEN_TAG = /<!--\s*(\[(?:skip|force)\s+ai\])\s*-->/gi;
 
 export function decide(state: PullRequestState, full: boolean): RunDecision {
   const { pullRequest, history, settings } = state;
-  const isPastCeiling = isPastSpendCeiling(history.summary?.payload?.totals ?? NO_TOTALS, settings);
+  const isPastCeiling = isPastSpendCeiling(recordedTotals(state), settings);
   if (pullRequest.state !== 'open') {
     const nothing = { requests: [], replies: [], declines: [], isIdle: true };
     return { ...nothing, hold: 'closed', isFull: false, isAsked: false, isPaused: history.isPaused, isPastCeiling };
@@ -130,6 +130,8 @@ function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
   if (state.namedTickets && summary.last.named && state.namedTickets !== summary.last.named) return true;
   const names = (checks: readonly FailedCheck[] = []): string => checks.map(({ name }) => name).join('\n');
   if (state.failedChecks && names(state.failedChecks) !== names(summary.briefing?.failedChecks)) return true;
+  const traces = runTraces(state.conversation, state.accounts);
+  if (traces.some(({ run, spent }) => spent && !summary.totals.counted?.includes(run))) return true;
   if (closingsDue(history.findings).length > 0) return true;
   if (hasThreadToPost(state)) return true;
   if (settings.minSeverity === 'info' && history.notes?.kept.some(({ state }) => !state)) return true;

@@ -5,8 +5,12 @@ import type { RunScope } from '../core/run-scope.ts';
 import type { Capabilities, Comment, Conversation, Forge } from '../forges/forge.ts';
 import { HttpError } from '../http/api-client.ts';
 import { reasonText } from '../i18n/reasons.ts';
-import { type Accounts, markedComments } from './accounts.ts';
-import { marker, payloadOf, withMarker } from './markers/marker.ts';
+import type { Accounts } from './accounts.ts';
+import { readHistory } from './markers/history.ts';
+import { marker, withMarker } from './markers/marker.ts';
+import type { Spent, Totals } from './markers/payloads.ts';
+import { type RunTrace, recordedTotals, runTraces, UNKNOWN_SPENT } from './spending.ts';
+import type { PullRequestState } from './state.ts';
 
 export interface LockTiming {
   readonly pollMs: number;
@@ -24,26 +28,30 @@ export function lockTimingFor({ hasTightRateLimit }: Capabilities, timing: LockT
   return hasTightRateLimit ? { ...timing, pollMs: timing.pollMs * SPARING_POLL_FACTOR } : timing;
 }
 
-interface LockTexts {
+export interface LockTexts {
   readonly started: string;
   readonly finished: string;
+  readonly stopped: string;
 }
 
-interface SeenLock {
-  readonly comment: Comment;
+interface SeenLock extends RunTrace {
   readonly isMine: boolean;
   readonly isLive: boolean;
 }
 
-/** One run at a time on a pull request, through a visible comment: the earliest live one wins. */
+/**
+ * One run at a time on a pull request, through a visible comment: the earliest live one wins. The comment of a run that
+ * wrote no summary stays, with what it spent, until a later summary has counted it.
+ */
 export class RunLock {
   readonly #forge: Forge;
   readonly #accounts: Accounts;
   readonly #scope: RunScope;
   readonly #timing: LockTiming;
   readonly #run = randomUUID();
-  /** The texts are set from before the comment is sent, since a failed request may have stored it. */
   #texts: LockTexts | null = null;
+  /** This is set from before the comment is sent, since a failed request may have stored it. */
+  #mayHaveComment = false;
   #comment: Comment | null = null;
   #beat = 0;
   #renewedAt = Number.NEGATIVE_INFINITY;
@@ -64,8 +72,9 @@ export class RunLock {
     if (this.#isTakenByOthers(conversation)) return null;
 
     this.#texts = texts;
+    this.#mayHaveComment = true;
     this.#renewedAt = performance.now();
-    const failure = await this.#forge.postComment(this.#body(texts.started, false)).then(
+    const failure = await this.#forge.postComment(this.#heldBody(texts)).then(
       (comment) => {
         this.#comment = comment;
       },
@@ -81,7 +90,7 @@ export class RunLock {
       return null;
     }
     this.#renewLater();
-    await this.removeDead(listed);
+    await this.tidy(listed, texts);
     return listed;
   }
 
@@ -106,34 +115,63 @@ export class RunLock {
     return true;
   }
 
-  /** Deletes the locks that killed runs left. One that cannot be removed does no harm. */
-  async removeDead(conversation: Conversation): Promise<void> {
-    for (const { comment, isLive } of this.#locks(conversation)) {
-      if (!isLive) await this.#forge.deleteComment(comment).catch(() => {});
+  /** The totals for a summary that is written under this lock, before this run's own spending is added. */
+  totalsBefore(state: PullRequestState): Totals {
+    const left = this.#leftOver(state.conversation);
+    return { ...recordedTotals(state, left), counted: [...left.map(({ run }) => run), this.#run] };
+  }
+
+  /**
+   * Deletes what other runs left, once it is counted. Until then a killed run's lock is made to say that it stopped.
+   * One that cannot be changed does no harm.
+   */
+  async tidy(conversation: Conversation, texts: LockTexts, counted?: readonly string[]): Promise<void> {
+    for (const { comment, run, spent } of this.#leftOver(conversation)) {
+      if ((counted ?? this.#countedIn(conversation)).includes(run))
+        await this.#remove(comment, run, texts).catch(() => {});
+      else if (!spent)
+        await this.#forge.editComment(comment, releasedBody(texts.stopped, run, UNKNOWN_SPENT)).catch(() => {});
     }
   }
 
-  /** Removes our lock. It never throws, and works after an abort. */
-  async release(): Promise<void> {
+  /** Gives up our lock. `spent` is what the summary may not have got. It never throws, and works after an abort. */
+  async release(spent?: Spent): Promise<void> {
     const texts = this.#texts;
-    if (!texts) return;
-    this.#texts = null;
+    if (!texts || !(this.#mayHaveComment || spent)) return;
+    this.#mayHaveComment = false;
     this.#renewedAt = Number.NEGATIVE_INFINITY;
     clearTimeout(this.#timer);
     await this.#renewal;
+    const known = this.#comment;
+    this.#comment = null;
     try {
-      const comment =
-        this.#comment ?? this.#locks(await this.#forge.conversation()).find(({ isMine }) => isMine)?.comment;
-      this.#comment = null;
-      if (!comment) return;
-      // Some forges keep a comment that has been replied to.
-      await this.#forge
-        .deleteComment(comment)
-        .catch(() => this.#forge.editComment(comment, this.#body(texts.finished, true)));
+      if (known && !spent) return await this.#remove(known, this.#run, texts);
+      const listed = await this.#forge.conversation().catch((error: unknown) => (known ? null : Promise.reject(error)));
+      const comment = listed ? this.#locks(listed).find(({ isMine }) => isMine)?.comment : known;
+      // A write of the summary may have arrived without our hearing of it.
+      if (spent && !(listed && this.#countedIn(listed).includes(this.#run))) {
+        const body = releasedBody(texts.stopped, this.#run, spent);
+        await (comment ? this.#forge.editComment(comment, body) : this.#forge.postComment(body));
+      } else if (comment) {
+        await this.#remove(comment, this.#run, texts);
+      }
     } catch (error) {
       const text = `Could not remove the "review started" comment, which will expire: ${errorMessage(error)}`;
       this.#scope.progress({ kind: 'warning', text });
     }
+  }
+
+  /** Some forges keep a comment that has been replied to. */
+  async #remove(comment: Comment, run: string, { finished }: LockTexts): Promise<void> {
+    await this.#forge.deleteComment(comment).catch(() => this.#forge.editComment(comment, releasedBody(finished, run)));
+  }
+
+  #countedIn(conversation: Conversation): readonly string[] {
+    return readHistory(conversation, this.#accounts).summary?.payload?.totals.counted ?? [];
+  }
+
+  #leftOver(conversation: Conversation): SeenLock[] {
+    return this.#locks(conversation).filter(({ isLive, isMine }) => !isLive && !isMine);
   }
 
   #isFresh(): boolean {
@@ -144,18 +182,15 @@ export class RunLock {
     return this.#locks(conversation).some(({ isLive, isMine }) => isLive && !isMine);
   }
 
-  /** The locks that are not released. A later version's counts too, since its age needs no payload. */
   #locks(conversation: Conversation): SeenLock[] {
-    return markedComments(conversation, this.#accounts).flatMap(({ comment, envelope }) => {
-      const payload = payloadOf('lock', envelope);
-      if (envelope.kind !== 'lock' || payload?.released) return [];
-      const isLive = conversation.now.getTime() - comment.updatedAt.getTime() < this.#timing.expiryMs;
-      return [{ comment, isLive, isMine: payload?.run === this.#run }];
+    return runTraces(conversation, this.#accounts).map((trace) => {
+      const age = conversation.now.getTime() - trace.comment.updatedAt.getTime();
+      return { ...trace, isLive: !trace.spent && age < this.#timing.expiryMs, isMine: trace.run === this.#run };
     });
   }
 
-  #body(text: string, released: boolean): string {
-    return withMarker(text, marker('lock', { run: this.#run, beat: this.#beat++, released }));
+  #heldBody({ started }: LockTexts): string {
+    return withMarker(started, marker('lock', { run: this.#run, beat: this.#beat++, released: false }));
   }
 
   #renewLater(): void {
@@ -167,7 +202,7 @@ export class RunLock {
   async #renew(): Promise<void> {
     if (!this.#comment || !this.#texts || !this.#isFresh()) return;
     const sentAt = performance.now();
-    const renewed = await this.#forge.editComment(this.#comment, this.#body(this.#texts.started, false)).then(
+    const renewed = await this.#forge.editComment(this.#comment, this.#heldBody(this.#texts)).then(
       () => true,
       () => false,
     );
@@ -175,4 +210,8 @@ export class RunLock {
     if (renewed) this.#renewedAt = sentAt;
     this.#renewLater();
   }
+}
+
+function releasedBody(text: string, run: string, spent?: Spent): string {
+  return withMarker(text, marker('lock', { run, beat: 0, released: true, spent }));
 }

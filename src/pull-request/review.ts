@@ -20,14 +20,14 @@ import { decide, type RunDecision } from './decide.ts';
 import { rehearsePlan } from './dry-run.ts';
 import { isComplete, reviewNewCode } from './incremental.ts';
 import { findingsAsJudged, reportFromLedger, withRepeats } from './ledger.ts';
-import { LOCK_TIMING, type LockTiming, lockTimingFor, RunLock } from './lock.ts';
+import { LOCK_TIMING, type LockTexts, type LockTiming, lockTimingFor, RunLock } from './lock.ts';
 import { envelopeOf } from './markers/marker.ts';
 import { followNotes, locateNotes } from './notes/follow.ts';
 import { standingNotes } from './notes/note-list.ts';
 import { type Analysis, failedAnalysis, idleAnalysis, reportOf } from './outcome.ts';
 import { planWrites } from './plan.ts';
 import { ChangeRefusedError, openRepository, openSession, type PullRequestSession } from './session.ts';
-import { countedCost, NO_TOTALS, sumUsage } from './spending.ts';
+import { countedCost, recordedTotals, sumUsage } from './spending.ts';
 import {
   type ForgeSnapshot,
   loadState,
@@ -51,8 +51,6 @@ export interface PullRequestOptions {
   readonly lockTiming?: LockTiming;
   /** Why no work may be done for now. Where there is some, the run fails with this and the summary says so. */
   readonly refusal?: Reason;
-  /** This hook is told what each attempt spent, even one that is aborted. */
-  readonly onSpent?: (usage: Usage) => void;
   /** Throws an `OutdatedError` instead of reviewing again, with a second budget, when the head moves meanwhile. */
   readonly stopsWhenOutdated?: boolean;
 }
@@ -69,7 +67,14 @@ type Attempt =
   /** Something was written just before we got the lock. */
   | { readonly kind: 'overtaken' }
   /** The head moved, or the lock was lost, while the models were at work. */
-  | { readonly kind: 'outdated'; readonly usage: Usage };
+  | { readonly kind: 'outdated' };
+
+/** What a run remembers between its attempts. */
+interface Attempts {
+  /** What each has spent, however it ended. */
+  readonly spent: Usage[];
+  outdated: number;
+}
 
 const MAX_REVIEWS = 3;
 
@@ -83,15 +88,19 @@ export async function reviewPullRequest(run: Run, forge: Forge, options: PullReq
   const accounts = accountsOf(access, botAccounts);
   const lock = new RunLock(forge, accounts, run, lockTimingFor(access.capabilities, options.lockTiming ?? LOCK_TIMING));
   const deadline = performance.now() + lockTimeout * 1000;
-  const wasted: Usage[] = [];
+  const attempts: Attempts = { spent: [], outdated: 0 };
+  let isRecorded = isReadOnly(options);
   try {
     for (;;) {
       run.signal.throwIfAborted();
-      const attempt = await attemptReview(run, await readForge(forge, access, accounts), lock, wasted, options);
-      if (attempt.kind === 'done') return attempt.report;
+      const attempt = await attemptReview(run, await readForge(forge, access, accounts), lock, attempts, options);
+      if (attempt.kind === 'done') {
+        isRecorded ||= hasWrittenSummary(attempt.report);
+        return attempt.report;
+      }
       if (attempt.kind === 'outdated') {
         if (options.stopsWhenOutdated) throw new OutdatedError('The pull request changed meanwhile.');
-        wasted.push(attempt.usage);
+        attempts.outdated++;
       }
       if (attempt.kind === 'locked') {
         run.progress({ kind: 'step', text: 'Waiting for another run on this pull request' });
@@ -99,16 +108,17 @@ export async function reviewPullRequest(run: Run, forge: Forge, options: PullReq
       }
     }
   } finally {
-    await lock.release();
+    const { calls, byModel, isLowerBound } = sumUsage(...attempts.spent);
+    await lock.release(isRecorded || calls === 0 ? undefined : { byModel, isLowerBound });
   }
 }
 
-/** One attempt: read, decide, lock, analyse, plan, apply. `wasted` is what earlier attempts spent in vain. */
+/** One attempt: read, decide, lock, analyse, plan, apply. */
 async function attemptReview(
   run: Run,
   snapshot: ForgeSnapshot,
   lock: RunLock,
-  wasted: readonly Usage[],
+  attempts: Attempts,
   options: PullRequestOptions,
 ): Promise<Attempt> {
   const { forge, pullRequest } = snapshot;
@@ -116,7 +126,7 @@ async function attemptReview(
   let state = stateWithoutRepository(run, snapshot);
   let repository: PullRequestRepository | undefined;
   let session: PullRequestSession | undefined;
-  const spent = (): Usage => sumUsage(...wasted, session?.gateway.usage() ?? NO_USAGE);
+  const spent = (): Usage => sumUsage(...attempts.spent, session?.gateway.usage() ?? NO_USAGE);
   try {
     // Read. A closed pull request needs no code, and may have none left to fetch.
     if (pullRequest.state === 'open') repository = await openRepository(run, forge, pullRequest, checkout);
@@ -126,7 +136,7 @@ async function attemptReview(
     const decision = decide(state, full);
     const sessionOptions = { preview, checksOnly: decision.isPastCeiling };
     if (decision.isIdle || !repository) {
-      if (!isReadOnly(options)) await lock.removeDead(state.conversation);
+      if (!isReadOnly(options)) await lock.tidy(state.conversation, lockTexts(state));
       if (repository && hasStalePlaces(state))
         session = await openSession(run, repository, state, { ...sessionOptions, isIdle: true });
       const updates = session ? await locateFindings(session, state) : state.history.findings.map(notUpdated);
@@ -152,9 +162,10 @@ async function attemptReview(
 
     // Plan and apply.
     if (options.dryRun) return done(await rehearsePlan(run, state, planWrites(run, state, analysis)));
-    const report = await publishIfCurrent(run, state, lock, analysis, wasted.length + 1 < MAX_REVIEWS);
-    return report ? done(report) : { kind: 'outdated', usage: session.gateway.usage() };
+    const report = await publishIfCurrent(run, state, lock, analysis, attempts.outdated + 1 < MAX_REVIEWS);
+    return report ? done(report) : { kind: 'outdated' };
   } catch (error) {
+    await session?.gateway.endCalls();
     run.signal.throwIfAborted();
     if (!(error instanceof ServiceError || error instanceof ChangeRefusedError)) throw error;
     const failure = failedAnalysis(state, decide(state, full), maskReason(reasonOf(error), run.masker.mask), spent());
@@ -162,7 +173,7 @@ async function attemptReview(
     if (error instanceof ChangeRefusedError) throw error;
     return done(report);
   } finally {
-    if (session) options.onSpent?.(session.gateway.usage());
+    if (session) attempts.spent.push(session.gateway.usage());
     await session?.close();
     await repository?.close();
   }
@@ -186,6 +197,7 @@ async function analyse(
   const updates = withRepeats(newCode.updates, newCode.review, session.settings.minConfidence);
   const current = reportFromLedger(newCode.review, findingsAsJudged(updates));
   const answers = session.preview ? [] : await answerRequests(session, state, decision, current, isComplete(newCode));
+  await session.gateway.endCalls();
 
   const notices = distinctNotices([
     ...rulesNotices(session.change),
@@ -208,19 +220,22 @@ async function analyse(
 
 /** Takes the lock. Null once it is ours and the conversation that we decided on still stands. */
 async function takeLock(state: PullRequestState, lock: RunLock): Promise<'locked' | 'overtaken' | null> {
-  const { forge, conversation, pullRequest, accounts, words } = state;
+  const { forge, conversation, accounts } = state;
   const obstacle = await forge.probeWrite?.();
   if (obstacle) throw new CannotCommentError(obstacle);
-  const texts = { started: words.started(shortCommit(pullRequest.head)), finished: words.finished };
   const countOurs = (): number => markedComments(conversation, accounts).length;
   const ours = countOurs();
-  const locked = await lock.take(conversation, texts).catch((error: unknown) => {
+  const locked = await lock.take(conversation, lockTexts(state)).catch((error: unknown) => {
     const isDenied = error instanceof UsageError || (error instanceof HttpError && error.status === 403);
     throw isDenied ? new CannotCommentError(`The token cannot comment on this pull request: ${error.message}`) : error;
   });
   if (!locked) return 'locked';
   // Posting the lock may have told us which account is ours, and so which markers count.
   return countOurs() === ours && isDeepStrictEqual(contentOf(locked), contentOf(conversation)) ? null : 'overtaken';
+}
+
+function lockTexts({ words, pullRequest }: PullRequestState): LockTexts {
+  return { started: words.started(shortCommit(pullRequest.head)), finished: words.finished, stopped: words.stopped };
 }
 
 /** Reads the forge once more, and publishes if the analysis still holds. Null if the work has to be done again. */
@@ -249,12 +264,12 @@ async function publishIfCurrent(
   const isCurrent =
     today.state === 'open' && today.head === pullRequest.head && today.targetBranch === pullRequest.targetBranch;
   const writer = new ForgeWriter(run, state, forge, lock);
-  if (isHeld && isCurrent) return publish(writer, analysis);
+  if (isHeld && isCurrent) return publish(writer, lock, analysis);
   if (mayTryAgain) return null;
   if (!isHeld) return unposted({ code: 'lock-lost' });
   const failure = failedAnalysis(state, analysis.decision, { code: 'head-keeps-moving' }, analysis.review.usage);
-  await publish(writer, { ...failure, startedAt: analysis.startedAt });
-  return unposted({ code: 'head-keeps-moving' });
+  const { actions } = await publish(writer, lock, { ...failure, startedAt: analysis.startedAt });
+  return { ...unposted({ code: 'head-keeps-moving' }), actions };
 }
 
 /** Says in the summary that the run failed, where it can: a failure must not look like a clean review. */
@@ -264,19 +279,26 @@ async function publishFailure(run: Run, state: PullRequestState, lock: RunLock, 
     if (failure.decision.isIdle || (await takeLock(state, lock)) !== null) return unposted;
     const writer = new ForgeWriter(run, state, state.forge, lock);
     const isReady = (await writer.refresh()) && lock.isHeldIn(writer.state.conversation);
-    return isReady ? await publish(writer, failure) : unposted;
+    return isReady ? await publish(writer, lock, failure) : unposted;
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
     return unposted;
   }
 }
 
-async function publish(writer: ForgeWriter, analysis: Analysis): Promise<Report> {
+async function publish(writer: ForgeWriter, lock: RunLock, analysis: Analysis): Promise<Report> {
+  const { state } = writer;
   writer.run.progress({ kind: 'step', text: 'Posting' });
-  const report = await applyPlan(writer, planWrites(writer.run, writer.state, analysis));
+  const totalsBefore = lock.totalsBefore(state);
+  const report = await applyPlan(writer, planWrites(writer.run, state, { ...analysis, totalsBefore }));
+  if (hasWrittenSummary(report)) await lock.tidy(state.conversation, lockTexts(state), totalsBefore.counted);
   const text = describeActions(countActions(report.actions ?? []));
   if (text) writer.run.progress({ kind: 'note', text });
   return report;
+}
+
+function hasWrittenSummary({ actions = [] }: Report): boolean {
+  return actions.some(({ kind }) => kind === 'summary');
 }
 
 function done(report: Report): Attempt {
@@ -304,7 +326,7 @@ function rulesNotices({ files }: Change): Notice[] {
   return paths.map((detail) => ({ kind: 'changes-review-rules', detail }));
 }
 
-function assumedPriceNotices({ history, settings }: PullRequestState): Notice[] {
-  const { assumed } = countedCost(history.summary?.payload?.totals ?? NO_TOTALS, settings);
+function assumedPriceNotices(state: PullRequestState): Notice[] {
+  const { assumed } = countedCost(recordedTotals(state), state.settings);
   return assumed.map((detail) => ({ kind: 'assumed-price', detail }));
 }

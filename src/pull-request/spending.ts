@@ -2,7 +2,11 @@ import type { Settings } from '../config/settings.ts';
 import { sumBy } from '../core/collections.ts';
 import { NO_USAGE, type TokenUsage, type Usage } from '../core/report.ts';
 import { assumedPricing, flatPricing } from '../engines/pricing.ts';
-import type { Totals } from './markers/payloads.ts';
+import type { Comment, Conversation } from '../forges/forge.ts';
+import { type Accounts, markedComments } from './accounts.ts';
+import type { History } from './markers/history.ts';
+import { payloadOf } from './markers/marker.ts';
+import type { Spent, Totals } from './markers/payloads.ts';
 
 export const NO_TOTALS: Totals = { runs: 0, reviewMs: 0, firstReviewAt: null, byModel: {} };
 
@@ -35,6 +39,57 @@ export function sumUsage(...parts: ReadonlyArray<Pick<Usage, 'byModel' | 'isLowe
   const bound = parts.some(({ isLowerBound }) => isLowerBound) && { isLowerBound: true as const };
   if (byModel.size === 0) return { ...NO_USAGE, ...bound };
   return { ...[...byModel.values()].reduce(add), byModel: Object.fromEntries(byModel), ...bound };
+}
+
+/** A lock comment that stands for a run: one that is going on, was killed, or has left what it spent. */
+export interface RunTrace {
+  readonly comment: Comment;
+  readonly run: string;
+  /** Null until the lock is released. */
+  readonly spent: Spent | null;
+}
+
+/** A later version's lock counts too, since its age needs no payload. */
+export function runTraces(conversation: Conversation, accounts: Accounts): RunTrace[] {
+  return markedComments(conversation, accounts).flatMap(({ comment, envelope }) => {
+    const payload = payloadOf('lock', envelope);
+    if (envelope.kind !== 'lock' || (payload?.released && !payload.spent)) return [];
+    return [{ comment, run: payload?.run ?? comment.id, spent: payload?.spent ?? null }];
+  });
+}
+
+export const UNKNOWN_SPENT: Spent = { byModel: {}, isLowerBound: true };
+
+interface Reading {
+  readonly conversation: Conversation;
+  readonly accounts: Accounts;
+  readonly history: History;
+}
+
+/** All that the pull request's runs are known to have spent: the summary's totals, and the traces that it lacks. */
+export function recordedTotals(
+  { conversation, accounts, history }: Reading,
+  traces = runTraces(conversation, accounts),
+): Totals {
+  const totals = history.summary?.payload?.totals ?? NO_TOTALS;
+  const uncounted = traces.filter(({ run }) => !totals.counted?.includes(run));
+  const lost = hasLostTotals(history) ? [UNKNOWN_SPENT] : [];
+  const { byModel, isLowerBound } = sumUsage(totals, ...uncounted.map(({ spent }) => spent ?? UNKNOWN_SPENT), ...lost);
+  return { ...totals, runs: totals.runs + uncounted.length, byModel, ...(isLowerBound && { isLowerBound }) };
+}
+
+/** The tolerance for timestamps: forges give whole seconds, and stamp the parts of one action one after another. */
+const CLOCK_SLACK_MS = 2000;
+
+/** Whether a summary was damaged or deleted, which shows in comments of ours that today's does not account for. */
+function hasLostTotals({ summary, findings, replies, unreadable }: History): boolean {
+  const posted = findings.flatMap(({ posted }) => posted?.comment ?? []);
+  if (!summary?.payload) return summary !== null || posted.length + replies.length + unreadable.length > 0;
+  const { firstReviewAt, counted } = summary.payload.totals;
+  // A summary that lists the runs that it counts has already looked for an earlier one.
+  if (firstReviewAt === null || counted) return false;
+  const knownSince = Math.min(Date.parse(firstReviewAt), +summary.comment.createdAt) - CLOCK_SLACK_MS;
+  return posted.some(({ createdAt }) => +createdAt < knownSince);
 }
 
 export function isPastSpendCeiling(spent: Pick<Usage, 'byModel'>, settings: Settings): boolean {

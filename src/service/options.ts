@@ -1,5 +1,4 @@
 import { type OptionValues, oneOf, option, textOption } from '../config/options.ts';
-import type { Cap } from './storage/spending.ts';
 
 // `secondlook --help` loads this file, so it imports none of the service's code.
 
@@ -70,16 +69,18 @@ export const CAP_OPTIONS = {
   }),
 };
 
-export const SERVE_OPTIONS = { ...SERVICE_OPTIONS, ...CAP_OPTIONS };
+export const TOTAL_CAP_OPTIONS = {
+  maxTotalDailyCost: CAP_OPTIONS.maxDailyCost,
+  maxTotalMonthlyCost: CAP_OPTIONS.maxMonthlyCost,
+  maxTotalDailyTokens: CAP_OPTIONS.maxDailyTokens,
+  maxTotalMonthlyTokens: CAP_OPTIONS.maxMonthlyTokens,
+  maxProjectShare: option({
+    type: (t) => t.wholeNumber(1, 100),
+    default: 50,
+    flag: { value: 'percent', help: 'of each, for a project with no such cap of its own' },
+  }),
+};
+
+export const SERVE_OPTIONS = { ...SERVICE_OPTIONS, ...CAP_OPTIONS, ...TOTAL_CAP_OPTIONS };
 
 export type ServeOptions = OptionValues<typeof SERVE_OPTIONS>;
-
-export function capsOf(options: ServeOptions): Cap[] {
-  const all = [
-    ['day', 'costUsd', options.maxDailyCost],
-    ['month', 'costUsd', options.maxMonthlyCost],
-    ['day', 'tokens', options.maxDailyTokens],
-    ['month', 'tokens', options.maxMonthlyTokens],
-  ] as const;
-  return all.flatMap(([period, unit, limit]) => (limit === undefined ? [] : { period, unit, limit }));
-}

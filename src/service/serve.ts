@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readLayers, readOptions } from '../config/load.ts';
 import type { RawOptions } from '../config/options.ts';
-import { operatorSettings } from '../config/resolve.ts';
+import { operatorSettings, projectEntries, withLayer } from '../config/resolve.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';
@@ -12,19 +12,21 @@ import { commentObstacle, type ForgeProject } from '../forges/forge.ts';
 import { openJira } from '../forges/jira.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
+import { hasCapInDollars } from './caps.ts';
 import { endOtherTokensSessions } from './dashboard/auth.ts';
 import { startHttpServer } from './http-server.ts';
 import { createLog, type Log, logProgress } from './log.ts';
 import { createMetrics } from './metrics.ts';
-import { capsOf, SERVE_OPTIONS, type ServeOptions } from './options.ts';
+import { SERVE_OPTIONS, type ServeOptions } from './options.ts';
 import { repeat } from './repeat.ts';
 import { findServedForge, type ServedForge } from './served-forge.ts';
 import { dashboardToken, type Service, webhookSecret } from './service.ts';
 import type { Database } from './storage/database.ts';
-import { resumeDeferred } from './storage/jobs.ts';
 import { migrate } from './storage/migrations.ts';
 import { removeOld } from './storage/runs.ts';
+import { removeOldSpending } from './storage/spending.ts';
 import { watchProjects } from './watch.ts';
+import { recordKilledRuns, resumeHeldJobs } from './work/recover.ts';
 import { work } from './work/worker.ts';
 
 const TICK_MS = 500;
@@ -58,24 +60,36 @@ export async function runService(parts: Omit<Service, 'metrics'>): Promise<void>
   const { database, forge, options, scope, log } = parts;
   setMaxListeners(0, scope.signal);
   await migrate(database, forge.baseUrl);
-  await resumeDeferred(database, forge.baseUrl);
+  await resumeHeldJobs(parts);
   const token = dashboardToken(scope.env);
   // A process without a dashboard must not end the sessions of those that have one.
   if (token !== null) await endOtherTokensSessions(database, forge.baseUrl, token);
-  const service: Service = { ...parts, metrics: createMetrics(database) };
+  const service: Service = { ...parts, metrics: createMetrics(database, options.retentionDays) };
   const { url, close } = await startHttpServer(service);
   const webhooks = webhookSecret(scope.env) === null ? null : `${url}/webhooks/${forge.definition.kind}`;
   const dashboard = token === null ? null : `${url}/`;
   const watch = forge.watched.join(' ');
   log.info('Listening', { url, webhooks, dashboard, forge: forge.baseUrl, watch, jobs: options.jobs });
-  const cleanUp = (): Promise<void> => removeOld(database, options.retentionDays).then(() => database.vacuum?.());
   // Webhooks are still taken while the last jobs end, since few forges send one again.
   await Promise.all([
     options.jobs > 0 && work(service),
     watchProjects(service),
-    repeat(CLEAN_UP_MS, scope.signal, cleanUp, (error) => log.warn('Could not remove old runs', { error })),
+    repeat(
+      CLEAN_UP_MS,
+      scope.signal,
+      () => cleanUp(service),
+      (error) => log.warn('Could not remove old runs', { error }),
+    ),
   ]).finally(close);
   log.info('Stopped');
+}
+
+async function cleanUp(service: Service): Promise<void> {
+  const { database, options } = service;
+  await recordKilledRuns(service);
+  await removeOld(database, options.retentionDays);
+  await removeOldSpending(database, options.retentionDays);
+  await database.vacuum?.();
 }
 
 /** Refuses to start with a setup that would fail every job. It calls no model. */
@@ -87,7 +101,13 @@ export async function checkSetup(run: Run, forge: ServedForge, options: ServeOpt
   }
   await checkToken(run, forge);
   openJira(operatorSettings(run.layers), run.network.fetch, run);
-  if (options.jobs > 0) await checkModels(run, options);
+  if (options.jobs === 0) return;
+  await checkModels(run, options);
+  for (const entry of projectEntries(run.layers)) {
+    await checkModels({ ...run, layers: withLayer(run.layers, entry) }, options).catch((error: unknown) => {
+      throw error instanceof UsageError ? new UsageError(`For the projects ${entry.match}: ${error.message}`) : error;
+    });
+  }
 }
 
 async function checkToken(run: Run, { definition, baseUrl, watched }: ServedForge): Promise<void> {
@@ -123,7 +143,7 @@ async function checkModels(run: Run, options: ServeOptions): Promise<void> {
     await gateway.close();
   };
   await connect(settings.maxCost, false);
-  if (!capsOf(options).some(({ unit }) => unit === 'costUsd')) return;
+  if (!hasCapInDollars(options, settings)) return;
   await connect(1, true).catch(() => {
     throw new UsageError(
       'A cap in dollars needs the price of every model. Add it under "prices" in the --config file, or use --max-daily-tokens and --max-monthly-tokens.',

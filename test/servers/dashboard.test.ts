@@ -3,11 +3,10 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'v
 import type { Database } from '../../src/service/storage/database.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
 import { listRuns, saveRecord, saveRun } from '../../src/service/storage/runs.ts';
-import { book } from '../../src/service/storage/spending.ts';
 import { DAY_MS } from '../../src/stats/period.ts';
 import { dropped, finding, report } from '../report/samples.ts';
 import { eventually, FILES, findsTheBug, openBuggy, SECRET, startService, TOKEN } from '../service/harness.ts';
-import { addFailedJob, emptyTables, LABEL, runRecord } from '../service/storage.ts';
+import { addFailedJob, addSpending, emptyTables, LABEL, runRecord } from '../service/storage.ts';
 import { madeUpHistory, record, thread, usage } from '../stats/made-up-history.ts';
 import { runCli } from '../support/cli.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
@@ -82,7 +81,7 @@ async function saveMadeUpHistory() {
       const fields = { project, number, url, title, ...times };
       const run = runRecord({ ...fields, findings: 1, report: sample, costUsd: each.reviewSeconds / 400 });
       await saveRun(sql, run);
-      await book(sql, { ...run, run: run.id }, { tokens: 1000, costUsd: 0.03 });
+      await addSpending(sql, run);
       const outcome = { 3: 'cancelled', 5: 'skipped', 9: 'skipped', 16: 'failed' }[index % 23];
       if (outcome)
         await saveRun(sql, runRecord({ ...fields, outcome, inputTokens: 0, outputTokens: 0, costUsd: null }));
@@ -178,7 +177,7 @@ test('what others wrote stays text on every page', async () => {
   });
   const run = runRecord({ ...label, title: MARKUP, reason: MARKUP, report: all });
   await saveRun(database, run);
-  await book(database, { ...run, run: run.id }, { tokens: 1, costUsd: 1 });
+  await addSpending(database, run);
   const threads = [thread({ sources: [MARKUP] })];
   await saveRecord(database, LABEL.forge, record({ project: MARKUP, threads, usage: all.usage.byModel }));
   await setBack(label, MARKUP, 'dead', MARKUP);

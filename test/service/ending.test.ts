@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { COMPLETE, emptyReport, NO_USAGE } from '../../src/core/report.ts';
 import { runEnding } from '../../src/i18n/reasons.ts';
 import { withUnreadable } from '../../src/review/outcome.ts';
-import { nextPeriod } from '../../src/service/storage/spending.ts';
+import { periodAround } from '../../src/service/storage/caps.ts';
 import { endingOf } from '../../src/service/work/ending.ts';
 
 const POLICY = { maxAttempts: 5, retryDelay: 30, debounce: 2 };
@@ -78,5 +78,5 @@ test.each([
   ['month', '2027-01-31T12:00:00Z', '2027-02-01'],
   ['month', '2026-12-01T00:00:00Z', '2027-01-01'],
 ] as const)('the %s after %s starts on %s', (period, now, next) => {
-  expect(nextPeriod(period, new Date(now))).toEqual(new Date(next));
+  expect(periodAround(period, new Date(now)).end).toEqual(new Date(next));
 });

@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { emptyReport } from '../../src/core/report.ts';
-import type { Database } from '../../src/service/storage/database.ts';
+import { spendingByProject } from '../../src/service/storage/caps.ts';
+import type { Database, Sql } from '../../src/service/storage/database.ts';
 import {
   type ClaimedJob,
   claimJobs,
@@ -20,8 +21,7 @@ import {
 } from '../../src/service/storage/jobs.ts';
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { getRun, listRecords, listRuns, removeOld, saveRun } from '../../src/service/storage/runs.ts';
-import { book, reserve, spendingByProject } from '../../src/service/storage/spending.ts';
-import { withinOneDay } from '../support/clock.ts';
+import { saveTally, totalSpending, usageByPullRequest } from '../../src/service/storage/spending.ts';
 
 const FORGE = 'https://forge.example.test';
 export const LABEL = { forge: FORGE, project: 'acme/shop', number: 7, url: `${FORGE}/acme/shop/pulls/7` };
@@ -32,7 +32,9 @@ const UNCHANGED = { kind: 'unchanged' } as const;
 
 export async function emptyTables(database: Database) {
   await migrate(database, FORGE);
-  const tables = ['pull_requests', 'runs', 'spending', 'records', 'sessions'].map((name) => `secondlook.${name}`);
+  const tables = ['pull_requests', 'runs', 'spending', 'records', 'sessions', 'turns'].map(
+    (name) => `secondlook.${name}`,
+  );
   await database.script([...tables, 'secondlook_queue.job'].map((table) => `DELETE FROM ${table};`).join(''));
 }
 
@@ -58,8 +60,8 @@ export async function claimDue(database: Database, limit = 100, forge = FORGE) {
   return claimJobs(database, forge, limit, HOUR);
 }
 
-function finish(database: Database, job: ClaimedJob, disposition: Disposition, fields = {}, debounce = 0) {
-  const ending = { disposition, title: null, seen: job.seen, lookAgainInSeconds: null, ...fields };
+export function finish(database: Database, job: ClaimedJob, disposition: Disposition, fields = {}, debounce = 0) {
+  const ending = { disposition, title: null, seen: job.seen, heldBy: null, lookAgainInSeconds: null, ...fields };
   return database.transaction((sql) => endJob(sql, job, ending, debounce));
 }
 
@@ -79,6 +81,19 @@ export function runRecord(fields = {}) {
   const usage = { inputTokens: 100, outputTokens: 10, costUsd: 0.25 };
   const end = { outcome: 'complete', reason: null, findings: 0, report: null } as const;
   return { id: randomUUID(), ...LABEL, title: 'A change', ...times, ...usage, ...end, ...fields };
+}
+
+/** Stores the spending of a `runRecord`. */
+export function addSpending(sql: Sql, run: ReturnType<typeof runRecord>, fields = {}) {
+  const { inputTokens, outputTokens, costUsd } = run;
+  const used = { calls: 1, inputTokens, cachedInputTokens: 0, outputTokens, costUsd };
+  const nothing = { tokens: 0, costUsd: 0 };
+  const tally = {
+    usage: { ...used, byModel: { 'compatible:scripted': used }, ...fields },
+    counted: { tokens: inputTokens + outputTokens, costUsd: costUsd ?? 0 },
+    ...{ isPriceAssumed: false, openCalls: 0, open: nothing, reserved: nothing, isEnded: true },
+  };
+  return saveTally(sql, { ...run, run: run.id, at: run.startedAt }, tally);
 }
 
 /** The SQL, on whichever database is given. */
@@ -119,9 +134,20 @@ export function storageBehaviour(database: () => Database) {
         dropped: [{ id: 'b' }],
       });
       expect(await listRecords(database(), new Date(0))).toMatchObject([{ number: 8 }]);
-      expect(await spendingByProject(database(), FORGE)).toMatchObject([
-        { day: { costUsd: 0.5, isPriceAssumed: false } },
+    });
+
+    test("a version 2 database's spending still counts against the caps, and its runs keep their cost", async () => {
+      await loadFixtures(database(), '1', '2');
+      const used = { calls: 3, inputTokens: 100, cachedInputTokens: 0, outputTokens: 10, costUsd: 0.25 };
+      const report = { summary: '\0 "byModel":{"x":{}}', usage: { ...used, byModel: { 'openai:gpt-5.1': used } } };
+      await database().query('UPDATE secondlook.runs SET report = $1::text::json WHERE number = 7', [
+        JSON.stringify(report),
       ]);
+      await migrate(database(), FORGE);
+      expect(await spendingByProject(database(), FORGE)).toMatchObject([{ day: { isPriceAssumed: false } }]);
+      expect((await spendingByProject(database(), FORGE))[0].day.costUsd).toBeGreaterThanOrEqual(0.5);
+      expect(await totalSpending(database())).toMatchObject({ knownCostUsd: 0.75, inputTokens: 200, calls: 4 });
+      expect(await usageByPullRequest(database(), { number: 7 })).toMatchObject([{ usage: report.usage.byModel }]);
     });
 
     test("a version 2 database's jobs keep their state, attempts, reason and time", async () => {
@@ -420,46 +446,6 @@ export function storageBehaviour(database: () => Database) {
       expect(await numbers({ limit: 1, offset: 2 })).toEqual([1]);
       await removeOld(database(), 30);
       expect(await numbers()).toEqual([3, 2]);
-    });
-  });
-
-  describe('spending', () => {
-    beforeEach(withinOneDay);
-    const BUDGET = { costUsd: 5, tokens: 1000 };
-    const DAILY = { period: 'day', unit: 'costUsd', limit: 12 } as const;
-    const spend = (amounts: object, fields = {}) =>
-      book(database(), { ...LABEL, run: randomUUID(), ...fields }, { costUsd: 0, tokens: 0, ...amounts });
-    const reserveFor = (job: ClaimedJob, caps = [DAILY]) =>
-      reserve(database(), { ...LABEL, run: job.lease }, BUDGET, caps);
-    async function ask(number: number, caps = [DAILY]) {
-      await request({ number });
-      return reserveFor(await claim(), caps);
-    }
-
-    test('parallel runs cannot together book more than the cap, and one that is killed stays charged', async () => {
-      for (const number of [1, 2, 3, 4, 5]) await request({ number });
-      const running = await claimDue(database());
-      const asked = await Promise.all(running.map((job) => reserveFor(job)));
-      expect(asked.map(({ kind }) => kind).sort()).toEqual(['busy', 'busy', 'busy', 'granted', 'granted']);
-      for (const job of running) await end(job, DONE);
-      expect(await ask(6)).toMatchObject({ kind: 'granted', amounts: { costUsd: 2, tokens: 1000 }, tightest: DAILY });
-    });
-
-    test('counts only this project, forge and period', async () => {
-      await spend({ costUsd: 50 });
-      await database().query(
-        `UPDATE secondlook.spending SET at = date_trunc('day', now(), 'UTC') - interval '1 second'`,
-      );
-      await spend({ costUsd: 50 }, { project: 'acme/blog' });
-      await spend({ costUsd: 50 }, { forge: 'https://other.example.test' });
-      expect(await ask(1)).toMatchObject({ kind: 'granted', amounts: BUDGET, tightest: null });
-    });
-
-    test('names the month when day and month are both used up, and outlives a short retention', async () => {
-      const monthly = { period: 'month', unit: 'tokens', limit: 5000 } as const;
-      await spend({ costUsd: 12, tokens: 4950 }, { project: 'Acme/Shop' });
-      await removeOld(database(), 0);
-      expect(await ask(1, [DAILY, monthly])).toMatchObject({ kind: 'capped', cap: monthly });
     });
   });
 }

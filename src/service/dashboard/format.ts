@@ -19,6 +19,7 @@ export const OUTCOMES: Readonly<Record<RunOutcome, StatusLabel>> = {
   failed: { name: 'Failed', tone: 'bad' },
   deferred: { name: 'Deferred', tone: 'violet' },
   cancelled: { name: 'Cancelled', tone: 'muted' },
+  killed: { name: 'Killed', tone: 'bad' },
   skipped: { name: 'Skipped', tone: 'faint' },
 };
 

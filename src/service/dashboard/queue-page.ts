@@ -1,12 +1,13 @@
 import { html } from 'hono/html';
+import type { Cap } from '../../core/reason.ts';
 import { shorten } from '../../core/text.ts';
 import { formatUsd, plural } from '../../i18n/format.ts';
 import { card, type Html, meter, table, theirs, tiles, webLink } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
 import { SEPARATOR } from '../../report/digest.ts';
-import { capsOf } from '../options.ts';
+import { capsFor } from '../caps.ts';
+import { type ProjectSpending, spendingByProject } from '../storage/caps.ts';
 import { JOB_STATES, type JobRow, type JobState, listJobs } from '../storage/jobs.ts';
-import { type Cap, type ProjectSpending, spendingByProject } from '../storage/spending.ts';
 import { nameOf, prose, relativeTime, type StatusLabel, titleOf } from './format.ts';
 import { actionButton, emptyState, href, type PageRequest, type View } from './page.ts';
 
@@ -95,14 +96,14 @@ ${isSetBack && reason && html`<p class="reason ${STATES[state].tone}">${prose(sh
 }
 
 async function capsCard({ service }: PageRequest): Promise<Html> {
-  const caps = capsOf(service.options);
+  const caps = capsFor(service, '').filter(({ scope }) => scope !== 'service');
   const projects = caps.length > 0 ? await spendingByProject(service.database, service.forge.baseUrl) : [];
   if (projects.length === 0) return html``;
   const columns = caps.map(({ period, unit }) => ({
     heading: `${unit === 'tokens' ? 'Tokens' : 'Cost'} ${period === 'day' ? 'today' : 'this month'}`,
   }));
   const rows = projects.map((each) => [theirs(each.project), ...caps.map((cap) => capUse(each, cap))]);
-  const note = 'Days and months are those of UTC. A running job counts with its whole budget.';
+  const note = 'Days and months are those of UTC. A call in flight counts with the most that it can cost.';
   return card('Spending caps', table([{ heading: 'Project' }, ...columns], rows), note);
 }
 

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import PgBoss from 'pg-boss';
+import type { CapRoom } from '../../core/reason.ts';
+import type { Amounts } from '../../run/run.ts';
 import { type Database, isId, LABEL_COLUMNS, type PullRequestLabel, type Sql, storable } from './database.ts';
 
-// The queue is pg-boss's. It delays jobs, hands them out oldest first, retries those that fail or expire, and keeps
+// The queue is pg-boss's. It delays jobs, retries those that fail or expire, and keeps
 // the dead. A job has the id of its pull request's row, so a pull request never has two. We write to pg-boss's table
-// only where version 10 has no call: to renew a lease, and to change a job's time or retry count.
+// only where version 10 has no call: to choose whose turn it is, to renew a lease, and to change a job's time or retry count.
 //
 // Whoever needs both rows locks the pull request's before the job's.
 
@@ -26,6 +28,12 @@ export interface Setback {
   readonly retryAt: Date | null;
 }
 
+/** The cap that holds a job. A deferred job waits for it, and a dead one needs more than all of it. */
+export interface Hold extends CapRoom {
+  /** The least that is worth another try. */
+  readonly needs: Amounts;
+}
+
 export interface JobRow extends PullRequestLabel, Setback {
   readonly id: string;
   readonly state: JobState;
@@ -38,6 +46,7 @@ export interface JobRow extends PullRequestLabel, Setback {
   readonly toldHead: string | null;
   /** The fingerprint of the pull request when a run last came to an end. */
   readonly seen: string | null;
+  readonly heldBy: Hold | null;
   /** The database's time when the row was read. */
   readonly now: Date;
 }
@@ -75,6 +84,7 @@ export interface JobEnding {
   readonly disposition: Disposition;
   readonly title: string | null;
   readonly seen: string | null;
+  readonly heldBy: Hold | null;
   /** Asks for another run even if no event came during this one. */
   readonly lookAgainInSeconds: number | null;
 }
@@ -85,8 +95,9 @@ const NO_SETBACK: Setback = { setback: null, attempts: 0, reason: null, retryAt:
  * Every job as a `JobRow`. A job that has failed has pg-boss's `output`, and one that an event has queued afresh has
  * its setback in `data`. pg-boss adds a failure to `retry_count` only when it hands the job out again.
  */
-const JOBS = `
+export const JOBS = `
   SELECT ${LABEL_COLUMNS}, name, events, told_head AS "toldHead", seen, data->>'lease' AS lease, now(), setback,
+    CASE WHEN setback IS NOT NULL THEN held_by END AS "heldBy",
     CASE state WHEN 'created' THEN 'waiting' WHEN 'active' THEN 'active' ELSE setback END AS state,
     CASE state WHEN 'created' THEN created_on WHEN 'active' THEN started_on ELSE updated_at END AS since,
     coalesce(output, data)->>'reason' AS reason,
@@ -99,6 +110,31 @@ const JOBS = `
 
 /** A subquery for the ids of the runs in progress. */
 export const LEASES = `SELECT (data->>'lease')::uuid FROM secondlook_queue.job WHERE data ? 'lease'`;
+/** The same without those whose worker has fallen silent, and whose job nobody has taken over yet. */
+export const LIVE_LEASES = `${LEASES} AND state = 'active' AND started_on + expire_in >= now()`;
+
+/**
+ * Starts the next jobs as pg-boss's `fetch` would, but by turns. First comes the project with the fewest jobs running,
+ * then the one that has gone longest without a turn; within a project, the oldest job.
+ */
+const START_NEXT = `
+  WITH ranked AS (
+    SELECT id, state, created_on, lower(project) AS project,
+      row_number() OVER (PARTITION BY lower(project) ORDER BY state = 'active' DESC, created_on, id) AS place
+    FROM secondlook_queue.job JOIN secondlook.pull_requests USING (id)
+    WHERE name = $1 AND (state = 'active' OR (state < 'active' AND start_after < now()))),
+  next AS (
+    SELECT id FROM ranked WHERE state <> 'active'
+    ORDER BY place, (SELECT at FROM secondlook.turns WHERE forge = $2 AND project = ranked.project) NULLS FIRST,
+      created_on, id
+    LIMIT $3)
+  UPDATE secondlook_queue.job
+  SET state = 'active', started_on = now(), retry_count = retry_count + (started_on IS NOT NULL)::int
+  WHERE name = $1 AND id = ANY(ARRAY(
+    SELECT id FROM secondlook_queue.job
+    WHERE name = $1 AND id = ANY(ARRAY(SELECT id FROM next)) AND state < 'active' AND start_after < now()
+    FOR UPDATE SKIP LOCKED))
+  RETURNING id`;
 
 /** Installs or upgrades pg-boss's tables. Two processes must not do this, or `createQueue`, at once: they deadlock. */
 export async function installQueue(sql: Sql): Promise<void> {
@@ -160,8 +196,10 @@ export async function claimJobs(
   await bossOn(database).expire();
   return database.transaction(async (sql) => {
     const name = queueOf(forge);
-    const fetched = await bossOn(sql).fetch(name, { batchSize: limit });
-    // `fetch` hides errors. This statement runs even for no jobs, so that it reports a transaction that has failed.
+    // Claims take turns too, or two workers would each give the same project its turn.
+    await sql.query(`SELECT pg_advisory_xact_lock(hashtext('secondlook claims'), hashtext($1))`, [forge]);
+    const fetched = await sql.query<{ id: string }>(START_NEXT, [name, forge, limit]);
+    if (fetched.length === 0) return [];
     const claimed = await sql.query<JobRow & { run: string }>(
       `WITH claimed AS (
          SELECT *, gen_random_uuid() AS run, CASE WHEN "retryAt" IS NULL THEN 0 ELSE attempts END AS failures
@@ -171,8 +209,18 @@ export async function claimJobs(
        FROM claimed WHERE job.name = $1 AND job.id = claimed.id RETURNING claimed.*`,
       [name, fetched.map(({ id }) => id), leaseSeconds],
     );
+    await sql.query(
+      `INSERT INTO secondlook.turns SELECT DISTINCT $1, lower(project), now() FROM unnest($2::text[]) project
+       ON CONFLICT (forge, project) DO UPDATE SET at = excluded.at`,
+      [forge, claimed.map(({ project }) => project)],
+    );
     return claimed.map(({ run, ...job }) => ({ ...job, lease: run, isTakenOver: job.lease !== null }));
   });
+}
+
+/** Stores the title as soon as a run has read it, for the pages and for a run that is killed. */
+export async function saveTitle(sql: Sql, { id }: JobKey, title: string): Promise<void> {
+  await sql.query('UPDATE secondlook.pull_requests SET title = $2 WHERE id = $1', [id, storable(title)]);
 }
 
 /** Whether the job's time to run again has come. If it has not, an event brought the job forward. */
@@ -199,15 +247,16 @@ export async function renewLease(sql: Sql, job: ClaimedJob, leaseSeconds: number
  * It is safe to repeat, and does nothing once the job is another worker's.
  */
 export async function endJob(sql: Sql, job: ClaimedJob, ending: JobEnding, debounceSeconds: number): Promise<Setback> {
-  const { disposition, title, seen, lookAgainInSeconds } = ending;
+  const { disposition, title, seen, heldBy, lookAgainInSeconds } = ending;
   const pullRequest = await lockPullRequest(sql, job.id);
   const held = await lockJob(sql, job);
   if (!pullRequest || held?.lease !== job.lease) return NO_SETBACK;
 
   const hasMissedEvents = held.events > job.events;
   await sql.query(
-    'UPDATE secondlook.pull_requests SET title = coalesce($2, title), seen = $3, told_head = $4, updated_at = now() WHERE id = $1',
-    [job.id, storable(title), seen, hasMissedEvents ? held.toldHead : null],
+    `UPDATE secondlook.pull_requests
+     SET title = coalesce($2, title), seen = $3, told_head = $4, held_by = $5::text::jsonb, updated_at = now() WHERE id = $1`,
+    [job.id, storable(title), seen, hasMissedEvents ? held.toldHead : null, heldBy && JSON.stringify(heldBy)],
   );
   const caused = await dispose(sql, held, disposition);
   const restOfDebounce = Math.max(0, debounceSeconds - (+held.now - +pullRequest.updatedAt) / 1000);
@@ -278,6 +327,13 @@ export async function resumeDeferred(database: Database, forge: string): Promise
   }
 }
 
+/** The dead jobs that needed more than a whole cap. */
+export function listOverCap(sql: Sql, forge: string): Promise<Array<JobRow & { readonly heldBy: Hold }>> {
+  return sql.query(`SELECT * FROM (${JOBS}) jobs WHERE name = $1 AND setback = 'dead' AND "heldBy" IS NOT NULL`, [
+    queueOf(forge),
+  ]);
+}
+
 /** False if the job has no setback, or `change` answers null. A job that is waiting or running stays so. */
 async function changeSetback(
   database: Database,
@@ -333,6 +389,7 @@ export async function removeIdlePullRequests(sql: Sql, days: number): Promise<vo
      DELETE FROM secondlook_queue.job WHERE id IN (SELECT id FROM removed)`,
     [days],
   );
+  await sql.query('DELETE FROM secondlook.turns WHERE at < now() - make_interval(days => $1)', [days]);
 }
 
 type JobKey = Pick<JobRow, 'id' | 'forge'>;

@@ -142,6 +142,59 @@ export const MIGRATIONS: readonly string[] = [
     checked_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (forge, project_id, number)
   );`,
+
+  `-- Spending is stored as calls start and end, and is where every total is read. "tokens" and "cost_usd" remain what
+  -- caps count for the calls that have ended.
+  ALTER TABLE secondlook.spending
+    ADD number bigint,
+    ADD calls int NOT NULL DEFAULT 0,
+    ADD input_tokens bigint NOT NULL DEFAULT 0,
+    ADD output_tokens bigint NOT NULL DEFAULT 0,
+    ADD paid_usd numeric(20, 8) NOT NULL DEFAULT 0,
+    ADD by_model jsonb NOT NULL DEFAULT '{}',
+    ADD has_unpriced boolean NOT NULL DEFAULT false,
+    ADD is_lower_bound boolean NOT NULL DEFAULT false,
+    ADD open_calls int NOT NULL DEFAULT 0,
+    ADD open_tokens bigint NOT NULL DEFAULT 0,
+    ADD open_usd float8 NOT NULL DEFAULT 0,
+    ADD reserved_tokens bigint NOT NULL DEFAULT 0,
+    ADD reserved_usd float8 NOT NULL DEFAULT 0,
+    ADD is_ended boolean NOT NULL DEFAULT true,
+    ADD updated_at timestamptz NOT NULL DEFAULT now();
+
+  -- A booking with no run is a killed worker's, and nothing tells how much of it was used.
+  UPDATE secondlook.spending SET is_lower_bound = true WHERE NOT EXISTS (SELECT FROM secondlook.runs WHERE id = run);
+
+  -- The models are read from the report's text, since JSON operators refuse a report with NUL.
+  INSERT INTO secondlook.spending (run, forge, project, number, at, tokens, cost_usd, calls, input_tokens, output_tokens,
+    paid_usd, has_unpriced, is_lower_bound, by_model)
+  SELECT id, forge, project, number, started_at, input_tokens + output_tokens, coalesce(cost_usd, 0),
+    (SELECT coalesce(sum((value->>'calls')::int), 0) FROM jsonb_each(models)), input_tokens, output_tokens,
+    coalesce(cost_usd, 0), cost_usd IS NULL AND input_tokens + output_tokens > 0, outcome = 'cancelled', models
+  FROM secondlook.runs, LATERAL (SELECT coalesce(
+    substring(report::text FROM '"byModel":([{](?:"[ !#-Z^-~]*":[{][^{}]*[}],?)+[}])')::jsonb,
+    CASE WHEN input_tokens + output_tokens = 0 THEN '{}' ELSE jsonb_build_object('unknown', jsonb_build_object('calls', 1,
+      'inputTokens', input_tokens, 'cachedInputTokens', 0, 'outputTokens', output_tokens, 'costUsd', cost_usd)) END
+  ) AS models OFFSET 0) reported
+  ON CONFLICT (run) DO UPDATE SET number = excluded.number, calls = excluded.calls,
+    input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens, paid_usd = excluded.paid_usd,
+    has_unpriced = excluded.has_unpriced, is_lower_bound = excluded.is_lower_bound, by_model = excluded.by_model;
+  CREATE INDEX ON secondlook.spending (at);
+  CREATE INDEX ON secondlook.spending (run) WHERE NOT is_ended;
+
+  ALTER TABLE secondlook.runs ALTER input_tokens SET DEFAULT 0, ALTER output_tokens SET DEFAULT 0, ADD actions jsonb;
+  CREATE INDEX ON secondlook.runs (lower(project), number);
+
+  -- The cap that held the pull request's job when it last ran.
+  ALTER TABLE secondlook.pull_requests ADD held_by jsonb;
+
+  -- When each project last had a job handed out.
+  CREATE TABLE secondlook.turns (
+    forge text NOT NULL,
+    project text NOT NULL,
+    at timestamptz NOT NULL,
+    PRIMARY KEY (forge, project)
+  );`,
 ];
 
 /** Brings our tables and pg-boss's up to date and makes the forge's queue: all or nothing, one process at a time. */

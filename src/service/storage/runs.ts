@@ -3,7 +3,7 @@ import type { PullRequestRecord } from '../../stats/record.ts';
 import { isId, LABEL_COLUMNS, type PullRequestLabel, type Sql, storable } from './database.ts';
 import { removeIdlePullRequests } from './jobs.ts';
 
-/** How a run can end: as its report does, `cancelled` by a newer head or a shutdown, or `deferred` at a cap. */
+/** How a run can end: as its report does, `cancelled` by a newer head or a shutdown, `deferred` at a cap, or `killed`. */
 export const RUN_OUTCOMES = [
   'complete',
   'checks-only',
@@ -11,6 +11,7 @@ export const RUN_OUTCOMES = [
   'failed',
   'deferred',
   'cancelled',
+  'killed',
   'skipped',
 ] as const;
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
@@ -136,13 +137,12 @@ export async function listRecords(sql: Sql, openedSince: Date, project?: string)
   return rows.map(({ record }) => record);
 }
 
-/** Removes what is past its retention. Spending stays for the whole of its month, or a cap would forget it. */
+/** Removes what is past its retention. */
 export async function removeOld(sql: Sql, retentionDays: number): Promise<void> {
   const cutOff = 'now() - make_interval(days => $1)';
   await sql.query(`DELETE FROM secondlook.runs WHERE started_at < ${cutOff}`, [retentionDays]);
   await sql.query(`DELETE FROM secondlook.records WHERE read_at < ${cutOff}`, [retentionDays]);
   await removeIdlePullRequests(sql, retentionDays);
-  await sql.query(`DELETE FROM secondlook.spending WHERE at < now() - interval '32 days'`);
   await sql.query('DELETE FROM secondlook.sessions WHERE expires_at < now()');
 }
 

@@ -11,7 +11,12 @@ const FORGE_LAG_SECONDS = 15;
 /** Decides what becomes of the job after a run, and whether its pull request must be read again. */
 export function endingOf(attempt: JobAttempt, result: JobResult, policy: Policy): JobEnding {
   const { job, snapshot } = attempt;
-  const unchanged = { disposition: { kind: 'unchanged' }, title: snapshot?.title ?? null, seen: job.seen } as const;
+  const unchanged = {
+    disposition: { kind: 'unchanged' },
+    title: snapshot?.title ?? null,
+    seen: job.seen,
+    heldBy: job.heldBy,
+  } as const;
   if (result.kind === 'renamed')
     return { ...unchanged, disposition: { kind: 'done' }, seen: null, lookAgainInSeconds: null };
   if (result.kind === 'busy' || result.kind === 'cancelled')
@@ -26,7 +31,14 @@ export function endingOf(attempt: JobAttempt, result: JobResult, policy: Policy)
   const head = result.kind === 'failed' ? null : result.report.head;
   // A run that moved on to a later head has not left the pull request as the fingerprint describes it.
   const seen = snapshot && (head ?? snapshot.head) === snapshot.head ? snapshot.fingerprint : null;
-  return { disposition: dispositionOf(attempt, result, policy), title: unchanged.title, seen, lookAgainInSeconds };
+  const heldBy = result.kind === 'failed' ? null : (result.heldBy ?? null);
+  return {
+    disposition: dispositionOf(attempt, result, policy),
+    title: unchanged.title,
+    seen,
+    heldBy,
+    lookAgainInSeconds,
+  };
 }
 
 function dispositionOf(

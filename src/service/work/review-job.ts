@@ -1,31 +1,31 @@
-import { operatorSettings, type SettingsLayers, withOverrides } from '../../config/resolve.ts';
+import { forProject, operatorSettings } from '../../config/resolve.ts';
 import { DEFAULT_MAX_COST_USD } from '../../config/settings.ts';
 import type { Reason } from '../../core/reason.ts';
-import { isIncomplete, type Report, type Usage } from '../../core/report.ts';
+import { isIncomplete, type Report } from '../../core/report.ts';
 import { sha256 } from '../../core/text.ts';
 import type { Conversation, Forge, PullRequest, Thread } from '../../forges/forge.ts';
-import { reasonText } from '../../i18n/reasons.ts';
 import { isFromPerson } from '../../pull-request/accounts.ts';
 import { revisionOf } from '../../pull-request/decide.ts';
 import { envelopeOf } from '../../pull-request/markers/marker.ts';
-import { type PullRequestOptions, reviewPullRequest } from '../../pull-request/review.ts';
-import { sumUsage } from '../../pull-request/spending.ts';
+import { reviewPullRequest } from '../../pull-request/review.ts';
 import { lacksOnlyUnreadable } from '../../review/outcome.ts';
 import type { Run } from '../../run/run.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
-import { capsOf } from '../options.ts';
+import { capsFor } from '../caps.ts';
+import type { Log } from '../log.ts';
 import { pause } from '../repeat.ts';
 import type { ServedForge } from '../served-forge.ts';
 import type { Service } from '../service.ts';
-import { type ClaimedJob, isRetryDue, requestJob } from '../storage/jobs.ts';
-import { type Amounts, type Cap, nextPeriod, reserve } from '../storage/spending.ts';
+import { periodAround } from '../storage/caps.ts';
+import { type ClaimedJob, type Hold, isRetryDue, requestJob, saveTitle } from '../storage/jobs.ts';
+import { RunMeter } from './run-meter.ts';
 
 /** One run of a job. It is filled in as it goes, so that a run that is cut short still tells what it read and spent. */
 export interface JobAttempt {
   readonly job: ClaimedJob;
   readonly startedAt: Date;
   snapshot: JobSnapshot | null;
-  usage: Usage;
+  meter: RunMeter | null;
   /** The statistics' record of the pull request, as the run left it. */
   record: PullRequestRecord | null;
 }
@@ -47,21 +47,25 @@ export type JobResult =
   | { readonly kind: 'unchanged' }
   /** The job's project has another name, and the job under that name has been requested. */
   | { readonly kind: 'renamed' }
-  /** Other runs hold what is left under the project's cap. */
+  /** Other runs hold what is left under a cap. */
   | { readonly kind: 'busy' }
-  | { readonly kind: 'reviewed'; readonly report: Report }
-  | { readonly kind: 'deferred'; readonly reason: string; readonly until: Date; readonly report: Report }
+  | { readonly kind: 'reviewed'; readonly report: Report; readonly heldBy?: Hold }
+  | {
+      readonly kind: 'deferred';
+      readonly reason: string;
+      readonly until: Date;
+      readonly report: Report;
+      readonly heldBy: Hold;
+    }
   | { readonly kind: 'cancelled'; readonly reason: string }
   | { readonly kind: 'failed'; readonly reason: string; readonly isFinal: boolean };
 
-/** How long a job waits for other runs to free its project's cap, before another project gets its slot. */
+/** How long a job waits for other runs to free a cap, before another project gets its slot. */
 const MAX_BUSY_TICKS = 20;
-const BUDGET_CODES: ReadonlyArray<Reason['code']> = ['token-budget', 'cost-budget', 'budget-cut-off'];
+const BUDGET_CODES: ReadonlyArray<Reason['code']> = ['token-budget', 'cost-budget', 'budget-cut-off', 'over-cap'];
 
-type Review = (more?: PullRequestOptions & Partial<Pick<Run, 'layers'>>) => Promise<Report>;
-
-/** Reads the job's pull request and, if anything is new or a retry is due, reviews it within the project's caps. */
-export async function reviewJob(service: Service, attempt: JobAttempt, run: Run): Promise<JobResult> {
+/** Reads the job's pull request and, if anything is new or a retry is due, reviews it within the caps. */
+export async function reviewJob(service: Service, attempt: JobAttempt, run: Run, log: Log): Promise<JobResult> {
   const { job } = attempt;
   const { options, database } = service;
   if (job.isTakenOver && job.attempts >= options.maxAttempts) {
@@ -76,49 +80,37 @@ export async function reviewJob(service: Service, attempt: JobAttempt, run: Run)
   }
   if (snapshot.fingerprint === job.seen && !isRetryDue(job)) return { kind: 'unchanged' };
 
-  const expiryMs = options.takeover * 1000;
-  const review: Review = ({ layers = run.layers, ...more } = {}) =>
-    reviewPullRequest({ ...run, layers }, snapshot.forge, {
-      lockTiming: { expiryMs, renewMs: expiryMs / 4, pollMs: expiryMs / 20 },
-      onSpent: (usage) => {
-        attempt.usage = sumUsage(attempt.usage, usage);
-      },
-      ...more,
-    });
-  const caps = capsOf(options);
-  if (caps.length === 0 || !snapshot.isOpen) return { kind: 'reviewed', report: await review() };
-
-  const { maxCost, tokenBudget } = operatorSettings(run.layers);
+  await saveTitle(database, job, snapshot.title);
+  const caps = snapshot.isOpen ? capsFor(service, snapshot.project) : [];
+  const spender = { run: job.lease, forge: job.forge, project: snapshot.project, number: job.number, at: job.now };
+  const meter = new RunMeter(service, spender, caps, log);
+  attempt.meter = meter;
+  const layers = forProject(run.layers, snapshot.project);
+  const { maxCost, tokenBudget } = operatorSettings(layers);
   const budget = { costUsd: maxCost ?? DEFAULT_MAX_COST_USD, tokens: tokenBudget };
-  const spender = { run: job.lease, forge: job.forge, project: snapshot.project };
-  let allowance = await reserve(database, spender, budget, caps);
-  for (let tick = 0; allowance.kind === 'busy' && tick < MAX_BUSY_TICKS; tick++) {
+  let admission = await meter.admit(budget, job.heldBy?.needs);
+  for (let tick = 0; admission.kind === 'busy' && tick < MAX_BUSY_TICKS; tick++) {
     await pause(service.tickMs, run.signal);
     run.signal.throwIfAborted();
-    allowance = await reserve(database, spender, budget, caps);
+    admission = await meter.admit(budget, job.heldBy?.needs);
   }
-  if (allowance.kind === 'busy') return { kind: 'busy' };
-  if (allowance.kind === 'capped') return defer(allowance.cap, review);
+  if (admission.kind === 'busy') return { kind: 'busy' };
 
-  // A review that a push overtook has used the allowance, so the newer head must book its own.
-  const report = await review({ layers: within(allowance.amounts, budget, run.layers), stopsWhenOutdated: true });
-  if (allowance.tightest === null || !isOutOfBudget(report)) return { kind: 'reviewed', report };
-  return defer(allowance.tightest, review, report);
+  const expiryMs = options.takeover * 1000;
+  const report = await reviewPullRequest({ ...run, layers, meter }, snapshot.forge, {
+    lockTiming: { expiryMs, renewMs: expiryMs / 4, pollMs: expiryMs / 20 },
+    ...(admission.kind === 'capped' && { refusal: admission.reason }),
+    // A review that a push overtook has used its room under the caps, so the newer head must ask for its own.
+    stopsWhenOutdated: caps.length > 0,
+  });
+  return resultOf(report, meter.holdOf(report.reasons ?? [], job.heldBy), job.now);
 }
 
-function within({ costUsd, tokens }: Amounts, budget: Amounts, layers: SettingsLayers): SettingsLayers {
-  // Setting a cost at all needs a known or an assumed price, which only a cap in dollars has made sure of.
-  const cost = costUsd < budget.costUsd ? { maxCost: costUsd } : {};
-  return withOverrides(layers, { ...cost, tokenBudget: tokens });
-}
-
-/** Defers the job and says so on the pull request, unless that needs no work anyway. */
-async function defer({ period }: Cap, review: Review, begun?: Report): Promise<JobResult> {
-  const until = nextPeriod(period, new Date());
-  const refusal: Reason = { code: 'spending-cap', period, until: until.toISOString().slice(0, 10) };
-  const report = await review({ refusal });
-  if (!begun && report.outcome !== 'failed') return { kind: 'reviewed', report };
-  return { kind: 'deferred', reason: reasonText(refusal), until, report: begun ?? report };
+function resultOf(report: Report, heldBy: Hold | null, startedAt: Date): JobResult {
+  if (!heldBy) return { kind: 'reviewed', report };
+  if (report.reasons?.some(({ code }) => code === 'over-cap')) return { kind: 'reviewed', report, heldBy };
+  const until = periodAround(heldBy.cap.period, startedAt).end;
+  return { kind: 'deferred', reason: report.reason ?? '', until, report, heldBy };
 }
 
 async function takeSnapshot(job: ClaimedJob, { definition, baseUrl }: ServedForge, run: Run): Promise<JobSnapshot> {

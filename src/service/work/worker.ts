@@ -4,7 +4,6 @@ import { errorMessage, ServiceError, UsageError } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
 import { accountsOf } from '../../pull-request/accounts.ts';
 import { OutdatedError } from '../../pull-request/review.ts';
-import { countedCost } from '../../pull-request/spending.ts';
 import { readForge } from '../../pull-request/state.ts';
 import { type Run, withRun } from '../../run/run.ts';
 import { findingComments, type PullRequestRecord, toRecord } from '../../stats/record.ts';
@@ -14,8 +13,8 @@ import { pause, repeat } from '../repeat.ts';
 import type { Service } from '../service.ts';
 import { type ClaimedJob, claimJobs, endJob, renewLease, type Setback } from '../storage/jobs.ts';
 import { type RunDetail, saveRecord, saveRun } from '../storage/runs.ts';
-import { book } from '../storage/spending.ts';
 import { endingOf } from './ending.ts';
+import { recordKilledRuns } from './recover.ts';
 import { type JobAttempt, type JobResult, reviewJob } from './review-job.ts';
 
 const TICKS_A_RENEWAL = 2;
@@ -61,9 +60,12 @@ export async function work(service: Service): Promise<void> {
 /** Brings the job's pull request up to date, and stores what came of it. */
 async function runJob(service: Service, job: ClaimedJob, giveUp: AbortSignal): Promise<void> {
   const log = service.log.with({ project: job.project, number: job.number, run: job.lease });
-  if (job.isTakenOver) log.warn('Taking over from a worker that stopped without a word');
+  if (job.isTakenOver) {
+    log.warn('Taking over from a worker that stopped without a word');
+    await recordKilledRuns(service);
+  }
 
-  const attempt: JobAttempt = { job, startedAt: new Date(), snapshot: null, usage: NO_USAGE, record: null };
+  const attempt: JobAttempt = { job, startedAt: new Date(), snapshot: null, meter: null, record: null };
   const lease = holdLease(service, attempt, giveUp, log);
   try {
     const scope = { ...service.scope, signal: lease.signal, progress: logProgress(log) };
@@ -81,7 +83,7 @@ async function runJob(service: Service, job: ClaimedJob, giveUp: AbortSignal): P
 async function tryReview(service: Service, attempt: JobAttempt, run: Run, log: Log): Promise<JobResult> {
   const { signal } = run;
   try {
-    return await reviewJob(service, attempt, run);
+    return await reviewJob(service, attempt, run, log);
   } catch (error) {
     if (signal.aborted) return { kind: 'cancelled', reason: errorMessage(signal.reason) };
     if (error instanceof OutdatedError) return { kind: 'cancelled', reason: error.message };
@@ -118,19 +120,18 @@ async function storeResult(
   const { database, metrics, options, tickMs } = service;
   const ending = endingOf(attempt, result, options);
   const run = runOf(attempt, result);
-  const counted = countedCost(attempt.usage, operatorSettings(service.layers));
+  await attempt.meter?.flush();
   const store = (): Promise<Setback> =>
     database.transaction(async (sql) => {
       if (run) {
-        const spent = { tokens: run.inputTokens + run.outputTokens, costUsd: counted.costUsd };
-        await book(sql, { ...run, run: run.id }, spent, counted.assumed.length > 0);
+        await attempt.meter?.end(sql);
         await saveRun(sql, run);
       }
       if (attempt.record) await saveRecord(sql, attempt.job.forge, attempt.record);
       return endJob(sql, attempt.job, ending, options.debounce);
     });
 
-  // The run's cost is known only here, so an outage of the database is waited out for as long as the lease lasts.
+  // How the run ended is known only here, so an outage of the database is waited out for as long as the lease lasts.
   const deadline = performance.now() + leaseSeconds(options) * 1000;
   let caused: Setback | undefined;
   while (!caused) {
@@ -152,10 +153,11 @@ async function storeResult(
   else log[setback === null && outcome !== 'failed' ? 'info' : 'warn']('A run ended', { ...fields, setback });
 }
 
-function runOf({ job, snapshot, usage, startedAt }: JobAttempt, result: JobResult): RunDetail | null {
+function runOf({ job, snapshot, meter, startedAt }: JobAttempt, result: JobResult): RunDetail | null {
   if (result.kind === 'unchanged' || result.kind === 'renamed' || result.kind === 'busy') return null;
   const report = 'report' in result ? result.report : null;
   const { project, url, title } = snapshot ?? job;
+  const usage = meter?.usage ?? NO_USAGE;
   return {
     id: job.lease,
     forge: job.forge,
