@@ -13,6 +13,7 @@ import {
   type Selection,
   selectByPath,
   selectByUrl,
+  serverOf,
 } from '../forges/selection.ts';
 import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
@@ -74,7 +75,7 @@ async function select(run: Run, text: string, directory: string): Promise<Select
 }
 
 async function checkOneServerForEachToken(selections: readonly Selection[]): Promise<void> {
-  const servers = selections.map((selection) => (selection.project === null ? selection.owner : selection.project));
+  const servers = selections.map(serverOf);
   for (const ofOneKind of groupBy(servers, ({ kind }) => kind)) {
     const [first, second] = new Set(ofOneKind.map(({ baseUrl }) => new URL(baseUrl).origin));
     if (second === undefined) continue;

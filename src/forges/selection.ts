@@ -21,6 +21,11 @@ export type Selection =
 
 export const isUrl = (text: string): boolean => /^\w+:\/\/|^[^/]+@[^/]+:/.test(text.trim());
 
+/** The server that a selection is on. */
+export function serverOf(selection: Selection): Pick<OwnerAddress, 'kind' | 'baseUrl'> {
+  return selection.project === null ? selection.owner : selection.project;
+}
+
 /** Reads a URL, which may end in a pattern. */
 export async function selectByUrl(text: string, known: KnownForge): Promise<Selection> {
   const { forge, url, baseUrl } = await locateForge(text, known);
