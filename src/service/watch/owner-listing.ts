@@ -40,8 +40,10 @@ export class OwnerLister {
   readonly #log: Log;
   /** By path, in lower case. */
   #projects = new Map<string, WatchedProject>();
-  /** The paths, watched or not, that are no reason to list the projects before their time. */
-  #metPaths = new Set<string>();
+  /** The paths of all the owner's projects, watched or not. */
+  #paths = new Set<string>();
+  /** The paths that pull requests were listed under and that the list of projects then lacked, as a disabled one's. */
+  readonly #strangers = new Set<string>();
   #round = { at: 0, polls: 0 };
   /** Null until every open pull request of today's projects has been taken in. */
   #changedSince: Date | null = null;
@@ -106,7 +108,7 @@ export class OwnerLister {
     if (matched.length === 0 && (left > 0 || this.#round.at === 0)) this.#log.warn('No project matches');
     if (joined > 0) this.#changedSince = null;
     this.#projects = new Map(projects.map((each) => [each.project.toLowerCase(), each]));
-    this.#metPaths = new Set(all.map(({ project }) => project.toLowerCase()));
+    this.#paths = new Set(all.map(({ project }) => project.toLowerCase()));
     this.#round = { at: Date.now(), polls: 0 };
     for (const path of this.#asked.keys()) if (!this.#projects.has(path)) this.#asked.delete(path);
   }
@@ -116,11 +118,13 @@ export class OwnerLister {
     const found: OwnerListing[] = [];
     for await (const row of this.#owner.pullRequests?.(this.projects, since) ?? []) found.push(row);
     this.#readClock();
-    const unmet = found.map(({ project }) => project.toLowerCase()).filter((path) => !this.#metPaths.has(path));
+    const unmet = found
+      .map(({ project }) => project.toLowerCase())
+      .filter((path) => !this.#paths.has(path) && !this.#strangers.has(path));
     if (unmet.length > 0 && mayStartOver) {
       // The project is new or renamed, and its pull request should not wait for the next round.
       await this.#listProjects();
-      for (const path of unmet) this.#metPaths.add(path);
+      for (const path of unmet) if (!this.#paths.has(path)) this.#strangers.add(path);
       return this.#listAtOnce(false);
     }
     return { found, whole: since === null ? this.projects : [] };
