@@ -111,7 +111,7 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     summary: 'report what past reviews found, what became of it and what it cost',
     description:
       'Reads the pull requests opened in a period, and reports how the findings were received, what they cost and how people review now. It needs only a token that can read.',
-    argument: ['<project-url...>', "each project's web or clone URL"],
+    argument: ['<project-url...>', "a project's or an owner's URL, or a pattern: acme/*, or acme/** with subgroups"],
     options: { Period: STATS_PERIOD_OPTIONS, Report: STATS_REPORT_OPTIONS },
     settings: { Connection: SETTING_GROUPS.Connection, 'With --classify': STATS_MODEL_SETTINGS },
     example: 'botAccounts',

@@ -11,7 +11,11 @@ export const SERVICE_OPTIONS = {
   watch: option({
     type: (t) => t.listOf(t.text),
     default: [],
-    flag: { value: 'project', repeatable: true, help: 'poll this project, by URL or path' },
+    flag: {
+      value: 'project',
+      repeatable: true,
+      help: 'poll this project or owner, or a pattern: acme/*, or acme/** with subgroups',
+    },
   }),
   watchInterval: option({ type: (t) => t.seconds, default: 30, flag: { value: 'seconds', help: 'between polls' } }),
   jobs: option({

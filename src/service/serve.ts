@@ -8,7 +8,6 @@ import { ServiceError, UsageError } from '../core/errors.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { createGateway } from '../engines/gateway.ts';
 import { hasModel, isNone, NO_MODEL } from '../engines/model-spec.ts';
-import { commentObstacle, type ForgeProject } from '../forges/forge.ts';
 import { openJira } from '../forges/jira.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { createMasker } from '../secrets/masker.ts';
@@ -25,6 +24,7 @@ import type { Database } from './storage/database.ts';
 import { migrate } from './storage/migrations.ts';
 import { removeOld } from './storage/runs.ts';
 import { removeOldSpending } from './storage/spending.ts';
+import { checkToken } from './watch/check-token.ts';
 import { watchProjects } from './watch.ts';
 import { recordKilledRuns, resumeHeldJobs } from './work/recover.ts';
 import { work } from './work/worker.ts';
@@ -107,29 +107,6 @@ export async function checkSetup(run: Run, forge: ServedForge, options: ServeOpt
     await checkModels({ ...run, layers: withLayer(run.layers, entry) }, options).catch((error: unknown) => {
       throw error instanceof UsageError ? new UsageError(`For the projects ${entry.match}: ${error.message}`) : error;
     });
-  }
-}
-
-async function checkToken(run: Run, { definition, baseUrl, watched }: ServedForge): Promise<void> {
-  const { network } = run;
-  const connect = (project: string): Promise<ForgeProject> =>
-    definition.connect({ kind: definition.kind, baseUrl, project }, network.fetch, run);
-  // Connecting sends nothing, so without a project to ask about this shows only that a token is set.
-  if (watched.length === 0) await connect('group/project');
-  for (const project of watched) {
-    try {
-      const connected = await connect(project);
-      for await (const { number } of connected.list({ state: 'open' })) {
-        const forge = connected.pullRequest(number);
-        const cannotComment = await commentObstacle(forge, await forge.access());
-        if (cannotComment !== null) throw new UsageError(cannotComment);
-        break;
-      }
-    } catch (error) {
-      // A forge that is down for now must not keep the service from starting.
-      if (!(error instanceof ServiceError)) throw error;
-      run.progress({ kind: 'warning', text: `Could not check the token on ${project}: ${error.message}` });
-    }
   }
 }
 
