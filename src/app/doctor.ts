@@ -1,13 +1,22 @@
-import { mkdir, mkdtemp, realpath, rmdir } from 'node:fs/promises';
+import { mkdir, mkdtemp, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { detectJob } from '../ci/detect-job.ts';
 import { knownForge } from '../ci/locate-in-job.ts';
-import { CONFIG_FILES, readRepositoryFile } from '../config/load.ts';
-import { operatorSettings } from '../config/resolve.ts';
+import { CONFIG_FILES, isConfigFile } from '../config/load.ts';
+import { settingsReader } from '../config/repository-layers.ts';
+import {
+  isFromRepository,
+  operatorSettings,
+  projectEntries,
+  projectOf,
+  resolveSettings,
+  warningsAbout,
+} from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
+import { once } from '../core/once.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { answerFormat } from '../engines/answer-format.ts';
@@ -27,10 +36,13 @@ import {
 import { openJira } from '../forges/jira.ts';
 import { loadForge } from '../forges/registry.ts';
 import { findCheckout, remoteUrl } from '../git/checkout.ts';
-import { folderSnapshot } from '../git/folder-snapshot.ts';
 import { Git } from '../git/git.ts';
+import { listPaths } from '../git/names.ts';
+import { messagesFor } from '../i18n/messages.ts';
 import type { Run } from '../run/run.ts';
 import { findProject, findPullRequest, isOnServer, rememberForge } from './find-forge.ts';
+import { runFor, runForPullRequest, runInClone } from './project-layers.ts';
+import { withLocalRules } from './read-rules.ts';
 import { targetBranchSettings } from './review-remote.ts';
 
 const MIN_GIT_VERSION = '2.32';
@@ -55,9 +67,13 @@ export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Di
   yield* orFailure('Git', examineGit(run), run);
   yield* orFailure('Folders', examineFolders(run), run);
   yield* orFailure('Settings', examineSettings(run, target.directory), run);
-  yield* orFailure('Forge', examineForge(run, target), run);
-  yield* orFailure('Jira', examineJira(run), run);
-  yield* orFailure('Model', examineModels(run), run);
+  const address = once(() => findAddress(run, target));
+  yield* orFailure('Forge', examineForge(run, target, address), run);
+  // The project's entries may name other tickets and models. Why it was not found has just been said.
+  const found = projectEntries(run.layers).length > 0 ? await address().catch(() => null) : null;
+  const own = found ? runFor(run, found.project) : run;
+  yield* orFailure('Jira', examineJira(own), run);
+  yield* orFailure('Model', examineModels(own), run);
 }
 
 async function* examineGit(run: Run): AsyncIterable<Diagnosis> {
@@ -93,17 +109,39 @@ async function writeFault(folder: string, { create = false } = {}): Promise<stri
   }
 }
 
-async function* examineSettings(run: Run, directory: string): AsyncIterable<Diagnosis> {
-  const root = (await findCheckout(directory, run))?.root ?? resolve(run.cwd, directory);
-  const file = await readRepositoryFile(folderSnapshot(await realpath(root), async () => [], 0));
-  const text = file ? `${file.name} is valid.` : `There is no ${CONFIG_FILES[0]} here, so the defaults apply.`;
-  yield { topic: 'Settings', status: 'ok', text };
+/** Checks the settings that a local review here would read, with every folder's. */
+async function* examineSettings(given: Run, directory: string): AsyncIterable<Diagnosis> {
+  const topic = 'Settings';
+  const { run, shared } = await runInClone(given, directory);
+  const layers = await withLocalRules(run, directory, async (rules) =>
+    settingsReader(run.layers, rules, shared).layers({ paths: (await rules.paths()).filter(isConfigFile) }),
+  );
+  const files = layers.flatMap((layer) => (isFromRepository(layer) && !layer.mistake ? (layer.file ?? []) : []));
+  const valid = `${listPaths(files)} ${files.length === 1 ? 'is' : 'are'} valid.`;
+  yield {
+    topic,
+    status: 'ok',
+    text: files.length > 0 ? valid : `There is no ${CONFIG_FILES[0]} here, so the defaults apply.`,
+  };
+  const project = projectOf(layers);
+  if (project !== null && projectEntries(layers).length > 0) {
+    const matching = layers.flatMap(({ match }) => match?.join(', ') ?? []);
+    yield { topic, status: 'ok', text: `Entries of projects that match ${project}: ${matching.join('; ') || 'none'}.` };
+  }
+  for (const { mistake } of layers) if (mistake) yield { topic, status: 'misconfigured', text: mistake };
+  const notices = resolveSettings(layers).notices.filter(({ kind }) => kind !== 'settings-invalid');
+  const texts = notices.map(({ kind, detail }) => `${messagesFor('en').notice[kind]}: ${detail}.`);
+  for (const text of [...warningsAbout(run.layers), ...texts]) yield { topic, status: 'warning', text };
 }
 
 /** Checks the token on a pull request, since forges tell its rights only there. A project's newest one will do. */
-async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
+async function* examineForge(
+  run: Run,
+  target: DoctorTarget,
+  find: () => ReturnType<typeof findAddress>,
+): AsyncIterable<Diagnosis> {
   run.progress({ kind: 'step', text: 'Asking the forge' });
-  const address = await findAddress(run, target);
+  const address = await find();
   if (address === null) {
     return yield {
       topic: 'Forge',
@@ -131,7 +169,11 @@ async function* examineForge(run: Run, target: DoctorTarget): AsyncIterable<Diag
     ? { topic: 'Token', status: 'ok', text: `It comments as ${self.login}.` }
     : { topic: 'Token', status: 'misconfigured', text: `It belongs to ${self.login}. ${cannotComment}` };
   const pullRequest = await forge.pullRequest();
-  const settings = await targetBranchSettings(run, forge, pullRequest);
+  const settings = await targetBranchSettings(
+    await runForPullRequest(run, definition, address, forge),
+    forge,
+    pullRequest,
+  );
   yield {
     topic: 'Code',
     status: 'ok',

@@ -1,5 +1,4 @@
 import type { ChangeInGit, OutsidersJob, Starter } from '../ci/job.ts';
-import { loadSettings } from '../config/load.ts';
 import { operatorSettings, type ResolvedSettings, withOverrides } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
@@ -15,10 +14,11 @@ import { isVouchedFor } from '../pull-request/accounts.ts';
 import { holdReason } from '../pull-request/decide.ts';
 import { CannotCommentError, reviewPullRequest } from '../pull-request/review.ts';
 import { openRepository } from '../pull-request/session.ts';
-import { inAuthorsLanguage } from '../pull-request/state.ts';
+import { inAuthorsLanguage, targetReader } from '../pull-request/state.ts';
 import { reviewChange } from '../review/review.ts';
 import { NoModelError, openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
+import { runFor, runForPullRequest } from './project-layers.ts';
 
 export interface RemoteReview {
   readonly address: PullRequestAddress;
@@ -32,14 +32,15 @@ export interface RemoteReview {
 export async function reviewRemote(run: Run, { address, ...how }: RemoteReview): Promise<Report> {
   const definition = await loadForge(address.kind);
   const project = await definition.connect(address, run.network.fetch, run);
-  return reviewPullRequest(run, project.pullRequest(address.number), how);
+  const forge = project.pullRequest(address.number);
+  return reviewPullRequest(await runForPullRequest(run, definition, address, forge), forge, how);
 }
 
 /** The settings that the pull request would be reviewed by, fetched from the forge. */
 export async function targetBranchSettings(run: Run, forge: Forge, pullRequest: PullRequest): Promise<Settings> {
   const repository = await openRepository(run, forge, pullRequest, null);
   try {
-    return await loadSettings(run.layers, (await repository.target()).files);
+    return await (await targetReader(run, repository)).settings();
   } finally {
     await repository.close();
   }
@@ -59,10 +60,11 @@ export async function reviewForOutsider(
   const definition = await loadForge(address.kind);
   const skipped = (reason: Reason): Report =>
     unstartedReport('skipped', reason, operatorSettings(given.layers).language);
-  let run = given;
+  let run = runFor(given, address.project);
   let forge: Forge | null = null;
   try {
     forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(address.number);
+    run = await runForPullRequest(run, definition, address, forge);
     if (job.starter && !(await maySpendBudget(run, forge, job.starter))) {
       const cause: Reason = { code: 'untrusted-starter' };
       if (job.isForComment) return { report: skipped(cause) };
@@ -122,20 +124,25 @@ async function reviewInGit(
   const where = { remote, targetBranch: pullRequest.targetBranch, checkout };
   const repository = await openPullRequestRepository(where, operatorSettings(layers), run.network, run);
   try {
-    const loaded = await loadSettings(layers, (await repository.target()).files);
-    const settings = inAuthorsLanguage(loaded, pullRequest.author);
+    const reader = await targetReader(run, repository);
+    const settings = inAuthorsLanguage(await reader.settings(), pullRequest.author);
     const hold = holdReason(pullRequest, settings);
     if (hold !== null) return unstartedReport('skipped', { code: hold }, settings.language);
 
-    const open = async (chosen: ResolvedSettings): Promise<ReviewSession> => {
-      const source = await repository.openChange(pullRequest, settings.ignore, settings.encodings);
-      return openReview(run, source, { settings: chosen, preview, isFromOutsider: async () => true });
+    const open = async (chosen: Partial<Settings>): Promise<ReviewSession> => {
+      const source = await repository.openChange(pullRequest, reader.settings);
+      const adjust = (read: ResolvedSettings): ResolvedSettings => ({
+        ...read,
+        language: settings.language,
+        ...chosen,
+      });
+      return openReview(run, source, { reader, adjust, preview, isFromOutsider: async () => true });
     };
-    const session = await open(settings).catch((error: unknown) => {
+    const session = await open({}).catch((error: unknown) => {
       // The job may name a model whose key is withheld from it. The checks need none.
       if (!(error instanceof NoModelError)) throw error;
       warnOfChecksOnly(run, error.message);
-      return open({ ...settings, ...WITHOUT_MODEL });
+      return open(WITHOUT_MODEL);
     });
     return await reviewChange(session).finally(() => session.close());
   } finally {

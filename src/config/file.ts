@@ -72,10 +72,7 @@ function describeYamlError(error: YAMLError): string {
 function unknownKeyAdvice(key: string, isInProjects: boolean): string {
   if (key === 'extends') return "Only a repository's file can extend another.";
   if (key in PROJECT_CAPS) return 'Put it in an entry of projects, or give serve its flag for all projects.';
-  if (KNOWN_KEYS.includes(key))
-    return isInProjects
-      ? 'It holds for all projects alike: move it out of projects.'
-      : 'It belongs in the --config file.';
+  if (KNOWN_KEYS.includes(key)) return 'It cannot vary by project: move it out of projects.';
   if (isInProjects && /[/*]/.test(key)) return `Start each entry with a dash, as in - match: ${JSON.stringify(key)}.`;
   const simplified = KNOWN_KEYS.map((known) => known.toLowerCase());
   const typed = key.toLowerCase().replace(/[-_ ]/g, '');

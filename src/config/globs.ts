@@ -18,7 +18,7 @@ const MATCH_MS = 2000;
 export function pathMatcher(patterns: readonly string[], { isAnchored = false } = {}): (path: string) => boolean {
   const rules = patterns.map((pattern) => {
     const negated = pattern.startsWith('!');
-    const glob = (negated ? pattern.slice(1) : pattern).replace(/\\(?=[\w.]|\*\*|\*\.)/g, '/').replace(/\/+$/, '');
+    const glob = withSlashes(negated ? pattern.slice(1) : pattern);
     // Picomatch reads `()|+` as a regular expression would, and folders such as `(admin)` and `c++` are real.
     const literal = glob.normalize().replace(/(?<!\\)[()|+]/g, '[$&]');
     const rooted = isAnchored || literal.includes('/') ? literal.replace(/^\.?\//, '') : `**/${literal}`;
@@ -26,6 +26,24 @@ export function pathMatcher(patterns: readonly string[], { isAnchored = false } 
     return { negated, matches: globMatcher(pattern, [rooted || '**', ...beneath]) };
   });
   return (path) => rules.findLast((rule) => rule.matches(path))?.negated === false;
+}
+
+/** A folder's pattern as the root would write it. The folder's name stays literal, and the pattern cannot leave it. */
+export function beneath(folder: string, pattern: string): string {
+  const sign = pattern.startsWith('!') ? '!' : '';
+  // Behind an even number of backslashes, `|` would reach the regular expression and offer a way round the folder.
+  const glob = withSlashes(pattern.slice(sign.length).replace(/\\+(?=[()|])/g, ''));
+  const literal = folder
+    .replaceAll('\\', '?')
+    .replace(/[[\]{}"!]/g, '\\$&')
+    .replaceAll('*', '?');
+  const inner = glob.includes('/') || glob === '**' || glob === '' ? glob.replace(/^\.?\//, '') : `**/${glob}`;
+  return `${sign}${literal}${inner || '**'}`;
+}
+
+/** A pattern with Windows' separators as slashes, and with none at its end. */
+function withSlashes(pattern: string): string {
+  return pattern.replace(/\\(?=[\w.]|\*\*|\*\.)/g, '/').replace(/\/+$/, '');
 }
 
 /** Matches a whole name against `globs`, the forms of one `pattern`, with a time limit so that a service never hangs. */

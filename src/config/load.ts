@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import type * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
 import type { Environment, RunScope } from '../core/run-scope.ts';
 import type { Snapshot } from '../core/snapshot.ts';
@@ -13,30 +12,14 @@ import {
   type RawOptions,
   variableName,
 } from './options.ts';
-import {
-  type Layer,
-  type ResolvedSettings,
-  resolveSettings,
-  type SettingsLayers,
-  withLayer,
-  withOrigin,
-} from './resolve.ts';
-import { MAX_CONFIG_KIB, schemaOf } from './schemas.ts';
-import {
-  defaultSettings,
-  type PlainSettings,
-  REPOSITORY_SETTINGS,
-  type RepositorySettings,
-  SETTING_OPTIONS,
-  SETTINGS,
-  type Setting,
-} from './settings.ts';
+import { type Reach, settingsReader } from './repository-layers.ts';
+import type { Layer, ResolvedSettings, SettingsLayers } from './resolve.ts';
+import { schemaOf } from './schemas.ts';
+import { defaultSettings, SETTING_OPTIONS, SETTINGS, type Setting } from './settings.ts';
+import type { SharedReader } from './shared-files.ts';
 import { splitList } from './value-types.ts';
 
-export const CONFIG_FILES = ['.secondlook.yml', '.secondlook.yaml'];
-
-export const repositoryConfig: z.ZodType<Partial<RepositorySettings>> = schemaOf(REPOSITORY_SETTINGS);
-export const operatorConfig: z.ZodType<Partial<PlainSettings>> = schemaOf(SETTINGS);
+export { CONFIG_FILES, isConfigFile } from './repository-file.ts';
 
 /** Reads the operator's layers: the defaults, the `--config` file, the variables, and flags or a caller's options. */
 export async function readLayers(
@@ -57,38 +40,13 @@ export async function readLayers(
   return layers.map((layer) => withAbsoluteCacheDir(layer, cwd));
 }
 
-/** The settings of one review, from the operator's layers and the repository's file. */
-export async function loadSettings(layers: SettingsLayers, rules: Snapshot | null): Promise<ResolvedSettings> {
-  const file = rules && (await readRepositoryFile(rules));
-  return resolveSettings(
-    file
-      ? withLayer(layers, {
-          source: 'repository',
-          file: file.name,
-          values: withOrigin(file.settings, { file: file.name, owner: 'repository' }),
-        })
-      : layers,
-  );
-}
-
-/** Whether a path is the repository's settings file. Letter case is ignored, as it is on Windows and macOS. */
-export function isConfigFile(path: string): boolean {
-  return CONFIG_FILES.includes(path.toLowerCase());
-}
-
-export async function readRepositoryFile(
-  rules: Snapshot,
-): Promise<{ name: string; settings: Partial<RepositorySettings> } | null> {
-  const files = await rules.readIn([''], isConfigFile, MAX_CONFIG_KIB * 1024);
-  const [name, other] = [...files.keys()].sort();
-  if (name === undefined) return null;
-  if (other !== undefined) throw new UsageError(`Both ${name} and ${other} hold settings. Merge them into one file.`);
-  const bytes = files.get(name);
-  if (!bytes) {
-    throw new UsageError(`${name} is a link, a folder or over ${MAX_CONFIG_KIB} KiB. Make it a smaller, plain file.`);
-  }
-  const { parseConfigFile } = await import('./file.ts');
-  return { name, settings: parseConfigFile(name, bytes, repositoryConfig) };
+/** The settings of one review, from the operator's layers and the repository's files. */
+export function loadSettings(
+  layers: SettingsLayers,
+  rules: Snapshot | null,
+  { shared, ...reach }: Reach & { readonly shared?: SharedReader } = {},
+): Promise<ResolvedSettings> {
+  return settingsReader(layers, rules, shared).settings(reach);
 }
 
 function withAbsoluteCacheDir(layer: Layer, cwd: string): Layer {

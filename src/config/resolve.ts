@@ -1,7 +1,9 @@
+import type { ChangedFile } from '../core/change.ts';
 import { groupBy } from '../core/collections.ts';
 import type { Notice } from '../core/report.ts';
 import { projectMatcher } from './globs.ts';
-import type { EntryOrigin } from './repository-settings.ts';
+import { flagName, variableName } from './options.ts';
+import { CONTEXTS, DEPTHS } from './repository-settings.ts';
 import type { MergeRule, Setting } from './setting.ts';
 import { FILE_KEYS, type FolderSettings, PROJECT_CAPS, SETTINGS, type Settings } from './settings.ts';
 
@@ -36,6 +38,8 @@ export interface Layer {
   readonly folder?: string;
   /** What was left out of the file, and why. */
   readonly notices?: readonly Notice[];
+  /** Why a folder's file was not used, with its line. */
+  readonly mistake?: string;
 }
 
 /** Layers in the order of `SOURCES`, starting with the defaults. */
@@ -158,17 +162,44 @@ export function layersAt(layers: SettingsLayers, key: string, path: string): Set
   return layers.filter(({ folder = '' }) => isByPaths || path.startsWith(folder));
 }
 
-/** Marks the entries that a finding can cite with the file that holds them. */
-export function withOrigin<Values extends Partial<Pick<Settings, 'instructions' | 'rules'>>>(
-  values: Values,
-  origin: EntryOrigin,
-): Values {
-  const { instructions, rules } = values;
-  return {
-    ...values,
-    ...(instructions && { instructions: instructions.map((entry) => ({ ...entry, ...origin })) }),
-    ...(rules && { rules: rules.map((entry) => ({ ...entry, ...origin })) }),
-  };
+/** The deepest `depth` of any of the files: one call reads them together. */
+export function depthFor(settings: Settings, paths: readonly string[]): Settings['depth'] {
+  return DEPTHS.findLast((depth) => paths.some((path) => settingsAt(settings, path).depth === depth)) ?? settings.depth;
+}
+
+/** How much of a changed file a model may read. One that moves keeps the lower level of its two places. */
+export function contextFor(settings: Settings, file: Pick<ChangedFile, 'path' | 'oldPath'>): Settings['context'] {
+  const levels = [file.path, file.oldPath].map((path) => settingsAt(settings, path).context);
+  return CONTEXTS.find((level) => levels.includes(level)) ?? settings.context;
+}
+
+/** Whether a model may ask for more code than the change: the level is `repo` for some changed file. */
+export function allowsLookUps(settings: Settings, files: readonly ChangedFile[]): boolean {
+  return files.length === 0 ? settings.context === 'repo' : files.some((file) => contextFor(settings, file) === 'repo');
+}
+
+/** What an operator should hear of the layers: a folder's mistake, and an entry's value that never takes effect. */
+export function warningsAbout(layers: SettingsLayers): string[] {
+  const above = layers.filter(({ source }) => source === 'variables' || source === 'flags');
+  const hidden = layers
+    .filter(({ source }) => source === 'project')
+    .flatMap(({ values, match = [] }) =>
+      Object.keys(values).flatMap((key) => {
+        const winner = LAYER_KEYS[key]?.merge ? undefined : above.findLast((layer) => key in layer.values);
+        if (!winner) return [];
+        const name = optionName(key, winner.source);
+        return [
+          `${name} wins over ${key} in the entry of projects for ${match.join(', ')}. Set it in the --config file instead.`,
+        ];
+      }),
+    );
+  return [...hidden, ...layers.flatMap(({ mistake }) => mistake ?? [])];
+}
+
+/** The flag that gives a key, or its variable for that source. */
+export function optionName(key: string, source: Layer['source']): string {
+  const flag = LAYER_KEYS[key]?.flag;
+  return source === 'variables' ? variableName(key, flag) : flagName(key).replace('--', flag?.negated ? '--no-' : '--');
 }
 
 /** The keys that are set in a layer above the repository's files. */

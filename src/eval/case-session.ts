@@ -1,4 +1,4 @@
-import { loadSettings } from '../config/load.ts';
+import { type Reach, settingsReader } from '../config/repository-layers.ts';
 import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
@@ -29,9 +29,10 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
     const store = await borrowStore(checkout, run);
     try {
       const rules = new TreeSnapshot(store, base, settings.maxFileBytes);
+      const reader = settingsReader(layers, rules);
       const range = { kind: 'range', base, head } as const;
-      const local = await openLocalChange(range, checkout.commonDirectory, settings, run, () =>
-        loadSettings(layers, rules),
+      const local = await openLocalChange(range, checkout.commonDirectory, settings, run, (_, reach?: Reach) =>
+        reader.settings(reach),
       );
       const source = {
         ...local,
@@ -39,7 +40,7 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
         rules,
         attributes: attributeReader(store, rules),
       };
-      const session = await openReview(run, source, { wrapEngine });
+      const session = await openReview(run, source, { reader, wrapEngine });
       // Only findings are scored, so the guide is not paid for.
       return await work({ ...session, settings: { ...session.settings, guide: false } }).finally(() => session.close());
     } finally {

@@ -1,6 +1,5 @@
 import { parse } from 'node:path';
-import { parseConfigFile } from '../config/file.ts';
-import { operatorConfig } from '../config/load.ts';
+import { parseOperatorFile } from '../config/operator-file.ts';
 import { operatorSettings, type SettingsLayers, withOverrides } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
@@ -42,7 +41,7 @@ export async function readCompared(layers: SettingsLayers, files: readonly strin
     const bytes = await readInput('--against', file, cwd);
     const reported = readEarlierReport(file, name, bytes);
     if (reported) earlier.push(...reported);
-    else others.push(withSettings({ name, layers }, parseConfigFile(file, bytes, operatorConfig)));
+    else others.push(withSettings({ name, layers }, (await parseOperatorFile(file, bytes, cwd)).values));
   }
   return { configurations: [{ name: BASELINE, layers }, ...others], earlier };
 }

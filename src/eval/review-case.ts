@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { settingsAt } from '../config/resolve.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { Finding, Location } from '../core/finding.ts';
 import { isAtLeast, SEVERITIES } from '../core/severity.ts';
@@ -47,7 +48,7 @@ export interface CaseFailure {
 
 /** Reviews the case. Throws unless all of the change was read, since a broken review must not count as a miss. */
 export async function reviewCase(session: ReviewSession): Promise<CaseReview> {
-  const { minConfidence, minSeverity, maxComments } = session.settings;
+  const { minConfidence, maxComments } = session.settings;
   const spent = startMeter(session.gateway);
   const { outcome, reason, findings, dropped, usage } = await reviewChange(session);
   if (outcome !== 'complete' && outcome !== 'checks-only') throw new ServiceError(`${outcome}: ${reason}`);
@@ -56,7 +57,11 @@ export async function reviewCase(session: ReviewSession): Promise<CaseReview> {
     .filter((finding) => finding.reason !== 'duplicate' && finding.reason !== 'already-raised')
     .map((finding) => {
       const isNearMiss = finding.reason === 'low-confidence' && finding.confidence >= REFUTED_BELOW;
-      return toClaim(finding, finding.reason, isNearMiss && isAtLeast(finding.severity, minSeverity));
+      return toClaim(
+        finding,
+        finding.reason,
+        isNearMiss && isAtLeast(finding.severity, settingsAt(session.settings, finding.path).minSeverity),
+      );
     });
   const claims = [...findings.map((finding) => toClaim(finding, finding.unposted ?? 'published', true)), ...held];
   return { claims, minConfidence, maxComments, roundsInARow: usage.roundsInARow ?? null, spend: spent() };

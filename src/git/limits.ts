@@ -1,10 +1,14 @@
 import { pathMatcher } from '../config/globs.ts';
+import { pathsOf, type Reach } from '../config/repository-layers.ts';
 import type { Settings } from '../config/settings.ts';
+import type { ChangedFile } from '../core/change.ts';
 import { UsageError } from '../core/errors.ts';
 import { hasMinifiedName, isLockFile, isVendoredPath } from '../core/path-kinds.ts';
 import type { AttributeReader } from './attributes.ts';
 
 export type ChangeLimits = Pick<Settings, 'maxFileBytes' | 'maxFiles' | 'maxChangedLines' | 'ignore' | 'encodings'>;
+
+export type SettingsFor = (reach: Reach) => Promise<Pick<Settings, 'ignore' | 'encodings'>>;
 
 /** The limit on the size of both sides of all changed files together. */
 export const MAX_CHANGE_BYTES = 256 * 1024 * 1024;
@@ -21,6 +25,17 @@ export function tooLarge(size: string, limit: string, flag: string | null): Usag
   return new UsageError(
     `The change has ${size}, and the limit is ${limit}. Split it, list what needs no review under ignore${raise}.`,
   );
+}
+
+/** The limits of a change, once its paths are known: a folder's settings may ignore some, or say how they are encoded. */
+export async function limitsFor(
+  files: ReadonlyArray<Pick<ChangedFile, 'path' | 'oldPath'>>,
+  limits: ChangeLimits,
+  settingsFor: SettingsFor | undefined,
+): Promise<ChangeLimits> {
+  refuseTooManyPaths(files.length, limits);
+  const { ignore, encodings } = (await settingsFor?.({ paths: pathsOf(files) })) ?? limits;
+  return { ...limits, ignore, encodings };
 }
 
 export function refuseTooManyPaths(files: number, { maxFiles }: ChangeLimits): void {

@@ -58,7 +58,7 @@ export async function fetchSnapshot(
 }
 
 /** A link's address. Credentials typed into the URL move to the header, out of messages and the list of processes. */
-function linkAddress(location: string, forge: GitRemote | null): RemoteAddress {
+export function linkAddress(location: string, forge: RemoteAddress | null): RemoteAddress {
   const url = httpOrigin(location) === null ? null : new URL(location);
   if (!url?.username && !url?.password) return addressFor(location, forge);
   const credentials = Buffer.from(querystring.unescape(`${url.username}:${url.password}`)).toString('base64');

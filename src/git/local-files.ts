@@ -4,7 +4,7 @@ import { splitLines } from '../core/text.ts';
 import type { AttributeReader } from './attributes.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { asEncrypted, isDecrypted, markCiphertext } from './ciphertext.ts';
-import { type ChangeLimits, refuseTooManyPaths } from './limits.ts';
+import { type ChangeLimits, limitsFor, type SettingsFor } from './limits.ts';
 import { isRegularFile, type ObjectStore } from './object-store.ts';
 import { blobIds, joinRenames, renameCandidates, type TreeChange } from './tree-changes.ts';
 import type { WorkTree } from './work-tree.ts';
@@ -15,6 +15,7 @@ export interface LocalRepository {
   readonly workTree: WorkTree | null;
   readonly attributes: AttributeReader;
   readonly limits: ChangeLimits;
+  readonly settingsFor?: SettingsFor;
 }
 
 /** A change, and the tree that it leads to where there is one. */
@@ -28,10 +29,10 @@ const FILES_AT_ONCE = 4;
 /** The files of a local change, in which those that git stores encrypted are only named. */
 export async function readLocalFiles(
   found: readonly TreeChange[],
-  { store, workTree, attributes, limits }: LocalRepository,
+  { store, workTree, attributes, limits: given, settingsFor }: LocalRepository,
 ): Promise<ChangedFile[]> {
+  const limits = await limitsFor(found, given, settingsFor);
   if (!workTree) return markCiphertext(await readChangedFiles(store, found, attributes, limits));
-  refuseTooManyPaths(found.length, limits);
   const filters = await workTree.filters();
   const regular = found.filter((file) => [file.old, file.new].some((side) => side && isRegularFile(side)));
   const encrypted = await filters.encrypted(regular.map(({ path }) => path));

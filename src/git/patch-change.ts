@@ -8,11 +8,11 @@ import { readChangedFiles, statusOf } from './changed-files.ts';
 import {
   type ChangeLimits,
   findBulkPaths,
+  limitsFor,
   MAX_CHANGE_BYTES,
   refuseLongPatch,
   refuseTooManyFiles,
   refuseTooManyLines,
-  refuseTooManyPaths,
   tooLarge,
 } from './limits.ts';
 import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFiles } from './local-files.ts';
@@ -31,14 +31,17 @@ export async function readPatchChange(bytes: Uint8Array, repository: LocalReposi
   refuseLongPatch(bytes, limits);
   const lines = PatchLines.of(bytes);
   const parsed = parsePatch(lines);
-  refuseTooManyPaths(parsed.files.length, limits);
+  const ownLimits = await limitsFor(parsed.files, limits, repository.settingsFor);
   const about = { base: null, head: null, ...describeChange('', parsed.messages) };
   const diffs = await withoutEncrypted(parsed.files, repository);
   const trees =
     workTree && (await applyPatch(store, await workTree.currentTree(), lines.bytes, { ...parsed, files: diffs }));
   if (!trees) {
     refuseBrokenSeries(parsed);
-    return { change: { ...about, files: await readFromHunks(diffs, lines, repository) }, tree: null };
+    return {
+      change: { ...about, files: await readFromHunks(diffs, lines, { ...repository, limits: ownLimits }) },
+      tree: null,
+    };
   }
   const whole = await readLocalFiles(await compareTrees(store, trees.from, trees.to), repository);
   const applied = new Set(whole.map(({ path }) => path));

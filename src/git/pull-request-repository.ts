@@ -16,7 +16,7 @@ import { FetchBudget } from './fetch-budget.ts';
 import { openHistory } from './history.ts';
 import { HistoryStore } from './history-store.ts';
 import { compareWithReplay, type PatchRange } from './increment.ts';
-import { type ChangeLimits, refuseTooManyPaths } from './limits.ts';
+import { type ChangeLimits, limitsFor, type SettingsFor } from './limits.ts';
 import { fetchSnapshot } from './links.ts';
 import { DEPTHS, Mirror } from './mirror.ts';
 import { type Closable, closeAll } from './object-store.ts';
@@ -46,13 +46,9 @@ export interface PullRequestRepository {
   target(): Promise<{ readonly commit: string; readonly files: Snapshot }>;
   /**
    * The whole patch. Throws a `UsageError` past the limits on files and lines, toward which files that match `ignore`
-   * do not count, here or in later increments. The target branch's settings may replace `ignore` and `encodings`.
+   * do not count, here or in later increments. `settingsFor` gives the target branch's `ignore` and `encodings`.
    */
-  openChange(
-    commits: PullRequestCommits,
-    ignore?: readonly string[],
-    encodings?: Settings['encodings'],
-  ): Promise<OpenPatch>;
+  openChange(commits: PullRequestCommits, settingsFor?: SettingsFor): Promise<OpenPatch>;
   /**
    * What is new in today's patch: the diff from the earlier patch, replayed on today's base, to today's head. Its new
    * side is today's head, and it holds nothing that came from upstream. Null when the earlier commits are gone.
@@ -125,16 +121,11 @@ export async function openPullRequestRepository(
   return {
     remote,
     target,
-    async openChange(
-      { head, mergeBase, title, description },
-      ignore = settings.ignore,
-      encodings = settings.encodings,
-    ): Promise<OpenPatch> {
-      limits = { ...settings, ignore, encodings };
+    async openChange({ head, mergeBase, title, description }, settingsFor): Promise<OpenPatch> {
       const { commit, files: rules, attributes } = await target();
       const base = await history.obtain(head, mergeBase, commit);
       const found = await compareTrees(store, base, head);
-      refuseTooManyPaths(found.length, limits);
+      limits = await limitsFor(found, settings, settingsFor);
       const start = await ownBase({ base, head, target: commit });
       const range = start === base ? { base, head } : { base, head, target: commit };
       const own = range.target ? await compareTrees(store, start, head) : found;

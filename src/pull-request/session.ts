@@ -1,8 +1,10 @@
+import { pathsOf } from '../config/repository-layers.ts';
 import { operatorSettings } from '../config/resolve.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { remember } from '../core/collections.ts';
 import { UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
+import type { Notice } from '../core/report.ts';
 import { NO_MODEL } from '../engines/model-spec.ts';
 import type { Forge, PullRequest } from '../forges/forge.ts';
 import { openPullRequestRepository, type PullRequestRepository } from '../git/pull-request-repository.ts';
@@ -18,7 +20,7 @@ import { isVouchedFor } from './accounts.ts';
 import { isSamePatch } from './markers/checkpoint.ts';
 import type { Commits } from './markers/payloads.ts';
 import { maskedPurpose, readPurpose } from './purpose.ts';
-import type { PullRequestState } from './state.ts';
+import { inAuthorsLanguage, type PullRequestState } from './state.ts';
 
 /** A review session on a pull request's whole patch, which can also tell what later pushes changed. */
 export interface PullRequestSession extends ReviewSession {
@@ -56,17 +58,19 @@ export async function openSession(
     isIdle = false,
   }: Pick<SessionOptions, 'preview' | 'checksOnly'> & { readonly isIdle?: boolean },
 ): Promise<PullRequestSession> {
-  const { pullRequest, settings, linterReports } = state;
+  const { pullRequest, settings, reader, access, linterReports } = state;
   const isFromOutsider = once(async () => !(await mayReadLinks(state)));
   const isForModels = !isIdle && !checksOnly && !asksForNoModel(settings);
   const [source, read] = await Promise.all([
-    repository.openChange(pullRequest, settings.ignore, settings.encodings).catch((error: unknown) => {
+    repository.openChange(pullRequest, reader.settings).catch((error: unknown) => {
       throw error instanceof UsageError ? new ChangeRefusedError(error.message) : error;
     }),
     isForModels ? readPurpose(run, state, isFromOutsider) : { tickets: [], commitMessages: [], notices: [] },
   ]);
   const session = await openReview(run, source, {
-    settings,
+    reader,
+    adjust: (read) => inAuthorsLanguage(read, pullRequest.author),
+    isPublic: access.isPublic !== false,
     preview,
     checksOnly,
     forgeRemote: repository.remote,
@@ -87,12 +91,21 @@ export async function openSession(
   return {
     ...session,
     purpose: { ...purpose, failedChecks: state.failedChecks ?? [] },
-    notices: [...session.notices, ...notices],
+    notices: [...session.notices, ...notices, ...documentNotices(session)],
     linterReports,
     commits,
     forgeDiff,
     increment,
   };
+}
+
+/** Names the changed files that settings name as guidelines or lessons, which no name of theirs gives away. */
+function documentNotices({ change, settings }: ReviewSession): Notice[] {
+  const own = [...settings.guidelines, ...settings.lessons].filter(
+    ({ owner }) => owner === 'repository' || owner === 'folder',
+  );
+  const paths = pathsOf(change.files).filter((path) => own.some(({ name }) => name === path));
+  return paths.map((detail) => ({ kind: 'changes-review-rules', detail }));
 }
 
 /** Whether the author is a member or trusted, and so may see linked code. Where the forge will not tell, a branch in the project itself shows it. */

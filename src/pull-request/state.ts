@@ -1,10 +1,11 @@
 import { type LinterReport, readLinterReports, sarifDigest } from '../checks/sarif-import.ts';
-import { loadSettings } from '../config/load.ts';
+import { type SettingsReader, settingsReader } from '../config/repository-layers.ts';
 import { type ResolvedSettings, resolveSettings } from '../config/resolve.ts';
 import { remember } from '../core/collections.ts';
 import type { FailedCheck } from '../core/purpose.ts';
 import type { Access, Conversation, Forge, PullRequest, User } from '../forges/forge.ts';
 import type { PullRequestRepository } from '../git/pull-request-repository.ts';
+import { sharedReader } from '../git/shared-settings.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
 import type { Run } from '../run/run.ts';
 import { type Accounts, commentsInOrder, isListed, isOurAccount, isVouchedFor } from './accounts.ts';
@@ -23,7 +24,9 @@ export interface ForgeSnapshot {
 
 /** A pull request with the settings that apply to it, and who is heard on it. */
 export interface PullRequestState extends ForgeSnapshot {
+  /** Of the folders' settings, these have only what bears on our notes, until the change is read. */
   readonly settings: ResolvedSettings;
+  readonly reader: SettingsReader;
   readonly words: Messages['pullRequest'];
   /** Whether someone may command and dismiss. It may take a request, and is null when the forge will not tell. */
   isHeard(user: User): Promise<boolean | null>;
@@ -55,9 +58,10 @@ export async function loadState(
   if (!repository) return withConversation(stateWithoutRepository(run, snapshot), snapshot.conversation);
   const { forge, pullRequest, access } = snapshot;
   const [target, failedChecks] = await Promise.all([repository.target(), readFailedChecks(run, forge, pullRequest)]);
-  const settings = await loadSettings(run.layers, target.files);
+  const reader = await targetReader(run, repository);
+  const settings = await reader.settings({ paths: snapshot.history.notes?.kept.map(({ finding }) => finding.path) });
   const linterReports = await readLinterReports(settings, run.cwd);
-  const state = await withConversation(stateWith(snapshot, settings), snapshot.conversation);
+  const state = await withConversation(stateWith(snapshot, settings, reader), snapshot.conversation);
   const trusted = await trustedPeople(state);
   warnOfNicknames(run, state);
   if (!access.capabilities.labels && settings.skipLabels.length + settings.onlyLabels.length > 0)
@@ -73,12 +77,17 @@ export async function loadState(
   };
 }
 
-/** The state under the operator's settings alone, for when the repository's are not needed or cannot be had. */
-export function stateWithoutRepository(run: Run, snapshot: ForgeSnapshot): PullRequestState {
-  return stateWith(snapshot, resolveSettings(run.layers));
+/** Reads settings from the target branch, and shared ones from default branches: a pull request can edit neither. */
+export async function targetReader(run: Run, repository: PullRequestRepository): Promise<SettingsReader> {
+  return settingsReader(run.layers, (await repository.target()).files, sharedReader(run, repository.remote));
 }
 
-function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings): PullRequestState {
+/** The state under the operator's settings alone, for when the repository's are not needed or cannot be had. */
+export function stateWithoutRepository(run: Run, snapshot: ForgeSnapshot): PullRequestState {
+  return stateWith(snapshot, resolveSettings(run.layers), settingsReader(run.layers, null));
+}
+
+function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings, reader: SettingsReader): PullRequestState {
   const { author } = snapshot.pullRequest;
   const settings = inAuthorsLanguage(loaded, author);
   const words = messagesFor(settings.language).pullRequest;
@@ -89,6 +98,7 @@ function stateWith(snapshot: ForgeSnapshot, loaded: ResolvedSettings): PullReque
   return {
     ...snapshot,
     settings,
+    reader,
     words,
     isHeard,
     trusted: new Set(),

@@ -1,7 +1,8 @@
+import { depthFor } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { isDocumentPath } from '../core/path-kinds.ts';
-import type { Shard } from './shards.ts';
+import { type Shard, shardPaths } from './shards.ts';
 
 /** A pass is one question that finders ask of the code. `thorough` makes a call for each; other depths share one. */
 export interface Pass {
@@ -27,7 +28,7 @@ export const PASSES: readonly Pass[] = [
     prompt: 'pass-comments',
     appliesTo: (shard) => shard.some(({ excerpt }) => isDocumentPath(excerpt.path) || COMMENT.test(excerpt.text)),
   },
-  { prompt: 'second-pass', followsOthers: true, appliesTo: (_, __, { depth }) => depth === 'thorough' },
+  { prompt: 'second-pass', followsOthers: true, appliesTo: (shard, _, settings) => isThorough(shard, settings) },
 ];
 
 /** The passes for one shard, grouped by call. */
@@ -35,7 +36,11 @@ export function passesByCall(shard: Shard, guidelines: readonly Guideline[], set
   const passes = PASSES.filter((pass) => pass.appliesTo(shard, guidelines, settings));
   const first = passes.filter((pass) => !pass.followsOthers);
   const later = passes.filter((pass) => pass.followsOthers).map((pass) => [...first, pass]);
-  return [...(settings.depth === 'thorough' ? first.map((pass) => [pass]) : [first]), ...later];
+  return [...(isThorough(shard, settings) ? first.map((pass) => [pass]) : [first]), ...later];
+}
+
+function isThorough(shard: Shard, settings: Settings): boolean {
+  return depthFor(settings, shardPaths(shard)) === 'thorough';
 }
 
 export function followsOthers(passes: readonly Pass[]): boolean {

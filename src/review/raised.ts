@@ -1,5 +1,6 @@
 import { type Hit, MAX_PLACES } from '../checks/check.ts';
 import { neverSendMatcher } from '../config/globs.ts';
+import { settingsAt } from '../config/resolve.ts';
 import { type ChangedFile, hunkAt, overlaps } from '../core/change.ts';
 import {
   type Category,
@@ -71,7 +72,9 @@ export function pointsForModels(
 ): RaisedPoint[] {
   const skipped = skippedPaths(rest);
   const isNeverSent = neverSendMatcher(settings.neverSend, change.files);
-  const reported = checked.filter(({ severity }) => isAtLeast(severity, settings.minSeverity)).map(linterPoint);
+  const reported = checked
+    .filter(({ severity, path }) => isAtLeast(severity, settingsAt(settings, path).minSeverity))
+    .map(linterPoint);
   return [...history.raised, ...reported].filter(
     ({ location }) => location === null || !(skipped.has(location.path) || isNeverSent(location.path)),
   );

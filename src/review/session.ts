@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { textParts } from '../checks/file-text.ts';
 import type { LinterReport } from '../checks/sarif-import.ts';
+import { guardsSharedTexts, withoutSharedTexts } from '../config/documents.ts';
 import { encodingOf } from '../config/globs.ts';
-import { loadSettings } from '../config/load.ts';
-import type { ResolvedSettings } from '../config/resolve.ts';
+import { pathsOf, type SettingsReader, settingsReader } from '../config/repository-layers.ts';
+import { allowsLookUps, operatorSettings, type ResolvedSettings, warningsAbout } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CodeContext, createCodeContext } from '../context/code-context.ts';
 import type { Change } from '../core/change.ts';
@@ -43,8 +44,12 @@ export interface ReviewSession extends Run {
 }
 
 export interface SessionOptions {
-  /** The settings, where the caller has read them already. Otherwise they come from the source's rules. */
-  readonly settings?: ResolvedSettings;
+  /** The repository's settings files, where the caller has begun to read them. Otherwise they are the source's rules. */
+  readonly reader?: SettingsReader;
+  /** Changes the settings once they are read. */
+  adjust?(settings: ResolvedSettings): ResolvedSettings;
+  /** Whether anyone at all may be able to read the comments. */
+  readonly isPublic?: boolean;
   readonly preview?: boolean;
   /** Leaves the models unasked, as past a spending ceiling. The checks cost nothing, so they go on. */
   readonly checksOnly?: boolean;
@@ -67,7 +72,7 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
   const { masker, network, signal } = run;
   const { preview = false, forgeRemote = null, wrapEngine, budget } = options;
   try {
-    const loaded = options.settings ?? (await loadSettings(run.layers, given.rules));
+    const loaded = await readSettings(run, given, options);
     // Our token may open repositories that an outsider cannot read, and a model can be talked into quoting them.
     const closesLinks =
       options.isFromOutsider && (await leadsElsewhere(given, loaded)) && (await options.isFromOutsider());
@@ -75,7 +80,7 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
     const settings = closesLinks ? { ...loaded, link: [] } : loaded;
 
     await learnFromChange(source.change, settings, masker, signal);
-    const mayLookUp = settings.context === 'repo' && !preview && !asksForNoModel(settings);
+    const mayLookUp = allowsLookUps(settings, source.change.files) && !preview && !asksForNoModel(settings);
     if (source.head && mayLookUp) await learnFromSettingsFiles(source.head, settings, masker);
 
     const links = openLinks(settings, forgeRemote, network, run);
@@ -107,12 +112,27 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
   }
 }
 
+/** The settings for this change and for those who will read its review. */
+async function readSettings(run: Run, source: OpenChange, options: SessionOptions): Promise<ResolvedSettings> {
+  const { reader = settingsReader(run.layers, source.rules), adjust = (read: ResolvedSettings) => read } = options;
+  const operator = operatorSettings(run.layers);
+  const paths = pathsOf(source.change.files);
+  const guardsEverywhere = !asksForNoModel(operator) && operator.maxContext === 'repo';
+  const settings = adjust(await reader.settings({ paths, guardsEverywhere }));
+  for (const text of warningsAbout(await reader.layers({ paths }))) run.progress({ kind: 'warning', text });
+  const withholds = guardsSharedTexts(settings) && (options.isPublic || (await options.isFromOutsider?.()));
+  return withholds ? withoutSharedTexts(settings) : settings;
+}
+
 export function asksForNoModel(settings: Settings): boolean {
   return settings.model.some(isNone);
 }
 
-async function leadsElsewhere(source: OpenChange, { link, context }: Settings): Promise<boolean> {
-  return link.length > 0 || (context === 'repo' && (await source.roots()).some(({ kind }) => kind === 'submodule'));
+async function leadsElsewhere(source: OpenChange, settings: Settings): Promise<boolean> {
+  return (
+    settings.link.length > 0 ||
+    (allowsLookUps(settings, source.change.files) && (await source.roots()).some(({ kind }) => kind === 'submodule'))
+  );
 }
 
 function withoutSubmodules(source: OpenChange): OpenChange {

@@ -6,7 +6,7 @@ import { setUpProject } from '../../src/app/set-up-project.ts';
 import { addToBitbucket } from '../../src/ci/setup/add-to-bitbucket.ts';
 import { readTemplate } from '../../src/ci/setup/recipes.ts';
 import { parseConfigFile } from '../../src/config/file.ts';
-import { repositoryConfig } from '../../src/config/load.ts';
+import { repositoryFile } from '../../src/config/schemas.ts';
 import { FORGE_KINDS, type ForgeKind } from '../../src/config/settings.ts';
 import { runCli } from '../support/cli.ts';
 import { TestRepository } from '../support/repository.ts';
@@ -203,7 +203,7 @@ test.each(FORGE_KINDS)('on %s, a model or language that nobody chose is written 
   const { done } = await init(kind, null, { language: null, pipeline: 'none' });
   const [job, settings] = done.map((line) => read(line.replace('Wrote ', '')));
   expect(job).not.toMatch(/^[^#\n]*SECONDLOOK_(MODEL|LANGUAGE)/m);
-  expect(parseConfigFile('file', Buffer.from(settings), repositoryConfig)).toEqual({});
+  expect(parseConfigFile('file', Buffer.from(settings), repositoryFile())).toEqual({});
 
   const chosen = project();
   const [written] = (await chosen.init(kind, 'openai:m', { pipeline: 'none' })).done;
@@ -277,7 +277,7 @@ test.each(["openai:a'b", 'openai:$(id)', 'opnai:m'])('the model %s is refused', 
 test('the settings file is valid as written, and with its examples switched on', async () => {
   const { init, read } = project();
   await init();
-  const settings = (text: string) => parseConfigFile('file', Buffer.from(text), repositoryConfig);
+  const settings = (text: string) => parseConfigFile('file', Buffer.from(text), repositoryFile());
   expect(settings(read('.secondlook.yml'))).toEqual({ language: '日本語' });
   expect(settings(read('.secondlook.yml').replace(/^# (?=\w+:| )/gm, ''))).toMatchObject({ depth: 'standard' });
 });

@@ -1,9 +1,16 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readRepositoryFile } from '../../src/config/load.ts';
+import { readLayers } from '../../src/config/load.ts';
+import { settingsReader } from '../../src/config/repository-layers.ts';
 import { openLocal } from '../git/support.ts';
 import { TestRepository } from '../support/repository.ts';
+
+async function readRepositoryFile(snapshot) {
+  const layers = await settingsReader(await readLayers({}, { env: {}, cwd: '.' }), snapshot).layers();
+  const { file, values } = layers.find(({ source }) => source === 'repository');
+  return { name: file, settings: values };
+}
 
 /** As a local review reads the work tree, and as a pull request's reads a commit. */
 async function snapshotsOf(repository: TestRepository, settings = {}) {

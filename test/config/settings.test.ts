@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { repositorySchema } from '../../scripts/config-schema.ts';
+import { operatorSchema, repositorySchema } from '../../scripts/config-schema.ts';
 import { encodingOf, pathMatcher } from '../../src/config/globs.ts';
 import { loadSettings, readLayers } from '../../src/config/load.ts';
 import { operatorSettings, withOverrides } from '../../src/config/resolve.ts';
@@ -204,7 +204,6 @@ describe('.secondlook.yml', () => {
   test.each([
     ['depth: quick\nminConfidance: 9', ':2: "minConfidance" is not a setting here. Did you mean "minConfidence"?'],
     ['Max_Comments: 9', ':1: "Max_Comments" is not a setting here. Did you mean "maxComments"?'],
-    ['model: command:evil', ':1: "model" is not a setting here. It belongs in the --config file'],
     ['\nminSeverity: high', ':2: minSeverity must be one of critical, major, minor, info.'],
     ['rules:\n  - id: a\n    pattern: x\n    message: m', ':2: rules.0.paths is missing.'],
     ['rules:\n  - {id: a, paths: a, message: m, pattern: "("}', ':2: rules.0.pattern must be a regular expression'],
@@ -235,6 +234,15 @@ describe('.secondlook.yml', () => {
     const validate = new Ajv().compile(published);
     expect([validate(parse(example)), validate({ depth: 'deep' })]).toEqual([true, false]);
   });
+});
+
+test("the operator's file has a published schema too", () => {
+  const published = JSON.parse(readFileSync('schema/operator.schema.json', 'utf8'));
+  expect(published).toEqual(operatorSchema());
+  const example = /```yaml\n(# operator\.yml\n.*?)```/s.exec(readFileSync('docs/configuration.md', 'utf8'))[1];
+  const validate = new Ajv({ validateFormats: false }).compile(published);
+  const perProcess = { projects: [{ match: ['a/*'], forge: 'github' }] };
+  expect([validate(parse(example)), validate(perProcess)]).toEqual([true, false]);
 });
 
 test.each([

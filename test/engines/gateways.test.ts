@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { operatorConfig, repositoryConfig } from '../../src/config/load.ts';
+import { operatorFile, repositoryFile } from '../../src/config/schemas.ts';
 import { review } from '../../src/index.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { cartRepository, finds, offByOne } from '../review/harness.ts';
@@ -64,11 +64,11 @@ describe('custom headers', () => {
   });
 
   test("only the operator's file may set them, and under a provider", () => {
-    expect(operatorConfig.parse({ headers: { openai: { A: 1, B: true } } }).headers).toEqual({
+    expect(operatorFile().parse({ headers: { openai: { A: 1, B: true } } }).headers).toEqual({
       openai: { A: '1', B: 'true' },
     });
-    expect(operatorConfig.safeParse({ headers: { 'X-Key': TOKEN } }).error.message).toContain('of one provider');
-    expect(repositoryConfig.safeParse({ headers: {} }).success).toBe(false);
+    expect(operatorFile().safeParse({ headers: { 'X-Key': TOKEN } }).error.message).toContain('of one provider');
+    expect(repositoryFile().safeParse({ headers: {} }).success).toBe(false);
   });
 
   test.each([[`Bearer ${TOKEN}`], [`Bearer $\{PLAIN}`]])(

@@ -70,7 +70,9 @@ test('a change past a limit is refused, unless the target branch ignores the exc
   const server = await serve({ app: origin.path }, { filters: false });
   const repository = await openRemote(`${server.url}/app.git`, {}, { maxChangedLines: 1 });
   await expect(repository.openChange(commits(head, fork))).rejects.toThrow(/3 changed lines/);
-  expect((await repository.openChange(commits(head, fork), ['a.txt'])).change.files).toHaveLength(2);
+  expect(
+    (await repository.openChange(commits(head, fork), async () => ({ ignore: ['a.txt'], encodings: [] }))).change.files,
+  ).toHaveLength(2);
 });
 
 test("another project's checkout is passed over", async () => {

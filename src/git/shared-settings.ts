@@ -1,0 +1,45 @@
+import { operatorSettings, projectOf, type SettingsLayers } from '../config/resolve.ts';
+import type { SharedReader } from '../config/shared-files.ts';
+import type { RunScope } from '../core/run-scope.ts';
+import type { Network } from '../http/network.ts';
+import { fetchSnapshot, linkAddress } from './links.ts';
+import { type Closable, closeAll } from './object-store.ts';
+import type { RemoteAddress } from './remote.ts';
+
+interface SharedContext extends RunScope {
+  readonly layers: SettingsLayers;
+  readonly network: Network;
+}
+
+/**
+ * Reads other projects on the server of `remote`, which is the project that `run.layers` are for. Only `HEAD` is
+ * fetched, the default branch: a pull request can write other refs. Each read asks the server for that commit, so an
+ * edit counts at once, and takes its files from the cache of repositories.
+ */
+export function sharedReader(run: SharedContext, remote: RemoteAddress): SharedReader | undefined {
+  const own = projectOf(run.layers);
+  if (!own?.includes('/')) return undefined;
+  const context = { settings: operatorSettings(run.layers), network: run.network, scope: run };
+  return async (project, work) => {
+    const opened: Closable[] = [];
+    try {
+      const address = linkAddress(siblingUrl(remote.url, own, project), remote);
+      return await work(await fetchSnapshot(address, 'HEAD', context, opened));
+    } finally {
+      await closeAll(opened);
+    }
+  };
+}
+
+/** The clone URL of `project`, made from the HTTP or SSH clone URL of `own`. Only the end of the path differs. */
+export function siblingUrl(url: string, own: string, project: string): string {
+  const [, server = '', path = '', suffix = ''] = /^(\w+:\/\/[^/]+\/|[^/:]+:)?(.*?)(\.git)?\/*$/.exec(url) ?? [];
+  const segments = path.split('/');
+  const ownParts = own.split('/');
+  const [owner, ...rest] = project.split('/').map((part) => encodeURIComponent(part));
+  if (segments.at(-2) !== '_git')
+    return server + [...segments.slice(0, -ownParts.length), owner, ...rest].join('/') + suffix;
+  // Azure DevOps may leave out the team project of a repository that has the same name.
+  const hasOwner = segments.at(-3)?.toLowerCase() === encodeURIComponent(ownParts[0] ?? '').toLowerCase();
+  return server + [...segments.slice(0, hasOwner ? -3 : -2), owner, '_git', ...rest].join('/');
+}
