@@ -6,11 +6,18 @@ import * as z from 'zod';
 import { operatorFile, repositoryFile } from '../src/config/schemas.ts';
 
 export function repositorySchema(): object {
-  return { ...z.toJSONSchema(repositoryFile(), { io: 'input' }), title: 'Secondlook settings (.secondlook.yml)' };
+  return { ...asJsonSchema(repositoryFile()), title: 'Secondlook settings (.secondlook.yml)' };
 }
 
 export function operatorSchema(): object {
-  return { ...z.toJSONSchema(operatorFile(), { io: 'input' }), title: "Secondlook operator's settings (--config)" };
+  return { ...asJsonSchema(operatorFile()), title: "Secondlook operator's settings (--config)" };
+}
+
+/** A list of texts may be written as one text, so editors must not mark `extends: acme/policy` as a mistake. */
+function asJsonSchema(schema: z.ZodType): object {
+  return JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io: 'input' })), (_, node) =>
+    node?.type === 'array' && node.items?.type === 'string' ? { ...node, type: ['array', 'string'] } : node,
+  );
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

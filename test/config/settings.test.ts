@@ -231,7 +231,7 @@ describe('.secondlook.yml', () => {
     const published = JSON.parse(readFileSync('schema/secondlook.schema.json', 'utf8'));
     expect(published).toEqual(repositorySchema());
     const example = /```yaml\n(# \.secondlook\.yml\n.*?)```/s.exec(readFileSync('docs/configuration.md', 'utf8'))[1];
-    const validate = new Ajv().compile(published);
+    const validate = new Ajv({ allowUnionTypes: true }).compile(published);
     expect([validate(parse(example)), validate({ depth: 'deep' })]).toEqual([true, false]);
   });
 });
@@ -240,7 +240,7 @@ test("the operator's file has a published schema too", () => {
   const published = JSON.parse(readFileSync('schema/operator.schema.json', 'utf8'));
   expect(published).toEqual(operatorSchema());
   const example = /```yaml\n(# operator\.yml\n.*?)```/s.exec(readFileSync('docs/configuration.md', 'utf8'))[1];
-  const validate = new Ajv({ validateFormats: false }).compile(published);
+  const validate = new Ajv({ allowUnionTypes: true, validateFormats: false }).compile(published);
   const perProcess = { projects: [{ match: ['a/*'], forge: 'github' }] };
   expect([validate(parse(example)), validate(perProcess)]).toEqual([true, false]);
 });
