@@ -1,4 +1,4 @@
-import { loadSettings } from '../config/load.ts';
+import { settingsReader } from '../config/repository-layers.ts';
 import { operatorSettings } from '../config/resolve.ts';
 import type { RepositorySettings } from '../config/settings.ts';
 import type { Finding } from '../core/finding.ts';
@@ -9,6 +9,7 @@ import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
 import { reviewChange } from '../review/review.ts';
 import { openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
+import { runInClone } from './project-layers.ts';
 import { UntrackedFiles } from './untracked-files.ts';
 
 interface LocalReview {
@@ -33,15 +34,21 @@ export interface FinishedReview {
 }
 
 export async function reviewLocal(
-  run: Run,
+  given: Run,
   { selection, directory, paths, preview, budget }: LocalReview,
 ): Promise<FinishedReview> {
+  const { run, shared } = await runInClone(given, directory);
   run.progress({ kind: 'step', text: 'Reading the change' });
   const source = await openLocalChange({ ...selection, paths }, directory, operatorSettings(run.layers), run, (rules) =>
-    loadSettings(run.layers, rules),
+    settingsReader(run.layers, rules, shared),
   );
   const untracked = new UntrackedFiles(source, run);
-  const session = await openReview(run, untracked.source, { mayCacheAnswers: true, preview, budget });
+  const session = await openReview(run, untracked.source, {
+    reader: source.reader,
+    mayCacheAnswers: true,
+    preview,
+    budget,
+  });
   try {
     await untracked.announce(session);
     const reviewed = await reviewChange(session);

@@ -1,5 +1,5 @@
 import { type OptionValues, option, switchOption, textOption } from '../config/options.ts';
-import type { Settings } from '../config/settings.ts';
+import type { PlainSettings } from '../config/settings.ts';
 import type { Environment, ProgressEvent } from '../core/run-scope.ts';
 
 /** The options that say what to review, for the command and the library alike. */
@@ -32,7 +32,7 @@ export interface ReviewTarget extends Partial<Omit<OptionValues<typeof TARGET_OP
 }
 
 /** The library's options: a target, every key of the operator's file, and the file itself. Variables fill in settings. */
-export interface ReviewOptions extends ReviewTarget, Partial<Omit<Settings, 'model' | 'link'>> {
+export interface ReviewOptions extends ReviewTarget, Partial<Omit<PlainSettings, 'model' | 'link'>> {
   readonly model?: string | readonly string[];
   /** Other repositories that the model may read, each as `NAME=URL_OR_PATH[#REF]`. */
   readonly link?: readonly string[];

@@ -1,4 +1,4 @@
-import { type Reach, settingsReader } from '../config/repository-layers.ts';
+import { settingsReader } from '../config/repository-layers.ts';
 import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { EngineWrapper } from '../engines/engine.ts';
@@ -31,9 +31,7 @@ export function withCaseSession<T>(plan: SessionPlan, work: (session: ReviewSess
       const rules = new TreeSnapshot(store, base, settings.maxFileBytes);
       const reader = settingsReader(layers, rules);
       const range = { kind: 'range', base, head } as const;
-      const local = await openLocalChange(range, checkout.commonDirectory, settings, run, (_, reach?: Reach) =>
-        reader.settings(reach),
-      );
+      const local = await openLocalChange(range, checkout.commonDirectory, settings, run, () => reader);
       const source = {
         ...local,
         change: { ...local.change, ...about },

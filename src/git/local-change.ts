@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathMatcher } from '../config/globs.ts';
+import type { SettingsReader } from '../config/repository-layers.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
@@ -41,6 +42,8 @@ export type LocalSelection =
   | { readonly kind: 'patch'; readonly bytes: Uint8Array };
 
 export interface LocalChange extends OpenChange {
+  /** What `openSettings` gave. */
+  readonly reader: SettingsReader | undefined;
   /** The files on disk that git does not track. */
   readonly untracked: ReadonlySet<string>;
   /** Whether `head` holds the files on disk, as `rules` always does. */
@@ -58,7 +61,7 @@ interface CommitRange {
 const MAX_COMMITS_DESCRIBED = 30;
 
 /**
- * Opens a change in a local repository, or a patch. `readSettings` lets the repository say which files do not count
+ * Opens a change in a local repository, or a patch. `openSettings` lets the repository say which files do not count
  * toward the limits, and how a patch is decoded.
  */
 export async function openLocalChange(
@@ -66,7 +69,7 @@ export async function openLocalChange(
   directory: string,
   settings: Settings,
   scope: RunScope,
-  readSettings?: (rules: Snapshot | null) => Promise<Pick<Settings, 'ignore' | 'encodings'>>,
+  openSettings?: (rules: Snapshot | null) => SettingsReader,
 ): Promise<LocalChange> {
   const folder = resolve(scope.cwd, directory);
   if (!existsSync(folder)) throw new UsageError(`The folder ${folder} does not exist. Check the path after -C.`);
@@ -85,10 +88,13 @@ export async function openLocalChange(
       ? new WorkTree(store, checkout, checkout.root, settings, { indexFile, earlier })
       : null;
     const rules = workTree?.files ?? null;
-    const { ignore, encodings } = (await readSettings?.(rules)) ?? settings;
+    const reader = openSettings?.(rules);
     const paths = scopePatterns(selection.paths ?? [], folder, checkout?.root ?? null);
-    const limits = { ...settings, ignore: [...outsideOf(paths), ...ignore], encodings };
-    const repository = { store, workTree, attributes: attributeReader(store, rules), limits };
+    const settingsFor: LocalRepository['settingsFor'] = async (reach) => {
+      const { ignore, encodings } = (await reader?.settings(reach)) ?? settings;
+      return { ignore: [...outsideOf(paths), ...ignore], encodings };
+    };
+    const repository = { store, workTree, attributes: attributeReader(store, rules), limits: settings, settingsFor };
     const { change, tree } =
       selection.kind === 'patch'
         ? await readPatchChange(selection.bytes, repository)
@@ -113,6 +119,7 @@ export async function openLocalChange(
       history: ends && openHistory(async () => past, ends, settings.maxFileBytes, scope.signal),
       head: stored && (workTree?.withoutEncrypted(stored) ?? stored),
       rules,
+      reader,
       attributes: repository.attributes,
       isAskedFor,
       roots,
