@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathMatcher } from '../config/globs.ts';
+import { settingsAt } from '../config/resolve.ts';
 import { CHECK_NAMES, type CheckName, type CustomRule, type Settings } from '../config/settings.ts';
 import { originOf } from '../context/rules/rule-origin.ts';
 import { placeOfEntry } from '../context/rules/rules-files.ts';
@@ -55,9 +56,9 @@ export async function runChecks(
     .slice(0, MAX_ENCODING_NOTICES)
     .map(({ path }): Notice => ({ kind: 'unreadable-encoding', detail: path }));
 
-  for (const name of CHECK_NAMES.filter((candidate) => settings.checks[candidate] !== false)) {
+  for (const name of CHECK_NAMES) {
     const inTime = timeAllowance(settings.timeout, scope.signal);
-    for (const file of checked) {
+    for (const file of checked.filter(({ path }) => settingsAt(settings, path).checks[name] !== false)) {
       const found = await inTime(() => CHECKS[name](file, { settings, masker, files, parsesCleanly }));
       scope.signal.throwIfAborted();
       if (found === null) {

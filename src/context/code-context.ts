@@ -1,4 +1,5 @@
 import { encodingOf, neverSendMatcher } from '../config/globs.ts';
+import { allowsLookUps, contextFor, settingsAt } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import type { ChangedFile, LineRange } from '../core/change.ts';
 import { remember } from '../core/collections.ts';
@@ -59,21 +60,28 @@ export function createCodeContext(
   const notify = (notice: Notice): void => void notices.set(`${notice.kind} ${notice.detail}`, notice);
   const isClosed = neverSendMatcher(settings.neverSend, source.change.files);
   const maySend = (file: ChangedFile): boolean => !isClosed(file.path) && !isClosed(file.oldPath);
-  const sendable = (views: readonly FileView[]): FileView[] => views.filter(({ file }) => maySend(file));
+  const sendable = (views: readonly FileView[]): FileView[] =>
+    views.filter(({ file }) => maySend(file) && contextFor(settings, file) === 'repo');
   const open = fileOpener(settings, masker, signal, notify);
   const access = { open, isClosed, notify, encodingOf: (path: string) => encodingOf(settings, path) };
-  const codebase = openCodebase(source, links, access);
-  const canLookUp = settings.context === 'repo' && source.head !== null;
+  const levelOf = (file: ChangedFile): Settings['context'] => contextFor(settings, file);
+  const canLookUp = allowsLookUps(settings, source.change.files) && source.head !== null;
+  // A folder whose own level is below `repo` stays closed to the look-ups that other folders allow.
+  const narrowed = new Set(source.change.files.filter((file) => levelOf(file) !== 'repo').map(({ path }) => path));
+  const isNarrowed = (path: string): boolean => narrowed.has(path) || settingsAt(settings, path).context !== 'repo';
+  const lookUps = { ...access, isClosed: (path: string) => isClosed(path) || (canLookUp && isNarrowed(path)) };
+  const codebase = openCodebase(source, links, lookUps);
 
   const changed = source.change.files.filter(maySend);
-  const changedFiles = (): SourceFile[] => changed.flatMap((file) => sideOf(file, 'new', open) ?? []);
+  const searched = changed.filter(({ path }) => !narrowed.has(path));
+  const changedFiles = (): SourceFile[] => searched.flatMap((file) => sideOf(file, 'new', open) ?? []);
   const views = new Map<ChangedFile, Promise<FileView>>();
   const view = (file: ChangedFile): Promise<FileView> =>
     remember(views, file, () => viewOf(file, settings, masker, open));
   const changedAt = (path: string): ChangedFile | undefined => changed.find((file) => file.path === path);
   const changeTo = async (path: string): Promise<FileView | null> => {
     const file = changedAt(path);
-    return file ? view(file) : null;
+    return file && !narrowed.has(path) ? view(file) : null;
   };
   const changedCode = async (paths: readonly string[]): Promise<string> => {
     const wanted = new Set(paths);
@@ -87,8 +95,8 @@ export function createCodeContext(
   const shownIn = (view: FileView): Promise<LineRange[]> =>
     remember(shownRanges, view, async () => {
       const { file, newLines } = view;
-      if (!newLines || settings.context === 'diff') return [];
-      if (settings.context === 'files' || file.status === 'added') return [{ startLine: 1, endLine: newLines.length }];
+      if (!newLines || levelOf(file) === 'diff') return [];
+      if (levelOf(file) === 'files' || file.status === 'added') return [{ startLine: 1, endLine: newLines.length }];
       if (view.code) return cellsAround(view.code);
       return widen(view, newLines, (await sideOf(file, 'new', open)?.outline()) ?? null);
     });
@@ -102,7 +110,7 @@ export function createCodeContext(
       return remember(bySize, maxTokens, async () => excerptsOf(view, await shown(view), maxTokens));
     };
   }
-  const past = { ...access, history: source.history, changed, masker };
+  const past = { ...lookUps, history: source.history, changed: searched, masker };
   let hints: readonly Hint[] = [];
   const resolver = createResolver(
     codebase.repository,
@@ -116,13 +124,13 @@ export function createCodeContext(
     maySend,
     view,
     async parsesCleanly(file): Promise<boolean> {
-      if (settings.context !== 'repo' || !maySend(file)) return false;
+      if (levelOf(file) !== 'repo' || !maySend(file)) return false;
       return (await sideOf(file, 'new', open)?.parsesCleanly()) ?? false;
     },
     excerpts: excerptsShowing(shownIn),
     hunks: excerptsShowing(async () => []),
     async wholeFile(view, maxTokens): Promise<Excerpt | null> {
-      if (!canLookUp || !maySend(view.file) || !view.newLines) return null;
+      if (!canLookUp || sendable([view]).length === 0 || !view.newLines) return null;
       const [whole, more] = excerptsOf(view, [{ startLine: 1, endLine: view.newLines.length }], maxTokens);
       return whole && !more ? whole : null;
     },
@@ -152,8 +160,8 @@ export function createCodeContext(
       return text && asData('other code that look-ups can read', text);
     },
     async lines(path): Promise<readonly string[] | null> {
-      if (settings.context === 'diff') return null;
       const file = changedAt(path);
+      if (file && levelOf(file) === 'diff') return null;
       if (file) return file.kind === 'text' && file.new ? (await view(file)).newLines : null;
       const inside = canLookUp ? pathInside(path) : null;
       const [found] = inside ? await (await codebase.treeOf(inside)).read([inside]) : [];

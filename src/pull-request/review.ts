@@ -149,6 +149,8 @@ async function attemptReview(
 
     // Lock, once the change is fetched and the models are connected: wrong settings must leave no comment behind.
     session = await openSession(run, repository, state, sessionOptions);
+    // Only the change tells which folders' settings count.
+    state = { ...state, settings: { ...state.settings, ...session.settings } };
     const obstacle = isReadOnly(options) ? null : await takeLock(state, lock);
     if (obstacle === 'overtaken') return { kind: 'overtaken' };
     if (obstacle === 'locked') {

@@ -1,3 +1,4 @@
+import { settingsAt } from '../config/resolve.ts';
 import type { FileView } from '../context/file-view.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
 import { originOf, ruleAround } from '../context/rules/rule-origin.ts';
@@ -130,7 +131,7 @@ async function toCandidate(
   const citesTicket = session.purpose.tickets.some(({ key }) => key === proposal.rule?.path);
   if ((finding.category === 'guideline' || citesTicket) && rule === null) return drop(finding, 'rule-not-found');
   if (!proposal.worthFixing) return drop(finding, 'not-worth-fixing');
-  if (finding.confidence < Math.min(REFUTED_BELOW, session.settings.minConfidence))
+  if (finding.confidence < Math.min(REFUTED_BELOW, settingsAt(session.settings, path).minConfidence))
     return drop(finding, 'low-confidence');
 
   const offered = takesSuggestion && proposal.suggestion ? session.masker.mask(proposal.suggestion) : null;

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { depthFor } from '../config/resolve.ts';
 import type { FileView } from '../context/file-view.ts';
 import type { Lookup } from '../context/look-ups.ts';
 import type { Guideline } from '../context/rules/guidelines.ts';
@@ -155,7 +156,11 @@ async function planForModel(
   const { context, settings } = session;
   const raised = pointsForFinders(history);
   const maxPromptTokens = await finder.maxPromptTokens();
-  const passes = PASSES.filter((pass) => !pass.followsOthers || settings.depth === 'thorough');
+  const depth = depthFor(
+    settings,
+    views.map(({ file }) => file.path),
+  );
+  const passes = PASSES.filter((pass) => !pass.followsOthers || depth === 'thorough');
   const withoutCode: FindCall = { shard: [], guidelines: [], context: [], passes, leadsSummary: true, found: [] };
   const instructionTokens = promptTokens(await findPrompt(session, history, withoutCode, maxPromptTokens));
   const offerTokens = estimateTokens(await lookupOffer(session, maxPromptTokens, true));
@@ -315,7 +320,8 @@ async function findPrompt(
   call: FindCall,
   maxPromptTokens: number,
 ): Promise<PromptPart[]> {
-  const { depth, language } = session.settings;
+  const { language } = session.settings;
+  const depth = depthFor(session.settings, shardPaths(call.shard));
   const heading = history.increment
     ? '## The code to review\n\nThe rest of the change was reviewed before. This is what has changed since.'
     : '## The code to review';

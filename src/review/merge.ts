@@ -1,3 +1,4 @@
+import { settingsAt } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import type { OwnedLesson } from '../context/rules/named-documents.ts';
 import { overlaps } from '../core/change.ts';
@@ -114,11 +115,12 @@ function applyVerdict(
       }
     : asUnchecked(finding);
   const why = verdict?.reasoning || null;
+  const { minConfidence } = settingsAt(settings, finding.path);
   // A false claim keeps the severity that it was made with, by which a later run knows it again.
-  if (judged.confidence < Math.min(REFUTED_BELOW, settings.minConfidence))
+  if (judged.confidence < Math.min(REFUTED_BELOW, minConfidence))
     return drop({ ...judged, severity: finding.severity }, 'refuted', why);
   if (verdict?.worthFixing === false) return drop(judged, 'not-worth-fixing', why);
-  return judged.confidence < settings.minConfidence ? drop(judged, 'low-confidence', why) : judged;
+  return judged.confidence < minConfidence ? drop(judged, 'low-confidence', why) : judged;
 }
 
 /** What must be fixed is at least `minor`, and so gets a thread. What need not be is `info`, however it was rated. */
@@ -181,7 +183,7 @@ export function rank(
   const dropped: DroppedFinding[] = [];
   let room = settings.maxComments;
   for (const { finding, isNewCode, threadId, replaces } of all.sort((a, b) => compareFindings(a.finding, b.finding))) {
-    if (!isAtLeast(finding.severity, settings.minSeverity)) {
+    if (!isAtLeast(finding.severity, settingsAt(settings, finding.path).minSeverity)) {
       dropped.push(drop(finding, 'below-severity'));
       continue;
     }

@@ -1,3 +1,4 @@
+import { depthFor } from '../config/resolve.ts';
 import type { OwnedLesson } from '../context/rules/named-documents.ts';
 import { overlaps } from '../core/change.ts';
 import { type CitedRule, citesCompany, type Finding, isGone } from '../core/finding.ts';
@@ -17,6 +18,7 @@ import { instructions, linesWithin, promptTokens, userPart } from './prompts.ts'
 import { describePoint, type RaisedPoint } from './raised.ts';
 import type { Affordability } from './schedule.ts';
 import type { ReviewSession } from './session.ts';
+import { shardPaths } from './shards.ts';
 import { rewritesNeighbour, usableSuggestion } from './suggestion.ts';
 import { type CodeSections, codeTokens, type FinderReading, widened, withCandidateCode } from './verify-code.ts';
 
@@ -85,7 +87,8 @@ export async function verify(session: ReviewSession, request: VerifyRequest): Pr
   const mayRepeat = ({ by, location }: RaisedPoint): boolean =>
     by !== 'linter' || candidates.some(({ finding }) => location?.path === finding.path && overlaps(location, finding));
   const needsComparing = session.finders.length > 1 || lessons.length > 0 || raised.some(mayRepeat);
-  if (settings.depth === 'quick' && !needsComparing) return { judgements, rounds: 0 };
+  if (depthFor(settings, shardPaths(request.reading.shard)) === 'quick' && !needsComparing)
+    return { judgements, rounds: 0 };
 
   request.onStart();
   const verification = { ...request, raised, lessons, judgements };
