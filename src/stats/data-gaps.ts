@@ -10,7 +10,7 @@ import type { PullRequestRecord } from './record.ts';
 export interface Problem {
   /**
    * `project` and `pull-request`: it could not be read, and is in no figure. `account`: reviews by an account that is
-   * not known as ours. `marker`: state that is gone or damaged. `classify` and `after-merge`: that step fell short.
+   * not known as ours. `marker`: state that is gone, damaged or incomplete. `classify` and `after-merge`: that step fell short.
    */
   readonly kind: 'project' | 'pull-request' | 'account' | 'marker' | 'classify' | 'after-merge';
   readonly project: string | null;
@@ -46,7 +46,9 @@ export function hasLaterMarkers({ conversation, accounts }: ReadPullRequest): bo
 export function lostState({ history }: ReadPullRequest, record: PullRequestRecord): string[] {
   return [
     history.unreadable.length > 0 ? 'The marker of a finding is damaged, so that thread is not counted.' : '',
-    record.usage === null ? 'The summary is gone, damaged or lacks a run, so cost, tokens and time are unknown.' : '',
+    record.isLowerBound
+      ? 'A run was cut off or is still at work, or a summary is gone or damaged, so cost and tokens are lower bounds, and the time is unknown.'
+      : '',
   ].filter(Boolean);
 }
 

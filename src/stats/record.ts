@@ -4,8 +4,8 @@ import type { Severity } from '../core/severity.ts';
 import type { Comment, Engagement, User } from '../forges/forge.ts';
 import { commentsInOrder } from '../pull-request/accounts.ts';
 import type { History, TrackedFinding } from '../pull-request/markers/history.ts';
-import type { Cause, Totals } from '../pull-request/markers/payloads.ts';
-import { NO_TOTALS } from '../pull-request/spending.ts';
+import type { Cause } from '../pull-request/markers/payloads.ts';
+import { recordedTotals } from '../pull-request/spending.ts';
 import { type RuleCitation, ruleCitations } from './company-rules.ts';
 import { countOf } from './measures.ts';
 import type { ReadPullRequest } from './read-project.ts';
@@ -100,7 +100,8 @@ const CLOCK_SLACK_MS = 2000;
 export function toRecord(project: string, read: Read, engagement: Engagement): PullRequestRecord {
   const { pullRequest, history } = read;
   const review = reviewOf(history);
-  const totals = review === 'none' ? NO_TOTALS : wholeTotals(history);
+  const totals = recordedTotals(read);
+  const isAllLost = review !== 'none' && !history.summary?.payload && Object.keys(totals.byModel).length === 0;
   const companyRules = ruleCitations(history);
   const isReviewer = (user: User | null): boolean => user !== null && !user.isBot && user.id !== pullRequest.author?.id;
   const comments = history.remarks
@@ -121,9 +122,9 @@ export function toRecord(project: string, read: Read, engagement: Engagement): P
     approvedAt: earliest(votes.filter(({ approved }) => approved).map(({ at }) => at)),
     mergedAt: pullRequest.state === 'merged' ? (pullRequest.closedAt?.toISOString() ?? null) : null,
     humanComments: comments.length,
-    reviewSeconds: review === 'none' || totals === null ? null : totals.reviewMs / 1000,
-    usage: totals?.byModel ?? null,
-    ...(totals?.isLowerBound && { isLowerBound: true }),
+    reviewSeconds: review === 'none' || totals.isLowerBound ? null : totals.reviewMs / 1000,
+    usage: isAllLost ? null : totals.byModel,
+    ...(totals.isLowerBound && { isLowerBound: true }),
     threads: history.findings.flatMap((tracked) => threadOf(tracked, engagement)),
     ...(companyRules.length > 0 && { companyRules }),
     summaryOnlyFindings: countOf(history.findings, ({ posted }) => !posted),
@@ -147,19 +148,6 @@ function reviewOf({ summary, findings, unreadable }: History): PullRequestRecord
   const counts = ({ finding }: TrackedFinding): boolean =>
     !isIncomplete(last) || finding.sources.some((source) => models.includes(source));
   return findings.some(counts) ? 'reviewed' : 'attempted';
-}
-
-/**
- * The summary's totals. Null when they miss a run, as after a crash or a deletion: a thread is then older than they
- * are.
- */
-function wholeTotals(history: History): Totals | null {
-  if (!history.summary?.payload) return null;
-  const { comment, payload } = history.summary;
-  const { firstReviewAt } = payload.totals;
-  if (firstReviewAt === null) return payload.totals;
-  const knownSince = Math.min(Date.parse(firstReviewAt), +comment.createdAt) - CLOCK_SLACK_MS;
-  return findingComments(history).some(({ createdAt }) => +createdAt < knownSince) ? null : payload.totals;
 }
 
 function firstReviewAt(history: History): string | null {

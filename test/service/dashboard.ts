@@ -1,11 +1,12 @@
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
-import { countJobs } from '../../src/service/storage/jobs.ts';
+import { countJobs, requestJob, saveTitle } from '../../src/service/storage/jobs.ts';
 import { saveRecord, saveRun } from '../../src/service/storage/runs.ts';
-import { finding, report } from '../report/samples.ts';
-import { record, thread } from '../stats/made-up-history.ts';
+import { dropped, finding, report } from '../report/samples.ts';
+import { record, thread, usage } from '../stats/made-up-history.ts';
+import { withinOneDay } from '../support/clock.ts';
 import { startService, TOKEN } from './harness.ts';
-import { addFailedJob, emptyTables, LABEL, runRecord } from './storage.ts';
+import { addFailedJob, addSpending, claimDue, emptyTables, LABEL, runRecord } from './storage.ts';
 
 /** The dashboard over plain HTTP, on whichever database is given. */
 export function dashboardBehaviour(database: () => Database) {
@@ -24,6 +25,24 @@ export function dashboardBehaviour(database: () => Database) {
       return { cookie, key: /name="key" value="([^"]+)"/.exec((await send('', { cookie })).text)[1] };
     }
     return { ...service, send, signIn, read: (query: string) => send(query, { authorization: `Bearer ${token}` }) };
+  }
+
+  async function addRun(fields = {}, spending = {}) {
+    const run = runRecord(fields);
+    await saveRun(database(), run);
+    await addSpending(database(), run, spending);
+    return run;
+  }
+
+  /** A page's words, without its markup. */
+  async function wordsOf(query: string, service?: Awaited<ReturnType<typeof start>>) {
+    const { status, text } = await (service ?? (await start())).read(query);
+    expect(status).toBe(200);
+    return text
+      .split('<body>')[1]
+      .replace(/<[^>]+>/g, ' ')
+      .replace(/&#39;|&quot;/g, "'")
+      .replace(/\s+/g, ' ');
   }
 
   const deadJob = (number: number) => addFailedJob(database(), { ...LABEL, number });
@@ -178,8 +197,7 @@ export function dashboardBehaviour(database: () => Database) {
   });
 
   test('a run that failed never reads as clean, and an unknown cost never as free', async () => {
-    const run = runRecord({ outcome: 'failed', reason: 'The forge is down.', costUsd: null });
-    await saveRun(database(), run);
+    const run = await addRun({ outcome: 'failed', reason: 'The forge is down.', costUsd: null });
     const { read } = await start();
     const { text } = await read(`?run=${run.id}`);
     expect(text).toContain('The forge is down.');
@@ -216,6 +234,135 @@ export function dashboardBehaviour(database: () => Database) {
     const actedOn = async (query: string) => /(\d+ of \d+) threads/.exec((await read(query)).text)?.[1];
     const queries = ['', '?days=30', '?project=acme/shop', '?project=acme/shop&days=30', '?project=acme/none'];
     expect(await Promise.all(queries.map(actedOn))).toEqual(['2 of 4', '2 of 3', '1 of 2', '1 of 1', undefined]);
+  });
+
+  test('a run is found by reference, URL or a number in its title, also while it runs or waits', async () => {
+    await addRun({ project: 'dev/shop', number: 9, title: 'Round totals' });
+    await addRun({ project: 'dev/blog', number: 9, title: 'Show a 404 page' });
+    await addRun({ project: 'dev/workshop', number: 404, title: 'ページ１を直す' });
+    const queue = (number: number) =>
+      requestJob(database(), { ...LABEL, project: 'dev/shop', number, head: null, revision: null }, 0);
+    await queue(10);
+    const [running] = await claimDue(database());
+    await saveTitle(database(), running, 'Cache the prices');
+    await queue(11);
+    const service = await start();
+    const found = async (search: string) =>
+      (await wordsOf(`?${new URLSearchParams({ view: 'runs', search })}`, service)).match(/dev\/\w+ #\d+/g)?.sort();
+
+    const url = `${LABEL.forge}/dev/shop/-/merge_requests/9`;
+    for (const search of ['dev/shop #9', 'DEV/shop!9', 'shop 9', url, `${url}/diffs?view=inline#note_3`]) {
+      expect(await found(search), search).toEqual(['dev/shop #9']);
+    }
+    expect(await found('404')).toEqual(['dev/blog #9', 'dev/workshop #404']);
+    expect(await found('page blog')).toEqual(['dev/blog #9']);
+    expect(await found('ページ１')).toEqual(['dev/workshop #404']);
+    expect(await found(`${LABEL.forge}/dev/blog`)).toEqual(['dev/blog #9']);
+    expect(await found('https://other.example.test/dev/shop/-/merge_requests/9')).toBeUndefined();
+    expect(await wordsOf('?view=runs&search=prices', service)).toContain('Cache the prices dev/shop #10 Running');
+    expect(await wordsOf('?view=runs&search=shop+%2311', service)).toContain('In the queue dev/shop #11 Waiting');
+    expect(await wordsOf(`?run=${running.lease}`, service)).toContain('Cache the prices Running');
+  });
+
+  test("every page has the service's own costs, which a deleted summary does not change", async () => {
+    await withinOneDay();
+    await saveRecord(database(), LABEL.forge, record({ number: 7, usage: null, isLowerBound: true }));
+    await addRun({ costUsd: 0.06 });
+    await addRun({ costUsd: 0.09, outcome: 'cancelled' });
+    const longAgo = new Date(Date.now() - 100 * 86_400_000);
+    await addRun({ number: 1, costUsd: 5, startedAt: longAgo });
+    const service = await start();
+    const totals = {
+      '?days=7': ['Cost per pull request COST COST in all', 'Total 2 COST', 'In the period COST'],
+      '?days=7&project=acme/shop': ['#7 A change open – COST', 'In the period COST'],
+      '?days=7&view=projects': ['COST COST Total'],
+      '?days=7&view=runs': ['2 runs · cost COST'],
+      '?project=acme/shop&number=7': ['Cost COST'],
+      '?view=queue': ['Spent this month COST'],
+    };
+    async function expectEverywhere(cost: string) {
+      for (const [query, phrases] of Object.entries(totals)) {
+        const words = await wordsOf(query, service);
+        for (const phrase of phrases) expect(words, query).toContain(phrase.replaceAll('COST', cost));
+      }
+    }
+    await expectEverywhere('$0.15');
+
+    // The same model without a price, and then a call that was cut off.
+    for (const [costUsd, spending] of [[null], [0, { isLowerBound: true }]] as const) {
+      await database().query(`DELETE FROM secondlook.runs WHERE outcome = 'failed'`);
+      await database().query('DELETE FROM secondlook.spending WHERE run NOT IN (SELECT id FROM secondlook.runs)');
+      await addRun({ costUsd, outcome: 'failed' }, spending);
+      totals['?days=7'][1] = 'Total 3 COST';
+      totals['?days=7&view=runs'][0] = '3 runs · cost COST';
+      await expectEverywhere('at least $0.15');
+    }
+  });
+
+  test('a cost belongs to the day of its run, also on a pull request from before the period', async () => {
+    const createdAt = new Date(Date.now() - 40 * 86_400_000).toISOString();
+    await saveRecord(database(), LABEL.forge, record({ number: 7, createdAt, usage: { m: usage(9) } }));
+    await addRun({ costUsd: 0.5 });
+    expect(await wordsOf('?days=7')).toMatch(/Reviewed 0 of 0 .*Cost per pull request \$0\.50 \$0\.50 in all/);
+  });
+
+  test('the latest runs say what they did, and leave out those that only noted a merge', async () => {
+    const actions = [{ kind: 'wont-fix', finding: { id: 'f1', title: 'Declined' } }, { kind: 'summary' }];
+    const run = await addRun({ number: 1, report: report({ findings: [], files: [], actions }) });
+    for (let number = 2; number < 9; number++) {
+      await saveRun(database(), runRecord({ number, outcome: 'skipped', reason: 'The pull request is closed.' }));
+    }
+    const service = await start();
+    const overview = await wordsOf('', service);
+    expect(overview).toContain("acme/shop #1 · Accepted 'won't fix' on 1 finding.");
+    expect(overview).not.toContain('is closed');
+    const page = await wordsOf(`?run=${run.id}`, service);
+    expect(page).toContain("Accepted 'won't fix' on 1 finding. Accepted won't fix Declined");
+    expect(page).not.toMatch(/No issues found|Nothing to review/);
+  });
+
+  test("a pull request's page tells each thing once, in its run, also of runs stored without their actions", async () => {
+    const held = [
+      dropped('refuted', { id: 'r', title: 'Doubtful', confidence: 5, detail: 'The caller checks it.' }),
+      dropped('low-confidence', { id: 'l', title: 'Unsure', confidence: 75, detail: null }),
+    ];
+    const [raised, waiting] = [finding({ id: 'a', title: 'Raised' }), finding({ id: 'w', title: 'Waiting' })];
+    const first = report({
+      findings: [raised, { ...waiting, unposted: 'over-limit' }],
+      dropped: held,
+      minConfidence: 80,
+    });
+    const second = report({ findings: [], settled: [{ ...raised, state: 'resolved' }], dropped: held, actions: [] });
+    await addRun({ report: first, startedAt: new Date(Date.now() - 60_000) });
+    await addRun({ report: second });
+    await addRun({ forge: 'https://other.example.test' });
+    const service = await start();
+    const [head, one, two, ...more] = (await wordsOf('?project=ACME/shop&number=7', service)).split(/Run \d/);
+    expect([head, more]).toEqual([expect.stringContaining('Runs 2 Open findings 0 Settled 1'), []]);
+    expect(one).toMatch(/Posted \w+ Raised .*Held back \w+ Waiting .*over the limit/);
+    expect(one).toMatch(/Doubtful .*with a confidence of 5: The caller checks it\..*Unsure .*cut of 80, at 75/);
+    expect(two).toMatch(/Settled \w+ Raised/);
+    expect(two).not.toMatch(/Posted|Held back/);
+    expect((await service.read('?project=acme/shop&number=8')).status).toBe(404);
+    expect((await service.read('?number=7')).status).toBe(400);
+  });
+
+  test('projects are ranked by the chosen figure, in pages', async () => {
+    for (let index = 0; index < 52; index++) {
+      const project = `acme/p${index}`;
+      const fates = [...Array(index).fill('fixed'), ...Array(index > 0 ? 52 - index : 1).fill('withdrawn')];
+      await saveRecord(database(), LABEL.forge, record({ project, threads: fates.map((fate) => thread({ fate })) }));
+      await addRun({ project, number: 1, costUsd: index === 7 ? 9 : 1 });
+    }
+    const service = await start();
+    const ranked = async (query: string) =>
+      (await wordsOf(query, service)).match(/\d+\. acme\/p\d+|acme\/p\d+ not ranked/g);
+    expect((await ranked('')).slice(0, 3)).toEqual(['1. acme/p7', '2. acme/p0', '2. acme/p1']);
+    const best = await ranked('?sort=acted-on');
+    expect([best.length, best[0]]).toEqual([10, '1. acme/p51']);
+    expect((await ranked('?sort=acted-on&order=lowest'))[0]).toBe('1. acme/p1');
+    expect(await ranked('?view=projects&sort=false-positives&page=2')).toEqual(['51. acme/p51', 'acme/p0 not ranked']);
+    expect((await service.read('?sort=luck')).status).toBe(400);
   });
 
   test('says so when the database is down', async () => {

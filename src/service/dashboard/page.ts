@@ -4,20 +4,27 @@ import { choice, wholeNumber } from '../../config/value-types.ts';
 import { UsageError } from '../../core/errors.ts';
 import { type Html, renderPage } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
+import { RANKINGS } from '../../stats/ranking.ts';
 import type { Service } from '../service.ts';
+import type { PullRequestLabel } from '../storage/database.ts';
 import type { JobState } from '../storage/jobs.ts';
-import { RUN_OUTCOMES } from '../storage/runs.ts';
+import { RUN_STATES } from '../storage/run-search.ts';
 import { DASHBOARD_CSS } from './stylesheet.ts';
 
 // Every page is `/` with a query. Links are then only `?...`, which holds under any sub-path that a proxy gives us.
 
 const querySchema = z
   .object({
-    view: choice(['overview', 'runs', 'queue']),
+    view: choice(['overview', 'projects', 'runs', 'queue']),
     run: z.string(),
     project: z.string(),
+    /** With `project`, a pull request. `forge` is given where that is not the service's own. */
+    number: wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    forge: z.string(),
+    sort: choice(RANKINGS),
+    order: choice(['highest', 'lowest']),
     days: wholeNumber(1, 3660),
-    outcome: choice(RUN_OUTCOMES),
+    outcome: choice(RUN_STATES),
     search: z.string(),
     page: wholeNumber(1, 1_000_000),
     /** The result of the last action on the queue. */
@@ -55,6 +62,7 @@ type Tab = NonNullable<PageQuery['view']>;
 
 const TABS: ReadonlyArray<readonly [Tab, string]> = [
   ['overview', 'Overview'],
+  ['projects', 'Projects'],
   ['runs', 'Runs'],
   ['queue', 'Queue'],
 ];
@@ -74,13 +82,42 @@ export function href(query: PageQuery): string {
   return `?${new URLSearchParams(Object.fromEntries(given)).toString() || 'view=overview'}`;
 }
 
+export function pullRequestHref({ service }: PageRequest, { forge, project, number }: PullRequestLabel): string {
+  return href({ project, number, forge: forge === service.forge.baseUrl ? undefined : forge });
+}
+
+const PAGE_SIZE = 50;
+
+interface Pager {
+  readonly offset: number;
+  readonly limit: number;
+  readonly links: Html;
+}
+
+/** The part of a list that the query asks for. A page past the end is the last. */
+export function pagerOf(query: PageQuery, total: number, [back, on]: readonly [string, string]): Pager {
+  const page = Math.min(query.page ?? 1, Math.max(Math.ceil(total / PAGE_SIZE), 1));
+  const [offset, last] = [(page - 1) * PAGE_SIZE, Math.min(page * PAGE_SIZE, total)];
+  const link = (to: number, text: string): Html =>
+    html`<a class="button" href="${href({ ...query, page: to })}">${text}</a>`;
+  const links = html`<div class="pager"><span class="note">${count(offset + 1)}–${count(last)} of ${count(total)}</span>
+${page > 1 && link(page - 1, back)}${last < total && link(page + 1, on)}</div>`;
+  return { offset, limit: PAGE_SIZE, links: total > PAGE_SIZE ? links : html`` };
+}
+
 /** Puts a page's body under the bar with the tabs. */
 export function renderView(request: PageRequest, { tab, title, body, reloadSeconds }: View): Promise<string> {
   const { query, jobs } = request;
+  const stuck = [
+    jobs.dead > 0 && html`<span class="badge bad">${count(jobs.dead)} dead</span>`,
+    jobs.deferred > 0 && html`<span class="badge violet">${count(jobs.deferred)} held</span>`,
+  ];
   const links = TABS.map(([view, name]) => {
-    const dead = view === 'queue' && jobs.dead > 0 && html`<span class="badge bad">${count(jobs.dead)} dead</span>`;
-    const kept = view === 'queue' ? {} : { project: query.project, days: query.days };
-    return html`<a href="${href({ view, ...kept })}" aria-current="${view === tab ? 'page' : 'false'}">${name}${dead}</a>`;
+    const kept = {
+      project: view === 'runs' ? query.project : undefined,
+      days: view === 'queue' ? undefined : query.days,
+    };
+    return html`<a href="${href({ view, ...kept })}" aria-current="${view === tab ? 'page' : 'false'}">${name}${view === 'queue' && stuck}</a>`;
   });
   const reload =
     reloadSeconds && html`<meta http-equiv="refresh" content="${reloadSeconds};url=${href({ view: tab })}">`;

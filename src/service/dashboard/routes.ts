@@ -11,14 +11,16 @@ import { countJobs, dismissJob, retryDeadJobs, retryJob } from '../storage/jobs.
 import { DashboardAuth, type TokenCheck } from './auth.ts';
 import { overviewPage } from './overview-page.ts';
 import { href, type PageQuery, type PageRequest, readPageQuery, renderView, type View } from './page.ts';
+import { projectsPage } from './projects-page.ts';
 import { askForToken, problemPage, refuseForgedForm, refuseLargeForm } from './public-pages.ts';
+import { pullRequestPage } from './pull-request-page.ts';
 import { queuePage } from './queue-page.ts';
 import { runPage } from './run-page.ts';
 import { runsPage } from './runs-page.ts';
 import { DASHBOARD_CSS } from './stylesheet.ts';
 
 const MAX_FORM_BYTES = 16 * 1024;
-const PAGES = { overview: overviewPage, runs: runsPage, queue: queuePage };
+const PAGES = { overview: overviewPage, projects: projectsPage, runs: runsPage, queue: queuePage };
 
 const REFUSALS: Record<Exclude<TokenCheck, 'right'>, readonly [ContentfulStatusCode, string]> = {
   wrong: [401, 'That is not the token.'],
@@ -88,8 +90,11 @@ export function dashboardRoutes(service: Service, token: string): Hono {
 }
 
 function viewOf(request: PageRequest): Promise<View> {
-  const { run, view = 'overview' } = request.query;
-  return run === undefined ? PAGES[view](request) : runPage(request, run);
+  const { run, project, number, view = 'overview' } = request.query;
+  if (run !== undefined) return runPage(request, run);
+  if (number === undefined) return PAGES[view](request);
+  if (project === undefined) throw new UsageError('In the address, "number" needs a "project".');
+  return pullRequestPage(request, project, number);
 }
 
 async function changeQueue(database: Database, action: string | null, job: string): Promise<PageQuery['done']> {

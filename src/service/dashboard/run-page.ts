@@ -1,7 +1,6 @@
 import { html } from 'hono/html';
-import { type DroppedFinding, type DropReason, type Finding, isNote, type Location } from '../../core/finding.ts';
+import { type Finding, isNote } from '../../core/finding.ts';
 import type { FileReport, Report, ReportedFinding, SettledFinding, Usage } from '../../core/report.ts';
-import type { Severity } from '../../core/severity.ts';
 import { splitLines } from '../../core/text.ts';
 import { ENGLISH } from '../../i18n/en.ts';
 import {
@@ -17,70 +16,68 @@ import {
   webLink,
 } from '../../render/html.ts';
 import { count } from '../../render/numbers.ts';
-import type { Tone } from '../../render/stylesheet.ts';
 import {
   bySeverity,
   categoryName,
   confidenceFact,
   headline,
-  lineRange,
   notesByFile,
   notesOf,
   noticeGroups,
+  ruleLabel,
+  rulePlace,
   SEPARATOR,
   shownFix,
 } from '../../report/digest.ts';
 import { printable } from '../../report/safe-code.ts';
 import { suggestionDiff } from '../../report/suggestion-diff.ts';
-import { getRun, listRuns, type RunDetail } from '../storage/runs.ts';
-import { badge, costOf, findingsOf, nameOf, OUTCOMES, prose, timeTaken, titleOf, utc } from './format.ts';
-import { emptyState, href, type PageRequest, type View } from './page.ts';
-import { runTable } from './runs-page.ts';
+import { costText } from '../../stats/formats/tables.ts';
+import { findRun, type ReportedRun } from '../storage/run-search.ts';
+import {
+  badge,
+  costOf,
+  findingsOf,
+  nameOf,
+  OUTCOMES,
+  place,
+  prose,
+  severityBadge,
+  timeTaken,
+  titleOf,
+  tokensOf,
+  utc,
+  whatItDid,
+} from './format.ts';
+import { emptyState, type PageRequest, pullRequestHref, type View } from './page.ts';
+import { DROP_REASONS, isUnread, whyDropped, whyUnread } from './reasons.ts';
+import { repliesOf } from './run-story.ts';
 
-const MAX_OTHER_RUNS = 10;
-const SEVERITY_TONES: Record<Severity, Tone> = { critical: 'bad', major: 'warn', minor: 'accent', info: 'muted' };
 const LINE_CLASSES = { ' ': '', '-': 'removed', '+': 'added' };
 
-const DROP_REASONS: Readonly<Record<DropReason, string>> = {
-  unverified: 'Could not be verified',
-  'over-limit': 'Over the limit on comments',
-  'reviewed-before': 'A lesser finding in code reviewed before',
-  'low-confidence': 'Under the confidence cut',
-  'below-severity': ENGLISH.heldBack['below-severity'],
-  lesson: 'Ruled out by a lesson',
-  'not-worth-fixing': 'Judged not worth fixing',
-  refuted: 'Refuted when verified',
-  duplicate: 'The same as another finding',
-  'already-raised': 'Already raised on the pull request',
-  'quote-not-found': 'The code that it quotes is not in the change',
-  'rule-not-found': 'The rule that it cites was not found',
-};
-
-export async function runPage({ service, now }: PageRequest, id: string): Promise<View> {
-  const run = await getRun(service.database, id);
+export async function runPage(request: PageRequest, id: string): Promise<View> {
+  const { service } = request;
+  const run = await findRun(service.database, id);
   if (!run) {
-    const hint = `Runs are kept for ${count(service.options.retentionDays)} days (--retention-days).`;
+    const hint = `Runs are kept for ${count(service.options.retentionDays)} days (--retention-days), unless they found nothing to do.`;
     return { tab: 'runs', title: 'No such run', body: emptyState('There is no such run', hint), status: 404 };
   }
-  const { project, number, outcome, reason, report } = run;
-  const recent = await listRuns(service.database, { project, number, limit: MAX_OTHER_RUNS + 1 });
-  const others = recent.filter((each) => each.id !== run.id && each.forge === run.forge);
+  const { outcome, reason, report } = run;
   const facts = [utc(run.startedAt), ...(report?.head ? [`commit ${report.head.slice(0, 8)}`] : [])];
   const { name, tone } = OUTCOMES[outcome];
-  const all = href({ view: 'runs', project, search: `#${number}` });
+  const did = whatItDid(run);
   return {
     tab: 'runs',
     title: nameOf(run),
     body: html`<header><h1>${theirs(titleOf(run))}</h1>
-<p class="note">${badge(OUTCOMES[outcome])} ${webLink(nameOf(run), run.url)}${SEPARATOR}${facts.join(SEPARATOR)}</p></header>
+<p class="note">${badge(OUTCOMES[outcome])} ${webLink(nameOf(run), run.url)}${SEPARATOR}${facts.join(SEPARATOR)}${SEPARATOR}<a href="${pullRequestHref(request, run)}">All runs of this pull request</a></p></header>
 ${reason && html`<section class="notice ${tone}"><h3>${report?.outcome === outcome ? headline(report, ENGLISH) : name}</h3><p class="prose">${prose(reason)}</p></section>`}
-${tiles(figures(run))}${report && reportSections(report)}
-${others.length > 0 && html`<div class="heading"><h2>Other runs of this pull request</h2><a href="${all}">All of them</a></div><section class="card">${runTable(others, now)}</section>`}`,
+${did && card(did, (report && repliesOf(report)) ?? html``)}
+${tiles(figures(run))}${report && reportSections(report)}`,
   };
 }
 
-function figures(run: RunDetail): Tile[] {
-  const { report, inputTokens, outputTokens } = run;
+function figures(run: ReportedRun): Tile[] {
+  const { report, spent } = run;
   const fresh = report?.findings.filter(({ status }) => status === 'new').length ?? 0;
   const disputed = report?.findings.filter(({ needsPerson }) => needsPerson).length ?? 0;
   const kinds = [`${count(fresh)} new`, ...(disputed > 0 ? [ENGLISH.needPerson(disputed)] : [])];
@@ -92,7 +89,7 @@ function figures(run: RunDetail): Tile[] {
     { label: 'Notes', value: report ? count(notes) : '–' },
     { label: 'Dropped', value: report ? count(report.dropped.length - notes) : '–' },
     { label: 'Files reviewed', value: files.length > 0 ? `${count(read)} of ${count(files.length)}` : '–' },
-    { label: 'Cost', value: costOf(run), note: `${count(inputTokens + outputTokens)} tokens` },
+    { label: 'Cost', value: costOf(spent), note: tokensOf(spent) },
     { label: 'Took', value: timeTaken(run) },
   ];
 }
@@ -105,8 +102,10 @@ function reportSections(report: Report): Html {
   ].map((parts) => printable(parts.filter(Boolean).join(': ')));
   const inOrder = bySeverity(findings).toSorted((a, b) => Number(!a.needsPerson) - Number(!b.needsPerson));
   const notes = notesOf(report);
-  const none =
-    report.outcome === 'complete' && emptyState(headline(report, ENGLISH), 'Nothing was open when this run ended.');
+  // A run that only spoke in threads has looked for no issues, so it must not say that it found none.
+  const hasRead = files.some(({ status, reason }) => status === 'reviewed' && reason !== 'unchanged');
+  const title = hasRead ? headline(report, ENGLISH) : ENGLISH.noOpenFindings;
+  const none = report.outcome === 'complete' && emptyState(title, 'Nothing was open when this run ended.');
   const cards = [...unreadFiles(files), ...(usage.calls > 0 ? [card('Models', models(usage))] : [])];
   return html`${notices.length > 0 && notice('Notices', notices)}
 ${summary && card('What the change does', html`<p class="prose">${prose(summary)}</p>`)}
@@ -117,15 +116,10 @@ ${dropped.length > notes.length && html`<h2>Dropped, and why</h2><section class=
 ${cards.length > 0 && html`<h2>Files and models</h2>${grid(cards)}`}`;
 }
 
-function droppedRows({ dropped, findings }: Report): Html[] {
-  const all = [...findings, ...dropped];
+function droppedRows(report: Report): Html[] {
   return Object.keys(DROP_REASONS)
-    .flatMap((reason) => bySeverity(dropped.filter((finding) => finding.reason === reason && !isNote(finding))))
-    .map((finding) => droppedRow(finding, all));
-}
-
-function isUnread({ status, reason }: FileReport): boolean {
-  return status !== 'reviewed' && reason !== 'unchanged';
+    .flatMap((reason) => bySeverity(report.dropped.filter((finding) => finding.reason === reason && !isNote(finding))))
+    .map((finding) => foldedRow(finding, whyDropped(finding, report)));
 }
 
 /** The card of files that were not reviewed. Those that failed come first: they may hide a defect. */
@@ -133,24 +127,24 @@ function unreadFiles(files: readonly FileReport[]): Html[] {
   const rows = files
     .filter(isUnread)
     .toSorted((a, b) => a.status.localeCompare(b.status))
-    .map(({ path, status, reason }) => {
-      const name = reason === null || reason === 'unchanged' ? ENGLISH.notReviewed : ENGLISH.fileReason[reason];
-      return [html`<code>${theirs(path)}</code>`, badge({ name, tone: status === 'failed' ? 'bad' : 'faint' })];
-    });
+    .map((file) => [
+      html`<code>${theirs(file.path)}</code>`,
+      badge({ name: whyUnread(file), tone: file.status === 'failed' ? 'bad' : 'faint' }),
+    ]);
   if (rows.length === 0) return [];
   return [
     card('Files not reviewed', html`<div class="long">${table([{ heading: 'File' }, { heading: 'Why' }], rows)}</div>`),
   ];
 }
 
-function models({ byModel }: Usage): Html {
+function models({ byModel, isLowerBound }: Usage): Html {
   const columns = numberColumns('Calls', 'Tokens in', 'Out', 'Cost');
   const rows = Object.entries(byModel).map(([model, usage]) => [
     model,
     count(usage.calls),
     html`${count(usage.inputTokens)}${usage.cachedInputTokens > 0 && html`<span class="note">${count(usage.cachedInputTokens)} cached</span>`}`,
     count(usage.outputTokens),
-    costOf(usage),
+    costText({ costUsd: isLowerBound ? null : usage.costUsd, knownCostUsd: usage.costUsd ?? 0 }),
   ]);
   return table([{ heading: 'Model' }, ...columns], rows);
 }
@@ -171,20 +165,10 @@ function settledRow(finding: SettledFinding): Html {
   return foldedRow(finding, ENGLISH.settledState[finding.state]);
 }
 
-/** The row of a dropped finding. `others` are the run's findings, which a duplicate names by id. */
-function droppedRow(finding: DroppedFinding, others: readonly Finding[]): Html {
-  const detail = others.find(({ id }) => id === finding.detail)?.title ?? finding.detail;
-  return foldedRow(finding, html`${DROP_REASONS[finding.reason]}${detail && html`: ${theirs(detail)}`}`);
-}
-
 function foldedRow(finding: Finding, note: Html | string): Html {
   return html`<details><summary>${severityBadge(finding)} <strong>${prose(finding.title)}</strong>
 <span class="note">${note}</span></summary>
 <div class="finding">${findingDetails(finding)}</div></details>\n`;
-}
-
-function severityBadge({ severity }: Finding): Html {
-  return badge({ name: ENGLISH.severity[severity], tone: SEVERITY_TONES[severity] });
 }
 
 function findingDetails(finding: Finding): Html {
@@ -192,13 +176,8 @@ function findingDetails(finding: Finding): Html {
   const facts = [categoryName(finding, ENGLISH), confidenceFact(finding, ENGLISH), finding.sources.join(', ')];
   return html`<p class="note">${place(finding)}${SEPARATOR}${facts.join(SEPARATOR)}</p>
 <p class="prose">${prose(finding.body)}</p>${code(finding)}
-${rule && html`<p class="note">${rule.ticketUrl ? ENGLISH.requiredBy : `${ENGLISH.rule} in`} <code>${theirs(rule.path)}</code>: ${theirs(rule.quote)}</p>`}
+${rule && html`<p class="note">${ruleLabel(rule, ENGLISH)}${!rule.ticketUrl && ' in'} <code>${theirs(rulePlace(rule))}</code>: ${theirs(rule.quote)}</p>`}
 ${alsoAt.length > 0 && html`<p class="note">${ENGLISH.sameCause}:${alsoAt.map((each) => html` ${place(each)}`)}</p>`}`;
-}
-
-function place(location: Location): Html {
-  const text = `${location.path}:${lineRange(location)}`;
-  return html`<code>${theirs(location.side === 'old' ? ENGLISH.removed(text) : text)}</code>`;
 }
 
 function code(finding: Finding): Html {

@@ -37,7 +37,17 @@ header .badge{margin-right:6px}
 .problem{color:var(--bad);font-size:14px}
 
 .subject a,a.subject{color:var(--ink);font-weight:600}
-a.subject{display:block}
+.subject .note a{color:var(--accent);font-weight:400}
+th[aria-sort] a{color:var(--ink)}
+th[aria-sort] a::after{content:" ↓";white-space:pre}
+th[aria-sort=ascending] a::after{content:" ↑"}
+.story{display:grid;gap:10px;font-size:14px}
+.story>div{display:grid;grid-template-columns:130px minmax(0,1fr);gap:8px 16px;padding-top:10px;border-top:1px solid var(--rule)}
+.story dt{color:var(--soft);font-weight:600}
+.story dd{grid-column:2;overflow:clip}
+.story .note{display:block}
+.story .reason{white-space:pre-wrap}
+.who{font-weight:600;color:var(--soft)}
 .runs td{padding-block:9px}
 .runs td.subject{width:55%}
 .runs .when,.runs .minor{color:var(--soft)}
@@ -76,7 +86,9 @@ details .finding{padding-bottom:14px}
 
 @media (max-width:720px){
 .top .brand{height:52px}
-nav{order:1;width:100%}
+nav{order:1;width:100%;flex-wrap:wrap;gap:0 16px}
+.story>div{grid-template-columns:minmax(0,1fr)}
+.story dd{grid-column:1}
 nav a{height:44px}
 input,select,button,.button{height:42px}
 input,select{font-size:16px}

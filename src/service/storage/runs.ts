@@ -1,4 +1,5 @@
 import type { Report } from '../../core/report.ts';
+import { countActions } from '../../core/run-action.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
 import { isId, LABEL_COLUMNS, type PullRequestLabel, type Sql, storable } from './database.ts';
 import { removeIdlePullRequests } from './jobs.ts';
@@ -35,72 +36,35 @@ export interface RunDetail extends RunRow {
   readonly report: Report | null;
 }
 
-export interface RunFilter {
-  readonly project?: string;
-  readonly number?: number;
-  /** A part of the title, in any letter case. */
-  readonly title?: string;
-  readonly outcome?: RunOutcome;
-  readonly since?: Date;
-  readonly limit?: number;
-  readonly offset?: number;
-}
-
-export interface RunTotal {
-  readonly day: Date;
-  readonly outcome: RunOutcome;
-  readonly runs: number;
-  readonly tokens: number;
-  readonly knownCostUsd: number;
-  /** Runs that called a model whose price is unknown. */
-  readonly unpriced: number;
-}
-
 const RUN = `${LABEL_COLUMNS}, started_at AS "startedAt", finished_at AS "finishedAt", outcome, reason, findings,
   input_tokens::float8 AS "inputTokens", output_tokens::float8 AS "outputTokens", cost_usd AS "costUsd"`;
-const FILTERED_RUNS = `secondlook.runs
-  WHERE ($1::text IS NULL OR lower(project) = lower($1)) AND ($2::bigint IS NULL OR number = $2)
-    AND ($3::text IS NULL OR strpos(lower(title), lower($3)) > 0) AND ($4::text IS NULL OR outcome = $4)
-    AND ($5::timestamptz IS NULL OR started_at >= $5)`;
 
 /** Stores a run. It is safe to repeat. */
 export async function saveRun(sql: Sql, run: RunDetail): Promise<void> {
   const label = [run.id, run.forge, run.project, run.number, run.url, storable(run.title)];
   const end = [run.startedAt, run.finishedAt, run.outcome, storable(run.reason), run.findings];
+  // The counts are kept beside the report, so that a list of runs need not read the reports.
+  const actions = run.report?.actions && countActions(run.report.actions);
+  const json = [run.report, actions].map((value) => (value ? JSON.stringify(value) : null));
   await sql.query(
     `INSERT INTO secondlook.runs (id, forge, project, number, url, title, started_at, finished_at, outcome, reason,
-       findings, input_tokens, output_tokens, cost_usd, report)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15::text::json) ON CONFLICT DO NOTHING`,
-    [...label, ...end, run.inputTokens, run.outputTokens, run.costUsd, run.report && JSON.stringify(run.report)],
+       findings, input_tokens, output_tokens, cost_usd, report, actions)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15::text::json, $16::text::jsonb)
+     ON CONFLICT DO NOTHING`,
+    [...label, ...end, run.inputTokens, run.outputTokens, run.costUsd, ...json],
   );
 }
 
-/** Lists runs, newest first. */
-export function listRuns(sql: Sql, filter: RunFilter = {}): Promise<RunRow[]> {
-  return sql.query(`SELECT ${RUN} FROM ${FILTERED_RUNS} ORDER BY started_at DESC, id LIMIT $6 OFFSET $7`, [
-    ...filterValues(filter),
-    filter.limit ?? 50,
-    filter.offset ?? 0,
-  ]);
-}
-
-/** Totals the runs by UTC day and outcome. */
-export function totalRuns(sql: Sql, filter: RunFilter): Promise<RunTotal[]> {
+/** Lists the runs that have ended, newest first. */
+export function listRuns(
+  sql: Sql,
+  { project, outcome, limit = 50 }: { project?: string; outcome?: RunOutcome; limit?: number } = {},
+): Promise<RunRow[]> {
   return sql.query(
-    `SELECT date_trunc('day', started_at, 'UTC') AS day, outcome, count(*)::int AS runs,
-       sum(input_tokens + output_tokens)::float8 AS tokens, coalesce(sum(cost_usd), 0) AS "knownCostUsd",
-       count(*) FILTER (WHERE cost_usd IS NULL AND input_tokens + output_tokens > 0)::int AS unpriced
-     FROM ${FILTERED_RUNS} GROUP BY 1, 2`,
-    filterValues(filter),
+    `SELECT ${RUN} FROM secondlook.runs WHERE ($1::text IS NULL OR lower(project) = lower($1))
+       AND ($2::text IS NULL OR outcome = $2) ORDER BY started_at DESC, id LIMIT $3`,
+    [project ?? null, outcome ?? null, limit],
   );
-}
-
-/** Lists the projects that have runs, by name. */
-export async function listProjects(sql: Sql): Promise<string[]> {
-  const rows = await sql.query<{ name: string }>(
-    'SELECT min(project) AS name FROM secondlook.runs GROUP BY lower(project) ORDER BY lower(project)',
-  );
-  return rows.map(({ name }) => name);
 }
 
 export async function getRun(sql: Sql, id: string): Promise<RunDetail | null> {
@@ -110,7 +74,7 @@ export async function getRun(sql: Sql, id: string): Promise<RunDetail | null> {
 }
 
 /** Upgrades a report stored under schema 2, which lists open findings that got no comment among the dropped. */
-function withUnpostedAsOpen(report: Report): Report {
+export function withUnpostedAsOpen(report: Report): Report {
   const findings = [...report.findings];
   const dropped = report.dropped.filter(({ reason, detail: _, ...finding }) => {
     if (reason !== 'over-limit' && reason !== 'reviewed-before') return true;
@@ -129,12 +93,26 @@ export async function saveRecord(sql: Sql, forge: string, record: PullRequestRec
   );
 }
 
-export async function listRecords(sql: Sql, openedSince: Date, project?: string): Promise<PullRequestRecord[]> {
+/** The records of the pull requests that were opened or had a run since then. */
+export async function listRecords(sql: Sql, since: Date, project?: string): Promise<PullRequestRecord[]> {
   const rows = await sql.query<{ record: PullRequestRecord }>(
-    'SELECT record FROM secondlook.records WHERE opened_at >= $1 AND ($2::text IS NULL OR lower(project) = lower($2))',
-    [openedSince, storable(project ?? null)],
+    `SELECT record FROM secondlook.records WHERE ($2::text IS NULL OR lower(project) = lower($2))
+       AND (opened_at >= $1 OR (forge, lower(project), number) IN (
+         SELECT forge, lower(project), number FROM secondlook.runs WHERE started_at >= $1))`,
+    [since, storable(project ?? null)],
   );
   return rows.map(({ record }) => record);
+}
+
+export async function getRecord(
+  sql: Sql,
+  { forge, project, number }: Pick<PullRequestLabel, 'forge' | 'project' | 'number'>,
+): Promise<PullRequestRecord | null> {
+  const [row] = await sql.query<{ record: PullRequestRecord }>(
+    'SELECT record FROM secondlook.records WHERE forge = $1 AND lower(project) = lower($2) AND number = $3',
+    [storable(forge), storable(project), number],
+  );
+  return row?.record ?? null;
 }
 
 /** Removes what is past its retention. */
@@ -144,8 +122,4 @@ export async function removeOld(sql: Sql, retentionDays: number): Promise<void> 
   await sql.query(`DELETE FROM secondlook.records WHERE read_at < ${cutOff}`, [retentionDays]);
   await removeIdlePullRequests(sql, retentionDays);
   await sql.query('DELETE FROM secondlook.sessions WHERE expires_at < now()');
-}
-
-function filterValues({ project, number, title, outcome, since }: RunFilter): unknown[] {
-  return [storable(project ?? null), number ?? null, storable(title ?? null), outcome ?? null, since ?? null];
 }
