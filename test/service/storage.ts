@@ -20,6 +20,7 @@ import {
   retryJob,
 } from '../../src/service/storage/jobs.ts';
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
+import { findRuns } from '../../src/service/storage/run-search.ts';
 import { getRun, listRecords, listRuns, removeOld, saveRun } from '../../src/service/storage/runs.ts';
 import { saveTally, totalSpending, usageByPullRequest } from '../../src/service/storage/spending.ts';
 
@@ -439,11 +440,12 @@ export function storageBehaviour(database: () => Database) {
       await saveRun(database(), runRecord({ number: 1, startedAt: daysAgo(40) }));
       await saveRun(database(), runRecord({ number: 2, startedAt: daysAgo(20), outcome: 'failed' }));
       await saveRun(database(), runRecord({ number: 3, project: 'acme/blog' }));
-      const numbers = async (filter = {}) => (await listRuns(database(), filter)).map(({ number }) => number);
+      const numbers = async (filter = {}, limit = 50, offset = 0) =>
+        (await findRuns(database(), filter, limit, offset)).map(({ number }) => number);
       expect(await numbers()).toEqual([3, 2, 1]);
       expect(await numbers({ project: 'ACME/shop', since: daysAgo(30) })).toEqual([2]);
       expect([await numbers({ outcome: 'failed' }), await numbers({ number: 1 })]).toEqual([[2], [1]]);
-      expect(await numbers({ limit: 1, offset: 2 })).toEqual([1]);
+      expect(await numbers({}, 1, 2)).toEqual([1]);
       await removeOld(database(), 30);
       expect(await numbers()).toEqual([3, 2]);
     });
