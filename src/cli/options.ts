@@ -71,6 +71,14 @@ export const MCP_OPTIONS = {
   directory: textOption('dir', 'the folder that callers cannot leave', { short: '-C', shownDefault: 'here' }),
 };
 
+export const DISMISS_OPTIONS = {
+  reason: textOption('text', 'why it needs no fix; JSON reports repeat it'),
+  undo: switchOption('take the dismissals back'),
+  directory: TARGET_OPTIONS.directory,
+};
+
+export const DISMISS_SETTINGS = { cacheDir: SETTINGS.cacheDir, config: SETTING_OPTIONS.config };
+
 export const DOCTOR_OPTIONS = { directory: TARGET_OPTIONS.directory };
 
 export const INIT_OPTIONS = {
