@@ -8,7 +8,7 @@ import { envelopeOf } from './markers/marker.ts';
 // A reader who is not the reviewer has to tell whose markers to read, and anybody can type one into a comment. So each
 // account gets a history of its own, in which no other account's marker can hide or settle a finding.
 
-/** The accounts that make up one history. The last of them wrote the latest summary or finding. */
+/** The accounts that make up one history. */
 export interface ReviewerGroup {
   readonly reviewers: readonly Reviewer[];
   readonly accounts: Accounts;
@@ -16,7 +16,7 @@ export interface ReviewerGroup {
 
 const MOST_TRUSTED_FIRST: ReadonlyArray<Reviewer['standing']> = ['named', 'project', 'own', 'unconfirmed', 'stranger'];
 
-/** Every account that has posted a summary or a finding, in the order of their latest such comments. */
+/** Every account that has posted a summary or a finding, in the order in which they began. */
 export async function findReviewers(
   forge: Forge,
   access: Access,
@@ -27,7 +27,7 @@ export async function findReviewers(
     author && /^(summary|finding|ledger)$/.test(envelopeOf(body)?.kind ?? '') ? author : [],
   );
   const reviewers: Reviewer[] = [];
-  for (const [user] of groupBy(authors.reverse(), ({ id }) => id).reverse()) {
+  for (const [user] of groupBy(authors, ({ id }) => id)) {
     const isMember = await forge.isMember(user).catch((error: unknown) => {
       if (error instanceof ServiceError) return null;
       throw error;
