@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCli } from '../test/support/cli.ts';
-import { startFakeGitLab } from '../test/support/forges/gitlab/fake-gitlab.ts';
-import { MergeRequest, writtenNotes } from '../test/support/forges/gitlab/state.ts';
+import { type FakeGitLab, startFakeGitLab } from '../test/support/forges/gitlab/fake-gitlab.ts';
+import { MergeRequest, type Project, writtenNotes } from '../test/support/forges/gitlab/state.ts';
 import { GIT_ENVIRONMENT } from '../test/support/repository.ts';
 import { proposal, startScriptedModel } from '../test/support/scripted-model.ts';
 
@@ -11,6 +11,8 @@ export const SECRET = 'bench-only-0123';
 const PROJECTS = 10;
 const BUG = 'return price - tax;';
 const source = (name: string, line: string) => `export function ${name}(price: number, tax: number) {\n  ${line}\n}\n`;
+
+export const FILES = { 'total.ts': source('total', 'return price + tax;') };
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
@@ -38,22 +40,9 @@ export async function startRig(deadline: AbortSignal) {
   async function openMergeRequests(count: number) {
     const opened: MergeRequest[] = [];
     for (let index = 0; index < Math.min(PROJECTS, count); index++) {
-      const { state: project } = await forge.createProject({ 'total.ts': source('total', 'return price + tax;') });
-      const base = project.repository.tip('main');
-      const requests = Array.from({ length: Math.ceil((count - index) / PROJECTS) }, (_, at) => {
-        const fields = { branch: `change-${at}`, title: `Change ${at}`, description: null, fork: false };
-        return new MergeRequest(forge.instance, project, fields);
-      });
-      const commits = requests.map(({ ref, iid }) => {
-        const file = `M 644 inline total.ts\ndata <<END\n${source(`total_${index}_${iid}`, BUG)}END`;
-        return `commit ${ref}\ncommitter dev <dev@example.test> 1700000000 +0000\ndata 0\nfrom ${base}\n${file}\n`;
-      });
-      const options = { cwd: project.repository.path, env: GIT_ENVIRONMENT, input: commits.join('\n') };
-      execFileSync('git', ['fast-import', '--quiet'], options);
-      const heads = project.repository.git('rev-parse', ...requests.map(({ ref }) => ref)).split('\n');
-      for (const [at, request] of requests.entries()) {
-        request.versions.push({ base_sha: base, start_sha: base, head_sha: heads[at] });
-      }
+      const { state: project } = await forge.createProject(FILES);
+      const requests = Array.from({ length: Math.ceil((count - index) / PROJECTS) }, () => draftChange(forge, project));
+      commitBugs(requests);
       opened.push(...requests);
     }
     return opened;
@@ -64,7 +53,38 @@ export async function startRig(deadline: AbortSignal) {
     await Promise.all([forge.stop(), model.close(), ...started.map(({ done }) => done)]);
   }
 
-  return { model, deadline, until, serve, openMergeRequests, stop };
+  return { forge, model, deadline, until, serve, openMergeRequests, stop };
+}
+
+/** A merge request that has no commit until `commitBugs`. */
+export function draftChange({ instance }: FakeGitLab, project: Project) {
+  const at = project.mergeRequests.length;
+  return new MergeRequest(instance, project, {
+    branch: `change-${at}`,
+    title: `Change ${at}`,
+    description: null,
+    fork: false,
+  });
+}
+
+/** Gives each of one repository's merge requests its commit. Projects that share the repository share those by number. */
+export function commitBugs(requests: MergeRequest[]) {
+  const { repository, id } = requests[0].project;
+  const base = repository.tip('main');
+  const refs = [...new Set(requests.map(({ ref }) => ref))];
+  const commits = refs.map((ref) => {
+    const file = `M 644 inline total.ts\ndata <<END\n${source(`total_${id}_${ref.split('/')[2]}`, BUG)}END`;
+    return `commit ${ref}\ncommitter dev <dev@example.test> 1700000000 +0000\ndata 0\nfrom ${base}\n${file}\n`;
+  });
+  execFileSync('git', ['fast-import', '--quiet'], {
+    cwd: repository.path,
+    env: GIT_ENVIRONMENT,
+    input: commits.join('\n'),
+  });
+  const heads = repository.git('rev-parse', ...refs).split('\n');
+  for (const request of requests) {
+    request.versions.push({ base_sha: base, start_sha: base, head_sha: heads[refs.indexOf(request.ref)] });
+  }
 }
 
 /** Padded to the size of a real event. */
@@ -85,6 +105,16 @@ export async function deliver(url: string, { project, iid, versions }: MergeRequ
   });
   if (response.status !== 202) throw new Error(`A webhook was answered with: ${await response.text()}`);
   await response.text();
+}
+
+export async function gauges(url: string) {
+  const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+  return (name: string) => Number(lines.find((line) => line.startsWith(`${name} `))?.split(' ')[1]);
+}
+
+export async function isIdle(url: string) {
+  const gauge = await gauges(url);
+  return ['active', 'waiting', 'retrying'].every((state) => gauge(`secondlook_jobs{state="${state}"}`) === 0);
 }
 
 /** What the forge itself holds. A pull request that went right has one thread, one summary and nothing else. */

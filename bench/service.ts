@@ -7,15 +7,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type RealPostgres, startPostgres } from '../test/support/postgres.ts';
 import { scratchFolder } from '../test/support/scratch.ts';
-import { deliver, eventBody, type Rig, SECRET, startRig, tally } from './service-rig.ts';
+import { watchOwner } from './service-owner.ts';
+import { deliver, eventBody, gauges, isIdle, type Rig, SECRET, startRig, tally } from './service-rig.ts';
 
 const PARTS = {
   webhooks: { run: webhooks, size: 6400 },
   faults: { run: faults, size: 200 },
   memory: { run: memory, size: 1000 },
+  owner: { run: owner, size: 500 },
 };
 const USAGE =
-  'Usage: npm run bench:service -- [webhooks|faults|memory]... [--size N] [--rate N] [--minutes N] [--embedded]';
+  'Usage: npm run bench:service -- [webhooks|faults|memory|owner]... [--size N] [--rate N] [--minutes N] [--embedded]';
 const WARM_UP_WEBHOOKS = 500;
 const FLAT_HEAP_GROWTH = 0.1;
 const FLAT_RESIDENT_GROWTH = 0.2;
@@ -125,14 +127,8 @@ async function memory(rig: Rig, postgres: RealPostgres, size: number) {
   return { isOk: reviewed === size && isFlat, reviewed, warm, last };
 }
 
-async function gauges(url: string) {
-  const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
-  return (name: string) => Number(lines.find((line) => line.startsWith(`${name} `))?.split(' ')[1]);
-}
-
-async function isIdle(url: string) {
-  const gauge = await gauges(url);
-  return ['active', 'waiting', 'retrying'].every((state) => gauge(`secondlook_jobs{state="${state}"}`) === 0);
+async function owner(rig: Rig, postgres: RealPostgres, size: number) {
+  return watchOwner(rig, values.embedded ? null : await postgres.createDatabase(), size);
 }
 
 const interrupted = new AbortController();

@@ -34,23 +34,36 @@ export function createPacer(): Pacer {
   return { paceOf: (limit) => remember(paces, limit, createPace) };
 }
 
+/** What an answer says of the rate limit. */
+interface Allowance {
+  /** How far apart to keep requests. */
+  readonly gapMs: number;
+  /** Where requests are counted by period: which period it is, when it ends by our clock, and how many it has left. */
+  readonly period?: { readonly id: number; readonly endsAt: number; left: number };
+}
+
 function createPace(): Pace {
+  let allowance: Allowance = { gapMs: 0 };
   let heldUntil = 0;
-  let gapMs = 0;
   let lastTurn = 0;
   let queue: Promise<unknown> = Promise.resolve();
 
+  function nextTurn(): number {
+    const { gapMs, period } = allowance;
+    if (period && period.left <= 0) return Math.max(heldUntil, period.endsAt);
+    return Math.max(heldUntil, lastTurn + Math.min(gapMs, MAX_WAIT_MS));
+  }
+
   async function takeTurn(signal: AbortSignal): Promise<void> {
-    // An answer that comes meanwhile may put the turn off. After an abort, clean-up goes ahead at once.
-    while (!signal.aborted) {
-      const wait = Math.max(heldUntil, lastTurn + Math.min(gapMs, MAX_WAIT_MS)) - Date.now();
-      if (wait <= 0) break;
+    // An answer that comes meanwhile may put the turn off.
+    for (let wait = nextTurn() - Date.now(); wait > 0 && !signal.aborted; wait = nextTurn() - Date.now()) {
       if (wait > MAX_WAIT_MS) {
-        throw new HttpError(`The forge's rate limit is used up until ${new Date(heldUntil).toISOString()}`, 429);
+        throw new HttpError(`The forge's rate limit is used up until ${new Date(nextTurn()).toISOString()}`, 429);
       }
       await sleep(wait, undefined, { signal }).catch(() => {});
     }
     lastTurn = Date.now();
+    if (allowance.period) allowance.period.left--;
   }
 
   function holdFor(ms: number): void {
@@ -60,6 +73,7 @@ function createPace(): Pace {
   return {
     holdFor,
     awaitTurn(signal): Promise<void> {
+      // After an abort, clean-up goes ahead at once.
       if (signal.aborted) return Promise.resolve();
       const turn = queue.then(() => takeTurn(signal));
       queue = turn.catch(() => {});
@@ -72,30 +86,32 @@ function createPace(): Pace {
     observe(headers): void {
       // Azure DevOps asks for a pause in an answer that succeeded, too.
       holdFor(retryAfterMs(headers) ?? 0);
-      const advice = readLimit(headers);
-      if (advice === null) return;
-      gapMs = advice.gapMs;
-      holdFor(advice.holdMs);
+      const [known, told] = [allowance.period, readAllowance(headers)];
+      // An answer does not count the requests that were sent after its own.
+      if (known && known.id === told?.period?.id) told.period.left = Math.min(told.period.left, known.left);
+      allowance = told ?? allowance;
     },
   };
 }
 
-/** What an answer says of the rate limit: how long to send nothing, and how far apart to keep requests after that. */
-function readLimit(headers: Headers): { holdMs: number; gapMs: number } | null {
+function readAllowance(headers: Headers): Allowance | null {
   const text = (name: string): string | null => headers.get(`ratelimit-${name}`) ?? headers.get(`x-ratelimit-${name}`);
   const number = (name: string): number => Number.parseFloat(text(name) ?? '');
-  const [limit, remaining] = [number('limit'), number('remaining')];
+  const [limit, remaining, reset] = [number('limit'), number('remaining'), number('reset')];
   if (!(limit > 0)) return null;
-  const spaced = (gapMs: number): { holdMs: number; gapMs: number } => ({ holdMs: 0, gapMs: gapMs || 0 });
   // Bitbucket Cloud counts by the hour, and tells only that little is left.
-  if (text('nearlimit') === 'true') return spaced(HOUR_MS / limit);
-  if (!(remaining < Math.max(limit * LOW_SHARE, LOW_COUNT))) return spaced(0);
+  if (text('nearlimit') === 'true') return { gapMs: HOUR_MS / limit };
+  const isLow = remaining < Math.max(limit * LOW_SHARE, LOW_COUNT);
   // Bitbucket Data Center refills a bucket.
-  if (number('fillrate') > 0) return spaced((number('interval-seconds') * 1000) / number('fillrate'));
+  const refillMs = (number('interval-seconds') * 1000) / number('fillrate');
+  if (refillMs > 0) return { gapMs: isLow ? refillMs : 0 };
 
-  const untilReset = number('reset') * 1000 - (Date.parse(headers.get('date') ?? '') || Date.now());
-  if (!(untilReset > 0)) return spaced(0);
-  const usable = remaining - Math.min(Math.ceil(limit * SPARE_SHARE), MAX_SPARE);
-  // A sliding window frees requests before its reset, and `Retry-After` says when.
-  return usable > 0 ? spaced(untilReset / usable) : { holdMs: retryAfterMs(headers) ?? untilReset, gapMs: 0 };
+  // The window of Azure DevOps slides, so requests are freed before its reset, and `Retry-After` says when.
+  const untilReset = retryAfterMs(headers) ?? reset * 1000 - (Date.parse(headers.get('date') ?? '') || Date.now());
+  if (!(untilReset > 0 && remaining >= 0)) return { gapMs: 0 };
+  const left = remaining - Math.min(Math.ceil(limit * SPARE_SHARE), MAX_SPARE);
+  return {
+    gapMs: isLow && left > 0 ? untilReset / left : 0,
+    period: { id: reset, endsAt: Date.now() + untilReset, left },
+  };
 }

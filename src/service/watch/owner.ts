@@ -50,6 +50,7 @@ export function ownerPoller(service: Service, run: Run, owner: ForgeOwner, patte
       // A small allowance cannot afford this at every poll.
       if (owner.requestsPerHour === undefined || listing.isRound) await readAgain(watch, lister.projects);
       if (owner.lastActivity) await checkBacklog(watch, lister.projects);
+      log.debug('Polled', { listed: listing.rows.length });
     });
 }
 
