@@ -2,8 +2,6 @@ import { mkdir, mkdtemp, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { detectJob } from '../ci/detect-job.ts';
-import { knownForge } from '../ci/locate-in-job.ts';
 import { CONFIG_FILES, isConfigFile } from '../config/load.ts';
 import { settingsReader } from '../config/repository-layers.ts';
 import {
@@ -25,34 +23,21 @@ import { customHeaders } from '../engines/headers.ts';
 import { chooseFinders, isNone, parseModelSpec } from '../engines/model-spec.ts';
 import { type Route, watchRoute } from '../engines/route.ts';
 import { onStatus } from '../forges/client.ts';
-import {
-  commentObstacle,
-  type Forge,
-  type ForgeProject,
-  type ProjectAddress,
-  type PullRequest,
-  type TicketReference,
-} from '../forges/forge.ts';
+import { commentObstacle, type Forge, type PullRequest, type TicketReference } from '../forges/forge.ts';
 import { openJira } from '../forges/jira.ts';
 import { loadForge } from '../forges/registry.ts';
-import { findCheckout, remoteUrl } from '../git/checkout.ts';
 import { Git } from '../git/git.ts';
 import { listPaths } from '../git/names.ts';
 import { messagesFor } from '../i18n/messages.ts';
 import type { Run } from '../run/run.ts';
-import { findProject, findPullRequest, isOnServer, rememberForge } from './find-forge.ts';
+import { rememberForge } from './find-forge.ts';
 import { runFor, runForPullRequest, runInClone } from './project-layers.ts';
-import { withLocalRules } from './read-rules.ts';
+import { findAddress, newestNumber, type Target, withLocalRules } from './read-rules.ts';
 import { targetBranchSettings } from './review-remote.ts';
 
 const MIN_GIT_VERSION = '2.32';
 const MAX_TICKETS_TRIED = 3;
 const FIRST_TICKET: TicketReference = { key: '#1', project: null, number: 1, closes: false };
-
-interface DoctorTarget {
-  readonly url: string | undefined;
-  readonly directory: string;
-}
 
 export interface Diagnosis {
   readonly topic: string;
@@ -63,7 +48,7 @@ export interface Diagnosis {
 }
 
 /** Checks all that a review needs, and posts nothing. */
-export async function* examine(run: Run, target: DoctorTarget): AsyncIterable<Diagnosis> {
+export async function* examine(run: Run, target: Target): AsyncIterable<Diagnosis> {
   yield* orFailure('Git', examineGit(run), run);
   yield* orFailure('Folders', examineFolders(run), run);
   yield* orFailure('Settings', examineSettings(run, target.directory), run);
@@ -137,7 +122,7 @@ async function* examineSettings(given: Run, directory: string): AsyncIterable<Di
 /** Checks the token on a pull request, since forges tell its rights only there. A project's newest one will do. */
 async function* examineForge(
   run: Run,
-  target: DoctorTarget,
+  target: Target,
   find: () => ReturnType<typeof findAddress>,
 ): AsyncIterable<Diagnosis> {
   run.progress({ kind: 'step', text: 'Asking the forge' });
@@ -213,34 +198,6 @@ async function* examineJira(run: Run): AsyncIterable<Diagnosis> {
   run.progress({ kind: 'step', text: 'Asking Jira' });
   const text = `It shows ${settings.jiraProjects.join(', ')} to ${await jira.check()}.`;
   yield { topic: 'Jira', status: 'ok', text };
-}
-
-async function findAddress(
-  run: Run,
-  { url, directory }: DoctorTarget,
-): Promise<(ProjectAddress & { number?: number }) | null> {
-  const { forge, forgeUrl } = operatorSettings(run.layers);
-  const job = await detectJob(run.env);
-  if (url !== undefined) {
-    return findPullRequest(run, url, job, directory).catch(() =>
-      findProject(run, url, knownForge(url, { kind: forge, baseUrl: forgeUrl }, job), directory),
-    );
-  }
-  const subject = await job?.subject();
-  if (subject && 'address' in subject) return findPullRequest(run, subject.address, job, directory);
-  const checkout = await findCheckout(directory, run);
-  const remote = checkout && remoteUrl(checkout);
-  if (remote === null) return null;
-  if (!isOnServer(remote)) throw new UsageError("The remote is not on a forge. Give the project's URL.");
-  const known = { kind: forge ?? job?.server?.kind ?? null, baseUrl: forgeUrl ?? job?.server?.baseUrl ?? null };
-  return findProject(run, remote, known, directory);
-}
-
-async function newestNumber(project: ForgeProject): Promise<number | null> {
-  for (const state of ['open', 'all'] as const) {
-    for await (const { number } of project.list({ state })) return number;
-  }
-  return null;
 }
 
 function aboutThreads(threadsBlockMerge: boolean | null, { resolveOnPost }: Settings): Omit<Diagnosis, 'topic'> {

@@ -27,17 +27,23 @@ export async function runForPullRequest(
 /** A run for the project of a clone's remote, and how it reads shared files: with the user's own access to git. */
 export async function runInClone(run: Run, directory: string): Promise<{ run: Run; shared?: SharedReader }> {
   if (!dependsOnProject(run.layers)) return { run };
-  const checkout = await findCheckout(directory, run).catch(() => null);
-  const url = checkout && remoteUrl(checkout);
-  const project = checkout && url && (await projectOfRemote(run, url, checkout));
-  if (!url || !project) {
+  const clone = await projectOfClone(run, directory);
+  if (!clone) {
     const text = 'No remote names a project here, so no entry of projects applies.';
     if (projectEntries(run.layers).length > 0) run.progress({ kind: 'warning', text });
     return { run };
   }
-  const own = runFor(run, project);
+  const own = runFor(run, clone.project);
   const { sharedReader } = await import('../git/shared-settings.ts');
-  return { run: own, shared: sharedReader(own, { url, authorization: null }) };
+  return { run: own, shared: sharedReader(own, { url: clone.url, authorization: null }) };
+}
+
+/** The remote that a clone's pull requests go to, and its project. */
+export async function projectOfClone(run: Run, directory: string): Promise<{ url: string; project: string } | null> {
+  const checkout = await findCheckout(directory, run).catch(() => null);
+  const url = checkout && remoteUrl(checkout);
+  const project = checkout && url && (await projectOfRemote(run, url, checkout));
+  return url && project ? { url, project } : null;
 }
 
 export function runFor(run: Run, project: string): Run {
