@@ -4,6 +4,7 @@ import { flagName, type OptionSpec, type OptionTable, type RawOptions, variableN
 import { packageVersion } from '../core/package-files.ts';
 import { CAP_OPTIONS, SERVICE_OPTIONS, TOTAL_CAP_OPTIONS } from '../service/options.ts';
 import {
+  CONFIG_OPTIONS,
   type CommandInput,
   DOCTOR_OPTIONS,
   EVAL_OPTIONS,
@@ -91,6 +92,15 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     options: { 'What to check': DOCTOR_OPTIONS },
     ...ALL_SETTINGS,
     run: async (input, scope) => (await import('./doctor.ts')).doctorCommand(input, scope),
+  },
+  config: {
+    summary: 'print each setting in force, and where it came from',
+    description:
+      "Prints the settings that hold for a file or folder, from the operator's file, shared files, the repository's and its folders' files, variables and flags. With a URL it reads a project's default branch or a pull request's target branch. Credentials are left out.",
+    argument: ['[path]', 'a file or a folder (default: here), or a URL'],
+    options: { 'What to show': CONFIG_OPTIONS },
+    ...ALL_SETTINGS,
+    run: async (input, scope) => (await import('./config.ts')).configCommand(input, scope),
   },
   serve: {
     summary: 'watch pull requests as a service, with no CI job',

@@ -27,6 +27,7 @@ const HOOK_FORMATS = ['terminal', 'lines'] as const;
 const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
 const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;
+const CONFIG_FORMATS = ['terminal', 'json'] as const;
 export const PIPELINES = ['auto-devops', 'none', 'other'] as const;
 
 const until = textOption('date', 'last day, included', { shownDefault: 'now' });
@@ -80,6 +81,18 @@ export const DISMISS_OPTIONS = {
 export const DISMISS_SETTINGS = { cacheDir: SETTINGS.cacheDir, config: SETTING_OPTIONS.config };
 
 export const DOCTOR_OPTIONS = { directory: TARGET_OPTIONS.directory };
+
+export const CONFIG_OPTIONS = {
+  directory: TARGET_OPTIONS.directory,
+  project: textOption('project', "a project's path, or the URL of a project or a pull request", {
+    shownDefault: "this clone's",
+  }),
+  format: option({
+    type: (t) => t.choice(CONFIG_FORMATS),
+    default: 'terminal',
+    flag: { value: 'format', help: oneOf(CONFIG_FORMATS), shownDefault: null },
+  }),
+};
 
 export const INIT_OPTIONS = {
   directory: TARGET_OPTIONS.directory,
