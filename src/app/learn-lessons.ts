@@ -1,136 +1,204 @@
-import { realpath, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { neverSendMatcher } from '../config/globs.ts';
-import { CONFIG_FILES, loadSettings } from '../config/load.ts';
+import pLimit from 'p-limit';
 import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
-import type { Settings } from '../config/settings.ts';
 import { parseLessons } from '../context/rules/lessons.ts';
-import { LESSONS_PATH } from '../context/rules/rules-files.ts';
-import { UsageError } from '../core/errors.ts';
-import { NO_USAGE, type Usage } from '../core/report.ts';
+import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
+import type { Usage } from '../core/report.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import { hasModel } from '../engines/model-spec.ts';
-import { findCheckout, remoteUrls } from '../git/checkout.ts';
-import { folderSnapshot } from '../git/folder-snapshot.ts';
-import { type Dismissal, type DismissalScan, gatherDismissals } from '../learn/dismissals.ts';
-import {
-  checkWritable,
-  linksTo,
-  readDismissalKeys,
-  readLessonsFile,
-  withLessons,
-  writeLessonsFile,
-} from '../learn/lessons-file.ts';
-import type { NewLesson } from '../learn/new-lessons.ts';
-import { type ProposedLessons, proposeLessons } from '../learn/propose-lessons.ts';
+import type { DismissalScan } from '../learn/dismissals.ts';
+import { checkWritable, readLessonsFile } from '../learn/lessons-file.ts';
+import { isSaid, type NewLesson } from '../learn/new-lessons.ts';
+import type { SharedLesson } from '../learn/share-lessons.ts';
+import { sumUsage } from '../pull-request/spending.ts';
 import { type Run, withRun } from '../run/run.ts';
 import { type Period, readPeriods } from '../stats/period.ts';
-import type { Project } from '../stats/read-project.ts';
-import { openProjects } from './open-projects.ts';
-import { withFirstModel } from './with-first-model.ts';
+import { addToCompany, addToProject, type CompanyDraft } from './learn/add-lessons.ts';
+import { type Answers, askModels, layersFor, NO_MODEL, withoutSteps } from './learn/ask-models.ts';
+import { destinationIn, destinationUnder, type Study, studyProject } from './learn/study-project.ts';
+import { type OpenedProject, openProjects } from './open-projects.ts';
 
 export interface LearnRequest {
-  readonly url: string;
+  readonly urls: readonly string[];
   readonly directory: string;
+  readonly outputDir?: string | undefined;
   readonly since?: string | undefined;
   readonly until?: string | undefined;
   readonly maxLessons: number;
+  readonly shareDetails: boolean;
   readonly dryRun: boolean;
 }
 
-export interface Learning extends DismissalScan {
-  readonly period: Period;
+/** What came of one file. */
+export interface Additions<Lesson extends NewLesson = NewLesson> {
   readonly file: string;
-  /** How many of the dismissals no earlier run has read. */
-  readonly fresh: number;
-  readonly added: readonly NewLesson[];
+  readonly added: readonly Lesson[];
   /** How many lessons were left out for being past `maxLessons`. */
   readonly heldBack: number;
+  readonly failures: readonly string[];
+}
+
+export interface ProjectLearning extends DismissalScan, Additions {
+  readonly name: string;
+  readonly url: string;
+  /** How many of the dismissals no earlier run has read. */
+  readonly fresh: number;
+}
+
+export interface Learning {
+  readonly period: Period;
+  readonly projects: readonly ProjectLearning[];
+  /** The projects that could not be read, and those whose settings allow no model. */
+  readonly unread: ReadonlyArray<{ readonly name: string; readonly error: string }>;
+  readonly skipped: readonly string[];
+  /** Null for one project alone. `original` is the name of the company's file that the proposal is a copy of. */
+  readonly company: (Additions<SharedLesson> & { readonly original: string | null }) | null;
   readonly usage: Usage;
 }
 
-const NO_MODEL = "Lessons are written by a model. Pass --model, or set a provider's key such as ANTHROPIC_API_KEY.";
-const NO_PROPOSAL = { lessons: [], unread: [], failures: [], usage: NO_USAGE };
+const OUTPUT_DIR = 'secondlook-lessons';
+const COMPANY_FILE = 'company-lessons.md';
+const PROJECTS_AT_ONCE = 3;
 
 /** Turns dismissed findings into lessons. Throws for wrong usage, on abort and when nothing can be read. */
 export function learnLessons(request: LearnRequest, layers: SettingsLayers, outer: RunScope): Promise<Learning> {
   const { period } = readPeriods(request, new Date());
   return withRun(layers, outer, async (run) => {
-    const [project] = await openProjects(run, [request.url], request.directory);
-    if (!project) throw new UsageError("Give the project's URL.");
-    const root = await findRoot(request.directory, project, run);
-    const config = folderSnapshot(root, async () => CONFIG_FILES, operatorSettings(layers).maxFileBytes);
-    const settings = await loadSettings(layers, config);
-    if (!hasModel(settings, run.env)) throw new UsageError(NO_MODEL);
-    const before = await readLessonsFile(root);
-    if (!request.dryRun) await checkWritable(root);
-
-    const gathered = await gatherDismissals(project, period, settings, run);
-    const memory = readDismissalKeys(before);
-    const open = gathered.dismissals.filter((each) => !memory.learnt.has(each.key) && !linksTo(before, each));
-    const fresh = open.filter(({ key }) => !memory.passed.has(key)).length;
-    const proposal = fresh > 0 ? await askModel(run, settings, open, before) : NO_PROPOSAL;
-    const [added, heldBack] = [
-      proposal.lessons.slice(0, request.maxLessons),
-      proposal.lessons.slice(request.maxLessons),
-    ];
-
-    if (added.length > 0) {
-      const learnt = new Set([
-        ...memory.learnt,
-        ...added.flatMap(({ dismissals }) => dismissals.map(({ key }) => key)),
-      ]);
-      const pending = [...proposal.unread, ...heldBack.flatMap(({ dismissals }) => dismissals)];
-      const read = open.filter((each) => !pending.includes(each)).map(({ key }) => key);
-      const passed = new Set([...memory.passed, ...read].filter((key) => !learnt.has(key)));
-      for (const { key } of pending) passed.delete(key);
-      // The file is read again, since people may have edited it during a long run.
-      const text = await withLessons(await readLessonsFile(root), added, { learnt, passed });
-      if (!request.dryRun) await writeLessonsFile(root, text);
+    const all = await openProjects(run, request.urls, request.directory);
+    const projects = all.filter((project) => hasModel(operatorSettings(runFor(run, project).layers), run.env));
+    const [first] = projects;
+    if (!first) throw new UsageError(NO_MODEL);
+    if (all.length === 1 && first.isNamed && request.outputDir === undefined) {
+      return learnInFolder(runFor(run, first), first, request, period);
     }
-    const failures = [...gathered.failures, ...proposal.failures].map((text) => run.masker.mask(text));
-    const file = join(root, LESSONS_PATH);
-    return { ...gathered, period, file, fresh, added, heldBack: heldBack.length, failures, usage: proposal.usage };
+    const skipped = all.filter((project) => !projects.includes(project)).map(({ name }) => name);
+    return { ...(await learnAcross(run, projects, request, period)), skipped };
   });
 }
 
-/** The top of the clone, or the folder itself outside one. */
-async function findRoot(directory: string, project: Project, scope: RunScope): Promise<string> {
-  const folder = resolve(scope.cwd, directory);
-  if (!(await stat(folder).catch(() => null))?.isDirectory()) {
-    throw new UsageError(`-C ${directory} is not a folder. Name your clone of ${project.name}.`);
-  }
-  const checkout = await findCheckout(folder, scope);
-  const name = project.name.slice(project.name.lastIndexOf('/')).toLowerCase();
-  const isClone = (checkout ? remoteUrls(checkout) : []).some((url) =>
-    url
-      .toLowerCase()
-      .replaceAll('%20', ' ')
-      .replace(/(\.git)?\/*$/, '')
-      .endsWith(name),
-  );
-  const root = checkout?.root ?? (await realpath(folder));
-  if (!isClone) {
-    const text = `${root} is not a clone of ${project.name}, so the lessons and settings committed there are not seen. Name a clone with -C.`;
-    scope.progress({ kind: 'warning', text });
-  }
-  return root;
+function runFor(run: Run, { address }: OpenedProject): Run {
+  return { ...run, layers: layersFor(run, address.project) };
 }
 
-async function askModel(
+/** One project, whose file is in its clone. */
+async function learnInFolder(
   run: Run,
-  settings: Settings,
-  dismissals: readonly Dismissal[],
-  lessonsText: string,
-): Promise<ProposedLessons & { usage: Usage }> {
-  const maySend = settings.maxContext === 'repo' && !neverSendMatcher(settings.neverSend, [])(LESSONS_PATH);
-  if (!maySend) {
-    const text = `maxContext or neverSend keeps ${LESSONS_PATH} from every model, so reviews will not apply it.`;
-    run.progress({ kind: 'warning', text });
-  }
-  const existing = maySend ? await parseLessons(lessonsText) : [];
-  return withFirstModel(run, settings, NO_MODEL, async (gateway, model) => {
-    const proposal = await proposeLessons(dismissals, existing, { gateway, model, language: settings.language }, run);
-    return { ...proposal, usage: gateway.usage() };
+  project: OpenedProject,
+  request: LearnRequest,
+  period: Period,
+): Promise<Learning> {
+  const destination = await destinationIn(request.directory, project, run);
+  const study = await studyProject(run, project, { destination, period, dryRun: request.dryRun, companyDraft: '' });
+  const answers = await askModels(run, [study], { settings: study.settings, sharing: null });
+  const learnt = await finishProject(run, study, answers, request);
+  return { period, projects: [learnt], unread: [], skipped: [], company: null, usage: sumUsage(...answers.usage) };
+}
+
+/** Several projects, whose files and the company's go under the output folder. One that fails stops no other. */
+async function learnAcross(
+  run: Run,
+  projects: readonly OpenedProject[],
+  request: LearnRequest,
+  period: Period,
+): Promise<Omit<Learning, 'skipped'>> {
+  const { dryRun, shareDetails, maxLessons } = request;
+  const settings = operatorSettings(run.layers);
+  const root = resolve(run.cwd, request.outputDir ?? join(request.directory, OUTPUT_DIR));
+  const draft: CompanyDraft = { root, name: COMPANY_FILE, original: settings.lessons[0] ?? null };
+  const companyDraft = await readLessonsFile(draft);
+  if (!dryRun) await checkWritable(draft);
+  const companyTexts = [companyDraft, ...settings.lessons.map(({ text }) => text)];
+  const known = (await Promise.all(companyTexts.map(parseLessons))).flat();
+
+  const { studies, unread } = await studyAll(run, projects, (ofProject, project) =>
+    studyProject(ofProject, project, { destination: destinationUnder(root, project), period, dryRun, companyDraft }),
+  );
+  const answers = await askModels(run, studies, { settings, sharing: { shareDetails, known } });
+
+  const fresh = answers.shared.filter((lesson) => !lesson.dismissals.every((each) => isSaid(lesson, each, known)));
+  const added = fresh.slice(0, maxLessons);
+  const unwritten = await failuresOf(run, addToCompany(draft, added, studies, { ...run, dryRun, shareDetails }));
+  const company = {
+    file: join(root, COMPANY_FILE),
+    original: draft.original?.name ?? null,
+    added: unwritten.length > 0 ? [] : added,
+    heldBack: fresh.length - added.length,
+    failures: [...answers.failures.map((text) => run.masker.mask(text)), ...unwritten],
+  };
+  const learnt: ProjectLearning[] = [];
+  for (const study of studies) learnt.push(await finishProject(run, study, answers, request, true));
+  return { period, projects: learnt, unread, company, usage: sumUsage(...answers.usage) };
+}
+
+/** Studies a few projects at a time. Throws only if none can be read. */
+async function studyAll(
+  run: Run,
+  projects: readonly OpenedProject[],
+  study: (run: Run, project: OpenedProject) => Promise<Study>,
+): Promise<Pick<Learning, 'unread'> & { studies: Study[] }> {
+  let done = 0;
+  const results = await pLimit(PROJECTS_AT_ONCE).map(projects, async (project) => {
+    run.signal.throwIfAborted();
+    const { name } = project;
+    run.progress({ kind: 'step', text: 'Reading the projects', done, total: projects.length });
+    const progress: Run['progress'] = (event) => run.progress({ ...event, text: `${name}: ${event.text}` });
+    const result = await study(withoutSteps({ ...runFor(run, project), progress }), project).catch(
+      (cause: unknown) => ({ name, cause }),
+    );
+    done += 1;
+    return result;
   });
+  run.signal.throwIfAborted();
+  const failed = results.filter((result) => 'cause' in result);
+  const unread = failed.map(({ name, cause }) => ({ name, error: run.masker.mask(errorMessage(cause)) }));
+  if (unread[0] && unread.length === projects.length) {
+    const isWrongUsage = failed.every(({ cause }) => cause instanceof UsageError);
+    throw new (isWrongUsage ? UsageError : ServiceError)(
+      `No project could be read. ${unread[0].name}: ${unread[0].error}`,
+    );
+  }
+  return { studies: results.filter((result) => 'scan' in result), unread };
+}
+
+/** Writes those of a project's lessons that are not the company's. */
+async function finishProject(
+  run: Run,
+  study: Study,
+  { proposals, shared }: Answers,
+  { maxLessons, dryRun }: LearnRequest,
+  isOneOfMany = false,
+): Promise<ProjectLearning> {
+  const { project, destination, scan, fresh } = study;
+  const { lessons = [], unread = [], failures = [] } = proposals.get(study) ?? {};
+  const isShared = (lesson: NewLesson): boolean =>
+    shared.some(({ sources }) => sources.some((it) => it.lesson === lesson));
+  const own = lessons.filter((lesson) => !isShared(lesson));
+  const added = own.slice(0, maxLessons);
+  // The company's file remembers a shared lesson's threads, so they come again if it is not taken.
+  const pending = [
+    ...unread,
+    ...lessons.filter((lesson) => !added.includes(lesson)).flatMap(({ dismissals }) => dismissals),
+  ];
+  const writing = addToProject(study, added, pending, { ...run, dryRun });
+  if (!isOneOfMany) await writing;
+  const unwritten = await failuresOf(run, writing);
+  return {
+    ...scan,
+    name: project.name,
+    url: project.url,
+    file: join(destination.root, destination.name),
+    fresh,
+    added: unwritten.length > 0 ? [] : added,
+    heldBack: own.length - added.length,
+    failures: [...[...scan.failures, ...failures].map((text) => run.masker.mask(text)), ...unwritten],
+  };
+}
+
+async function failuresOf({ masker }: Run, work: Promise<void>): Promise<string[]> {
+  try {
+    await work;
+    return [];
+  } catch (error) {
+    return [masker.mask(errorMessage(error))];
+  }
 }

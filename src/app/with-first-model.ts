@@ -1,5 +1,6 @@
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
+import type { Budget } from '../engines/budget.ts';
 import { createGateway, type Gateway } from '../engines/gateway.ts';
 import type { Model } from '../engines/models.ts';
 import type { Run } from '../run/run.ts';
@@ -10,9 +11,10 @@ export async function withFirstModel<T>(
   settings: Settings,
   whenNone: string,
   work: (gateway: Gateway, model: Model) => Promise<T>,
+  budget?: Budget,
 ): Promise<T> {
   const firstOnly = { ...settings, model: settings.model.slice(0, 1), verifyModel: null };
-  const gateway = await createGateway(run, firstOnly, { cacheAnswers: true });
+  const gateway = await createGateway(run, firstOnly, { cacheAnswers: true, budget });
   try {
     const [model] = gateway.finders;
     if (!model) throw new UsageError(whenNone);

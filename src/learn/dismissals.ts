@@ -1,7 +1,7 @@
 import { neverSendMatcher } from '../config/globs.ts';
 import type { Settings } from '../config/settings.ts';
 import { remember } from '../core/collections.ts';
-import { ServiceError, UsageError } from '../core/errors.ts';
+import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import { asData, sha256, shorten } from '../core/text.ts';
 import type { Comment, User } from '../forges/forge.ts';
 import { isVouchedFor } from '../pull-request/accounts.ts';
@@ -27,6 +27,8 @@ export interface Dismissal {
   /** A short id that stays the same when the forge's address changes. */
   readonly key: string;
   readonly number: number;
+  /** Only in a lesson for the company, whose threads are in several projects. */
+  readonly project?: string;
   readonly url: string;
   readonly path: string;
   /** The finding and what was said of it, masked and wrapped as data. */
@@ -37,22 +39,31 @@ export interface Dismissal {
 export type Exclusion = 'not-the-team' | 'not-a-model' | 'never-send';
 
 const KEY_LENGTH = 8;
+const COMPANY_KEY_LENGTH = 12;
 const MAX_FINDING_LENGTH = 2000;
 const MAX_COMMENT_LENGTH = 1000;
 const MAX_COMMENTS = 6;
 
+/** What was read of a project before its settings are known. */
+export interface ProjectReading {
+  readonly pullRequests: number;
+  /** The pull requests that have a dismissed finding. */
+  readonly withDismissals: readonly ReadPullRequest[];
+  readonly failed: ReadonlyArray<{ readonly number: number; readonly failure: string }>;
+}
+
 /**
- * Reads the dismissals of a period. Throws where finding none would mislead: nothing could be read, or every review is
- * another account's.
+ * Reads the pull requests of a period. Throws where finding no dismissal would mislead: nothing could be read, or every
+ * review is another account's.
  */
-export async function gatherDismissals(
+export async function readPullRequests(
   project: Project,
   period: Period,
-  settings: Settings,
+  botAccounts: readonly string[],
   run: Run,
-): Promise<DismissalScan> {
-  const results = readProject(project, [period], settings.botAccounts, run, async (read) => ({
-    found: await dismissalsIn(read, settings, run.masker),
+): Promise<ProjectReading> {
+  const results = readProject(project, [period], botAccounts, run, (read) => ({
+    kept: dismissedIn(read).length > 0 ? [read] : [],
     isOurs: read.history.summary !== null || read.history.findings.length > 0,
     others: otherReviewers(read).filter((login) => login !== DELETED_ACCOUNT),
   }));
@@ -72,14 +83,42 @@ export async function gatherDismissals(
     if (!read.some(({ isOurs }) => isOurs)) throw new UsageError(text);
     run.progress({ kind: 'warning', text });
   }
-  const found = read.flatMap((each) => each.found);
+  return { pullRequests: read.length, withDismissals: read.flatMap(({ kept }) => kept), failed };
+}
+
+/** Every path that a dismissed finding has had, for the settings of its folders. */
+export function dismissedPaths({ withDismissals }: ProjectReading): string[] {
+  return withDismissals.flatMap(dismissedIn).flatMap(({ finding, seen }) => [finding.path, seen.location.path]);
+}
+
+/** Sorts the dismissed findings into those that may be learnt from and the others. */
+export async function gatherDismissals(reading: ProjectReading, settings: Settings, run: Run): Promise<DismissalScan> {
+  const found: Array<Dismissal | Exclusion> = [];
+  const failed = [...reading.failed];
+  for (const read of reading.withDismissals) {
+    try {
+      found.push(...(await dismissalsIn(read, settings, run.masker)));
+    } catch (error) {
+      run.signal.throwIfAborted();
+      failed.push({ number: read.pullRequest.number, failure: errorMessage(error) });
+    }
+  }
   const numbers = failed.map(({ number }) => `#${number}`).join(', ');
   return {
-    pullRequests: read.length,
+    pullRequests: reading.pullRequests + reading.failed.length - failed.length,
     dismissals: found.filter((each) => typeof each !== 'string'),
     excluded: found.filter((each) => typeof each === 'string'),
-    failures: first ? [`Could not read ${numbers}: ${first.failure}`] : [],
+    failures: failed[0] ? [`Could not read ${numbers}: ${failed[0].failure}`] : [],
   };
+}
+
+/** A dismissal's key in the company's file, where another project may have the same numbers. */
+export function companyKey(project: string, { key }: Dismissal): string {
+  return sha256(project.toLowerCase(), key).slice(0, COMPANY_KEY_LENGTH);
+}
+
+function dismissedIn({ history }: ReadPullRequest): TrackedFinding[] {
+  return history.findings.filter(({ state }) => state === 'withdrawn' || state === 'wont-fix');
 }
 
 /** Each withdrawn or won't-fix finding of one pull request, or the reason why it is left out. */
@@ -109,8 +148,7 @@ export async function dismissalsIn(
     };
   }
 
-  const dismissed = history.findings.filter(({ state }) => state === 'withdrawn' || state === 'wont-fix');
-  return Promise.all(dismissed.map(toDismissal));
+  return Promise.all(dismissedIn(read).map(toDismissal));
 }
 
 /**

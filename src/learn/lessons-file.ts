@@ -5,11 +5,19 @@ import { LESSONS_PATH } from '../context/rules/rules-files.ts';
 import { sourceOf } from '../context/rules/rules-syntax.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { writeWhole } from '../core/file-io.ts';
+import type { Snapshot } from '../core/snapshot.ts';
+import { ancestry } from '../git/names.ts';
 import type { Dismissal } from './dismissals.ts';
 import type { NewLesson } from './new-lessons.ts';
 
+/** Where a lessons file is. `root` may be reached by a symbolic link, but nothing in `name` may be one. */
+export interface LessonsPlace {
+  readonly root: string;
+  readonly name: string;
+}
+
 /** The keys of dismissals that earlier runs have read, kept in comments at the end of the file. */
-interface DismissalKeys {
+export interface DismissalKeys {
   /** Dismissals that gave a lesson. They are not read again, so a lesson that people delete does not return. */
   readonly learnt: ReadonlySet<string>;
   /** Dismissals that gave no lesson, but may together with later ones. */
@@ -25,20 +33,37 @@ Secondlook drops a finding that a lesson covers. Each bullet is a lesson for the
 const MEMORY = /^<!-- secondlook-(learnt|passed):([\s\da-f]*)-->[ \t]*(?:\r?\n|$)/gm;
 const MAX_LINKS = 5;
 
-/** The text of the lessons file, with any byte-order mark. Empty when there is no file yet. */
-export async function readLessonsFile(root: string): Promise<string> {
-  const path = join(root, LESSONS_PATH);
-  for (const place of [dirname(path), path]) {
-    if ((await lstat(place).catch(() => null))?.isSymbolicLink()) {
-      throw new UsageError(
-        `${place} is a symbolic link, and lessons are never written through one. Put the real one in its place.`,
-      );
-    }
+/** The text of a lessons file, with any byte-order mark. Empty when there is no file yet. */
+export async function readLessonsFile({ root, name }: LessonsPlace): Promise<string> {
+  const path = join(root, name);
+  for (const place of ancestry(name).map((step) => join(root, step))) {
+    if ((await lstat(place).catch(() => null))?.isSymbolicLink()) throw linkRefusal(place);
   }
   const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
     if (error.code === 'ENOENT') return Buffer.alloc(0);
     throw new UsageError(`Cannot read ${path} (${errorMessage(error)}). Make it a readable file.`);
   });
+  return lessonsText(path, bytes);
+}
+
+/** The text of the lessons file on a branch. Empty when there is none. */
+export async function readCommittedLessons(files: Snapshot): Promise<string> {
+  const [link] = (await files.links?.((path) => ancestry(LESSONS_PATH).includes(path.toLowerCase())))?.keys() ?? [];
+  if (link !== undefined) throw linkRefusal(link);
+  const name = (await files.paths()).findLast((path) => path.toLowerCase() === LESSONS_PATH);
+  if (name === undefined) return '';
+  const bytes = (await files.read([name])).get(name);
+  if (!bytes) throw new UsageError(`Cannot read ${name} on the default branch. Make it a smaller, plain file.`);
+  return lessonsText(name, Buffer.from(bytes));
+}
+
+function linkRefusal(path: string): UsageError {
+  return new UsageError(
+    `${path} is a symbolic link, and lessons are never written through one. Put the real one in its place.`,
+  );
+}
+
+function lessonsText(path: string, bytes: Buffer): string {
   const text = bytes.toString();
   if (bytes.includes(0) || !bytes.equals(Buffer.from(text))) {
     throw new UsageError(`${path} is not in UTF-8. Save it as UTF-8.`);
@@ -50,20 +75,42 @@ export async function readLessonsFile(root: string): Promise<string> {
 }
 
 /** Throws if the file cannot be written, so that this shows before a model is paid. */
-export async function checkWritable(root: string): Promise<void> {
-  const path = join(root, LESSONS_PATH);
-  const exists = await lstat(dirname(path)).catch(() => null);
-  await access(exists ? dirname(path) : root, constants.W_OK).catch((error: unknown) => {
+export async function checkWritable({ root, name }: LessonsPlace): Promise<void> {
+  const path = join(root, name);
+  let folder = dirname(path);
+  while (folder !== dirname(folder) && !(await lstat(folder).catch(() => null))) folder = dirname(folder);
+  await access(folder, constants.W_OK).catch((error: unknown) => {
     throw new UsageError(`Cannot write ${path} (${errorMessage(error)}). Allow it, or pass --dry-run.`);
   });
 }
 
 /** Replaces the file atomically, so that an interruption cannot lose what people wrote. */
-export async function writeLessonsFile(root: string, text: string): Promise<void> {
-  const path = join(root, LESSONS_PATH);
+export async function writeLessonsFile({ root, name }: LessonsPlace, text: string): Promise<void> {
+  const path = join(root, name);
   await mkdir(dirname(path), { recursive: true });
   const mode = (await lstat(path).catch(() => null))?.mode;
   await writeWhole(path, text, { mode });
+}
+
+/**
+ * The text to add to, of a file on disk and the one in force that it is a copy of. The copy is begun anew only when all
+ * of it is in force. `isBehind`: putting the copy in the other's place would lose lines.
+ */
+export function textToExtend(copy: string, inForce: string): { text: string; isBehind: boolean } {
+  const partsOf = (text: string): string[] => [
+    ...text
+      .replace(MEMORY, '')
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean),
+    ...readDismissalKeys(text).learnt,
+  ];
+  const holds = (text: string, other: string): boolean => {
+    const parts = new Set(partsOf(text));
+    return partsOf(other).every((part) => parts.has(part));
+  };
+  if (inForce !== '' && holds(inForce, copy)) return { text: inForce, isBehind: false };
+  return { text: copy, isBehind: !holds(copy, inForce) };
 }
 
 export function readDismissalKeys(text: string): DismissalKeys {
@@ -135,7 +182,10 @@ function heading({ paths }: NewLesson): string {
 
 function item(bullet: string, { text, dismissals }: NewLesson): string {
   const latest = dismissals.toSorted((a, b) => a.number - b.number).slice(-MAX_LINKS);
-  const links = latest.map(({ number, url }) => `[#${number}](${linkTarget(url)})`);
+  const links = latest.map(
+    ({ project = '', number, url }) => `[${project.replace(/[^\p{L}\p{N}_./ -]/gu, '')}#${number}](${linkTarget(url)})`,
+  );
+  if (links.length === 0) return bullet + text;
   return `${bullet}${text}\n${bullet.replace(/\S/g, ' ')}${links.join(' ')}`;
 }
 
@@ -158,6 +208,6 @@ async function confirmReadable(before: string, after: string, added: readonly Ne
     lessons.map(({ paths }) => paths.toSorted().join());
   if (isSameScope(scopes([...old, ...added]), scopes(now))) return;
   throw new UsageError(
-    `Reviews could not read lessons added to ${LESSONS_PATH}. Close the code block or comment that is left open in it.`,
+    `Reviews could not read lessons added to the file. Close the code block or comment that is left open in it.`,
   );
 }

@@ -30,9 +30,7 @@ const SPECIAL_IN_A_GLOB = /[^\p{L}\p{M}\p{N}_./@+$() -]| $/gu;
  * first.
  */
 export function gatherLessons(drafts: readonly LessonDraft[], existing: readonly KnownLesson[]): NewLesson[] {
-  const isSaid = (draft: LessonDraft): boolean =>
-    existing.some((lesson) => words(lesson) === words(draft) && pathMatcher(lesson.paths)(draft.dismissal.path));
-  const fresh = drafts.filter((draft) => !isSaid(draft));
+  const fresh = drafts.filter((draft) => !isSaid(draft, draft.dismissal, existing));
   return groupBy(fresh, words)
     .map((alike) => {
       const [first] = alike;
@@ -42,6 +40,11 @@ export function gatherLessons(drafts: readonly LessonDraft[], existing: readonly
       return { text: first.text, paths: lessonPaths([...new Set(globs)], files), dismissals };
     })
     .sort((a, b) => b.dismissals.length - a.dismissals.length);
+}
+
+/** Whether one of the lessons has these words for the dismissal's file. */
+export function isSaid(said: { readonly text: string }, { path }: Dismissal, lessons: readonly KnownLesson[]): boolean {
+  return lessons.some((lesson) => words(lesson) === words(said) && pathMatcher(lesson.paths)(path));
 }
 
 function words({ text }: { readonly text: string }): string {

@@ -16,7 +16,7 @@ import type { Dismissal } from './dismissals.ts';
 import { gatherLessons, type KnownLesson, type LessonDraft, type NewLesson } from './new-lessons.ts';
 
 /** The model that writes lessons, and the language that it writes them in. */
-interface LessonModel {
+export interface LessonModel {
   readonly gateway: Gateway;
   readonly model: Model;
   readonly language: string;
@@ -34,7 +34,7 @@ const MAX_IN_A_BATCH = 25;
 const DISMISSALS_SHARE = 0.6;
 const LESSONS_SHARE = 0.2;
 
-const ASKED_LENGTH = 240;
+export const ASKED_LENGTH = 240;
 /** The limit on a lesson is above the length asked for, since models count characters badly. */
 const MAX_LESSON_LENGTH = 400;
 
@@ -134,8 +134,11 @@ function draftsFormat(
 
 function faultOf({ kind, lesson }: z.output<typeof ENTRY>, hasLesson: boolean, masker: Masker): string | null {
   if (kind === 'in-a-lesson' && !hasLesson) return 'is in-a-lesson, but no existing lesson is for its file';
-  if (kind !== 'lasting') return null;
-  if (!lesson || !/\p{L}/u.test(lesson)) return 'is lasting, but has no lesson';
+  return kind === 'lasting' ? faultOfText(lesson ?? '', masker) : null;
+}
+
+export function faultOfText(lesson: string, masker: Masker): string | null {
+  if (!/\p{L}/u.test(lesson)) return 'has no lesson';
   if (lesson.length > MAX_LESSON_LENGTH) return `has a lesson of more than ${ASKED_LENGTH} characters`;
   return hasPlaceholder(masker.mask(lesson)) ? 'has a secret or its placeholder in its lesson' : null;
 }

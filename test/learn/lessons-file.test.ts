@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pathMatcher } from '../../src/config/globs.ts';
 import { parseLessons } from '../../src/context/rules/lessons.ts';
-import { linksTo, readDismissalKeys, withLessons } from '../../src/learn/lessons-file.ts';
+import { linksTo, readDismissalKeys, textToExtend, withLessons } from '../../src/learn/lessons-file.ts';
 import { lessonPaths } from '../../src/learn/new-lessons.ts';
 
 const URL = 'https://git.example.test/shop/pulls/7#c2';
@@ -82,3 +82,18 @@ test.each(['app/(shop)/[id]/page.tsx', 'a,b/`c`{d}.js', '!x/資料 😀.js', 'c+
     expect([file, `other/${file}`].map(pathMatcher(read.paths))).toEqual([true, false]);
   },
 );
+
+test.each([
+  ['no copy yet', '', '- A.\n', { text: '- A.\n', isBehind: false }],
+  ['a copy that was taken', '- A.\n', '- A.\r\n- B.\r\n', { text: '- A.\r\n- B.\r\n', isBehind: false }],
+  ['a copy that is ahead', '- A.\n- B.\n', '- A.\n', { text: '- A.\n- B.\n', isBehind: false }],
+  ['a copy that has parted', '- A.\n- B.\n', '- A.\n- C.\n', { text: '- A.\n- B.\n', isBehind: true }],
+  [
+    'a lesson deleted from it',
+    '<!-- secondlook-learnt: 0a -->\n',
+    '- A.\n',
+    { text: '<!-- secondlook-learnt: 0a -->\n', isBehind: true },
+  ],
+])('with %s, nothing that people wrote is lost', (_, copy, inForce, expected) => {
+  expect(textToExtend(copy, inForce)).toEqual(expected);
+});
