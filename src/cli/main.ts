@@ -130,8 +130,8 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
   learn: {
     summary: 'turn dismissed findings into lessons for later reviews',
     description:
-      'Reads the findings that the team dismissed, and adds a few lessons to .secondlook/lessons.md for you to edit and commit. It writes nothing to the forge.',
-    argument: ['<project-url>', "the project's web or clone URL"],
+      "Reads the findings that the team dismissed, and adds a few lessons to .secondlook/lessons.md for you to edit and commit. For several projects it needs no clone, and proposes those that they share for the company's file. It writes nothing to the forge.",
+    argument: ['<url...>', "a project's or an owner's URL, or a pattern such as acme/*"],
     options: { Lessons: LEARN_OPTIONS },
     settings: { Model: LEARN_MODEL_SETTINGS, Connection: SETTING_GROUPS.Connection },
     example: 'maxLessons',

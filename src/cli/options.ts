@@ -28,6 +28,7 @@ const STATS_FORMATS = ['terminal', 'markdown', 'json', 'csv', 'html'] as const;
 const CSV_ROWS = ['figures', 'pull-requests', 'threads'] as const;
 const EVAL_FORMATS = ['terminal', 'markdown', 'json'] as const;
 const CONFIG_FORMATS = ['terminal', 'json'] as const;
+const LEARN_FORMATS = ['terminal', 'json'] as const;
 export const PIPELINES = ['auto-devops', 'none', 'other'] as const;
 
 const until = textOption('date', 'last day, included', { shownDefault: 'now' });
@@ -144,7 +145,7 @@ export const LEARN_OPTIONS = {
   directory: option({
     type: (t) => t.text,
     default: '.',
-    flag: { short: '-C', value: 'dir', help: 'your clone of the project', shownDefault: 'here' },
+    flag: { short: '-C', value: 'dir', help: 'your clone, when one project is given', shownDefault: 'here' },
   }),
   since: textOption('date', 'pull requests opened from: 2026-04-01, 2026-04, 30d or 12w', {
     shownDefault: '90 days back',
@@ -153,9 +154,18 @@ export const LEARN_OPTIONS = {
   maxLessons: option({
     type: (t) => t.wholeNumber(1),
     default: 5,
-    flag: { value: 'n', help: 'most new lessons in one run' },
+    flag: { value: 'n', help: 'most new lessons for one file in one run' },
   }),
-  dryRun: switchOption('print the new lessons and leave the file as it is'),
+  outputDir: textOption('dir', "where the projects' and the company's files are written", {
+    shownDefault: 'secondlook-lessons; for one project, its clone',
+  }),
+  shareDetails: switchOption("let a company lesson keep its projects' paths and code, and link to their threads"),
+  format: option({
+    type: (t) => t.choice(LEARN_FORMATS),
+    default: 'terminal',
+    flag: { value: 'format', help: oneOf(LEARN_FORMATS), shownDefault: null },
+  }),
+  dryRun: switchOption('print the new lessons and write no file'),
 };
 
 export const EVAL_OPTIONS = {
@@ -211,7 +221,7 @@ export const STATS_MODEL_SETTINGS = { ...oneModel, neverSend, maxCost, tokenBudg
 export const LEARN_MODEL_SETTINGS = {
   ...oneModel,
   language: textOption('language', 'language of the lessons', { shownDefault: "the repository's, else en" }),
-  ...{ neverSend, maxCost, tokenBudget, timeout },
+  ...{ neverSend, maxCost, tokenBudget, timeout, concurrency },
 };
 
 export const FINDINGS_SETTINGS = {
