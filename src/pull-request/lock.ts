@@ -53,6 +53,7 @@ export class RunLock {
   /** This is set from before the comment is sent, since a failed request may have stored it. */
   #mayHaveComment = false;
   #comment: Comment | null = null;
+  #hasBegunSummary = false;
   #beat = 0;
   #renewedAt = Number.NEGATIVE_INFINITY;
   #timer: NodeJS.Timeout | undefined;
@@ -117,6 +118,7 @@ export class RunLock {
 
   /** The totals for a summary that is written under this lock, before this run's own spending is added. */
   totalsBefore(state: PullRequestState): Totals {
+    this.#hasBegunSummary = true;
     const left = this.#leftOver(state.conversation);
     return { ...recordedTotals(state, left), counted: [...left.map(({ run }) => run), this.#run] };
   }
@@ -145,20 +147,27 @@ export class RunLock {
     const known = this.#comment;
     this.#comment = null;
     try {
-      if (known && !spent) return await this.#remove(known, this.#run, texts);
-      const listed = await this.#forge.conversation().catch((error: unknown) => (known ? null : Promise.reject(error)));
-      const comment = listed ? this.#locks(listed).find(({ isMine }) => isMine)?.comment : known;
-      // A write of the summary may have arrived without our hearing of it.
-      if (spent && !(listed && this.#countedIn(listed).includes(this.#run))) {
-        const body = releasedBody(texts.stopped, this.#run, spent);
-        await (comment ? this.#forge.editComment(comment, body) : this.#forge.postComment(body));
-      } else if (comment) {
-        await this.#remove(comment, this.#run, texts);
-      }
+      const comment = known ?? this.#locks(await this.#forge.conversation()).find(({ isMine }) => isMine)?.comment;
+      if (spent && !(await this.#isCounted())) await this.#leave(spent, comment, texts);
+      else if (comment) await this.#remove(comment, this.#run, texts);
     } catch (error) {
       const text = `Could not remove the "review started" comment, which will expire: ${errorMessage(error)}`;
       this.#scope.progress({ kind: 'warning', text });
     }
+  }
+
+  /** Whether a write of the summary has arrived without our hearing of it. */
+  async #isCounted(): Promise<boolean> {
+    if (!this.#hasBegunSummary) return false;
+    const listed = await this.#forge.conversation().catch(() => null);
+    return listed !== null && this.#countedIn(listed).includes(this.#run);
+  }
+
+  /** Another run may have taken our lock for a killed run's, and counted and deleted it without knowing the amount. */
+  async #leave(spent: Spent, comment: Comment | undefined, { stopped }: LockTexts): Promise<void> {
+    const body = releasedBody(stopped, this.#hasBegunSummary ? this.#run : `${this.#run}-spent`, spent);
+    if (!comment) return void (await this.#forge.postComment(body));
+    await this.#forge.editComment(comment, body).catch(() => this.#forge.postComment(body));
   }
 
   /** Some forges keep a comment that has been replied to. */

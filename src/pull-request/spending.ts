@@ -72,7 +72,9 @@ export function recordedTotals(
   traces = runTraces(conversation, accounts),
 ): Totals {
   const totals = history.summary?.payload?.totals ?? NO_TOTALS;
-  const uncounted = traces.filter(({ run }) => !totals.counted?.includes(run));
+  // A trace is there twice if a write of it failed only in its answer.
+  const distinct = new Map(traces.map((trace) => [trace.run, trace]));
+  const uncounted = [...distinct.values()].filter(({ run }) => !totals.counted?.includes(run));
   const lost = hasLostTotals(history) ? [UNKNOWN_SPENT] : [];
   const { byModel, isLowerBound } = sumUsage(totals, ...uncounted.map(({ spent }) => spent ?? UNKNOWN_SPENT), ...lost);
   return { ...totals, runs: totals.runs + uncounted.length, byModel, ...(isLowerBound && { isLowerBound }) };

@@ -2,7 +2,9 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { openEmbedded } from '../../src/service/storage/embedded.ts';
 import { serviceBehaviour } from '../service/behaviour.ts';
+import { capBehaviour } from '../service/caps.ts';
 import { dashboardBehaviour } from '../service/dashboard.ts';
+import { spendingBehaviour } from '../service/spending.ts';
 import { storageBehaviour } from '../service/storage.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
@@ -15,6 +17,8 @@ beforeAll(async () => {
 afterAll(() => database.close());
 
 describe('storage', () => storageBehaviour(() => database));
+describe('caps and turns', () => capBehaviour(() => database));
+describe('spending', () => spendingBehaviour(() => database));
 describe('the service', () => serviceBehaviour(() => database, { isQuick: true }));
 describe('the dashboard', () => dashboardBehaviour(() => database));
 

@@ -166,7 +166,7 @@ describe('secondlook serve', () => {
     model.script.find = findsTheBug;
     const busy = await vi.waitUntil(() => services.find(({ logs }) => logs().some(({ run }) => run)), 60_000);
     busy.child.kill('SIGKILL');
-    await eventually(async () => expect(await outcomes()).toEqual(['complete']));
+    await eventually(async () => expect(await outcomes()).toEqual(['killed', 'complete']));
     expect(await ourComments(pullRequest)).toHaveLength(2);
   });
 

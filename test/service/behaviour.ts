@@ -242,7 +242,7 @@ export function serviceBehaviour(database: () => Database, { isQuick = false } =
       await service.deliver(pullRequest);
       await eventually(() => expect(finds()).toBe(1));
       await service.stop();
-      expect(await ourComments(pullRequest)).toEqual([]);
+      expect(await ourComments(pullRequest)).toEqual([expect.stringContaining('was stopped')]);
       expect(await listJobs(database())).toMatchObject([{ state: 'waiting', attempts: 0 }]);
     });
   });
@@ -381,19 +381,6 @@ export function serviceBehaviour(database: () => Database, { isQuick = false } =
       expect((await ourComments(reviewed)).join()).toContain('assumed price');
       const queue = await fetch(`${service.url}/?view=queue`, { headers: { authorization: `Bearer ${TOKEN}` } });
       expect(await queue.text()).toContain('$0.95 of $1.00, counted at an assumed price');
-    });
-
-    slowTest('a token cap that cannot pay for one call defers, and says so instead of blaming the budget', async () => {
-      const [service, pullRequest] = await Promise.all([start({ maxMonthlyTokens: 1500 }), openBuggy(project)]);
-      await service.deliver(pullRequest);
-      await jobs({ deferred: 1 });
-      expect(model.calls).toEqual([]);
-      expect(await ourComments(pullRequest)).toEqual([expect.stringContaining('monthly spending cap')]);
-
-      await service.stop();
-      await start({ maxMonthlyTokens: 1_000_000 });
-      await jobs();
-      expect(await outcomes()).toEqual(['deferred', 'complete']);
     });
   });
 }

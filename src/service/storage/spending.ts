@@ -173,7 +173,7 @@ export function usageByPullRequest(sql: Sql, filter: SpendingFilter = {}): Promi
            CASE WHEN NOT bool_or(${isUnpriced}) THEN round(${sum('costUsd')}, 8) END) AS usage
        FROM secondlook.spending LEFT JOIN LATERAL jsonb_each(by_model) AS each (model, used) ON true
        WHERE number IS NOT NULL AND ${FILTER} GROUP BY ${GROUPINGS.pullRequest}, model) models
-     GROUP BY ${GROUPINGS.pullRequest}`,
+     GROUP BY ${GROUPINGS.pullRequest} ORDER BY lower(project), number`,
     filterValues(filter),
   );
 }

@@ -51,7 +51,7 @@ test('the holder renews its lock, and a waiter that runs out of time fails witho
   expect((await holder).outcome).toBe('complete');
 });
 
-test('a holder that has lost its lock publishes nothing', async () => {
+test('a holder that has lost its lock publishes nothing but what it spent', async () => {
   const scene = await gitlab.open();
   const gate = holdModel(scene);
   const stalled = scene.run();
@@ -60,7 +60,10 @@ test('a holder that has lost its lock publishes nothing', async () => {
   expect((await scene.run()).outcome).toBe('complete');
   gate.release();
   expect(await stalled).toMatchObject({ outcome: 'skipped', findings: [{ status: 'open' }] });
+  expect(await kinds(scene)).toEqual(['summary', 'finding', 'lock']);
+  expect((await scene.run()).calls).toEqual([]);
   expect(await kinds(scene)).toEqual(['summary', 'finding']);
+  expect(await scene.summary()).toContain(`${scene.model.calls.length} model calls`);
 });
 
 test('a lock that cannot be deleted is marked as ended, and holds nobody up', async () => {
@@ -71,24 +74,26 @@ test('a lock that cannot be deleted is marked as ended, and holds nobody up', as
   expect((await scene.run({ full: true, settings: { lockTimeout: 0 } })).outcome).toBe('complete');
 });
 
-test('SIGTERM removes the lock and temporary files; after SIGKILL the lock expires by the clock of the forge', async () => {
+test('SIGTERM frees the lock and removes temporary files; after SIGKILL the lock expires by the clock of the forge', async () => {
   const scene = await gitlab.open();
   const interrupted = async (signal: NodeJS.Signals) => {
     const gate = holdModel(scene);
     const temporary = scratchFolder();
     const { child, done } = startCli(['review', scene.pr.url], { env: { ...scene.env, TMPDIR: temporary } });
     await Promise.race([gate.reached, done.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
-    expect((await scene.comments('lock'))[0].body).toContain('review started');
+    expect((await scene.comments('lock')).at(-1).body).toContain('review started');
     child.kill(signal);
     await done;
     return readdirSync(temporary).filter((name) => name !== 'node-compile-cache');
   };
   expect(await interrupted('SIGTERM')).toEqual([]);
-  expect(await kinds(scene)).toEqual([]);
+  expect(await scene.comments()).toMatchObject([{ body: expect.stringContaining('was stopped') }]);
 
   await interrupted('SIGKILL');
   expect((await scene.run({ settings: { lockTimeout: 0 } })).outcome).toBe('failed');
   gitlab.forge().server.clock.advance(121_000);
   expect((await scene.run({ settings: { lockTimeout: 0 } })).outcome).toBe('complete');
   expect(await kinds(scene)).toEqual(['summary', 'finding']);
+  // The call of the killed run is the one that nobody can know of.
+  expect(await scene.summary()).toContain(`at least ${scene.model.calls.length - 1} model calls`);
 });

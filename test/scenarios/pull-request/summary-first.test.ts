@@ -75,8 +75,10 @@ test('while it cannot be told whether the placeholder was stored, no summary is 
     conversation: () => (isDown ? Promise.reject(new ServiceError('Down')) : forge.conversation()),
   }));
   expect((await scene.run({ wrapForge })).outcome).toBe('partial');
-  expect(await kinds(scene)).toEqual(['summary', 'finding']);
+  expect(await kinds(scene)).toEqual(['lock', 'summary', 'finding']);
   await scene.run();
+  expect(await kinds(scene)).toEqual(['summary', 'finding']);
+  expect(await scene.summary()).toContain(`${scene.model.calls.length} model calls`);
   expect(await scene.summary()).toContain(scene.head());
 });
 
