@@ -48,6 +48,7 @@ type PlainReasonCode =
   | 'never-reviewed'
   | 'head-not-reviewed'
   | 'unreadable-markers'
+  | 'unconfirmed-reviewer'
   | 'only-suggestions'
   | 'spend-ceiling'
   | 'ledger-lost'

@@ -101,6 +101,8 @@ export interface Capabilities {
   readonly hasTightRateLimit?: true;
   /** Whether anyone can make a bot that comments, so that only its membership ties a bot to the project. */
   readonly hasStrangersBots?: true;
+  /** Whether the reviewer is usually a plain account that may only read, which nothing tells from a stranger's. */
+  readonly reviewerIsNoMember?: true;
 }
 
 export interface Access {

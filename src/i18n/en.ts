@@ -74,7 +74,7 @@ export const ENGLISH = {
   },
   reviewer: {
     findings: (account: string) => `Review by ${account}`,
-    leftOut: (account: string) => `Left out the markers of ${account}`,
+    leftOut: (account: string) => `Left out the markers of ${account}. To read them, add --bot-accounts.`,
     bot: 'a bot',
     notBot: 'not marked as a bot',
     member: 'a member of the project',
@@ -254,6 +254,8 @@ export const ENGLISH = {
     'never-reviewed': 'No review of this pull request was found.',
     'head-not-reviewed': 'No review has read all of the latest commit yet.',
     'unreadable-markers': 'A comment of the review is damaged, or was written by a later version.',
+    'unconfirmed-reviewer':
+      'Anyone could have posted this review. If its account is your reviewer, name it with --bot-accounts.',
     'only-suggestions': 'The push only applies suggestions from the review.',
     'spend-ceiling':
       'This pull request has used up its budget (maxPrCost, maxPrTokens), so no model read the new code.',

@@ -81,7 +81,7 @@ export const JAPANESE: typeof ENGLISH = {
   },
   reviewer: {
     findings: (account) => `${account} によるレビュー`,
-    leftOut: (account) => `${account} のマーカーは除外しました`,
+    leftOut: (account) => `${account} のマーカーは除外しました。読むには --bot-accounts で指定してください。`,
     bot: 'ボット',
     notBot: 'ボットの表示なし',
     member: 'プロジェクトのメンバー',
@@ -262,6 +262,8 @@ export const JAPANESE: typeof ENGLISH = {
     'never-reviewed': 'このプルリクエストのレビューは見つかりませんでした。',
     'head-not-reviewed': '最新のコミット全体を読んだレビューはまだありません。',
     'unreadable-markers': 'レビューのコメントが破損しているか、より新しいバージョンで書かれています。',
+    'unconfirmed-reviewer':
+      'このレビューは誰でも投稿できたものです。レビュー用のアカウントであれば、--bot-accounts で指定してください。',
     'only-suggestions': 'このプッシュはレビューの提案を適用しただけです。',
     'spend-ceiling':
       'このプルリクエストの予算 (maxPrCost, maxPrTokens) を使い切ったため、新しいコードは未レビューです。',

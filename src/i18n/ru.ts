@@ -82,7 +82,7 @@ export const RUSSIAN: typeof ENGLISH = {
   },
   reviewer: {
     findings: (account) => `Ревью от ${account}`,
-    leftOut: (account) => `Маркеры от ${account} не учтены`,
+    leftOut: (account) => `Маркеры от ${account} не учтены. Чтобы прочитать их, добавьте --bot-accounts.`,
     bot: 'бот',
     notBot: 'не отмечен как бот',
     member: 'участник проекта',
@@ -260,6 +260,8 @@ export const RUSSIAN: typeof ENGLISH = {
     'never-reviewed': 'Ревью этого запроса на слияние не найдено.',
     'head-not-reviewed': 'Последний коммит ещё не проверен целиком.',
     'unreadable-markers': 'Комментарий ревью повреждён или написан более новой версией.',
+    'unconfirmed-reviewer':
+      'Это ревью мог опубликовать кто угодно. Если это учётная запись вашего бота, укажите её в --bot-accounts.',
     'only-suggestions': 'Новые коммиты только применяют предложения из ревью.',
     'spend-ceiling':
       'Бюджет этого запроса на слияние (maxPrCost, maxPrTokens) исчерпан, поэтому новый код не проверен.',

@@ -94,6 +94,7 @@ async function readAccess(client: DataCenterClient, number: number): Promise<Acc
     labels: false,
     tickets: false,
     repliesTogether: false,
+    reviewerIsNoMember: true,
   };
   // A name with other characters than letters and digits is quoted.
   const mentionsOf = ({ login }: User): string[] => [`@${login}`, `@"${login}"`];

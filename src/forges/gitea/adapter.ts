@@ -19,6 +19,7 @@ const CAPABILITIES: Capabilities = {
   labels: true,
   tickets: true,
   repliesTogether: true,
+  reviewerIsNoMember: true,
 };
 
 export const connect = createConnect(createClient, listPullRequests, createForge);
