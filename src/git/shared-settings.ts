@@ -36,7 +36,11 @@ export function siblingUrl(url: string, own: string, project: string): string {
   const [, server = '', path = '', suffix = ''] = /^(\w+:\/\/[^/]+\/|[^/:]+:)?(.*?)(\.git)?\/*$/.exec(url) ?? [];
   const segments = path.split('/');
   const ownParts = own.split('/');
-  const [owner, ...rest] = project.split('/').map((part) => encodeURIComponent(part));
+  // Bitbucket Data Center writes a project's key in capitals, but its clone URLs in lower case.
+  const isLowered = own !== own.toLowerCase() && path.endsWith(own.toLowerCase());
+  const [owner, ...rest] = (isLowered ? project.toLowerCase() : project)
+    .split('/')
+    .map((part) => encodeURIComponent(part));
   if (segments.at(-2) !== '_git')
     return server + [...segments.slice(0, -ownParts.length), owner, ...rest].join('/') + suffix;
   // Azure DevOps may leave out the team project of a repository that has the same name.

@@ -1,5 +1,5 @@
 import { readLayers } from '../../src/config/load.ts';
-import { withOverrides } from '../../src/config/resolve.ts';
+import { forProject, withOverrides } from '../../src/config/resolve.ts';
 import type { Settings } from '../../src/config/settings.ts';
 import type { Forge } from '../../src/forges/forge.ts';
 import { loadForge } from '../../src/forges/registry.ts';
@@ -86,7 +86,7 @@ export async function openScene<Server extends TestForge>(
     const layers = await readLayers({}, scope);
     const adapter = await connect(scope, wrapFetch?.(network.fetch));
     const earlierCalls = model.calls.length;
-    const overridden = withOverrides(layers, { ...defaults, ...settings });
+    const overridden = withOverrides(forProject(layers, pr.address.project), { ...defaults, ...settings });
     const run = { ...scope, layers: overridden, masker: createMasker(scope.env), network };
     const report = await reviewPullRequest(run, wrapForge?.(adapter) ?? adapter, { lockTiming: FAST_LOCK, ...flags });
     const calls = model.calls.slice(earlierCalls);
