@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { TOKEN } from '../service/harness.ts';
 import { cleanEnvironment } from '../support/scratch.ts';
 
 export const DESKTOP = { viewport: { width: 1200, height: 636 }, colorScheme: 'light' } as const;
@@ -21,7 +22,7 @@ export function useChromium(): () => Browser {
   return () => browser;
 }
 
-/** Opens our own pages. A test fails if its page logs an error or asks for anything but a page of its origin. */
+/** Opens our own pages. A test fails if its page logs an error or asks for anything but a page of its host. */
 export function useBrowser() {
   const browser = useChromium();
   return async (url: string, device: BrowserContextOptions = DESKTOP): Promise<Page> => {
@@ -32,7 +33,7 @@ export function useBrowser() {
       if (message.type() === 'error' && !message.text().includes('status of 401')) problems.push(message.text());
     });
     page.on('request', (request) => {
-      const isOurs = request.isNavigationRequest() && new URL(request.url()).origin === new URL(url).origin;
+      const isOurs = request.isNavigationRequest() && new URL(request.url()).hostname === new URL(url).hostname;
       if (!isOurs) problems.push(`Asked for ${request.url()}`);
     });
     onTestFinished(async () => {
@@ -42,6 +43,21 @@ export function useBrowser() {
     await page.goto(url);
     return page;
   };
+}
+
+export async function signInAt(page: Page) {
+  await page.getByLabel('Dashboard token').fill(TOKEN);
+  await page.getByRole('button', { name: 'Sign in' }).click();
+  await page.locator('nav').waitFor();
+  return page;
+}
+
+/** No table or tile has to be scrolled sideways, which would cut its figures. */
+export async function expectNothingCut(page: Page) {
+  const cut = await page
+    .locator('.scroll:visible, .tile:visible')
+    .evaluateAll((all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent));
+  expect(cut).toEqual([]);
 }
 
 export async function expectToFit(page: Page) {

@@ -16,11 +16,13 @@ import { startScriptedModel } from '../support/scripted-model.ts';
 import {
   DESKTOP,
   expectMarkupAsText,
+  expectNothingCut,
   expectToFit,
   isDark,
   MARKUP,
   PHONE,
   screenshot,
+  signInAt,
   tileText,
   useBrowser,
 } from './browser.ts';
@@ -45,11 +47,7 @@ function startWithoutWorkers() {
 }
 
 async function signIn(url: string, device?: BrowserContextOptions) {
-  const page = await open(url, device);
-  await page.getByLabel('Dashboard token').fill(TOKEN);
-  await page.getByRole('button', { name: 'Sign in' }).click();
-  await page.locator('nav').waitFor();
-  return page;
+  return signInAt(await open(url, device));
 }
 
 async function follow(page: Page, name: string | RegExp) {
@@ -79,7 +77,13 @@ async function saveMadeUpHistory() {
       const { project, number, url, title } = each;
       const times = { startedAt: new Date(each.createdAt), finishedAt: new Date(each.firstReviewAt) };
       const fields = { project, number, url, title, ...times };
-      const run = runRecord({ ...fields, findings: 1, report: sample, costUsd: each.reviewSeconds / 400 });
+      const run = runRecord({
+        ...fields,
+        findings: 1,
+        report: sample,
+        costUsd: each.reviewSeconds / 400,
+        inputTokens: Math.round(each.reviewSeconds * 900),
+      });
       await saveRun(sql, run);
       await addSpending(sql, run);
       const outcome = { 3: 'cancelled', 5: 'skipped', 9: 'skipped', 16: 'failed' }[index % 23];
@@ -133,19 +137,30 @@ test('a dead job on a real Gitea is retried from the dashboard, whose figures th
 test.each([
   ['desktop', DESKTOP],
   ['phone', PHONE],
+  ['dark-desktop', { ...DESKTOP, colorScheme: 'dark' }],
+  ['light-phone', { ...PHONE, colorScheme: 'light' }],
 ])('on a %s, every page is reached by its links, fits and takes the colour scheme', async (name, device) => {
   await saveMadeUpHistory();
   const page = await signIn((await startWithoutWorkers()).url, device);
   async function check(view: string, text: string) {
     expect(await page.locator('main').innerText()).toContain(text);
-    expect(await isDark(page)).toBe(device === PHONE);
+    expect(await isDark(page)).toBe(device.colorScheme === 'dark');
     await expectToFit(page);
+    await expectNothingCut(page);
     await screenshot(page, `${view}-${name}`);
   }
   await check('overview', 'Were the findings right?');
   expect(await page.getByRole('img', { name: 'Acted-on and false-positive rates' }).isVisible()).toBe(true);
 
   if (device === DESKTOP) await screenshot(page, 'dashboard', { fullPage: false });
+
+  await page.locator('#ranking').getByRole('link', { name: 'False positives' }).click();
+  await page.getByText('Ranked by the false-positive rate, highest first').waitFor();
+  await follow(page, 'Projects');
+  await check('projects', 'Ranked by cost');
+  await follow(page, /acme\/shop/);
+  await check('project', 'Pull requests by cost');
+  await follow(page, 'Overview');
 
   await page.getByLabel('Period').selectOption('Last 30 days');
   await page.getByRole('button', { name: 'Show' }).click();
@@ -158,6 +173,8 @@ test.each([
   await check('run', 'Refuted when verified');
   expect([await tileText(page, 'Notes'), await tileText(page, 'Dropped')]).toEqual(['Notes 1', 'Dropped 1']);
   expect(await page.locator('h2:text("Notes") + section').innerText()).toMatch(/no test\s+src\/cart\.js:12/);
+  await follow(page, 'All runs of this pull request');
+  await check('pull-request', 'Held back');
   await follow(page, /^Queue/);
   await check('queue', 'Spending caps');
 });
@@ -165,8 +182,10 @@ test.each([
 test('what others wrote stays text on every page', async () => {
   const label = { ...LABEL, project: MARKUP, url: 'javascript:void(0)' };
   const texts = { title: MARKUP, body: `${MARKUP} \`${MARKUP}\``, path: MARKUP, quote: MARKUP, sources: [MARKUP] };
+  const said = { text: MARKUP, cause: MARKUP, inReplyTo: { author: MARKUP, text: MARKUP } };
   const all = report({
     summary: MARKUP,
+    actions: [{ kind: 'withdrawn', finding: { id: 'f', title: MARKUP }, url: label.url, ...said }],
     findings: [finding({ ...texts, suggestion: MARKUP, rule: { path: MARKUP, line: 1, quote: MARKUP } })],
     dropped: [
       dropped('lesson', { ...texts, detail: MARKUP }),
@@ -177,14 +196,20 @@ test('what others wrote stays text on every page', async () => {
   });
   const run = runRecord({ ...label, title: MARKUP, reason: MARKUP, report: all });
   await saveRun(database, run);
-  await addSpending(database, run);
+  await addSpending(database, run, all.usage);
   const threads = [thread({ sources: [MARKUP] })];
-  await saveRecord(database, LABEL.forge, record({ project: MARKUP, threads, usage: all.usage.byModel }));
+  const companyRules = [{ id: MARKUP, text: MARKUP, path: MARKUP, dismissal: 'wont-fix' } as const];
+  await saveRecord(database, LABEL.forge, record({ project: MARKUP, number: 7, title: MARKUP, threads, companyRules }));
+  await saveRecord(database, LABEL.forge, record());
   await setBack(label, MARKUP, 'dead', MARKUP);
 
   const { url } = await startWithoutWorkers();
   const page = await signIn(url, PHONE);
-  for (const query of [{}, { view: 'runs', project: MARKUP, search: MARKUP }, { view: 'queue' }, { run: run.id }]) {
+  const ofProject = [{}, { view: 'runs', search: MARKUP }, { number: '7' }].map((more) => ({
+    project: MARKUP,
+    ...more,
+  }));
+  for (const query of [{}, { view: 'projects' }, { view: 'queue' }, { run: run.id }, ...ofProject]) {
     await page.goto(`${url}/?${new URLSearchParams(query)}`);
     await expectMarkupAsText(page);
   }

@@ -6,7 +6,17 @@ import { statsPage } from '../../src/stats/formats/html-page.ts';
 import type { StatsReport } from '../../src/stats/report.ts';
 import { madeUpHistory, record, reportOf, thread, usage } from '../stats/made-up-history.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { DESKTOP, expectMarkupAsText, expectToFit, isDark, MARKUP, PHONE, screenshot, useBrowser } from './browser.ts';
+import {
+  DESKTOP,
+  expectMarkupAsText,
+  expectNothingCut,
+  expectToFit,
+  isDark,
+  MARKUP,
+  PHONE,
+  screenshot,
+  useBrowser,
+} from './browser.ts';
 
 const open = useBrowser();
 /** A4 less the page's margins, in CSS pixels. */
@@ -29,6 +39,14 @@ test.each([
   expect(await isDark(page)).toBe(device === PHONE);
   await screenshot(page, `statistics-${name}`);
   if (device === DESKTOP) await screenshot(page, 'statistics', { fullPage: false });
+
+  const firstProject = () => page.locator('.tabs tbody tr:visible').first().innerText();
+  await page.getByRole('radio', { name: 'Cost' }).check();
+  expect(await firstProject()).toContain('1. acme/shop');
+  expect(await page.locator('.tabs .card:visible').allInnerTexts()).toEqual([
+    expect.stringContaining('Ranked by cost'),
+  ]);
+  await expectNothingCut(page);
 
   await page.getByText('All figures of acme/shop').click();
   expect(await page.getByRole('img').count()).toBe(12);

@@ -7,6 +7,11 @@ const HOUR_MS = 3_600_000;
 const FORGE = 'https://forge.example.test';
 const MODELS = ['compatible:large', 'compatible:small'];
 const TITLES = ['Round totals to cents', 'Cache the price list', 'Retry failed payouts', 'Page the order history'];
+const RULES = [
+  'Every public function has a doc comment.',
+  'Money is whole cents, never a float.',
+  'Log through the logger.',
+];
 const FIXES = ['Fix the total of an empty cart', 'Fix stale prices after an import', 'Fix a doubled payout'];
 
 export function thread(fields: Partial<ThreadRecord> = {}): ThreadRecord {
@@ -82,6 +87,17 @@ export function madeUpHistory(days = 83): PullRequestRecord[] {
     });
   }
 
+  function citation(index: number) {
+    const text = RULES[index % 3];
+    const dismissals = [['wont-fix', 'wont-fix', 'resolved'], ['withdrawn'], ['wont-fix', 'withdrawn']] as const;
+    return {
+      id: `rule-${index % 3}`,
+      text,
+      path: 'guidelines.md',
+      dismissal: dismissals[index % 3][index % 7] ?? null,
+    };
+  }
+
   const total = days * 18;
   const now = Date.now();
   return Array.from({ length: total }, (_, index) => {
@@ -107,6 +123,7 @@ export function madeUpHistory(days = 83): PullRequestRecord[] {
         MODELS.map((name, at) => [name, usage(size / (6 + 30 * at), Math.round(size * 40_000))]),
       ),
       threads: Array.from({ length: Math.floor(random() * 4) }, () => madeUpThread(progress, isMerged)),
+      companyRules: index % 4 === 0 ? [citation(index / 4)] : undefined,
     };
     return record({
       project: pick({ 'acme/shop': 5, 'acme/billing': 3, 'acme/mobile': 2 }),

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { groupBy } from '../../core/collections.ts';
 import { type Finding, isNote } from '../../core/finding.ts';
-import type { Report } from '../../core/report.ts';
+import type { FileReport, Report } from '../../core/report.ts';
 import type { RunAction, RunActionKind } from '../../core/run-action.ts';
 import { ENGLISH } from '../../i18n/en.ts';
 import { plural } from '../../i18n/format.ts';
@@ -47,7 +47,7 @@ export function runStory(report: Report, earlier: readonly Report[]): Html {
     ...dropped.filter((each) => !isNote(each)).map((each) => findingItem(each, whyDropped(each, report))),
   ];
   return story([
-    ...fileRows(report),
+    ...fileRows(report, earlier),
     ['Posted', posted(report)],
     ...replyRows(report),
     ['Settled', settledByOthers(report, earlier)],
@@ -72,7 +72,11 @@ function story(rows: readonly Row[]): Html {
   return shown.length > 0 ? html`<dl class="story">${shown}</dl>` : html``;
 }
 
-function fileRows({ files }: Report): Row[] {
+function fileRows({ files }: Report, earlier: readonly Report[]): Row[] {
+  const keyOf = ({ path, reason }: FileReport): string => `${reason} ${path}`;
+  const skipped = new Set(
+    earlier.flatMap((each) => each.files.filter(({ status }) => status === 'skipped').map(keyOf)),
+  );
   const paths = (some: typeof files): Html => {
     const more = some.length > MAX_PATHS && ` and ${count(some.length - MAX_PATHS)} more`;
     return html`${some.slice(0, MAX_PATHS).map(({ path }, index) => html`${index > 0 && ', '}<code>${theirs(path)}</code>`)}${more}`;
@@ -80,9 +84,10 @@ function fileRows({ files }: Report): Row[] {
   const read = files.filter(({ status, reason }) => status === 'reviewed' && reason !== 'unchanged');
   const unchanged = files.filter(({ reason }) => reason === 'unchanged').length;
   const rest = unchanged > 0 && html`<span class="note">${plural(unchanged, 'other file')} had nothing new</span>`;
-  const unread = groupBy(files.filter(isUnread), whyUnread).map(
-    (alike) => html`${paths(alike)}<span class="note">${whyUnread(alike[0])}</span>`,
-  );
+  const unread = groupBy(
+    files.filter((file) => isUnread(file) && !skipped.has(keyOf(file))),
+    whyUnread,
+  ).map((alike) => html`${paths(alike)}<span class="note">${whyUnread(alike[0])}</span>`);
   return [
     ['Read', read.length > 0 ? [html`${paths(read)}${rest}`] : []],
     ['Did not read', unread],
@@ -139,7 +144,7 @@ function replyItem({ finding, url, inReplyTo, text, cause }: RunAction, said: st
     Boolean,
   );
   const quote = (who: Html | string, words: string): Html =>
-    html`<p class="reason faint"><span class="who">${who}</span> ${prose(words)}</p>`;
+    html`<p class="reason faint"><span class="who">${who}:</span> ${prose(words)}</p>`;
   return html`${finding && html`<b>${prose(finding.title)}</b>`}<span class="note">${facts.map((fact, index) => html`${index > 0 && SEPARATOR}${fact}`)}</span>
 ${inReplyTo && quote(theirs(inReplyTo.author ?? 'A deleted account'), inReplyTo.text)}${text && quote('Secondlook', text)}`;
 }

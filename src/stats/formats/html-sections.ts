@@ -63,7 +63,7 @@ function headline({ pullRequests, outcomes, cost, speed }: Figures): Html {
       value: count(reviewed),
       note: lines(
         `of ${plural(opened, 'pull request')}`,
-        attempted > 0 && `${count(attempted)} failed or had nothing to read`,
+        attempted > 0 && `${count(attempted)} tried without a review`,
       ),
     },
     {
@@ -90,14 +90,17 @@ function rateTile(label: string, rate: Rate, among: string): Tile {
   return { label, value: percent(rate.value), note };
 }
 
-/** The cost tile also has the tokens, which are known even where the price is not. */
+/** Where no price is known, the cost tile has the tokens. */
 function costTile(cost: Spending): Tile {
   const { reviewedPullRequests: reviewed } = cost;
   const total = costText(cost);
   return {
     label: 'Cost per pull request',
     value: costText(cost, reviewed),
-    note: lines(total !== UNKNOWN && `${total} in all, over ${count(reviewed)}`, tokensText(cost, reviewed)),
+    note: lines(
+      total === UNKNOWN ? tokensText(cost, reviewed) : `${total} in all`,
+      total !== UNKNOWN && reviewed > 0 && `for ${count(reviewed)} reviewed`,
+    ),
   };
 }
 

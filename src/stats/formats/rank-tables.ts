@@ -61,7 +61,7 @@ export function companyRulesTable(rules: readonly RuleFigures[] = []): Section |
   const rows = dismissed
     .slice(0, MAX_RULES)
     .map((rule) => [
-      { text: rule.text, note: rule.path },
+      { text: rule.text, note: `From ${rule.path}` },
       rateCell(rule.dismissed),
       ...[rule.wontFix, rule.withdrawn, rule.resolved, rule.projects].map(count),
     ]);

@@ -163,7 +163,7 @@ function headline({ pullRequests, outcomes, cost }: Figures): Section {
     }),
     notes: [
       attempted > 0
-        ? `On ${plural(attempted, 'pull request')}, Secondlook ran but reviewed nothing: it failed, or every file was left out.`
+        ? `On ${plural(attempted, 'pull request')}, Secondlook ran but reviewed nothing: it failed or was held back, or every file was left out.`
         : '',
       summaryOnlyFindings > 0 ? `In no rate: ${plural(summaryOnlyFindings, 'finding')} without a thread.` : '',
     ],
