@@ -186,7 +186,14 @@ async function reviewOf(
     const comment = comments.get(finding.id) ?? summary;
     return { ...finding, postedBy: comment?.author?.id ?? reviewers.at(-1)?.id, url: comment?.url };
   });
-  return { ...report, findings };
+  // Findings can be checked against the code, but nothing can be checked of a claim that there are none.
+  const isHearsay = !isConfirmed(report) && findings.length === 0 && !isIncomplete(report);
+  const ending = isHearsay ? runEnding('partial', [{ code: 'unconfirmed-reviewer' }], settings.language) : {};
+  return { ...report, ...ending, findings };
+}
+
+function isConfirmed({ reviewers = [] }: Report): boolean {
+  return reviewers.every(({ standing }) => standing !== 'unconfirmed');
 }
 
 /** An empty list of findings says that the code is clean only if a review has read all of the head. */
@@ -206,9 +213,7 @@ function endingOf({ history, pullRequest, settings: { language } }: PullRequestS
  * account that nobody vouches for cannot make up for one that is behind, though.
  */
 function jointEnding(reviews: readonly Report[], language: string): RunEnding {
-  const confirmed = reviews.filter(({ reviewers = [] }) =>
-    reviewers.every(({ standing }) => standing !== 'unconfirmed'),
-  );
+  const confirmed = reviews.filter(isConfirmed);
   const deciding =
     confirmed.find(({ outcome }) => outcome === 'complete') ?? confirmed[0] ?? reviews.find(isIncomplete) ?? reviews[0];
   if (!deciding) return runEnding('partial', [{ code: 'never-reviewed' }], language);

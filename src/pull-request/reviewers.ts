@@ -43,7 +43,7 @@ function standingOf(user: User, isMember: boolean | null, { self, capabilities }
   if (user.id === self.id) return 'own';
   // Elsewhere a bot is never a member, and can comment only once an administrator has let it in.
   if (isMember || (user.isBot && !capabilities.hasStrangersBots)) return 'project';
-  return isMember === null ? 'unconfirmed' : 'stranger';
+  return isMember === null || capabilities.reviewerIsNoMember ? 'unconfirmed' : 'stranger';
 }
 
 /**

@@ -76,11 +76,14 @@ describe('forged markers', () => {
   });
 
   test("a stranger's clean summary does not make an unreviewed pull request read as clean", async () => {
-    const { command, pr, head } = await openAsAuthor({ isReviewed: false });
+    const { command, pr, head, github } = await openAsAuthor({ isReviewed: false });
     await pr.comment('outsider', forgedReview(head()).at(-1));
     const { code, stdout } = await command('findings');
     expect(code).toBe(3);
     expect(stdout).toContain('No review of this pull request was found.');
+
+    github.server.fail({ match: /collaborators/, status: 403, times: 100 });
+    expect(await command('findings')).toMatchObject({ code: 3, stdout: expect.stringContaining('Anyone could have') });
   });
 
   test('where the forge will not tell members, they cannot make up for a review that is behind', async () => {
