@@ -7,7 +7,7 @@ const ROWS = [
   ['cli'],
   ['service', 'eval', 'mcp'],
   ['app'],
-  ['stats', 'learn', 'ci'],
+  ['memory', 'stats', 'learn', 'ci'],
   ['pull-request', 'render'],
   ['review', 'report'],
   ['context', 'checks'],

@@ -6,7 +6,7 @@ import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
 import type { Budget } from '../engines/budget.ts';
 import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
-import { reviewChange } from '../review/review.ts';
+import { reviewWithMemory } from '../memory/review-with-memory.ts';
 import { openReview, type ReviewSession } from '../review/session.ts';
 import type { Run } from '../run/run.ts';
 import { runInClone } from './project-layers.ts';
@@ -18,6 +18,8 @@ interface LocalReview {
   /** The globs of `--path`. */
   readonly paths?: readonly string[];
   readonly preview: boolean;
+  /** Reviews all of the change again, and asks the model again too. */
+  readonly full?: boolean;
   readonly budget?: Budget;
 }
 
@@ -35,7 +37,7 @@ export interface FinishedReview {
 
 export async function reviewLocal(
   given: Run,
-  { selection, directory, paths, preview, budget }: LocalReview,
+  { selection, directory, paths, preview, full = false, budget }: LocalReview,
 ): Promise<FinishedReview> {
   const { run, shared } = await runInClone(given, directory);
   run.progress({ kind: 'step', text: 'Reading the change' });
@@ -45,13 +47,13 @@ export async function reviewLocal(
   const untracked = new UntrackedFiles(source, run);
   const session = await openReview(run, untracked.source, {
     reader: source.reader,
-    mayCacheAnswers: true,
+    mayCacheAnswers: !full,
     preview,
     budget,
   });
   try {
-    await untracked.announce(session);
-    const reviewed = await reviewChange(session);
+    const announce = (isReviewed: boolean): Promise<void> => untracked.announce(session, isReviewed);
+    const reviewed = await reviewWithMemory(session, selection, { source, full, announce });
     const report = { ...reviewed, notices: [...reviewed.notices, ...untracked.notices()] };
     return { report, code: await codeOfFindings(session, report.findings), encodings: session.settings.encodings };
   } finally {

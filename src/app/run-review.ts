@@ -50,6 +50,7 @@ async function reviewTarget(run: Run, target: Target): Promise<FinishedReview> {
       selection: selection ?? { kind: 'branch' },
       directory,
       paths,
+      full,
       preview,
       budget: target.budget,
     });

@@ -23,13 +23,17 @@ export class UntrackedFiles {
     this.source = { ...local, head, rules: this.#watch(local.rules) };
   }
 
-  /** Names those that are part of the change, and from here on any other that is read. */
-  async announce(session: ReviewSession): Promise<void> {
+  /**
+   * Names those that are part of the change, and from here on any other that is read. If the change `isReviewed` already,
+   * they are not sent again, so only the report names them.
+   */
+  async announce(session: ReviewSession, isReviewed = false): Promise<void> {
     const { change, untracked, isHeadOnDisk } = this.#local;
     if (session.finders.length === 0) return;
     const hasAny = isHeadOnDisk && change.files.some(({ path }) => untracked.has(path));
     const { toRead } = hasAny ? await selectFiles(session, null) : { toRead: [] };
     this.#verb = session.preview ? 'A review would send' : 'About to send';
+    if (isReviewed) for (const { path } of toRead) if (untracked.has(path)) this.#named.add(path);
     this.#name(toRead.map(({ path }) => path));
   }
 

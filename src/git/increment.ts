@@ -10,6 +10,12 @@ export interface PatchRange {
   readonly target?: string | undefined;
 }
 
+/** A patch whose head git does not keep, as the files in which it differed from its base. */
+export interface PatchEdits {
+  readonly base: string;
+  readonly edits: readonly TreeChange[];
+}
+
 const MERGES_AT_ONCE = 4;
 
 /**
@@ -18,12 +24,12 @@ const MERGES_AT_ONCE = 4;
  */
 export async function compareWithReplay(
   store: ObjectStore,
-  earlier: PatchRange,
+  earlier: PatchRange | PatchEdits,
   today: PatchRange,
   maxFileBytes: number,
 ): Promise<TreeChange[]> {
   const [before, upstream, now] = await Promise.all([
-    compareTrees(store, earlier.base, earlier.head),
+    'edits' in earlier ? earlier.edits : compareTrees(store, earlier.base, earlier.head),
     compareTrees(store, earlier.base, today.base),
     compareTrees(store, today.base, today.head),
   ]);

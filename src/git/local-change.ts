@@ -24,6 +24,7 @@ import { asDiskFailure, type Git } from './git.ts';
 import { openHistory } from './history.ts';
 import { HistoryStore } from './history-store.ts';
 import { type ChangeAndTree, describeChange, type LocalRepository, readLocalFiles } from './local-files.ts';
+import type { LocalPatch } from './local-patch.ts';
 import { listPaths } from './names.ts';
 import { type Closable, closeAll, ObjectStore } from './object-store.ts';
 import { readPatchChange } from './patch-change.ts';
@@ -48,6 +49,8 @@ export interface LocalChange extends OpenChange {
   readonly untracked: ReadonlySet<string>;
   /** Whether `head` holds the files on disk, as `rules` always does. */
   readonly isHeadOnDisk: boolean;
+  /** What a later review can be compared with. Null for `--patch`. */
+  readonly patch: LocalPatch | null;
 }
 
 /** The commits of a change. `head` is null when the change ends in the index or the work tree, on top of `tip`. */
@@ -95,9 +98,9 @@ export async function openLocalChange(
       return { ignore: [...outsideOf(paths), ...ignore], encodings };
     };
     const repository = { store, workTree, attributes: attributeReader(store, rules), limits: settings, settingsFor };
-    const { change, tree } =
+    const { change, tree, compared } =
       selection.kind === 'patch'
-        ? await readPatchChange(selection.bytes, repository)
+        ? { ...(await readPatchChange(selection.bytes, repository)), compared: null }
         : await readRangeChange(range, selection.kind === 'staged', folder, repository);
     const touched = selection.kind === 'patch' ? [] : ((await workTree?.filters())?.touched ?? []);
     if (touched.length > 0) {
@@ -126,6 +129,7 @@ export async function openLocalChange(
       close,
       untracked: (await workTree?.untracked()) ?? new Set(),
       isHeadOnDisk: selection.kind !== 'staged' && range.head === null,
+      patch: checkout && compared && { ...compared, checkout, branch: range.branch, tip: range.tip, repository },
     };
   } catch (error) {
     await close();
@@ -163,16 +167,18 @@ async function readRangeChange(
   isStaged: boolean,
   folder: string,
   repository: LocalRepository,
-): Promise<ChangeAndTree> {
+): Promise<ChangeAndTree & { readonly compared: Pick<LocalPatch, 'base' | 'tree' | 'edits'> }> {
   const { store, workTree } = repository;
   const tree = head ?? (await (isStaged ? workTree?.stagedTree() : workTree?.currentTree()));
   if (!tree) throw new UsageError(`${folder} is a bare repository. Name the change with --head.`);
-  const [found, messages] = await Promise.all([
-    compareTrees(store, base ?? (await store.writeTree([])), tree),
-    commitMessages(store.git, base, tip),
-  ]);
+  const start = base ?? (await store.writeTree([]));
+  const [found, messages] = await Promise.all([compareTrees(store, start, tree), commitMessages(store.git, base, tip)]);
   const files = await readLocalFiles(found, repository);
-  return { change: { base, head, ...describeChange(branch ?? '', messages), files }, tree };
+  return {
+    change: { base, head, ...describeChange(branch ?? '', messages), files },
+    tree,
+    compared: { base: start, tree, edits: found },
+  };
 }
 
 async function requireMergeBase(git: Git, checkout: Checkout, base: NamedCommit, head: string): Promise<string> {
@@ -185,7 +191,7 @@ async function requireMergeBase(git: Git, checkout: Checkout, base: NamedCommit,
   );
 }
 
-async function currentBranch(checkout: Checkout): Promise<string | null> {
+export async function currentBranch(checkout: Checkout): Promise<string | null> {
   const { stdout } = await checkout.git.attempt(['symbolic-ref', '--quiet', 'HEAD']);
   return /^refs\/heads\/(.+)/.exec(stdout.toString())?.[1] ?? null;
 }

@@ -3,17 +3,19 @@ import { type DroppedFinding, type Finding, type FindingState, isNote } from '..
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
 import { visibleText } from '../core/visible-text.ts';
 import { lacksOnlyUnreadable } from '../review/outcome.ts';
-import type { RaisedPoint } from '../review/raised.ts';
+import type { RaisedPoint, ReviewHistory } from '../review/raised.ts';
 import { reviewChange } from '../review/review.ts';
 import { selectFiles } from '../review/select-files.ts';
 import { asksForNoModel } from '../review/session.ts';
 import type { RunDecision } from './decide.ts';
+import type { EarlierWork, FollowedSession } from './earlier-work.ts';
 import {
   checkpointAfter,
   formerlyLeftOut,
   isSamePatch,
   isWhollyReviewed,
   unreviewed,
+  withOutsideAsItWas,
   withUnread,
 } from './markers/checkpoint.ts';
 import type { Checkpoint, KeptVerdict, NoteList } from './markers/payloads.ts';
@@ -21,7 +23,6 @@ import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-
 import type { NoteUpdate } from './notes/follow.ts';
 import { listedNotes, notesAfter } from './notes/note-list.ts';
 import { isCheckDue, isFixedNow, type RequirementsCheck, requirementsAfter, withCheck } from './requirements.ts';
-import type { PullRequestSession } from './session.ts';
 import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
 import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
@@ -45,13 +46,29 @@ export interface NewCodeReview {
   readonly isUpToDate: boolean;
 }
 
-/** Reviews what no earlier run has, and works out what may then be recorded as reviewed. */
-export async function reviewNewCode(
-  session: PullRequestSession,
+/** Reviews what no earlier run on the pull request has, and says nothing that a person has said there. */
+export function reviewNewCode(
+  session: FollowedSession,
   state: PullRequestState,
   decision: RunDecision,
   followed: readonly FindingUpdate[],
   noteUpdates: readonly NoteUpdate[],
+): Promise<NewCodeReview> {
+  return reviewIncrement(session, state, decision, followed, noteUpdates, async (history) => {
+    // A long list is cut from its end, where the notes belong.
+    const [ours, notes] = [history.raised.filter((it) => !it.isNote), history.raised.filter((it) => it.isNote)];
+    return reviewChange(session, { ...history, raised: [...ours, ...(await peoplesPoints(state)), ...notes] });
+  });
+}
+
+/** Has `read` review what no earlier run has, and works out what may then be recorded as reviewed. */
+export async function reviewIncrement(
+  session: FollowedSession,
+  state: EarlierWork,
+  decision: Pick<RunDecision, 'hold' | 'isFull' | 'isAsked' | 'isPastCeiling'>,
+  followed: readonly FindingUpdate[],
+  noteUpdates: readonly NoteUpdate[],
+  read: (history: ReviewHistory) => Promise<Report>,
 ): Promise<NewCodeReview> {
   const { hold, isFull } = decision;
   const { files } = session.change;
@@ -69,12 +86,12 @@ export async function reviewNewCode(
 
   const carried = await carryVerdicts(session, summary?.verdicts ?? [], pushed ?? []);
   const undecided = followed.map((each) => (isFixedNow(each) ? { ...each, reply: null } : each));
-  const points = await raisedPoints(state, undecided, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
+  const points = ourPoints(state, undecided, carried.filter(({ isCurrent }) => isCurrent).map(asDropped));
   const raised = [...points, ...noteUpdates.map(notePoint)];
   const { briefing = {}, overview = '' } = summary ?? {};
   const checksRequirements = isCheckDue(session, state, decision, increment?.length !== 0, followed);
   const said = { summary: overview, guide: briefing.guide, tickets: briefing.tickets };
-  const found = await reviewChange(session, {
+  const found = await read({
     increment,
     raised,
     ...said,
@@ -130,7 +147,8 @@ export async function reviewNewCode(
   // A file that fails in a full review stays reviewed as far as it was.
   const hasFailures = review.outcome === 'partial' && !lacksOnlyUnreadable(review);
   const keepsEarlier = review.outcome === 'failed' || (isFull && earlier !== null && hasFailures);
-  const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, review.files) ?? behind);
+  const covered = withOutsideAsItWas(review.files, earlier, pushed ?? []);
+  const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, covered) ?? behind);
   const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
   return { review, notReviewed, checkpoint, verdicts, notes, check, updates, isUpToDate: coversToday(checkpoint) };
@@ -141,7 +159,7 @@ export function isComplete({ isUpToDate, notReviewed, review }: NewCodeReview): 
   return isUpToDate || (notReviewed === null && review.outcome === 'checks-only');
 }
 
-async function whatIsNew(session: PullRequestSession, checkpoint: Checkpoint): Promise<ChangedFile[]> {
+async function whatIsNew(session: FollowedSession, checkpoint: Checkpoint): Promise<ChangedFile[]> {
   const increment = await session.increment(checkpoint.at);
   const edited = unreviewed(session.change.files, checkpoint, increment);
   if (!checkpoint.leftOut?.length) return edited;
@@ -150,8 +168,8 @@ async function whatIsNew(session: PullRequestSession, checkpoint: Checkpoint): P
 }
 
 async function withoutOurSuggestions(
-  session: PullRequestSession,
-  { history }: PullRequestState,
+  session: FollowedSession,
+  { history }: EarlierWork,
   files: readonly ChangedFile[],
 ): Promise<ChangedFile[]> {
   const advised = history.findings.filter(({ finding }) => finding.suggestion !== null);
@@ -208,30 +226,34 @@ function pastCeiling(report: Report): Report {
   return { ...report, files };
 }
 
-/** All that must not be posted again: our findings, candidates that we rejected, and the points of people who are heard. */
-async function raisedPoints(
-  { history, conversation, settings, isHeard }: PullRequestState,
+/** What we must not raise again: our findings, and candidates that we rejected. */
+function ourPoints(
+  { settings }: EarlierWork,
   updates: readonly FindingUpdate[],
   kept: readonly DroppedFinding[],
-): Promise<RaisedPoint[]> {
+): RaisedPoint[] {
   const ours = updates.map((each) => ourPoint(asSeen(each.tracked.finding, each.seen), stateAfter(each)));
   const rejected = kept
     .filter(({ reason, confidence }) =>
       reason === 'low-confidence' ? confidence < settings.minConfidence : /^(refuted|not-worth-fixing)$/.test(reason),
     )
     .map((finding): RaisedPoint => ({ ...ourPoint(finding, 'withdrawn'), isRejected: true }));
+  return [...ours, ...rejected];
+}
+
+/** The points of people who are heard. */
+async function peoplesPoints({ history, conversation, isHeard }: PullRequestState): Promise<RaisedPoint[]> {
   const said = history.unreadable.map(({ comment, envelope }) => ({ comment, text: envelope.text }));
   for (const { comment, finding, command, addressesUs } of history.remarks) {
     if (finding !== null || command !== null || addressesUs || !comment.author) continue;
     if (await isHeard(comment.author)) said.push({ comment, text: visibleText(comment.body) });
   }
-  const theirs = conversation.threads.flatMap(({ id, anchor, comments, status }): RaisedPoint[] => {
+  return conversation.threads.flatMap(({ id, anchor, comments, status }): RaisedPoint[] => {
     const text = said.flatMap((each) => (comments.includes(each.comment) ? each.text : [])).join('\n');
     const line = anchor?.line ?? 1;
     const location = anchor && { path: anchor.path, side: anchor.side, startLine: line, endLine: line };
     return text === '' ? [] : [{ id, by: 'person', state: status, location, title: '', text, quote: null }];
   });
-  return [...ours, ...rejected, ...theirs];
 }
 
 /**

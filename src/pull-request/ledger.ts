@@ -28,7 +28,7 @@ export interface Listing {
 
 /** The ledger as the summary is to record it. `at` is what this run reviewed, if anything. */
 export function findingsAfter(
-  history: History,
+  history: Pick<History, 'findings'>,
   updates: readonly FindingUpdate[],
   at: Commits | undefined,
   listings: readonly Listing[],

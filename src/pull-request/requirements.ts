@@ -6,9 +6,8 @@ import { visibleText } from '../core/visible-text.ts';
 import { shortCommit } from '../i18n/format.ts';
 import { unknown } from '../review/requirements.ts';
 import type { RunDecision } from './decide.ts';
+import type { EarlierWork, FollowedSession } from './earlier-work.ts';
 import type { Briefing } from './markers/payloads.ts';
-import type { PullRequestSession } from './session.ts';
-import type { PullRequestState } from './state.ts';
 import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
 import { noLongerRequired, plainReply } from './threads/judge.ts';
 
@@ -20,9 +19,9 @@ export type RequirementsCheck = Pick<Briefing, 'checked' | 'checkFailed'>;
 
 /** Whether the requirements are to be checked in this run. A rebase alone never pays for a check, even a failed one. */
 export function isCheckDue(
-  session: PullRequestSession,
-  { history }: PullRequestState,
-  decision: RunDecision,
+  session: FollowedSession,
+  { history }: EarlierWork,
+  decision: Pick<RunDecision, 'hold' | 'isAsked'>,
   hasNewCode: boolean,
   updates: readonly FindingUpdate[],
 ): boolean {
@@ -30,13 +29,13 @@ export function isCheckDue(
   const summary = history.summary?.payload;
   if (!summary || hasNewCode || updates.some(isFixedNow)) return true;
   const { checked, checkFailed } = summary.briefing ?? {};
-  if (checkFailed && (decision.isAsked || summary.last.outcome === 'partial')) return true;
-  const isFromBeforeTickets = summary.last.named === undefined;
+  if (checkFailed && (decision.isAsked || summary.last?.outcome === 'partial')) return true;
+  const isFromBeforeTickets = summary.last?.named === undefined;
   return checked !== claimsDigest(session) && (decision.isAsked || !isFromBeforeTickets);
 }
 
 /** A digest of the tickets and of what the change says it does. Commits are left out, since a squash rewords them. */
-function claimsDigest({ purpose, change }: PullRequestSession): string {
+function claimsDigest({ purpose, change }: FollowedSession): string {
   const tickets = purpose.tickets.map(({ url, closes, title, text }) => `${url} ${closes} ${title} ${text}`);
   // A secret's number may differ from run to run.
   return sha256(...[change.title, visibleText(change.description), ...tickets].map(comparable)).slice(0, 12);
@@ -44,7 +43,7 @@ function claimsDigest({ purpose, change }: PullRequestSession): string {
 
 /** The requirements to show and store: this run's, else the earlier ones of those tickets that may still be read. */
 export function requirementsAfter(
-  session: PullRequestSession,
+  session: FollowedSession,
   { tickets = [], checked, checkFailed }: Briefing = {},
   found: Report,
   wasDue: boolean,
@@ -84,8 +83,8 @@ export function isFixedNow(update: FindingUpdate): boolean {
  * open, and one that the change no longer claims is settled.
  */
 export function withCheck(
-  { commits }: PullRequestSession,
-  { words }: PullRequestState,
+  { commits }: FollowedSession,
+  { words }: EarlierWork,
   updates: readonly FindingUpdate[],
   checked: readonly TicketReport[] = [],
 ): FindingUpdate[] {

@@ -4,7 +4,7 @@ import type { Reason } from '../core/reason.ts';
 import { COMPLETE, type FileReport, isIncomplete, type Opinion, type Report, type RunEnding } from '../core/report.ts';
 import { shorten } from '../core/text.ts';
 import type { ModelError } from '../engines/engine.ts';
-import { joinReasons, runEnding } from '../i18n/reasons.ts';
+import { joinReasons, reasonText, runEnding } from '../i18n/reasons.ts';
 import type { FinderResult } from './find.ts';
 import type { FileSelection } from './select-files.ts';
 import type { ReviewSession } from './session.ts';
@@ -51,6 +51,17 @@ function modelOutcome({ results, unverified }: ModelWork, language: string): Run
 export function withUnreadable(ending: RunEnding, files: readonly FileReport[], language: string): RunEnding {
   if (isIncomplete(ending) || !files.some(({ status }) => status === 'failed')) return ending;
   return runEnding('partial', [...ending.reasons, { code: 'unreadable-files' }], language);
+}
+
+/** The ending of a run in which more than the review may have failed, such as a follow-up or a write. */
+export function withFailures(ending: RunEnding, kinds: ReadonlyArray<readonly Reason[]>, language: string): RunEnding {
+  if (kinds.flat().length === 0) return ending;
+  const distinct = (reasons: readonly Reason[]): Reason[] =>
+    groupBy(reasons, (it) => reasonText(it)).map(([first]) => first);
+  // Each kind is cut apart, so that failed threads cannot crowd out a write that was lost.
+  const told = kinds.flatMap((reasons) => distinct(reasons).slice(0, MAX_ERRORS_TOLD));
+  const reasons = distinct([...(isIncomplete(ending) ? ending.reasons : []), ...told]);
+  return runEnding(ending.outcome === 'failed' ? 'failed' : 'partial', reasons, language);
 }
 
 /** Whether unreadable files are all that keeps the review from being whole, so that running it again cannot help. */

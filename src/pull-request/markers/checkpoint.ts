@@ -83,6 +83,20 @@ export function formerlyLeftOut(
   });
 }
 
+/** For a checkpoint, a file outside `--path` is reviewed if it was and has nothing new. Any other is still to be read. */
+export function withOutsideAsItWas(
+  reports: readonly FileReport[],
+  earlier: Checkpoint | null,
+  unread: readonly ChangedFile[],
+): FileReport[] {
+  const paths = new Set(unread.map(({ path }) => path));
+  return reports.map((file) => {
+    if (file.reason !== 'outside-path') return file;
+    const wasRead = earlier !== null && !paths.has(file.path) && !earlier.leftOut?.includes(pathHash(file.path));
+    return { ...file, status: wasRead ? 'reviewed' : 'failed' };
+  });
+}
+
 /** The checkpoint after a review. Null when the earlier one has to stay, as it alone leads to a file that failed. */
 export function checkpointAfter(
   at: Commits,

@@ -9,8 +9,8 @@ import { ModelError } from '../../engines/engine.ts';
 import type { Model } from '../../engines/models.ts';
 import { plural } from '../../i18n/format.ts';
 import { userPart } from '../../review/prompts.ts';
+import type { FollowedSession } from '../earlier-work.ts';
 import { shortened } from '../markers/fit.ts';
-import type { PullRequestSession } from '../session.ts';
 import type { Changes } from '../threads/changes.ts';
 import { isWithheld } from '../threads/follow-up.ts';
 import { isEvidence } from '../threads/judge.ts';
@@ -55,7 +55,7 @@ const SURROUNDING_LINES = 5;
  * call or the call fails, and that is no failure of the run: the next one asks again.
  */
 export async function checkNotes(
-  session: PullRequestSession,
+  session: FollowedSession,
   touched: readonly TouchedNote[],
 ): Promise<Map<TouchedNote, NoteVerdict>> {
   const [finder] = session.finders;
@@ -72,7 +72,7 @@ export async function checkNotes(
 }
 
 async function ask(
-  session: PullRequestSession,
+  session: FollowedSession,
   model: Model,
   touched: readonly TouchedNote[],
 ): Promise<Map<TouchedNote, NoteVerdict>> {
@@ -99,7 +99,7 @@ async function ask(
   );
 }
 
-function noteText({ settings }: PullRequestSession, { finding, lines, isEdited }: TouchedNote): string {
+function noteText({ settings }: FollowedSession, { finding, lines, isEdited }: TouchedNote): string {
   // At context `diff`, nothing outside the hunks may be sent.
   const showsCode = finding.side === 'new' && lines.length > 0 && settings.context !== 'diff';
   const around = { startLine: finding.startLine - SURROUNDING_LINES, endLine: finding.endLine + SURROUNDING_LINES };
@@ -113,10 +113,7 @@ function noteText({ settings }: PullRequestSession, { finding, lines, isEdited }
 }
 
 /** Each hunk once: every note's most relevant one, then its second, and so on, since a long list is cut from its end. */
-function hunksInTurn(
-  { context }: PullRequestSession,
-  notes: readonly TouchedNote[],
-): Array<{ path: string; hunk: Hunk }> {
+function hunksInTurn({ context }: FollowedSession, notes: readonly TouchedNote[]): Array<{ path: string; hunk: Hunk }> {
   const ranked = notes
     .flatMap(({ hunks }) => hunks.filter(({ view }) => context.maySend(view.file)).map((it, turn) => ({ ...it, turn })))
     .sort((a, b) => a.turn - b.turn);

@@ -2,11 +2,11 @@ import { type Imported, importSarif } from '../../checks/sarif-import.ts';
 import { MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import { holdsChangedLine } from '../../core/change.ts';
 import { type Finding, withoutSuggestions } from '../../core/finding.ts';
+import { isOutsidePath } from '../../core/snapshot.ts';
+import type { EarlierWork, FollowedSession } from '../earlier-work.ts';
 import { hasSameBase, isSamePatch, unreviewed } from '../markers/checkpoint.ts';
 import type { Remark } from '../markers/history.ts';
 import type { Commits, KeptNote } from '../markers/payloads.ts';
-import type { PullRequestSession } from '../session.ts';
-import type { PullRequestState } from '../state.ts';
 import { isApplied } from '../threads/applied-suggestion.ts';
 import { type Changes, changesSince, type Followed } from '../threads/changes.ts';
 import { isLinter, isToolFinding, linesToday, toolStillReports } from '../threads/follow-up.ts';
@@ -28,7 +28,7 @@ interface LocatedNote extends NoteUpdate {
 }
 
 /** Finds every note's place in today's code, and asks no model. Notes that have left the pull request are left out. */
-export async function locateNotes(session: PullRequestSession, state: PullRequestState): Promise<LocatedNote[]> {
+export async function locateNotes(session: FollowedSession, state: EarlierWork): Promise<LocatedNote[]> {
   const { notes } = state.history;
   if (!notes) return [];
   const known: KnownHunks = new Map();
@@ -38,14 +38,15 @@ export async function locateNotes(session: PullRequestSession, state: PullReques
 
 /** Finds every note's place, and which of them are declined or mended. It makes one model call at most. */
 export async function followNotes(
-  session: PullRequestSession,
-  state: PullRequestState,
+  session: FollowedSession,
+  state: EarlierWork,
   declines: readonly Remark[],
 ): Promise<NoteUpdate[]> {
   const declined = new Set(declines.flatMap(({ declinedNotes }) => declinedNotes));
   const located = (await locateNotes(session, state)).map((each): LocatedNote => {
     const { finding } = each.note;
-    return declined.has(finding.id) ? { note: { finding, state: 'declined' }, status: 'stands', touched: null } : each;
+    if (declined.has(finding.id)) return { note: { finding, state: 'declined' }, status: 'stands', touched: null };
+    return isOutsidePath(session.source, finding.path) ? { ...each, touched: null } : each;
   });
   const hasLinted = located.some(({ note }) => note.finding.sources.some(isLinter));
   const linted = hasLinted ? await importSarif(session.change.files, session) : null;
@@ -63,13 +64,13 @@ export async function followNotes(
 }
 
 /** Whether a note is on lines that the pull request changes. */
-export function isInDiff({ change }: PullRequestSession, finding: Finding): boolean {
+export function isInDiff({ change }: FollowedSession, finding: Finding): boolean {
   return change.files.some((file) => file.path === finding.path && holdsChangedLine(file, finding.side, finding));
 }
 
 async function locateNote(
-  session: PullRequestSession,
-  state: PullRequestState,
+  session: FollowedSession,
+  state: EarlierWork,
   stored: KeptNote,
   at: Commits,
   known: KnownHunks,
@@ -112,8 +113,8 @@ async function locateNote(
 
 /** The changes since some commits. When those are gone, each file whose patch differs counts as changed throughout. */
 async function changesFor(
-  session: PullRequestSession,
-  { history }: PullRequestState,
+  session: FollowedSession,
+  { history }: EarlierWork,
   since: Commits,
   followed: Followed,
 ): Promise<Changes> {
@@ -128,7 +129,7 @@ async function changesFor(
 }
 
 async function toolVerdict(
-  session: PullRequestSession,
+  session: FollowedSession,
   { finding, changes }: TouchedNote,
   linted: Imported | null,
 ): Promise<NoteVerdict | null> {
@@ -138,7 +139,7 @@ async function toolVerdict(
 
 /** Applies a verdict. A note that outlives an edit of its lines quotes today's, so that the next push can follow it. */
 function withVerdict(
-  session: PullRequestSession,
+  session: FollowedSession,
   { uncheckedSince, state, ...note }: KeptNote,
   { finding, isEdited, lines }: TouchedNote,
   { isMended, line }: NoteVerdict,

@@ -2,9 +2,9 @@ import { overlaps } from '../../core/change.ts';
 import { comparable, type DroppedFinding, type Finding, isGone, isNote } from '../../core/finding.ts';
 import type { Report } from '../../core/report.ts';
 import { drop, joinFindings } from '../../review/candidates.ts';
+import type { FollowedSession } from '../earlier-work.ts';
 import { isLinted } from '../markers/fit-notes.ts';
 import type { KeptNote, NoteList } from '../markers/payloads.ts';
-import type { PullRequestSession } from '../session.ts';
 import { type FindingUpdate, stateAfter } from '../threads/follow-up.ts';
 import { isInDiff, type NoteUpdate } from './follow.ts';
 
@@ -19,7 +19,7 @@ export function standingNotes(at: NoteList['at'], updates: readonly NoteUpdate[]
   return { notKept: 0, ...earlier, at, kept };
 }
 
-interface EarlierWork {
+interface EarlierNotes {
   readonly notes: readonly NoteUpdate[];
   readonly findings: readonly FindingUpdate[];
   readonly list: NoteList | null;
@@ -30,8 +30,8 @@ interface EarlierWork {
  * `isWhole`: the review read all of the change, so it has found again whatever was left out or in doubt.
  */
 export function notesAfter(
-  session: PullRequestSession,
-  earlier: EarlierWork,
+  session: FollowedSession,
+  earlier: EarlierNotes,
   review: Report,
   isWhole: boolean,
 ): NoteList {

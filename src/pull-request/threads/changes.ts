@@ -3,9 +3,9 @@ import { MAX_QUOTED_LINE } from '../../core/blobs.ts';
 import type { ChangedFile, DiffLine, Hunk } from '../../core/change.ts';
 import { comparable, linesOf } from '../../core/finding.ts';
 import { sha256 } from '../../core/text.ts';
+import type { FollowedSession } from '../earlier-work.ts';
 import type { TrackedFinding } from '../markers/history.ts';
 import type { Commits, KnownLines } from '../markers/payloads.ts';
-import type { PullRequestSession } from '../session.ts';
 
 /** What the author changed between an earlier patch and today's; never what came from upstream. */
 export interface Changes {
@@ -20,8 +20,8 @@ export type Followed = Pick<TrackedFinding, 'finding' | 'seen' | 'posted'>;
 const MAX_KNOWN_LINES = 400;
 const HASH_LENGTH = 6;
 
-export async function changesSince(session: PullRequestSession, since: Commits, tracked: Followed): Promise<Changes> {
-  const files = await session.increment(since);
+export async function changesSince(session: FollowedSession, since: Commits, tracked: Followed): Promise<Changes> {
+  const files = await session.increment(since, tracked.seen.location.path);
   if (!files) return { views: await provenChanges(session, tracked), isExact: false };
   return { views: await Promise.all(files.map((file) => session.context.view(file))), isExact: true };
 }
@@ -44,7 +44,7 @@ export function knownLinesOf(files: readonly ChangedFile[], own: ChangedFile): K
 }
 
 /** Lines of today's patch that the patch of that time did not have, and quoted lines that the file has lost. */
-async function provenChanges(session: PullRequestSession, { finding, seen, posted }: Followed): Promise<FileView[]> {
+async function provenChanges(session: FollowedSession, { finding, seen, posted }: Followed): Promise<FileView[]> {
   const known = posted?.payload.knownLines;
   const hashes = new Set(known?.hashes.match(new RegExp(`.{${HASH_LENGTH}}`, 'g')));
   const { path } = seen.location;

@@ -6,13 +6,13 @@ import { reasonOf } from '../../core/errors.ts';
 import { comparable, type Finding, type FindingState, isOpen } from '../../core/finding.ts';
 import { isRequirement } from '../../core/purpose.ts';
 import type { Reason } from '../../core/reason.ts';
+import { isOutsidePath } from '../../core/snapshot.ts';
 import { ModelError } from '../../engines/engine.ts';
 import { shortCommit } from '../../i18n/format.ts';
+import type { EarlierWork, FollowedSession } from '../earlier-work.ts';
 import { hasSameBase, isSamePatch, patchDigest } from '../markers/checkpoint.ts';
 import type { Remark, TrackedFinding } from '../markers/history.ts';
 import { isResolution, type LastSeen } from '../markers/payloads.ts';
-import type { PullRequestSession } from '../session.ts';
-import type { PullRequestState } from '../state.ts';
 import { isApplied } from './applied-suggestion.ts';
 import { type Changes, changesSince } from './changes.ts';
 import {
@@ -51,14 +51,14 @@ export function stateAfter({ tracked, reply }: FindingUpdate): FindingState {
 }
 
 /** Finds every earlier finding's place in today's code, and judges nothing. */
-export function locateFindings(session: PullRequestSession, { history }: PullRequestState): Promise<FindingUpdate[]> {
+export function locateFindings(session: FollowedSession, { history }: EarlierWork): Promise<FindingUpdate[]> {
   return Promise.all(history.findings.map(async (tracked) => (await locateFinding(session, tracked)).update));
 }
 
 /** Finds every earlier finding's place, and decides what to say in its thread. `replies` are people's new ones. */
 export async function followUp(
-  session: PullRequestSession,
-  state: PullRequestState,
+  session: FollowedSession,
+  state: EarlierWork,
   replies: readonly Remark[],
 ): Promise<FindingUpdate[]> {
   const { findings } = state.history;
@@ -68,7 +68,7 @@ export async function followUp(
   return Promise.all(
     findings.map(async (before) => {
       const { update, changes } = await locateFinding(session, before);
-      if (update.isJudged) return update;
+      if (update.isJudged || isOutsidePath(session.source, update.seen.location.path)) return update;
       const { tracked, seen } = update;
       const remarks = replies.filter(({ finding }) => finding === tracked.finding.id);
       const today = asSeen(tracked.finding, seen);
@@ -85,7 +85,7 @@ export async function followUp(
 
 /** Moves a finding to today's code. A settled one needs no more judging. */
 async function locateFinding(
-  session: PullRequestSession,
+  session: FollowedSession,
   before: TrackedFinding,
 ): Promise<{ update: FindingUpdate; changes: Changes }> {
   const changes = await changesSince(session, before.seen.at, before);
@@ -103,8 +103,8 @@ async function locateFinding(
 
 /** What to say in a finding's thread; null for nothing. A model is asked only when our code cannot tell. */
 async function replyTo(
-  session: PullRequestSession,
-  state: PullRequestState,
+  session: FollowedSession,
+  state: EarlierWork,
   input: FollowUpInput,
 ): Promise<Reply | null | 'later'> {
   const { tracked, today, changes, remarks, commit } = input;
@@ -145,15 +145,15 @@ async function replyTo(
 }
 
 /** Whether the pull request no longer names the finding's ticket, or that may no longer be read. */
-function hasLostTicket({ finders, purpose }: PullRequestSession, { rule }: Finding): boolean {
+function hasLostTicket({ finders, purpose }: FollowedSession, { rule }: Finding): boolean {
   const areAllRead = finders.length > 0 && purpose.ticketFailure === undefined;
   return areAllRead && !purpose.tickets.some(({ url }) => url === rule?.ticketUrl);
 }
 
 /** The reply to a finding none of whose files is in the pull request any more. */
 function replyOnDeparture(
-  session: PullRequestSession,
-  { words }: PullRequestState,
+  session: FollowedSession,
+  { words }: EarlierWork,
   { tracked, today, changes, commit }: FollowUpInput,
 ): Reply | null {
   const paths = [today, ...today.alsoAt].map(({ path }) => path);
@@ -166,7 +166,7 @@ function replyOnDeparture(
 }
 
 /** The changes since the finding was raised. If that commit is gone, git may still tell those since we last looked. */
-async function changesSinceRaised(session: PullRequestSession, { tracked, changes }: FollowUpInput): Promise<Changes> {
+async function changesSinceRaised(session: FollowedSession, { tracked, changes }: FollowUpInput): Promise<Changes> {
   const all = await changesSince(session, tracked.raisedAt, tracked);
   return all.isExact || !changes.isExact ? all : { ...all, views: [...changes.views, ...all.views] };
 }
@@ -190,7 +190,7 @@ export function isToolFinding(finding: Finding, linted: Imported | null): boolea
 
 type ToolInput = Pick<FollowUpInput, 'today' | 'changes' | 'linted'>;
 
-export async function toolStillReports(session: PullRequestSession, input: ToolInput): Promise<boolean> {
+export async function toolStillReports(session: FollowedSession, input: ToolInput): Promise<boolean> {
   return isLinted(input.today, input.linted) ? isStillReported(input) : stillFires(session, input.today);
 }
 
@@ -204,7 +204,7 @@ function isStillReported({ today, changes, linted }: ToolInput): boolean {
 }
 
 /** Whether the check that made a finding still reports it. */
-async function stillFires(session: PullRequestSession, finding: Finding): Promise<boolean> {
+async function stillFires(session: FollowedSession, finding: Finding): Promise<boolean> {
   const paths = [finding.path, ...finding.alsoAt.map(({ path }) => path)];
   // A check lists only so many places, and the others may be in any file.
   const isCut = paths.length >= MAX_PLACES;
@@ -224,22 +224,18 @@ async function stillFires(session: PullRequestSession, finding: Finding): Promis
 }
 
 /** Whether the push changed no file's patch, which the digests show even when the old commits are gone. */
-function isUntouched(
-  session: PullRequestSession,
-  state: PullRequestState,
-  { tracked, changes }: FollowUpInput,
-): boolean {
+function isUntouched(session: FollowedSession, state: EarlierWork, { tracked, changes }: FollowUpInput): boolean {
   const reviewed = state.history.summary?.payload?.reviewed;
   if (changes.isExact || !reviewed || !isSamePatch(reviewed.at, tracked.seen.at)) return false;
   const digests = session.change.files.map(patchDigest);
   return digests.toSorted().join() === reviewed.digests.toSorted().join();
 }
 
-export async function linesToday(session: PullRequestSession, path: string): Promise<readonly string[]> {
+export async function linesToday(session: FollowedSession, path: string): Promise<readonly string[]> {
   const file = session.change.files.find((each) => each.path === path);
   return (file ? (await session.context.view(file)).newLines : await session.context.lines(path)) ?? [];
 }
 
-export function isWithheld(session: PullRequestSession, { path }: Pick<Finding, 'path'>): boolean {
+export function isWithheld(session: FollowedSession, { path }: Pick<Finding, 'path'>): boolean {
   return neverSendMatcher(session.settings.neverSend, session.change.files)(path);
 }

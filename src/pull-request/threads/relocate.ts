@@ -1,8 +1,8 @@
 import type { FileView } from '../../context/file-view.ts';
 import { type ChangedFile, changedLines, hunkAt, hunkRange, linePosition } from '../../core/change.ts';
 import { comparable, type Finding, type Location, linesOf, withoutSuggestions } from '../../core/finding.ts';
+import type { FollowedSession } from '../earlier-work.ts';
 import type { LastSeen } from '../markers/payloads.ts';
-import type { PullRequestSession } from '../session.ts';
 import { type Changes, nearest, occurrences } from './changes.ts';
 
 export const UNKNOWN_CHANGES: Changes = { views: [], isExact: false };
@@ -16,7 +16,7 @@ export function viewFrom(changes: Changes, earlierPath: string): FileView | unde
 
 /** Where a finding is today. Forges cannot tell: some never move a comment, and the others lose it at the first edit. */
 export async function relocate(
-  session: PullRequestSession,
+  session: FollowedSession,
   finding: Finding,
   last: Omit<LastSeen, 'at' | 'edited'>,
   changes: Changes,
@@ -40,7 +40,7 @@ export async function relocate(
 }
 
 async function locate(
-  session: PullRequestSession,
+  session: FollowedSession,
   finding: Finding,
   last: Location,
   changes: Changes,

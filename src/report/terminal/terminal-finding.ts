@@ -38,6 +38,7 @@ export async function findingBlocks(
       ...findingHeading(finding, screen),
       ...factRow(
         [
+          ...memoryFacts(finding, screen),
           ...(finding.needsPerson ? [words.needsPerson] : []),
           categoryName(finding, words),
           ...finding.sources,
@@ -68,6 +69,16 @@ export function findingHeading(finding: Finding, screen: Screen): string[] {
     ...paragraph(finding.title, screen, `${label}  `, colours.bold),
     INDENT + colours.underline(placeName(finding, screen)),
   ];
+}
+
+/** What a local review that remembers adds to a finding: the id to dismiss it by, and whether it was there before. */
+export function memoryFacts(
+  { shortId, status }: Finding & Partial<Pick<ReportedFinding, 'shortId' | 'status'>>,
+  { words }: Screen,
+): string[] {
+  return shortId === undefined
+    ? []
+    : [words.memory.id(shortId), ...(status === 'open' ? [words.memory.stillOpen] : [])];
 }
 
 export function severityPaint(severity: Severity, { colours }: Screen): Paint {

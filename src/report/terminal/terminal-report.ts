@@ -18,6 +18,7 @@ import {
   plannedPlace,
   previewedPaths,
   runFacts,
+  SEPARATOR,
   unpostedGroups,
   usageFacts,
 } from '../digest.ts';
@@ -32,8 +33,9 @@ import {
   section,
   singleLine,
 } from './screen.ts';
-import { type CodeFrame, findingBlocks, placeName, severityPaint } from './terminal-finding.ts';
+import { type CodeFrame, findingBlocks, memoryFacts, placeName, severityPaint } from './terminal-finding.ts';
 import { guideBlocks } from './terminal-guide.ts';
+import { memoryLines, settledSections } from './terminal-memory.ts';
 
 export interface FormatOptions {
   readonly colour: boolean;
@@ -63,6 +65,7 @@ export async function terminalReport(report: Report, options: FormatOptions): Pr
     ...unposted(report, screen),
     notes(report, screen),
     ...heldBack(report, screen),
+    ...settledSections(report, screen),
     files(report, 'skipped', screen),
     files(report, 'failed', screen),
     ...preview(report, screen),
@@ -75,7 +78,12 @@ export async function terminalReport(report: Report, options: FormatOptions): Pr
 
 function briefFinding(finding: Finding, screen: Screen): string[] {
   const { words } = screen;
-  const facts = [words.severity[finding.severity], placeName(finding, screen), confidenceFact(finding, words)];
+  const facts = [
+    ...memoryFacts(finding, screen),
+    words.severity[finding.severity],
+    placeName(finding, screen),
+    confidenceFact(finding, words),
+  ];
   return [
     ...paragraph(finding.title, screen, `${INDENT}${severityPaint(finding.severity, screen)('○')} `),
     ...factRow(facts, screen, INDENT + INDENT),
@@ -95,7 +103,9 @@ function notes(report: Report, screen: Screen): string[] {
   const shown = all.slice(0, MAX_NOTES);
   const width = Math.max(...shown.map((note) => lineRange(note).length));
   const row = (note: Finding): string[] => {
-    const title = note.side === 'old' ? words.removed(note.title) : note.title;
+    const title = [note.side === 'old' ? words.removed(note.title) : note.title, ...memoryFacts(note, screen)].join(
+      SEPARATOR,
+    );
     return paragraph(title, screen, `${INDENT}${INDENT}${colours.dim(lineRange(note).padStart(width))}  `);
   };
   const lines = notesByFile(shown).flatMap((own) => [...paragraph(own[0].path, screen, INDENT), ...own.flatMap(row)]);
@@ -175,6 +185,7 @@ function outcome(report: Report, screen: Screen): string[] {
     ...paragraph(title, screen, `${outcomeMark(report, title, screen)} `, colours.bold),
     ...explanation(report, screen).flatMap((text) => paragraph(text, screen, INDENT)),
     ...(report.findings.length > 1 ? factRow(tally, screen, INDENT) : []),
+    ...memoryLines(report, screen),
     ...factRow(runFacts(report, words), screen, INDENT),
     // The address is never wrapped, so that a terminal can open it.
     ...(report.summaryUrl ? [`${INDENT}${words.summaryLink}: ${singleLine(report.summaryUrl)}`] : []),
