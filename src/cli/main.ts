@@ -6,6 +6,8 @@ import { CAP_OPTIONS, SERVICE_OPTIONS, TOTAL_CAP_OPTIONS } from '../service/opti
 import {
   CONFIG_OPTIONS,
   type CommandInput,
+  DISMISS_OPTIONS,
+  DISMISS_SETTINGS,
   DOCTOR_OPTIONS,
   EVAL_OPTIONS,
   FINDINGS_OPTIONS,
@@ -58,6 +60,15 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     settings: { Settings: FINDINGS_SETTINGS },
     example: 'botAccounts',
     run: async (input, scope) => (await import('./findings.ts')).findingsCommand(input, scope),
+  },
+  dismiss: {
+    summary: 'settle a finding of a local review, by its ID',
+    description:
+      'Settles findings and notes that need no fix. Later reviews of this branch count them, do not raise them again and do not fail on them, whatever the model or settings. With no ID it lists what is dismissed.',
+    argument: ['[id...]', 'as the review shows it'],
+    options: { Dismissal: DISMISS_OPTIONS },
+    settings: { 'As in the review': DISMISS_SETTINGS },
+    run: async (input, scope) => (await import('./dismiss.ts')).dismissCommand(input, scope),
   },
   demo: {
     summary: 'make an example repository and review it',

@@ -1,8 +1,8 @@
 import type { ChangedFile } from '../core/change.ts';
-import { groupBy } from '../core/collections.ts';
 import type { Reason } from '../core/reason.ts';
-import { COMPLETE, emptyReport, isIncomplete, type Report, type RunEnding, type Usage } from '../core/report.ts';
-import { reasonText, runEnding } from '../i18n/reasons.ts';
+import { COMPLETE, emptyReport, type Report, type RunEnding, type Usage } from '../core/report.ts';
+import { runEnding } from '../i18n/reasons.ts';
+import { withFailures } from '../review/outcome.ts';
 import { asFindingsStand } from '../review/requirements.ts';
 import { asksForNoModel } from '../review/session.ts';
 import type { RunDecision } from './decide.ts';
@@ -60,19 +60,11 @@ export function reportOf(
   };
 }
 
-const MAX_REASONS = 3;
-
 /** How a pull request's run ends. A thread or a write that failed leaves it partial, however the review went. */
 function outcomeOfRun({ settings }: PullRequestState, analysis: Analysis, problems: readonly Reason[]): RunEnding {
   const ending = outcomeOfWork(analysis, settings.language);
   const ofThreads = [...analysis.updates, ...analysis.answers].flatMap(({ failure }) => failure ?? []);
-  if (ofThreads.length + problems.length === 0) return ending;
-  const distinct = (reasons: readonly Reason[]): Reason[] =>
-    groupBy(reasons, (it) => reasonText(it)).map(([first]) => first);
-  // Each kind is cut apart, so that failed threads cannot crowd out a write that was lost.
-  const kinds = [ofThreads, problems].map((reasons) => distinct(reasons).slice(0, MAX_REASONS));
-  const reasons = distinct([...(isIncomplete(ending) ? ending.reasons : []), ...kinds.flat()]);
-  return runEnding(ending.outcome === 'failed' ? 'failed' : 'partial', reasons, settings.language);
+  return withFailures(ending, [ofThreads, problems], settings.language);
 }
 
 function outcomeOfWork(analysis: Analysis, language: string): RunEnding {
