@@ -9,7 +9,7 @@ import { scratchFolder } from '../support/scratch.ts';
 // These need pre-commit and git-lfs on the PATH.
 
 const { model, clone } = await pushRig();
-const succeeds = { code: 0 };
+
 const exec = promisify(execFile);
 
 test('pre-commit installs it from a clone, shows its findings, and stops a push only with --fail-on', async () => {
@@ -24,7 +24,8 @@ test('pre-commit installs it from a clone, shows its findings, and stops a push 
   repository.env.PRE_COMMIT_HOME = scratchFolder();
   repository.commit(config());
   const install = ['install', '--install-hooks', '--hook-type', 'pre-push'];
-  expect(await repository.run('pre-commit', install, { env: inject('installEnvironment') })).toMatchObject(succeeds);
+  const installed = await repository.run('pre-commit', install, { env: inject('installEnvironment') });
+  expect(installed.code, installed.stdout).toBe(0);
 
   model.script = { find: () => defectIn('start') };
   const first = await repository.push('origin', 'main');
@@ -79,7 +80,7 @@ test("husky's hook still runs, nothing shows in git status, and installing again
   const husky = () => repository.run(join(prefix, 'node_modules/.bin/husky'), []);
   repository.commit({ ...file('one'), '.husky/pre-push': 'read ref rest; echo "Husky saw $1 $ref" >&2\n' });
   for (const _ of [1, 2]) {
-    expect(await husky()).toMatchObject(succeeds);
+    expect(await husky()).toMatchObject({ code: 0 });
     expect((await repository.secondlook('hook', 'install', '--no-cache')).stdout).toContain('Husky overwrites this');
     const pushed = await repository.push('--dry-run', 'origin', 'main');
     expect(pushed).toMatchObject({ code: 0, reviews: [['one']] });
