@@ -11,4 +11,5 @@ if (major < 20 || (major === 20 && minor < 19)) {
 }
 
 if (Module.enableCompileCache) Module.enableCompileCache();
+require('./bytecode.js').useBytecode();
 require('../dist/cli.cjs');

@@ -1,9 +1,11 @@
 // Bundles the source with its `devDependencies`, which halves start-up time and keeps a CI job's install small.
 // `dependencies` lists only the packages that load their own files at run time and so cannot be bundled.
 import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import { build, transform } from 'esbuild';
+import { bytecodeFile, scriptOf } from '../bin/bytecode.js';
 import { billOfMaterials, bundledPackages, copiedGrammars, licenceNotices } from './third-party.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -38,10 +40,18 @@ const withReplacements = {
   },
 };
 
+/** What every review loads. Later chunks gain nothing, since the parser has changed V8's flags by then. */
+const COMPILED_AHEAD = ['src/cli/review.ts', 'src/secrets/masker.ts'];
+
 await rm(join(root, 'dist'), { recursive: true, force: true });
 const { metafile, outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', 'sign-in': 'src/engines/credentials/main.ts' },
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    index: 'src/index.ts',
+    'sign-in': 'src/engines/credentials/main.ts',
+    'outline-worker': 'src/syntax/outline-worker.ts',
+  },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   outExtension: { '.js': '.cjs' },
@@ -68,6 +78,7 @@ const chunks = await Promise.all(outputFiles.map(async ({ path, text }) => ({ pa
 
 await mkdir(join(root, 'dist/chunks'), { recursive: true });
 await Promise.all(chunks.map(({ path, code }) => writeFile(path, code)));
+await writeBytecode(metafile, chunks);
 await mkdir(join(root, 'dist/grammars'));
 await Promise.all(grammars.files.map((file) => copyFile(file, join(root, 'dist/grammars', basename(file)))));
 await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
@@ -86,6 +97,25 @@ async function checkDynamicImports({ inputs }) {
       const fix = file.startsWith('src/') ? `Write (await import('${original}')).default` : 'Add it to REPLACED';
       throw new Error(`${file}: ${original} is CommonJS. ${fix}.`);
     }
+  }
+}
+
+/** Compiles every function of the chunks in `COMPILED_AHEAD`, and of those that they import, for `bin/bytecode.js`. */
+async function writeBytecode({ outputs }, chunks) {
+  const names = new Set(Object.keys(outputs).filter((name) => COMPILED_AHEAD.includes(outputs[name].entryPoint)));
+  for (const name of names) {
+    for (const { path, kind, external } of outputs[name].imports)
+      if (kind === 'import-statement' && !external) names.add(path);
+  }
+  const paths = new Set([...names].map((name) => join(root, name)));
+  // Only code that Node's own loader has compiled can call import().
+  for (const { path } of chunks.filter(({ path, code }) => paths.has(path) && !/\bimport\(/.test(code))) {
+    setFlagsFromString('--no-lazy');
+    const script = scriptOf(path);
+    // The bytecode records the flags, which must be the usual ones again.
+    setFlagsFromString('--lazy');
+    await mkdir(dirname(bytecodeFile(path)), { recursive: true });
+    await writeFile(bytecodeFile(path), script.createCachedData());
   }
 }
 

@@ -9,6 +9,7 @@ import { decodeFile, sha256, splitLines } from '../core/text.ts';
 import { timeAllowance } from '../core/time-limits.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type Outline, outlineOf } from '../syntax/outline.ts';
+import type { OutlineThread } from '../syntax/outline-thread.ts';
 import { moduleKeysIn } from './words.ts';
 
 /** One version of a text file. It is masked and parsed when first needed, and only once. */
@@ -34,10 +35,13 @@ export function fileOpener(
   masker: Masker,
   signal: AbortSignal,
   notify: (notice: Notice) => void,
+  thread: OutlineThread | null = null,
 ): OpenFile {
   const inTime = timeAllowance(settings.timeout, signal);
   async function parse(path: string, text: string): Promise<Outline | null> {
-    const parsed = await inTime(async () => ({ outline: await outlineOf(path, text) }));
+    const parsed = await inTime(async () => ({
+      outline: await (thread ? thread.outlineOf(path, text) : outlineOf(path, text)),
+    }));
     if (!parsed) notify({ kind: 'parsing-stopped', detail: '' });
     return parsed?.outline ?? null;
   }

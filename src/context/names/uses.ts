@@ -164,8 +164,9 @@ const TYPE = String.raw`((?:\w+(?:\.|::))*[A-Z][\w.]*(?:[<[][\w\s,.?<[]*)?)`;
 /** The lines that say what a variable or field holds, as far as its shape shows that in any language. */
 export function declarationsOf(variable: string, path: string, lines: readonly string[]): Declaration[] {
   const name = String.raw`(?<!\w)${variable}(?!\w)`;
+  const isGo = path.endsWith('.go');
   const shapes = [
-    path.endsWith('.go')
+    isGo
       ? String.raw`${name}(?:, \w+)* +[*[\]]*${TYPE}`
       : String.raw`(?<![\w.])${TYPE}[>\]?*&]* +[*&$]*${name} *(?:[=;,){:]|in\b|$)`,
     `${name}[?!]?: *(?:&|mut |readonly |")*${TYPE}`,
@@ -173,7 +174,10 @@ export function declarationsOf(variable: string, path: string, lines: readonly s
   ].map((shape) => new RegExp(shape));
   return lines.flatMap((text, index) => {
     if (text.length > MAX_DECLARATION_CHARACTERS || !text.includes(variable)) return [];
-    const type = shapes.map((shape) => shape.exec(text)?.[1]).find(Boolean);
+    // Compiling a shape costs far more than trying it, and waits for its first try. So signs rule most of them out.
+    const [before, after] = [text.slice(0, text.lastIndexOf(variable)), text.slice(text.indexOf(variable))];
+    const mayFit = [/[A-Z]/.test(isGo ? after : before), /:.*[A-Z]/s.test(after), /=.*[({]/s.test(after)];
+    const type = shapes.map((shape, at) => mayFit[at] && shape.exec(text)?.[1]).find(Boolean);
     return type ? [{ line: index + 1, words: wordsIn(type) }] : [];
   });
 }
