@@ -48,6 +48,7 @@ export async function reviewLocal(
   const session = await openReview(run, untracked.source, {
     reader: source.reader,
     mayCacheAnswers: !full,
+    mayUseThread: true,
     preview,
     budget,
   });

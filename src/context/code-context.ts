@@ -7,6 +7,7 @@ import type { Notice } from '../core/report.ts';
 import type { CodeRoot, OpenChange } from '../core/snapshot.ts';
 import { asData } from '../core/text.ts';
 import type { Masker } from '../secrets/masker.ts';
+import type { OutlineThread } from '../syntax/outline-thread.ts';
 import { guardSnapshot, openCodebase, pathInside } from './codebase.ts';
 import { type Excerpt, excerptsOf, shownChanges } from './excerpts.ts';
 import { type FileView, sideOf, viewOf } from './file-view.ts';
@@ -55,6 +56,7 @@ export function createCodeContext(
   masker: Masker,
   links: readonly CodeRoot[],
   signal: AbortSignal,
+  thread: OutlineThread | null = null,
 ): CodeContext {
   const notices = new Map<string, Notice>();
   const notify = (notice: Notice): void => void notices.set(`${notice.kind} ${notice.detail}`, notice);
@@ -62,7 +64,7 @@ export function createCodeContext(
   const maySend = (file: ChangedFile): boolean => !isClosed(file.path) && !isClosed(file.oldPath);
   const sendable = (views: readonly FileView[]): FileView[] =>
     views.filter(({ file }) => maySend(file) && contextFor(settings, file) === 'repo');
-  const open = fileOpener(settings, masker, signal, notify);
+  const open = fileOpener(settings, masker, signal, notify, thread);
   const access = { open, isClosed, notify, encodingOf: (path: string) => encodingOf(settings, path) };
   const levelOf = (file: ChangedFile): Settings['context'] => contextFor(settings, file);
   const canLookUp = allowsLookUps(settings, source.change.files) && source.head !== null;

@@ -205,6 +205,8 @@ async function check(
 async function gatherContext({ context, finders, progress }: ReviewSession, files: FileSelection): Promise<FileView[]> {
   if (finders.length === 0 || files.toRead.length === 0) return [];
   progress({ kind: 'step', text: 'Gathering context' });
+  // A server may have to be asked for its model's window. Planning needs that next, and reports a failure.
+  for (const finder of finders) finder.maxPromptTokens().catch(() => {});
   const views = await Promise.all(files.toRead.map((file) => context.view(file)));
   await context.prepare(views);
   return views;

@@ -7,6 +7,7 @@ import { pathsOf, type SettingsReader, settingsReader } from '../config/reposito
 import { allowsLookUps, operatorSettings, type ResolvedSettings, warningsAbout } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CodeContext, createCodeContext } from '../context/code-context.ts';
+import { outlineAhead } from '../context/read-ahead.ts';
 import type { Change } from '../core/change.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { hasMinifiedName, isLockFile, isTestPath, isVendoredPath } from '../core/path-kinds.ts';
@@ -23,6 +24,7 @@ import { openLinks } from '../git/links.ts';
 import type { GitRemote } from '../git/remote.ts';
 import type { Run } from '../run/run.ts';
 import type { Masker } from '../secrets/masker.ts';
+import type { OutlineThread } from '../syntax/outline-thread.ts';
 
 /** A session is one change opened for review, with its settings, its code and its models. */
 export interface ReviewSession extends Run {
@@ -55,6 +57,8 @@ export interface SessionOptions {
   readonly checksOnly?: boolean;
   /** Whether the `cache` setting applies. Only a local review keeps answers on disk. */
   readonly mayCacheAnswers?: boolean;
+  /** Whether a second core may parse the change. It shortens the wait, and takes more memory. */
+  readonly mayUseThread?: boolean;
   /** Whether the change comes from someone who may not read what our token can. Asked only where it matters. */
   isFromOutsider?(): Promise<boolean>;
   /** The forge's remote, whose token also opens links on the same origin. */
@@ -71,6 +75,7 @@ export class NoModelError extends UsageError {}
 export async function openReview(run: Run, given: OpenChange, options: SessionOptions = {}): Promise<ReviewSession> {
   const { masker, network, signal } = run;
   const { preview = false, forgeRemote = null, wrapEngine, budget } = options;
+  let thread: OutlineThread | null = null;
   try {
     const loaded = await readSettings(run, given, options);
     // Our token may open repositories that an outsider cannot read, and a model can be talked into quoting them.
@@ -79,8 +84,9 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
     const source = closesLinks ? withoutSubmodules(given) : given;
     const settings = closesLinks ? { ...loaded, link: [] } : loaded;
 
-    await learnFromChange(source.change, settings, masker, signal);
     const mayLookUp = allowsLookUps(settings, source.change.files) && !preview && !asksForNoModel(settings);
+    if (mayLookUp && options.mayUseThread) thread = outlineAhead(source.change, settings);
+    await learnFromChange(source.change, settings, masker, signal);
     if (source.head && mayLookUp) await learnFromSettingsFiles(source.head, settings, masker);
 
     const links = openLinks(settings, forgeRemote, network, run);
@@ -96,18 +102,18 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
       change: source.change,
       settings,
       purpose: NO_PURPOSE,
-      context: createCodeContext(source, settings, masker, links.roots, signal),
+      context: createCodeContext(source, settings, masker, links.roots, signal, thread),
       gateway,
       finders: options.checksOnly ? [] : gateway.finders,
       preview,
       // The notice names no repository, since private names are not for an outsider either.
       notices: [...(closesLinks ? [{ kind: 'links-closed', detail: '' } as const] : []), ...settings.notices],
       async close(): Promise<void> {
-        await Promise.all([gateway.close(), links.close()]).finally(() => given.close());
+        await Promise.all([gateway.close(), links.close(), thread?.close()]).finally(() => given.close());
       },
     };
   } catch (error) {
-    await given.close();
+    await Promise.all([given.close(), thread?.close()]);
     throw error;
   }
 }
