@@ -1,9 +1,11 @@
+import { pathsOf } from '../config/repository-layers.ts';
+import type { Settings } from '../config/settings.ts';
 import { createCodeContext } from '../context/code-context.ts';
 import { comparable } from '../core/finding.ts';
 import { packageVersion } from '../core/package-files.ts';
 import type { MemoryReport } from '../core/report.ts';
-import type { OpenChange } from '../core/snapshot.ts';
 import { sha256 } from '../core/text.ts';
+import type { LocalChange } from '../git/local-change.ts';
 import type { ReviewSession } from '../review/session.ts';
 import { createMasker } from '../secrets/masker.ts';
 import type { ReviewRecord } from './record.ts';
@@ -19,43 +21,57 @@ const WITHOUT_BEARING = new Set(
   maxDailyCost maxMonthlyCost maxDailyTokens maxMonthlyTokens`.split(/\s+/),
 );
 const MODEL_KEYS = ['model', 'verifyModel', 'baseUrl'];
-const GUIDANCE_KEYS = ['guidelines', 'lessons', 'instructions'];
+const GUIDANCE_KEYS = ['guidance', 'guidelines', 'lessons', 'instructions'];
 
-export function settingsHashes({ settings, finders }: ReviewSession): ReviewRecord['settings'] {
+/**
+ * Hashes of the settings and guidelines that hold for some paths. Asking by path lets a change grow into a folder that
+ * has its own without starting afresh. They are read apart from the review, which must not notice.
+ */
+export async function conditionsFor(
+  session: ReviewSession,
+  source: LocalChange,
+  paths: readonly string[],
+): Promise<ReviewRecord['conditions']> {
+  const settings = (await source.reader?.settings({ paths })) ?? session.settings;
   // Without --model, a key in the environment chooses one. A new release has new prompts and checks.
-  const model = [settings.model, finders.map(({ name }) => name)];
-  const values = Object.entries({ ...settings, model, version: packageVersion() });
-  return Object.fromEntries(values.flatMap(([key, value]) => (WITHOUT_BEARING.has(key) ? [] : [[key, hashOf(value)]])));
+  const model = [settings.model, session.finders.map(({ name }) => name)];
+  const guidance = session.finders.length > 0 ? await guidanceFor(source, settings, paths, session.signal) : null;
+  const values = Object.entries({ ...settings, model, guidance, version: packageVersion() });
+  const hashes = values.flatMap(([key, value]) => (WITHOUT_BEARING.has(key) ? [] : [[key, hashOf(value)]]));
+  return { paths, hashes: Object.fromEntries(hashes) };
 }
 
-/** A hash of the guidelines and lessons for some paths. They are read apart from the review, which must not notice. */
-export async function guidanceHash(
-  { settings, signal, finders }: ReviewSession,
-  source: OpenChange,
+async function guidanceFor(
+  source: LocalChange,
+  settings: Settings,
   paths: readonly string[],
-): Promise<string> {
-  if (finders.length === 0) return '';
+  signal: AbortSignal,
+): Promise<unknown> {
   const withoutCode = { ...source, change: { ...source.change, files: [] } };
   const context = createCodeContext(withoutCode, settings, createMasker({}), [], signal);
   const [guidelines, lessons] = await Promise.all([context.guidelines(paths), context.lessons(paths)]);
-  return hashOf([
+  return [
     guidelines.map(({ path, scope, wholeText }) => [path, scope, comparable(wholeText)]),
     lessons.map(({ paths: globs, text }) => [globs, comparable(text)]),
-  ]);
+  ];
 }
 
 /** Why the recorded review cannot be continued; null if it can. */
 export async function whatHasChanged(
   session: ReviewSession,
-  source: OpenChange,
-  { settings: before, guidance }: ReviewRecord,
+  source: LocalChange,
+  { conditions: { paths, hashes: before }, patches }: ReviewRecord,
 ): Promise<NonNullable<MemoryReport['afresh']> | null> {
-  const today = settingsHashes(session);
-  const settings = Object.keys({ ...before, ...today }).filter((key) => before[key] !== today[key]);
+  const { hashes: today } = await conditionsFor(session, source, paths);
+  const changed = Object.keys({ ...before, ...today }).filter((key) => before[key] !== today[key]);
+  const settings = changed.filter((key) => !GUIDANCE_KEYS.includes(key));
   if (settings.some((key) => MODEL_KEYS.includes(key))) return { cause: 'model' };
-  if (settings.some((key) => !GUIDANCE_KEYS.includes(key))) return { cause: 'settings', settings };
-  const isSame = settings.length === 0 && guidance.hash === (await guidanceHash(session, source, guidance.paths));
-  return isSame ? null : { cause: 'guidelines' };
+  if (changed.length > 0) return settings.length > 0 ? { cause: 'settings', settings } : { cause: 'guidelines' };
+
+  // An increment shows files that have left the change, and the session may not know what their folders close.
+  const earlier = await source.reader?.settings({ paths: patches.flatMap(({ edits }) => pathsOf(edits)) });
+  const isAllClosed = (earlier?.neverSend ?? []).every((glob) => session.settings.neverSend.includes(glob));
+  return isAllClosed ? null : { cause: 'settings', settings: ['neverSend'] };
 }
 
 function hashOf(value: unknown): string {

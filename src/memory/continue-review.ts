@@ -78,7 +78,7 @@ function earlierWork(
 ): EarlierWork {
   // With no file in common this is other work, and what became of the earlier one is no edit to review.
   const paths = new Set(change.files.flatMap(({ path, oldPath }) => [path, oldPath]));
-  const isSameWork = record?.guidance.paths.some((path) => paths.has(path));
+  const isSameWork = record?.conditions.paths.some((path) => paths.has(path));
   return {
     settings,
     words: messagesFor(settings.language).pullRequest,

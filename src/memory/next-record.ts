@@ -2,7 +2,6 @@ import { isOpen } from '../core/finding.ts';
 import type { LocalPatch } from '../git/local-patch.ts';
 import type { TrackedFinding } from '../pull-request/markers/history.ts';
 import { asSeen } from '../pull-request/threads/relocate.ts';
-import { settingsHashes } from './conditions.ts';
 import type { ContinuedReview } from './continue-review.ts';
 import { linesOfFix } from './fixes.ts';
 import { copyFiles, stillNeeded } from './patches.ts';
@@ -14,7 +13,7 @@ const MAX_SETTLED = 30;
 
 /** What is worked out while the models are at work. */
 export interface Groundwork {
-  readonly guidance: ReviewRecord['guidance'];
+  readonly conditions: ReviewRecord['conditions'];
   readonly uncommitted: ReadonlySet<string>;
 }
 
@@ -23,7 +22,7 @@ export async function nextRecord(
   continued: ContinuedReview,
   patch: LocalPatch,
   earlier: ReviewRecord | null,
-  { guidance, uncommitted }: Groundwork,
+  { conditions, uncommitted }: Groundwork,
 ): Promise<ReviewRecord> {
   const { session, review, checkpoint, verdicts } = continued;
   const entries = await Promise.all(continued.ledger.map((tracked) => entryAfter(continued, tracked)));
@@ -48,8 +47,7 @@ export async function nextRecord(
   ];
   return {
     version: VERSION,
-    settings: settingsHashes(session),
-    guidance,
+    conditions,
     reviewed: checkpoint,
     overview: review.summary,
     briefing: { guide: review.guide },

@@ -45,10 +45,8 @@ const reviewRecord = PAYLOADS.summary
   .pick({ reviewed: true, overview: true, verdicts: true, notes: true, briefing: true })
   .extend({
     version: z.literal(VERSION),
-    /** Hashes of the settings that bear on findings. */
-    settings: z.record(z.string(), z.string()),
-    /** A hash of the guidelines and lessons that hold for those paths. */
-    guidance: z.object({ paths: z.array(z.string()), hash: z.string() }),
+    /** The changed paths, and by name, hashes of all that bore on their findings. */
+    conditions: z.object({ paths: z.array(z.string()).readonly(), hashes: z.record(z.string(), z.string()) }),
     findings: z.array(entry),
     notices: z.array(z.object({ kind: z.enum(LASTING_NOTICES), detail: z.string() })),
     /** The patches that the rest refers to, and by blob id, those of their files that git does not keep. */

@@ -1,11 +1,12 @@
+import { pathsOf } from '../config/repository-layers.ts';
 import { errorMessage } from '../core/errors.ts';
 import type { MemoryReport, Report } from '../core/report.ts';
-import type { OpenChange } from '../core/snapshot.ts';
+import type { LocalChange } from '../git/local-change.ts';
 import { type LocalPatch, uncommittedPaths } from '../git/local-patch.ts';
 import { isSamePatch, isWhollyReviewed } from '../pull-request/markers/checkpoint.ts';
 import { reviewChange } from '../review/review.ts';
 import type { ReviewSession } from '../review/session.ts';
-import { guidanceHash, whatHasChanged } from './conditions.ts';
+import { conditionsFor, whatHasChanged } from './conditions.ts';
 import { continueReview } from './continue-review.ts';
 import { type BranchFolder, removeOld } from './folder.ts';
 import { localReport } from './local-report.ts';
@@ -15,7 +16,7 @@ import { parseDismissals, parseRecord, type ReviewRecord } from './record.ts';
 /** A local review with the texts that the cache holds for it. */
 export interface Remembering {
   /** The change as it was opened: reading from it tells nobody that a file is about to be sent. */
-  readonly source: OpenChange;
+  readonly source: LocalChange;
   readonly patch: LocalPatch;
   readonly dismissals: readonly string[];
   /** Null for a review that keeps no memory. */
@@ -74,11 +75,10 @@ async function recordToContinue(
   return afresh ? { record: null, afresh } : { record };
 }
 
-async function prepare(session: ReviewSession, source: OpenChange, patch: LocalPatch): Promise<Groundwork> {
-  const paths = session.change.files.map(({ path }) => path);
+async function prepare(session: ReviewSession, source: LocalChange, patch: LocalPatch): Promise<Groundwork> {
   await removeOld(session.settings.cacheDir);
   return {
-    guidance: { paths, hash: await guidanceHash(session, source, paths) },
+    conditions: await conditionsFor(session, source, pathsOf(session.change.files)),
     uncommitted: await uncommittedPaths(patch),
   };
 }

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Report } from '../core/report.ts';
-import type { LocalChange, LocalSelection } from '../git/local-change.ts';
+import type { LocalSelection } from '../git/local-change.ts';
 import type { LocalPatch } from '../git/local-patch.ts';
 import { reviewChange } from '../review/review.ts';
 import type { ReviewSession } from '../review/session.ts';
@@ -14,7 +14,7 @@ const HEAD_START_MS = 400;
 export async function reviewWithMemory(
   session: ReviewSession,
   selection: LocalSelection,
-  given: Pick<Remembering, 'full' | 'announce'> & { readonly source: LocalChange },
+  given: Pick<Remembering, 'source' | 'full' | 'announce'>,
 ): Promise<Report> {
   const { patch } = given.source;
   const reviewAll = (): Promise<Report> => given.announce(false).then(() => reviewChange(session));

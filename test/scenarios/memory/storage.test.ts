@@ -14,7 +14,7 @@ function filesIn(folder: string): string[] {
 
 const records = ({ cache }: Project) => filesIn(cache).filter((path) => path.startsWith(join(cache, 'reviews')));
 
-test('another model, other settings or guidelines, --full and --no-cache start afresh, and say why', async () => {
+test('another model, other settings, --full and --no-cache start afresh, and say why', async () => {
   const project = new Project();
   await project.review();
   const afresh = async (...args: string[]) => {
@@ -30,10 +30,37 @@ test('another model, other settings or guidelines, --full and --no-cache start a
   ).toBe(true);
   expect((await project.run('review', '--min-confidence', '70')).stdout).toContain('have changed: minConfidence');
   expect(await afresh('--model', 'compatible:other')).toEqual({ cause: 'model' });
+});
+
+test('guidelines start afresh when they, or what they import, change', async () => {
+  const project = new Project();
+  await project.review();
   project.write({ 'AGENTS.md': 'See @docs/style.md\n', 'docs/style.md': 'Be brief.\n' });
-  expect(await afresh('--model', 'compatible:other')).toEqual({ cause: 'guidelines' });
+  expect((await project.review()).report.memory.afresh).toEqual({ cause: 'guidelines' });
   project.write({ 'docs/style.md': 'Be thorough.\n' });
-  expect(await afresh('--model', 'compatible:other')).toEqual({ cause: 'guidelines' });
+  expect((await project.review()).report.memory.afresh).toEqual({ cause: 'guidelines' });
+});
+
+test('a folder’s settings start afresh when they change, and not when the change first reaches the folder', async () => {
+  const project = new Project();
+  await project.review();
+  project.write({ 'lib/.secondlook.yml': 'minConfidence: 70\n', 'lib/AGENTS.md': 'Be brief.\n', 'lib/c.js': '1;\n' });
+  expect(await project.review()).toMatchObject({ read: ['lib/c.js'], open: ['a.js:15 open'] });
+  project.write({ 'lib/.secondlook.yml': 'minConfidence: 60\n' });
+  expect((await project.review()).report.memory.afresh).toEqual({ cause: 'settings', settings: ['folders'] });
+});
+
+test('a file that its folder closes is not sent when it leaves the change', async () => {
+  const project = new Project();
+  project.git('checkout', '--quiet', 'main');
+  project.commit({ 'lib/.secondlook.yml': 'neverSend: [closed.js]\n' });
+  project.git('checkout', '--quiet', 'feature');
+  project.git('rebase', '--quiet', 'main');
+  project.commit({ 'lib/closed.js': 'const closedCode = 1;\n' });
+  await project.review('--max-context', 'diff');
+  project.commit({ 'lib/closed.js': null, 'c.js': '1;\n' });
+  expect((await project.review('--max-context', 'diff')).read).toContain('c.js');
+  expect(model.calls.map(({ prompt }) => prompt).join()).not.toContain('closedCode');
 });
 
 test('a fresh start that fails leaves the last review in place', async () => {
