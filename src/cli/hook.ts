@@ -122,7 +122,7 @@ async function runHook(args: readonly string[], input: CommandInput, scope: Comm
     throw new UsageError('Nothing is being pushed. Git starts "hook run"; to review now, run secondlook review.');
   const isBlocked = await orWarn('This push', scope, () => reviewPush(push, input, scope));
   if (!isBlocked) return EXIT.ok;
-  const advice = 'Fix it, dismiss it with secondlook dismiss, or push with --no-verify.';
+  const advice = 'Fix it, or push with --no-verify. To dismiss it, run secondlook review, which shows its id.';
   scope.progress({ kind: 'warning', text: `The push is stopped by an open finding. ${advice}` });
   return EXIT_BLOCKED;
 }
@@ -165,7 +165,7 @@ async function reviewPush(push: Push, input: CommandInput, scope: CommandScope):
   for (const pushed of refs.slice(0, MAX_REFS)) {
     scope.progress({ kind: 'note', text: `Secondlook reviews ${plural(pushed.count, 'commit')} of ${pushed.name}` });
     const hasFinding = await orWarn(pushed.name, scope, async () => {
-      const { report, code } = await runReview({ pushed }, layers, scope);
+      const { report, code } = await runReview({ pushed, directory: checkout.commonDirectory }, layers, scope);
       await output.write(await formatReport(report, format, { ...output.style, excerpt: codeFrames(code), locate }));
       if (failOn === undefined) return false;
       if (hasOpenFinding(report, failOn)) return true;

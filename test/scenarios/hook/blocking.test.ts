@@ -38,6 +38,19 @@ test('--fail-on stops the push for a finding that is serious enough, and only th
   });
 });
 
+test('a finding that was dismissed on the branch stops no push, however it is worded now', async () => {
+  const repository = await aboutToPush('--fail-on', 'major', '--no-cache');
+  const [{ shortId }] = JSON.parse((await repository.secondlook('review', '--format', 'json')).stdout).findings;
+  expect((await repository.push('origin', 'one')).code).toBe(1);
+  expect((await repository.secondlook('dismiss', shortId)).code).toBe(0);
+  repository.commit(file('two'));
+  repository.git('checkout', '--quiet', 'main');
+  model.script = { find: () => defectIn('one', { title: 'Gives a wrong result' }) };
+  expect(await repository.push('--dry-run', 'origin', 'one')).toMatchObject({ code: 0, reviews: [['one', 'two']] });
+  model.script = { find: () => defectIn('two') };
+  expect((await repository.push('origin', 'one')).code).toBe(1);
+});
+
 test.each([
   ['the model refuses', {}, /incomplete\. That does not stop the push/],
   ['there is no model', { SECONDLOOK_MODEL: '' }, /no model read/i],
