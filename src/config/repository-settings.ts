@@ -23,7 +23,7 @@ export interface EntryOrigin {
   readonly owner?: Exclude<RuleOwner, 'company'>;
 }
 
-interface Instruction extends EntryOrigin {
+export interface Instruction extends EntryOrigin {
   readonly paths: readonly string[];
   readonly text: string;
 }

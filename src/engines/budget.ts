@@ -70,7 +70,7 @@ export class Budget {
   }
 
   /** A reservation waits while only the calls in flight stand in the way, since most will use far less than they hold. */
-  async reserve(call: PlannedCall, signal = new AbortController().signal): Promise<Reservation> {
+  async reserve(call: PlannedCall, signal: AbortSignal = new AbortController().signal): Promise<Reservation> {
     this.#assumesPrice ||= call.isPriceAssumed === true;
     const smallest = worstCase(call, Math.min(call.maxOutputTokens, MIN_OUTPUT_TOKENS));
     for (;;) {
