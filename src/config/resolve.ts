@@ -140,7 +140,7 @@ export function resolveSettings(layers: SettingsLayers): ResolvedSettings {
     folders.set(folder, resolve(FOLDER_VALUE_KEYS, folder) as FolderSettings);
   }
   const distinct = groupBy(notices, ({ kind, detail }) => `${kind} ${detail}`).map(([first]) => first);
-  return { ...settings, ...(folders.size > 0 && { folders }), notices: distinct };
+  return { ...settings, ...(folders.size > 0 && { folders: Object.fromEntries(folders) }), notices: distinct };
 }
 
 /** The values that hold for a file: those of the nearest folder that has its own, else the repository's. */
@@ -150,7 +150,7 @@ export function settingsAt<Key extends keyof FolderSettings>(
 ): Pick<FolderSettings, Key> {
   const { folders } = settings;
   for (let end = path.lastIndexOf('/'); folders && end > 0; end = path.lastIndexOf('/', end - 1)) {
-    const own = folders.get(path.slice(0, end + 1));
+    const own = folders[path.slice(0, end + 1)];
     if (own) return own;
   }
   return settings;

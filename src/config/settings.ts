@@ -290,7 +290,7 @@ export interface Settings extends PlainSettings, OptionValues<typeof PROJECT_CAP
   readonly guidelines: readonly RulesDocument[];
   readonly lessons: readonly RulesDocument[];
   /** What holds in each folder that has values of its own, by its path with a final slash. See `settingsAt`. */
-  readonly folders?: ReadonlyMap<string, FolderSettings>;
+  readonly folders?: Readonly<Record<string, FolderSettings>>;
 }
 
 export interface RepositorySettings extends OptionValues<typeof REPOSITORY_SETTINGS> {}
