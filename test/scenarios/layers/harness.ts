@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openScene } from '../../pull-request/scene.ts';
 import { type CliOptions, runCli } from '../../support/cli.ts';
+import type { FakeForge } from '../../support/forges/fake-server.ts';
 import { startFakeGitLab } from '../../support/forges/gitlab/fake-gitlab.ts';
+import type { TestForge } from '../../support/forges/test-forge.ts';
 import type { Files } from '../../support/repository.ts';
 import { scratchFolder } from '../../support/scratch.ts';
 
@@ -17,7 +19,10 @@ interface Company {
 }
 
 /** A forge with a project of shared settings and one with a pull request, and the built command with `--config`. */
-export async function openCompany(company: Company, start = startFakeGitLab) {
+export async function openCompany<Server extends TestForge = FakeForge>(
+  company: Company,
+  start: () => Promise<Server> = startFakeGitLab,
+) {
   const forge = await start();
   const policy = await forge.createProject(company.policy ?? { 'README.md': 'Policy.\n' });
   const filled = (files: Files): Files =>
