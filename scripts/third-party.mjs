@@ -13,6 +13,12 @@ const FULL_TEXTS = new Map([
   ['MIT', /permission is hereby granted, free of charge.*other dealings in the software/i],
 ]);
 const LEGAL_FILE = /^(licen[cs]e|copying|notice)(?!.*\.([cm]?[jt]s|json|map)$)/i;
+/** Libraries that a package has compiled in without their licences, which are kept in scripts/licences/. */
+const COMPILED_IN = {
+  '@modelcontextprotocol/server': [
+    { name: 'content-type', license: 'MIT', repository: 'https://github.com/jshttp/content-type' },
+  ],
+};
 
 /** Lists the packages that esbuild read, by name. Throws if the bundle would hold one of them twice. */
 export function bundledPackages(root, metafile) {
@@ -22,7 +28,11 @@ export function bundledPackages(root, metafile) {
     if (folder === null) continue;
     if (!packages.has(folder)) {
       const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
-      packages.set(folder, { folder, name, version, license, imports: new Set() });
+      const copied = COMPILED_IN[name]?.map((one) => ({
+        ...one,
+        text: readText(join(root, `scripts/licences/${one.name}.txt`)),
+      }));
+      packages.set(folder, { folder, name, version, license, imports: new Set(), copied });
     }
     for (const { path } of imports) packages.get(folder).imports.add(packageFolder(path));
   }
