@@ -25,9 +25,9 @@ export async function runForPullRequest(
 }
 
 /** A run for the project of a clone's remote, and how it reads shared files: with the user's own access to git. */
-export async function runInClone(run: Run, directory: string): Promise<{ run: Run; shared?: SharedReader }> {
+export async function runInClone(run: Run, where: string | Checkout): Promise<{ run: Run; shared?: SharedReader }> {
   if (!dependsOnProject(run.layers)) return { run };
-  const clone = await projectOfClone(run, directory);
+  const clone = await projectOfClone(run, where);
   if (!clone) {
     const text = 'No remote names a project here, so no entry of projects applies.';
     if (projectEntries(run.layers).length > 0) run.progress({ kind: 'warning', text });
@@ -38,9 +38,12 @@ export async function runInClone(run: Run, directory: string): Promise<{ run: Ru
   return { run: own, shared: sharedReader(own, { url: clone.url, authorization: null }) };
 }
 
-/** The remote that a clone's pull requests go to, and its project. */
-export async function projectOfClone(run: Run, directory: string): Promise<{ url: string; project: string } | null> {
-  const checkout = await findCheckout(directory, run).catch(() => null);
+/** The remote that a clone's pull requests go to, and its project. `where` is a folder, or a clone as it was read. */
+export async function projectOfClone(
+  run: Run,
+  where: string | Checkout,
+): Promise<{ url: string; project: string } | null> {
+  const checkout = typeof where === 'string' ? await findCheckout(where, run).catch(() => null) : where;
   const url = checkout && remoteUrl(checkout);
   const project = checkout && url && (await projectOfRemote(run, url, checkout));
   return url && project ? { url, project } : null;

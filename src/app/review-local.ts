@@ -5,6 +5,7 @@ import type { Finding } from '../core/finding.ts';
 import type { Reason } from '../core/reason.ts';
 import type { Report } from '../core/report.ts';
 import type { Budget } from '../engines/budget.ts';
+import type { Checkout } from '../git/checkout.ts';
 import { type LocalSelection, openLocalChange } from '../git/local-change.ts';
 import { reviewWithMemory } from '../memory/review-with-memory.ts';
 import { openReview, type ReviewSession } from '../review/session.ts';
@@ -21,6 +22,7 @@ interface LocalReview {
   /** Reviews all of the change again, and asks the model again too. */
   readonly full?: boolean;
   readonly budget?: Budget;
+  readonly clone?: Checkout;
 }
 
 export interface FinishedReview {
@@ -37,9 +39,9 @@ export interface FinishedReview {
 
 export async function reviewLocal(
   given: Run,
-  { selection, directory, paths, preview, full = false, budget }: LocalReview,
+  { selection, directory, paths, preview, full = false, budget, clone }: LocalReview,
 ): Promise<FinishedReview> {
-  const { run, shared } = await runInClone(given, directory);
+  const { run, shared } = await runInClone(given, clone ?? directory);
   run.progress({ kind: 'step', text: 'Reading the change' });
   const source = await openLocalChange({ ...selection, paths }, directory, operatorSettings(run.layers), run, (rules) =>
     settingsReader(run.layers, rules, shared),

@@ -5,6 +5,7 @@ import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
 import { maskReason } from '../core/reason.ts';
 import type { RunScope } from '../core/run-scope.ts';
 import type { Budget } from '../engines/budget.ts';
+import type { Checkout } from '../git/checkout.ts';
 import { asDiskFailure } from '../git/git.ts';
 import type { LocalSelection } from '../git/local-change.ts';
 import type { PushedCommits } from '../git/pushed-commits.ts';
@@ -21,6 +22,8 @@ interface Target extends ReviewTarget {
   readonly isLocal?: boolean;
   /** A budget that several local reviews share. */
   readonly budget?: Budget;
+  /** The repository as it was read earlier. Its remote then chooses the entries of `projects`, and not today's. */
+  readonly clone?: Checkout;
 }
 
 /** Reviews a target. It throws for wrong usage and on abort; a failure of git, the forge or a model is in the report. */
@@ -53,6 +56,7 @@ async function reviewTarget(run: Run, target: Target): Promise<FinishedReview> {
       full,
       preview,
       budget: target.budget,
+      clone: target.clone,
     });
   }
   if (paths.length > 0) {

@@ -16,6 +16,7 @@ import {
   INIT_OPTIONS,
   LEARN_MODEL_SETTINGS,
   LEARN_OPTIONS,
+  MCP_OPTIONS,
   RESULT_OPTIONS,
   SETTING_GROUPS,
   STATS_MODEL_SETTINGS,
@@ -69,6 +70,14 @@ const COMMANDS: Readonly<Record<string, CommandSpec>> = {
     options: { Dismissal: DISMISS_OPTIONS },
     settings: { 'As in the review': DISMISS_SETTINGS },
     run: async (input, scope) => (await import('./dismiss.ts')).dismissCommand(input, scope),
+  },
+  mcp: {
+    summary: 'serve reviews to a coding agent, over the Model Context Protocol',
+    description:
+      'Serves the tools review, findings and dismiss on standard input and output. Nothing is posted, and a caller can change no option. --max-cost and --token-budget hold for all reviews together, until the server is started again.',
+    options: { Server: MCP_OPTIONS },
+    ...ALL_SETTINGS,
+    run: async (input, scope) => (await import('./mcp.ts')).mcpCommand(input, scope),
   },
   demo: {
     summary: 'make an example repository and review it',
