@@ -8,11 +8,11 @@ import { commitBugs, draftChange, FILES, isIdle, type Rig, tally } from './servi
 
 const OPEN_IN_EACH = 4;
 /** One merge request in this many was changed yesterday. The others have been idle for a month. */
-const ONE_ACTIVE_IN = 20;
+const ONE_ACTIVE_IN = 25;
 const DAY_MS = 86_400_000;
 const INTERVAL_SECONDS = 3;
-/** 600 a minute, under a third of GitLab.com's. Its short period makes it bind during the first reviews. */
-const RATE_LIMIT = { requests: 100, seconds: 10 };
+/** GitLab.com's 2,000 a minute, in short periods, so that it binds during the first reviews. */
+const RATE_LIMIT = { requests: 100, seconds: 3 };
 /** Two rounds of listing the projects. */
 const QUIET_POLLS = 20;
 const NEW_MERGE_REQUESTS = 5;
@@ -24,7 +24,7 @@ export async function watchOwner(rig: Rig, postgres: { url: string } | null, siz
   const { forge } = rig;
   const { requests, clock } = forge.server;
   const { projects, active, idle } = await createCompany(rig, size);
-  forge.instance.rateLimit = RATE_LIMIT;
+  forge.instance.rateLimit = { ...RATE_LIMIT };
   const folder = scratchFolder();
   const args = ['--watch', `${forge.server.url}/acme`, '--watch-interval', `${INTERVAL_SECONDS}`, '--debounce', '0'];
   const serve = () =>
@@ -32,7 +32,11 @@ export async function watchOwner(rig: Rig, postgres: { url: string } | null, siz
 
   // The first start: the backlog waits, and the rest is reviewed.
   const first = await serve();
-  await rig.until(() => tally(active).reviewed === active.length, 1000);
+  await rig.until(() => {
+    const { reviewed } = tally(active);
+    console.error(JSON.stringify({ reviewed, requests: requests.length, peakMb: peakMb(first.child.pid) }));
+    return reviewed === active.length;
+  }, 5000);
   clock.advance(10 * 60_000);
   await afterPolls(rig, first, 2);
   await rig.until(() => isIdle(first.url), 1000);
@@ -77,6 +81,7 @@ export async function watchOwner(rig: Rig, postgres: { url: string } | null, siz
     ...tally(active),
     waiting: idle.filter(({ discussions }) => discussions.length === 0).length,
     requests: requests.length,
+    busiestPeriod: forge.instance.rateLimit.busiest,
     refused: requests.filter(({ status }) => status === 429).length,
     quietPoll: {
       least: Math.min(...counts),

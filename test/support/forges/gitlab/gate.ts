@@ -89,6 +89,7 @@ function addThrottle(instance: Instance): void {
     const now = Math.floor(instance.server.clock.now().getTime() / 1000);
     const reset = now - (now % seconds) + seconds;
     [period, observed] = [reset, period === reset ? observed + 1 : 1];
+    instance.rateLimit.busiest = Math.max(observed, instance.rateLimit.busiest ?? 0);
     const headers = {
       'ratelimit-limit': String(requests),
       'ratelimit-observed': String(observed),

@@ -75,8 +75,8 @@ export interface Instance {
   codeSearch: boolean;
   /** Older versions declare a range's line numbers as strings, and validate them as integers. */
   rangeNumbersAreStrings?: boolean;
-  /** The general throttle, which is off by default. */
-  rateLimit?: { requests: number; seconds: number };
+  /** The general throttle, which is off by default. `busiest` records the most requests of one period. */
+  rateLimit?: { requests: number; seconds: number; busiest?: number };
   /** The root in links, where it differs from the address that the API is reached at. */
   externalUrl: string;
 }
