@@ -5,7 +5,11 @@ import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { build, transform } from 'esbuild';
+<<<<<<< Updated upstream
 import { bytecodeFile, scriptOf } from '../bin/bytecode.js';
+=======
+import { emptyDatabase } from './empty-database.mjs';
+>>>>>>> Stashed changes
 import { billOfMaterials, bundledPackages, copiedGrammars, licenceNotices } from './third-party.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -81,6 +85,7 @@ await Promise.all(chunks.map(({ path, code }) => writeFile(path, code)));
 await writeBytecode(metafile, chunks);
 await mkdir(join(root, 'dist/grammars'));
 await Promise.all(grammars.files.map((file) => copyFile(file, join(root, 'dist/grammars', basename(file)))));
+await copyFile(await emptyDatabase(root), join(root, 'dist/empty-database.tar.br'));
 await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
 await writeFile(join(root, 'dist/THIRD-PARTY-LICENCES.txt'), notices);
 await writeFile(join(root, 'dist/sbom.cdx.json'), `${JSON.stringify(billOfMaterials(manifest, packages), null, 2)}\n`);

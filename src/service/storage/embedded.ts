@@ -1,14 +1,20 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
 import { lock } from 'proper-lockfile';
 import { errorMessage, UsageError } from '../../core/errors.ts';
+import { packageFile } from '../../core/package-files.ts';
 import type { Database, Sql } from './database.ts';
 
 /** The age at which a lock counts as a killed process's. It is longer than any stall of a busy one. */
 const STALE_LOCK_MS = 20_000;
 const LOCK_RETRY_MS = 1000;
+/** PostgreSQL's default of 128 MB would nearly double the process, and the system caches the files anyway. */
+const START_PARAMS = [...PGlite.defaultStartParams, '-c', 'shared_buffers=16MB'];
+/** The build makes it, since `initdb` takes several times the memory that the service needs. */
+const EMPTY_DATABASE = 'dist/empty-database.tar.br';
 
 export interface FolderWatch {
   /** The folder is locked, perhaps only by a process that was killed. */
@@ -23,7 +29,7 @@ export async function openEmbedded(folder: string, watch: FolderWatch): Promise<
   lost.signal.addEventListener('abort', () => watch.onLost(lost.signal.reason));
   const unlock = await lockFolder(folder, { ...watch, onLost: (error) => lost.abort(error) });
   try {
-    const database = await PGlite.create(await initialised(folder));
+    const database = await PGlite.create(await initialised(folder), { startParams: START_PARAMS });
     const held = (): PGlite => {
       lost.signal.throwIfAborted();
       return database;
@@ -74,7 +80,8 @@ async function initialised(folder: string): Promise<string> {
   if (existsSync(path)) return path;
   const draft = `${path}.new`;
   await rm(draft, { recursive: true, force: true });
-  await (await PGlite.create(draft)).close();
+  const loadDataDir = new Blob([brotliDecompressSync(await readFile(packageFile(EMPTY_DATABASE)))]);
+  await (await PGlite.create(draft, { startParams: START_PARAMS, loadDataDir })).close();
   await rename(draft, path);
   return path;
 }
