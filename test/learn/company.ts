@@ -29,7 +29,7 @@ export function teacher(wording = GENERAL) {
 }
 
 /** Projects of one owner, an operator's folder with no clone in it, and a model that writes lessons. */
-export async function openCompany(forge: TestForge, operatorFiles: Record<string, string> = {}) {
+export async function openCompany(forge: TestForge, operatorFiles: Record<string, string> = {}, env = forge.env) {
   const cwd = scratchFolder();
   const write = (name: string, text: string) => writeFileSync(join(cwd, name), text);
   for (const [name, text] of Object.entries({ 'op.yml': '{}', ...operatorFiles })) write(name, text);
@@ -56,7 +56,7 @@ export async function openCompany(forge: TestForge, operatorFiles: Record<string
     const earlier = model.calls.length;
     const result = await runCli(['learn', ...args, '--config', 'op.yml'], {
       cwd,
-      env: { ...forge.readOnlyEnv, ...model.env },
+      env: { ...env, ...model.env },
     });
     const calls = model.calls.slice(earlier);
     return { ...result, calls, sent: calls.map(({ prompt }) => prompt).join('\n') };
@@ -69,9 +69,9 @@ export async function openCompany(forge: TestForge, operatorFiles: Record<string
 export const COMPANY_FILE = 'secondlook-lessons/company-lessons.md';
 
 /** The whole story on a forge that has no other projects. */
-export async function learnFromAnOwner(forge: TestForge) {
+export async function learnFromAnOwner(forge: TestForge, env = forge.env) {
   const inForce = '# Ours\n\n- Logs stay in English.\n';
-  const company = await openCompany(forge, { 'op.yml': 'lessons: [lessons.md]', 'lessons.md': inForce });
+  const company = await openCompany(forge, { 'op.yml': 'lessons: [lessons.md]', 'lessons.md': inForce }, env);
   const committed = '# By the team\r\n\r\n- Prices are whole cents.\r\n';
   const shop = await company.project(
     { 'till/pay.js': COMMON, 'till/sum.js': 'Prices are whole cents.', 'mail.js': 'Mail is sent twice on purpose.' },
