@@ -59,7 +59,7 @@ export async function continueReview(
   );
 
   const { review } = newCode;
-  const updates = withRepeats(newCode.updates, review, settings.minConfidence);
+  const updates = withRepeats(newCode.updates, review, settings);
   const listings = review.findings.map(({ status, unposted, replaces, ...finding }) => ({ finding }));
   return {
     ...newCode,

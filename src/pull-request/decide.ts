@@ -1,4 +1,5 @@
 import { globMatcher } from '../config/globs.ts';
+import { settingsAt } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { isOpen } from '../core/finding.ts';
 import type { FailedCheck } from '../core/purpose.ts';
@@ -134,7 +135,7 @@ function isBehind(state: PullRequestState, isPastCeiling: boolean): boolean {
   if (traces.some(({ run, spent }) => spent && !summary.totals.counted?.includes(run))) return true;
   if (closingsDue(history.findings).length > 0) return true;
   if (hasThreadToPost(state)) return true;
-  if (settings.minSeverity === 'info' && history.notes?.kept.some(({ state }) => !state)) return true;
+  if (history.notes?.kept.some((note) => isDueThread(note, settings))) return true;
   const { last, reviewed } = summary;
   if (last.outcome === 'failed' || (last.outcome === 'partial' && !isPastCeiling)) return true;
   const canReview = !isPastCeiling && !asksForNoModel(settings);
@@ -176,4 +177,9 @@ export function summaryFingerprint(
     .sort();
   const declined = notes?.kept.flatMap(({ finding, state }) => (state === 'declined' ? finding.id : [])) ?? [];
   return sha256(...states, ...declined.sort(), `${isPaused} ${isPastCeiling}`).slice(0, 16);
+}
+
+/** Whether a listed note is to get a comment, since the `minSeverity` of its file has come down. */
+export function isDueThread({ finding, state }: NoteList['kept'][number], settings: Settings): boolean {
+  return !state && settingsAt(settings, finding.path).minSeverity === 'info';
 }

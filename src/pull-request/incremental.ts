@@ -1,3 +1,5 @@
+import { settingsAt } from '../config/resolve.ts';
+import type { Settings } from '../config/settings.ts';
 import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts';
 import { type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
@@ -7,7 +9,7 @@ import type { RaisedPoint, ReviewHistory } from '../review/raised.ts';
 import { reviewChange } from '../review/review.ts';
 import { selectFiles } from '../review/select-files.ts';
 import { asksForNoModel } from '../review/session.ts';
-import type { RunDecision } from './decide.ts';
+import { isDueThread, type RunDecision } from './decide.ts';
 import type { EarlierWork, FollowedSession } from './earlier-work.ts';
 import {
   checkpointAfter,
@@ -108,8 +110,8 @@ export async function reviewIncrement(
       : Boolean(pushed?.some(({ path }) => path === finding.path || !isFull));
   const before = { notes: noteUpdates, findings: updates, list: state.history.notes };
   const allNotes = notesAfter(session, before, found, increment === null && found.outcome === 'complete');
-  const mayPromote = state.settings.minSeverity === 'info' && hold === null && !session.preview;
-  const { notes, promoted } = mayPromote ? asFindings(allNotes) : { notes: allNotes, promoted: [] };
+  const mayPromote = hold === null && !session.preview;
+  const { notes, promoted } = mayPromote ? asFindings(allNotes, session.settings) : { notes: allNotes, promoted: [] };
 
   const { findings, repeats } = withoutRepeats([...found.findings, ...promoted], updates, mayBeBack);
   const kept = notJudgedAnew(carried, findings, found.dropped);
@@ -211,10 +213,10 @@ function withoutRepeats(
 }
 
 /** Takes the listed notes out of their list, as findings that get comments, for when `minSeverity` has come down. */
-function asFindings(list: NoteList): { notes: NoteList; promoted: ReportedFinding[] } {
+function asFindings(list: NoteList, settings: Settings): { notes: NoteList; promoted: ReportedFinding[] } {
   return {
-    notes: { ...list, kept: list.kept.filter(({ state }) => state) },
-    promoted: list.kept.flatMap(({ finding, state }) => (state ? [] : { ...finding, status: 'new' })),
+    notes: { ...list, kept: list.kept.filter((note) => !isDueThread(note, settings)) },
+    promoted: list.kept.flatMap((note) => (isDueThread(note, settings) ? { ...note.finding, status: 'new' } : [])),
   };
 }
 
@@ -234,8 +236,10 @@ function ourPoints(
 ): RaisedPoint[] {
   const ours = updates.map((each) => ourPoint(asSeen(each.tracked.finding, each.seen), stateAfter(each)));
   const rejected = kept
-    .filter(({ reason, confidence }) =>
-      reason === 'low-confidence' ? confidence < settings.minConfidence : /^(refuted|not-worth-fixing)$/.test(reason),
+    .filter(({ reason, confidence, path }) =>
+      reason === 'low-confidence'
+        ? confidence < settingsAt(settings, path).minConfidence
+        : /^(refuted|not-worth-fixing)$/.test(reason),
     )
     .map((finding): RaisedPoint => ({ ...ourPoint(finding, 'withdrawn'), isRejected: true }));
   return [...ours, ...rejected];

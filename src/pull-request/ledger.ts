@@ -1,3 +1,5 @@
+import { settingsAt } from '../config/resolve.ts';
+import type { Settings } from '../config/settings.ts';
 import { type Finding, isOpen } from '../core/finding.ts';
 import { bareFinding, type Report, type SettledFinding } from '../core/report.ts';
 import { compareSeverity } from '../core/severity.ts';
@@ -85,9 +87,10 @@ function withListing(tracked: TrackedFinding, { lacksThreadRoom, why }: Listing,
 }
 
 /** Adds to each open finding the places and the severity at which this run has verified the same mistake again. */
-export function withRepeats(updates: readonly FindingUpdate[], review: Report, minConfidence: number): FindingUpdate[] {
+export function withRepeats(updates: readonly FindingUpdate[], review: Report, settings: Settings): FindingUpdate[] {
   const repeats = review.dropped.filter(
-    ({ reason, confidence }) => reason === 'already-raised' && confidence >= minConfidence,
+    ({ reason, confidence, path }) =>
+      reason === 'already-raised' && confidence >= settingsAt(settings, path).minConfidence,
   );
   return updates.map((update) => {
     const own = repeats.filter(({ detail }) => detail === update.tracked.finding.id);

@@ -196,7 +196,7 @@ async function analyse(
     mayReply ? followNotes(session, state, decision.declines) : locateNotes(session, state),
   ]);
   const newCode = await reviewNewCode(session, state, decision, followed, notes);
-  const updates = withRepeats(newCode.updates, newCode.review, session.settings.minConfidence);
+  const updates = withRepeats(newCode.updates, newCode.review, session.settings);
   const current = reportFromLedger(newCode.review, findingsAsJudged(updates));
   const answers = session.preview ? [] : await answerRequests(session, state, decision, current, isComplete(newCode));
   await session.gateway.endCalls();

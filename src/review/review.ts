@@ -1,6 +1,7 @@
 import type { Hit } from '../checks/check.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import { importSarif } from '../checks/sarif-import.ts';
+import { settingsAt } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import type { FileView } from '../context/file-view.ts';
 import type { DroppedFinding, Finding } from '../core/finding.ts';
@@ -221,11 +222,14 @@ function preview(session: ReviewSession, files: FileSelection, estimate: Estimat
 function finderNotices(
   results: readonly FinderResult[],
   unanchored: readonly DroppedFinding[],
-  { minConfidence }: Settings,
+  settings: Settings,
 ): Notice[] {
   // A model that cannot copy lines loses all that it finds, and that must not look like clean code.
   const unplaced = unanchored
-    .filter(({ reason, confidence }) => reason === 'quote-not-found' && confidence >= minConfidence)
+    .filter(
+      ({ reason, confidence, path }) =>
+        reason === 'quote-not-found' && confidence >= settingsAt(settings, path).minConfidence,
+    )
     .flatMap(({ sources }) => sources);
   return [
     ...results.flatMap(({ notices }) => notices),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { settingsAt } from '../../config/resolve.ts';
 import { numberedLines } from '../../context/numbered-lines.ts';
 import type { Hunk } from '../../core/change.ts';
 import { thoseThatFit } from '../../core/collections.ts';
@@ -101,7 +102,7 @@ async function ask(
 
 function noteText({ settings }: FollowedSession, { finding, lines, isEdited }: TouchedNote): string {
   // At context `diff`, nothing outside the hunks may be sent.
-  const showsCode = finding.side === 'new' && lines.length > 0 && settings.context !== 'diff';
+  const showsCode = finding.side === 'new' && lines.length > 0 && settingsAt(settings, finding.path).context !== 'diff';
   const around = { startLine: finding.startLine - SURROUNDING_LINES, endLine: finding.endLine + SURROUNDING_LINES };
   return [
     findingText(shortened(finding, MAX_TEXT_LENGTH)),

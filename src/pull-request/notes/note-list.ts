@@ -1,3 +1,4 @@
+import { settingsAt } from '../../config/resolve.ts';
 import { overlaps } from '../../core/change.ts';
 import { comparable, type DroppedFinding, type Finding, isGone, isNote } from '../../core/finding.ts';
 import type { Report } from '../../core/report.ts';
@@ -56,7 +57,9 @@ export function notesAfter(
     fresh = fresh.filter((other) => !again.includes(other));
     const repeats = review.dropped.filter(
       ({ reason, detail, confidence }) =>
-        reason === 'already-raised' && detail === finding.id && confidence >= session.settings.minConfidence,
+        reason === 'already-raised' &&
+        detail === finding.id &&
+        confidence >= settingsAt(session.settings, finding.path).minConfidence,
     );
     return [{ ...note, finding: [...again, ...repeats].reduce(joinFindings, finding) }];
   });

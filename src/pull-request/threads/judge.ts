@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Imported } from '../../checks/sarif-import.ts';
+import { settingsAt } from '../../config/resolve.ts';
 import { numberedLines } from '../../context/numbered-lines.ts';
 import { comparable, type Finding } from '../../core/finding.ts';
 import { asData } from '../../core/text.ts';
@@ -49,7 +50,8 @@ export async function askAboutThread(
 ): Promise<FollowUpAnswer> {
   const { finding, lines, comments, fresh } = question;
   // At context `diff`, nothing outside the hunks may be sent.
-  const showsCode = finding.side === 'new' && lines.length > 0 && session.settings.context !== 'diff';
+  const showsCode =
+    finding.side === 'new' && lines.length > 0 && settingsAt(session.settings, finding.path).context !== 'diff';
   const around = { startLine: finding.startLine - SURROUNDING_LINES, endLine: finding.endLine + SURROUNDING_LINES };
   // A person may point to a fix that our own search for related changes has missed.
   const hunks = question.changes
