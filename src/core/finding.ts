@@ -14,6 +14,11 @@ export interface Location extends LineRange {
 export const RULE_OWNERS = ['company', 'shared', 'repository', 'folder'] as const;
 export type RuleOwner = (typeof RULE_OWNERS)[number];
 
+/** Whether an owner's files are in the repository under review. */
+export function isInRepository({ owner }: { readonly owner: RuleOwner }): boolean {
+  return owner === 'repository' || owner === 'folder';
+}
+
 /** Whose rule is cited, and which. Our code sets it from where the text was loaded, never from what a text says. */
 export interface RuleOrigin {
   readonly owner: RuleOwner;

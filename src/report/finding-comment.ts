@@ -1,5 +1,5 @@
 import { OPERATOR_INSTRUCTIONS } from '../context/rules/rules-files.ts';
-import type { CitedRule, Finding } from '../core/finding.ts';
+import { type CitedRule, type Finding, isInRepository } from '../core/finding.ts';
 import { shorten } from '../core/text.ts';
 import { type Messages, messagesFor } from '../i18n/messages.ts';
 import {
@@ -80,8 +80,8 @@ function citedRule(rule: CitedRule, title: string, target: MarkdownTarget, words
 /** Only the repository's own files are linked in it: a file there may have the name of a company's or a shared one. */
 export function ruleLink(rule: CitedRule, target: MarkdownTarget): string {
   const { path, line, ticketUrl, origin } = rule;
-  const isInRepository = origin ? ['repository', 'folder'].includes(origin.owner) : path !== OPERATOR_INSTRUCTIONS;
-  return link(codeSpan(rulePlace(rule)), ticketUrl ?? (isInRepository ? target.fileUrl(path, line, 'rules') : null));
+  const isOwn = origin ? isInRepository(origin) : path !== OPERATOR_INSTRUCTIONS;
+  return link(codeSpan(rulePlace(rule)), ticketUrl ?? (isOwn ? target.fileUrl(path, line, 'rules') : null));
 }
 
 function otherPlaces({ alsoAt }: Finding, limit: number, target: MarkdownTarget, words: Messages): string | null {
