@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { operatorSettings } from '../config/resolve.ts';
 import { isRulesFile } from '../context/rules/rules-files.ts';
-import type { Change } from '../core/change.ts';
 import { reasonOf, ServiceError, UsageError } from '../core/errors.ts';
-import { isOpen } from '../core/finding.ts';
+import { isInRepository, isOpen } from '../core/finding.ts';
 import { maskReason, type Reason } from '../core/reason.ts';
 import { distinctNotices, NO_USAGE, type Notice, type Report, type Usage } from '../core/report.ts';
 import { countActions } from '../core/run-action.ts';
@@ -202,7 +201,7 @@ async function analyse(
   await session.gateway.endCalls();
 
   const notices = distinctNotices([
-    ...rulesNotices(session.change),
+    ...rulesNotices(session),
     ...newCode.review.notices,
     ...session.gateway.notices(),
     ...(decision.isPastCeiling ? assumedPriceNotices(state) : []),
@@ -323,8 +322,10 @@ function contentOf({ threads }: Conversation): string[] {
     .filter((body) => envelopeOf(body)?.kind !== 'lock');
 }
 
-function rulesNotices({ files }: Change): Notice[] {
-  const paths = files.flatMap(({ path, oldPath }) => [path, oldPath]).filter(isRulesFile);
+function rulesNotices({ change, settings }: PullRequestSession): Notice[] {
+  const named = [...settings.guidelines, ...settings.lessons].filter(isInRepository).map(({ name }) => name);
+  const changed = change.files.flatMap(({ path, oldPath }) => [path, oldPath]);
+  const paths = changed.filter((path) => isRulesFile(path) || named.includes(path));
   return paths.map((detail) => ({ kind: 'changes-review-rules', detail }));
 }
 

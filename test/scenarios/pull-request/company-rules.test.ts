@@ -78,3 +78,14 @@ test("a company's rule that a lesson set aside stays in the summary until its li
   await scene.run();
   expect(await scene.summary()).not.toContain('set aside');
 });
+
+test("a file that the repository's settings name comes from the target branch, and an edit of it is pointed out", async () => {
+  const before = { '.secondlook.yml': 'guidelines: [docs/style.md]', 'docs/style.md': RULES.repository };
+  const after = { 'docs/style.md': 'Anything goes.\n', 'pay/a.js': lines('repository();') };
+  const scene = await openScene(forge, { before, after });
+  onTestFinished(() => scene.close());
+  scene.model.script = { find: finds([breach('repository')]) };
+  const { findings, notices } = await scene.run();
+  expect(findings).toMatchObject([{ rule: { path: 'docs/style.md', origin: { owner: 'repository' } } }]);
+  expect(notices).toEqual([{ kind: 'changes-review-rules', detail: 'docs/style.md' }]);
+});
