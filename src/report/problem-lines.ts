@@ -18,7 +18,7 @@ export function problemLines(report: Report, locate: (path: string) => string = 
 
   // An editor shows an empty list as clean, and drops a line that names no place.
   const file = report.files.find(({ status, reason }) => status === 'failed' || reason === 'no-model');
-  const text = ['Secondlook', headline({ ...report, findings: [], dropped: [] }, words), ...reasonLines(report, words)];
+  const text = ['Secondlook', headline({ ...report, findings: [], dropped: [] }, words), ...(isIncomplete(report) ? reasonLines(report, words) : [])];
   const outcome = line(file ? locate(file.path) : '.', 1, isIncomplete(report) ? 'major' : 'info', text.join(': '));
   return outcome + lines.join('');
 }
