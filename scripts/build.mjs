@@ -5,11 +5,8 @@ import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { build, transform } from 'esbuild';
-<<<<<<< Updated upstream
 import { bytecodeFile, scriptOf } from '../bin/bytecode.js';
-=======
 import { emptyDatabase } from './empty-database.mjs';
->>>>>>> Stashed changes
 import { billOfMaterials, bundledPackages, copiedGrammars, licenceNotices } from './third-party.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
