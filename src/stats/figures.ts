@@ -54,6 +54,10 @@ export function computeFigures(all: readonly PullRequestRecord[], period: Period
   const records = openedIn(all, period);
   const { reviewed, notReviewed } = byReview(records);
   const { step, parts } = splitPeriod(period);
+  // Each time is parsed once, since a company has tens of thousands of records.
+  const dated = records.map((record) => ({ record, at: new Date(record.createdAt) }));
+  const inPart = (part: Period): PullRequestRecord[] =>
+    dated.filter(({ at }) => isWithin(at, part)).map(({ record }) => record);
   const companyRules = ruleFigures(records);
   return {
     pullRequests: {
@@ -74,7 +78,7 @@ export function computeFigures(all: readonly PullRequestRecord[], period: Period
       notReviewed: cohortOf(notReviewed),
       baseline: baseline && cohortOf(byReview(openedIn(all, baseline)).notReviewed),
     },
-    trend: { step, points: parts.map((part) => trendPoint(openedIn(records, part), part)) },
+    trend: { step, points: parts.map((part) => trendPoint(inPart(part), part)) },
   };
 }
 

@@ -73,8 +73,8 @@ function readDate(flag: string, typed: string, now: Date): Period {
 }
 
 export function isWithin(time: Date | string, { since, until }: Period): boolean {
-  const date = new Date(time);
-  return date >= since && date < until;
+  const ms = typeof time === 'string' ? Date.parse(time) : time.getTime();
+  return ms >= since.getTime() && ms < until.getTime();
 }
 
 export type TimeStep = 'day' | 'week' | 'month';

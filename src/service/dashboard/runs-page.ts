@@ -58,7 +58,7 @@ export function runTable(request: PageRequest, runs: readonly ShownRun[]): Html 
 <td class="subject"><a href="${href({ run: run.id })}">${theirs(shorten(titleOf(run), MAX_TEXT_LENGTH))}</a>
 <span class="note"><a href="${pullRequestHref(request, run)}">${nameOf(run)}</a>${told && html`${SEPARATOR}${theirs(shorten(told, MAX_TEXT_LENGTH))}`}</span></td>
 <td>${badge(OUTCOMES[run.outcome])}</td>
-<td class="number" data-label="Open">${findingsOf(run)}</td>
+<td class="number" data-label="Findings">${findingsOf(run)}</td>
 <td class="number" data-label="Cost">${bounded(costOf(run.spent))}</td>
 <td class="number minor">${timeTaken(run)}</td>
 <td class="number when">${relativeTime(run.startedAt, request.now)}</td></tr>\n`;

@@ -35,13 +35,13 @@ export async function readFigures(sql: Sql, period: Period, project?: string): P
     spendingBy(sql, 'project', filter),
   ]);
   const recordOf = new Map(records.map((record) => [keyOf(record), record]));
-  const firstDay = Math.min(+period.until, ...byDay.map(({ day }) => +day));
+  const firstDay = new Date(Math.min(+period.until, ...byDay.map(({ day }) => +day))).toISOString();
   const spenders = usages
     .filter(({ usage, isLowerBound }) => isLowerBound || Object.keys(usage).length > 0)
     .map((each): Spender & { project: string } => {
       const { review = 'attempted', threads = [] } = recordOf.get(keyOf(each)) ?? {};
-      const createdAt = new Date(firstDay).toISOString();
-      return { ...each, isLowerBound: each.isLowerBound || undefined, review, threads, createdAt };
+      const { project, usage, isLowerBound } = each;
+      return { project, usage, isLowerBound: isLowerBound || undefined, review, threads, createdAt: firstDay };
     });
 
   const figures = computeFigures(records, period, null);

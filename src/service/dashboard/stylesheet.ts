@@ -94,7 +94,7 @@ input,select,button,.button{height:42px}
 input,select{font-size:16px}
 .filters{display:grid;width:100%;grid-template-columns:1fr 1fr}
 .filters select{max-width:none}
-.filters button{grid-column:1/-1}
+.filters button,.filters label:has(input),.filters label:nth-of-type(3),.filters label:only-of-type{grid-column:1/-1}
 .runs,.runs tbody{display:block}
 .runs thead,.runs .minor{display:none}
 .runs tr{display:flex;flex-wrap:wrap;align-items:center;gap:6px 8px;padding:12px 0;font-size:12px;border-top:1px solid var(--rule)}

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import { columnChart, lineChart, type Series } from '../../render/charts.ts';
 import { card, type Html } from '../../render/html.ts';
-import { compact, decimal, percent } from '../../render/numbers.ts';
+import { compact, decimal, percent, usd } from '../../render/numbers.ts';
 import type { Figures, TrendPoint } from '../figures.ts';
 import type { Rate } from '../measures.ts';
 import type { TimeStep } from '../period.ts';
@@ -69,7 +69,12 @@ export function costTrends(trend: Trend): Html {
   const note = ({ bounds }: Series): string =>
     `${totalsBy(trend)}${bounds?.includes(true) ? '. Some bars are lower bounds' : ''}`;
   const unknown = costs.includes(null) && !isUnpriced ? '. A question mark is unknown.' : '';
-  const cost = columnChart({ title: 'Cost', labels, series: [dollars], format: (value) => `$${compact(value)}` });
+  const cost = columnChart({
+    title: 'Cost',
+    labels,
+    series: [dollars],
+    format: (value) => (value < 10 ? usd(value) : `$${compact(value)}`),
+  });
   const tokenChart = columnChart({ title: 'Tokens', labels, series: [tokens] });
   return html`${card('Cost', cost, note(dollars) + unknown)}${card('Tokens', tokenChart, note(tokens))}`;
 }
