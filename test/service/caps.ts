@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Cap } from '../../src/core/reason.ts';
 import { spendingByProject } from '../../src/service/storage/caps.ts';
 import type { Database } from '../../src/service/storage/database.ts';
@@ -38,11 +38,11 @@ export function capBehaviour(database: () => Database) {
   const spend = (costUsd: number | null, fields = {}, usage = {}) =>
     addSpending(database(), runRecord({ costUsd, ...fields }), usage);
 
-  async function begin(caps: Cap[], project = LABEL.project) {
+  async function begin(caps: Cap[], project = LABEL.project, store: object = database()) {
     await request(project);
     const [job] = await claimDue(database(), 1);
-    const service = { database: database(), metrics: { call() {} }, tickMs: 5 };
-    return { job, meter: new RunMeter(service, { ...job, run: job.lease, at: job.now }, caps, console) };
+    const service = { database: store, metrics: { call() {} }, tickMs: 5 };
+    return { job, meter: new RunMeter(service, { ...job, run: job.lease, at: job.now }, caps, { warn() {} }) };
   }
   async function end({ job, meter }: { job: ClaimedJob; meter: RunMeter }) {
     await meter.flush();
@@ -97,6 +97,27 @@ export function capBehaviour(database: () => Database) {
       expect(killed).toMatchObject([{ id: job.lease, url: job.url, openCalls: 1 }]);
       expect(await totalSpending(database())).toMatchObject({ calls: 2, knownCostUsd: 0.25, isLowerBound: true });
       expect(await spendingByProject(database(), LABEL.forge)).toMatchObject([{ day: { costUsd: 0.75 } }]);
+    });
+
+    test('let a run go on within its stake while the database is down, and no further until it is back', async () => {
+      let isDown = false;
+      const refused: string[] = [];
+      const unlessDown = (name: 'query' | 'transaction') => (first, second?) => {
+        if (isDown) refused.push(name);
+        return isDown ? Promise.reject(new Error('Down')) : database()[name](first, second);
+      };
+      const { meter } = await begin([DAILY], LABEL.project, {
+        query: unlessDown('query'),
+        transaction: unlessDown('transaction'),
+      });
+      await meter.admit(BUDGET);
+      isDown = true;
+      (await meter.start(usd(0.75), NEVER))(usageOf(0.5), usd(0.5));
+      const beyond = meter.start(usd(0.75), NEVER).then(() => isDown);
+      await vi.waitUntil(() => refused.filter((name) => name === 'transaction').length > 1, 60_000);
+      isDown = false;
+      expect(await beyond).toBe(false);
+      expect(await totalSpending(database())).toMatchObject({ calls: 2, knownCostUsd: 0.5 });
     });
 
     test("count only their forge and period, and a project's only that project", async () => {

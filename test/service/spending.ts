@@ -141,6 +141,19 @@ export function spendingBehaviour(database: () => Database) {
     expect(await summaryOf(pullRequest)).toContain('## Secondlook: 1 finding');
   });
 
+  test('an answer that the rest of a cap cuts short names that cap, not the budget', async () => {
+    const message = { role: 'assistant', content: '{"summary":"It' };
+    model.script.find = () => Response.json({ choices: [{ index: 0, message, finish_reason: 'length' }] });
+    await spentEarlier(0);
+    await database().query('UPDATE secondlook.spending SET tokens = 10000');
+    const [service, pullRequest] = await Promise.all([start({ maxDailyTokens: 20_000 }), openBuggy(project)]);
+    await service.deliver(pullRequest);
+    await states('deferred');
+    expect(model.calls).toHaveLength(1);
+    expect(await summaryOf(pullRequest)).toContain('--max-daily-tokens');
+    expect(await summaryOf(pullRequest)).not.toContain('--token-budget');
+  });
+
   test.each([
     ['its first call', { maxDailyTokens: 3000 }, 0],
     ['its second call', { maxDailyCost: 0.04 }, 1],

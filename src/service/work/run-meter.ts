@@ -45,6 +45,7 @@ export class RunMeter implements CallMeter {
   #isPriceAssumed = false;
   #reserved = NOTHING;
   #hasBegun = false;
+  #hasWarned = false;
 
   constructor(
     service: Pick<Service, 'database' | 'metrics' | 'tickMs'>,
@@ -146,7 +147,7 @@ export class RunMeter implements CallMeter {
       });
     } catch (error) {
       // Without the database, a run cannot know that there is room for more than it holds.
-      this.#log.warn('Could not book a call against the spending caps', { error });
+      this.#warnOnce(error);
       const tried = this.#reserved;
       this.#reserved = amountsOf((unit) => Math.min(reserved[unit], tried[unit]));
       this.#open.delete(call);
@@ -166,9 +167,12 @@ export class RunMeter implements CallMeter {
 
   /** An outage of the database does not stop a review: the next write carries the whole tally. */
   async #trySave(): Promise<void> {
-    await this.#save(this.#service.database).catch((error: unknown) =>
-      this.#log.warn('Could not store what a run has spent so far', { error }),
-    );
+    await this.#save(this.#service.database).catch((error: unknown) => this.#warnOnce(error));
+  }
+
+  #warnOnce(error: unknown): void {
+    if (!this.#hasWarned) this.#log.warn('Could not store what a run is spending', { error });
+    this.#hasWarned = true;
   }
 
   #save(sql: Sql, isEnded = false): Promise<void> {
