@@ -1,4 +1,4 @@
-function eventStream(events) {
+export function eventStream(events) {
   const text = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
   return new Response(text, { headers: { 'content-type': 'text/event-stream' } });
 }
