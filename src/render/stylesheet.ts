@@ -46,7 +46,7 @@ b{font-weight:600}
 .bound{color:var(--soft);font-size:12px;font-weight:500;letter-spacing:0}
 .weak,.weak b{color:var(--soft);font-weight:400}
 .tabs{display:grid;grid-template-columns:minmax(0,1fr);gap:10px}
-.tabs>div{display:flex;flex-wrap:wrap;align-items:center;gap:4px 16px;font-size:14px}
+.tabs>div{display:flex;flex-wrap:wrap;align-items:center;gap:4px 12px;font-size:14px}
 .tabs label{cursor:pointer}
 .tabs input{margin:0 6px 0 0;accent-color:var(--accent)}
 .tabs>.card{display:none}
@@ -84,12 +84,14 @@ svg text{fill:var(--soft);font-size:11px}
 .project>.part{padding:16px 0 32px}
 footer{padding-top:12px;border-top:1px solid var(--rule);overflow-wrap:anywhere}
 @media screen and (max-width:560px){.wide{display:none}th,td{padding:7px 6px}table{font-size:13px}.tile{padding:12px}.tile:last-child:nth-child(odd){grid-column:1/-1}.card{padding:14px 12px}.range{display:block}.tile .value{font-size:24px}
+.tabs>div>.note{width:100%}
 .stacked,.stacked tbody{display:block}
 .stacked thead tr{display:flex;gap:12px}
 .stacked th:not(:has(a)){display:none}
 .stacked th{padding:0 0 8px}
 .stacked tbody tr{display:grid;grid-template-columns:repeat(3,minmax(0,1fr));gap:6px 10px;padding:10px 0;border-top:1px solid var(--rule)}
 table.stacked td{min-width:0;padding:0;border:0;text-align:left;white-space:normal}
+.stacked:not(:has(th a)) tr:first-child{padding-top:0;border:0}
 .stacked td:first-child{grid-column:1/-1}
 .stacked td.bar{display:none}
 .stacked [data-label]::before{content:attr(data-label);display:block;color:var(--soft);font-size:11px;font-weight:600}}

@@ -81,8 +81,14 @@ export async function tileText(page: Page, label: string) {
   return (await tile.innerText()).replace(/\s+/g, ' ').trim();
 }
 
-/** Only when TEST_SCREENSHOTS names a folder. `dashboard` and `statistics` are the pictures in docs/images. */
-export async function screenshot(page: Page, name: string, { fullPage = true } = {}) {
+/**
+ * Only when TEST_SCREENSHOTS names a folder. `dashboard` and `statistics` are the pictures in docs/images. `downTo` is
+ * the last element to show.
+ */
+export async function screenshot(page: Page, name: string, downTo?: string) {
   const folder = process.env.TEST_SCREENSHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), fullPage });
+  if (!folder) return;
+  const last = downTo ? await page.locator(downTo).boundingBox() : undefined;
+  const clip = last && { x: 0, y: 0, width: page.viewportSize().width, height: last.y + last.height + 14 };
+  await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true, clip });
 }

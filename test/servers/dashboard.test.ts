@@ -2,11 +2,12 @@ import type { BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
-import { listRuns, saveRecord, saveRun } from '../../src/service/storage/runs.ts';
+import { saveRecord, saveRun } from '../../src/service/storage/runs.ts';
 import { DAY_MS } from '../../src/stats/period.ts';
 import { dropped, finding, report } from '../report/samples.ts';
 import { eventually, FILES, findsTheBug, openBuggy, SECRET, startService, TOKEN } from '../service/harness.ts';
 import { addFailedJob, addSpending, emptyTables, LABEL, runRecord } from '../service/storage.ts';
+import { listRuns } from '../service/stored-runs.ts';
 import { madeUpHistory, record, thread, usage } from '../stats/made-up-history.ts';
 import { runCli } from '../support/cli.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
@@ -152,7 +153,7 @@ test.each([
   await check('overview', 'Were the findings right?');
   expect(await page.getByRole('img', { name: 'Acted-on and false-positive rates' }).isVisible()).toBe(true);
 
-  if (device === DESKTOP) await screenshot(page, 'dashboard', { fullPage: false });
+  if (device === DESKTOP) await screenshot(page, 'dashboard', '#ranking');
 
   await page.locator('#ranking').getByRole('link', { name: 'False positives' }).click();
   await page.getByText('Ranked by the false-positive rate, highest first').waitFor();

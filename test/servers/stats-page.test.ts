@@ -38,7 +38,7 @@ test.each([
   expect(line.width).toBeGreaterThan(200);
   expect(await isDark(page)).toBe(device === PHONE);
   await screenshot(page, `statistics-${name}`);
-  if (device === DESKTOP) await screenshot(page, 'statistics', { fullPage: false });
+  if (device === DESKTOP) await screenshot(page, 'statistics', '.tabs');
 
   const firstProject = () => page.locator('.tabs tbody tr:visible').first().innerText();
   await page.getByRole('radio', { name: 'Cost' }).check();

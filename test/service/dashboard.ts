@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs, requestJob, saveTitle } from '../../src/service/storage/jobs.ts';
@@ -345,6 +346,19 @@ export function dashboardBehaviour(database: () => Database) {
     expect(two).not.toMatch(/Posted|Held back/);
     expect((await service.read('?project=acme/shop&number=8')).status).toBe(404);
     expect((await service.read('?number=7')).status).toBe(400);
+  });
+
+  test('the runs that the first release stored still open, and tell what they can', async () => {
+    const [review, wontFix] = JSON.parse(
+      readFileSync(new URL('fixtures/released-reports.json', import.meta.url), 'utf8'),
+    );
+    const first = await addRun({ report: review, findings: 1, startedAt: new Date(Date.now() - 60_000) });
+    const second = await addRun({ report: wontFix, outcome: wontFix.outcome, reason: wontFix.reason });
+    const service = await start();
+    for (const { id } of [first, second]) expect(await wordsOf(`?run=${id}`, service)).toContain('cut of 80, at 70');
+    expect(await wordsOf('?project=acme/shop&number=7', service)).toMatch(
+      /Settled – .*Run 1 .*Read total\.txt Posted Major Tax is subtracted .*Run 2 .*Settled Major Tax is subtracted .*No longer open/,
+    );
   });
 
   test('projects are ranked by the chosen figure, in pages', async () => {

@@ -60,6 +60,14 @@ test('every format has the ranks', async () => {
   expect(await statsPage(REPORT, 'cost')).toContain(' checked>Cost');
 });
 
+test('a page of many projects ranks them all, and folds out only the busiest', async () => {
+  const many = Array.from({ length: 52 }, (_, index) => project(`p${index}`, 1, 0, 1));
+  const page = await statsPage(reportOn([...many, project('p51', 1, 0, 1)]));
+  const hasFold = (name: string) => page.includes(`All figures of <bdi>${name}<`);
+  expect([page.match(/<details/g).length, hasFold('p51'), hasFold('p50')]).toEqual([50, true, false]);
+  expect(page).toContain('2. p50');
+});
+
 test('a record that may lack calls makes every sum that holds it a lower bound, in every format', async () => {
   const report = reportOn([project('cut', 1, 0, 0.06, { isLowerBound: true }), project('whole', 1, 0, 0.04)]);
   expect(report.total.cost).toMatchObject({ costUsd: null, knownCostUsd: 0.1, isLowerBound: true });

@@ -78,7 +78,7 @@ function figures(runs: readonly ReportedRun[], total: RunTotal): Tile[] {
   return [
     { label: 'Runs', value: count(total.runs) },
     { label: 'Open findings', value: open },
-    { label: 'Settled', value: last ? count(settled.length) : '–', note: states.join('\n') },
+    { label: 'Settled', value: last?.settled ? count(settled.length) : '–', note: states.join('\n') },
     { label: 'Cost', value: costOf(total.spent), note: tokensOf(total.spent) },
   ];
 }

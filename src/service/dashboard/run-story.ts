@@ -116,7 +116,13 @@ function unposted({ actions, findings }: Report): Html[] {
 }
 
 /** What has been settled since the last report with no reply of this run's, as when a person resolves a thread. */
-function settledByOthers({ settled = [], actions = [] }: Report, earlier: readonly Report[]): Html[] {
+function settledByOthers({ settled, actions = [], findings, outcome }: Report, earlier: readonly Report[]): Html[] {
+  // A report that was stored without its settled findings shows only which are no longer open.
+  if (!settled) {
+    const before = outcome === 'failed' ? undefined : earlier.findLast((each) => each.outcome !== 'failed');
+    const gone = before?.findings.filter(({ id, unposted }) => !unposted && !findings.some((each) => each.id === id));
+    return gone?.map((each) => findingItem(each, 'No longer open')) ?? [];
+  }
   const known = new Set([
     ...earlier.flatMap((report) => report.settled?.map(({ id }) => id) ?? []),
     ...actions.map(({ finding }) => finding?.id),

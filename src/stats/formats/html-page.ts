@@ -30,6 +30,8 @@ import { classificationNote, defectsTable } from './tables.ts';
 const DATE = new Intl.DateTimeFormat('en', { timeZone: 'UTC', dateStyle: 'medium' });
 const MAX_NAMES = 3;
 const MAX_PROBLEMS = 8;
+/** A project's own figures take some 30 KB. */
+const MAX_FOLDS = 50;
 const MAX_DEFECTS = 10;
 const MAX_TEXT_LENGTH = 120;
 const DEFECT_COLUMNS = [{ heading: 'Pull request' }, { heading: 'Later commit' }, ...numberColumns('Flagged by us')];
@@ -69,13 +71,18 @@ function projectsSection({ projects, total }: StatsReport, sort: Ranking): Html 
 
 /** Each project's own figures. They are folded, so that the page stays short and prints only those that were opened. */
 function projectDetails({ projects, afterMergeDays }: StatsReport): Html {
-  const folds = projects.map(
-    ({ name, figures }) =>
-      figures &&
-      figures.pullRequests.opened > 0 &&
-      html`<details class="project"><summary>All figures of ${theirs(name)}</summary><div class="part">${atAGlance(figures)}${rulesCard(figures)}${inDetail(figures)}${defectsSection(figures, afterMergeDays)}</div></details>\n`,
-  );
-  return html`${folds}`;
+  const active = projects.flatMap(({ name, figures }) => (figures?.pullRequests.opened ? [{ name, figures }] : []));
+  const busiest = active
+    .toSorted((a, b) => b.figures.pullRequests.reviewed - a.figures.pullRequests.reviewed)
+    .slice(0, MAX_FOLDS);
+  const folds = active
+    .filter((project) => busiest.includes(project))
+    .map(
+      ({ name, figures }) =>
+        html`<details class="project"><summary>All figures of ${theirs(name)}</summary><div class="part">${atAGlance(figures)}${rulesCard(figures)}${inDetail(figures)}${defectsSection(figures, afterMergeDays)}</div></details>\n`,
+    );
+  const cut = `These are the ${MAX_FOLDS} of ${count(active.length)} projects with the most reviews. The JSON report has all.`;
+  return html`${folds}${active.length > MAX_FOLDS && html`<p class="note">${cut}</p>`}`;
 }
 
 function defectsSection(figures: Figures, days: number | null, list?: Html): Html {
