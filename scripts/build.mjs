@@ -41,8 +41,13 @@ const withReplacements = {
   },
 };
 
-/** What every review loads. Later chunks gain nothing, since the parser has changed V8's flags by then. */
-const COMPILED_AHEAD = ['src/cli/review.ts', 'src/secrets/masker.ts'];
+/** What a review loads, before and after the parser changes V8's flags. Bytecode holds only for the flags it was made with. */
+const LOADED_FIRST = ['src/cli/review.ts', 'src/secrets/masker.ts'];
+const LOADED_LATER = [
+  ...['anthropic', 'openai', 'google', 'compatible'].map((provider) => `src/engines/api/${provider}.ts`),
+  'node_modules/undici/index-fetch.js',
+  'src/report/terminal/terminal-report.ts',
+];
 
 await rm(join(root, 'dist'), { recursive: true, force: true });
 const { metafile, outputFiles } = await build({
@@ -79,13 +84,18 @@ const chunks = await Promise.all(outputFiles.map(async ({ path, text }) => ({ pa
 
 await mkdir(join(root, 'dist/chunks'), { recursive: true });
 await Promise.all(chunks.map(({ path, code }) => writeFile(path, code)));
-await writeBytecode(metafile, chunks);
 await mkdir(join(root, 'dist/grammars'));
 await Promise.all(grammars.files.map((file) => copyFile(file, join(root, 'dist/grammars', basename(file)))));
 await copyFile(await emptyDatabase(root), join(root, 'dist/empty-database.tar.br'));
 await writeFile(join(root, 'dist/index.js'), "export { review } from './index.cjs';\n");
 await writeFile(join(root, 'dist/THIRD-PARTY-LICENCES.txt'), notices);
 await writeFile(join(root, 'dist/sbom.cdx.json'), `${JSON.stringify(billOfMaterials(manifest, packages), null, 2)}\n`);
+
+const first = chunksOf(metafile, LOADED_FIRST);
+await writeBytecode(chunks.filter(({ path }) => first.has(path)));
+for (const flag of JSON.parse(await readFile(join(root, 'data/parser-flags.json'), 'utf8'))) setFlagsFromString(flag);
+const later = chunksOf(metafile, LOADED_LATER);
+await writeBytecode(chunks.filter(({ path }) => later.has(path) && !first.has(path)));
 
 /**
  * A CommonJS package behind `import()` must be used through `default`, which is all that its chunk exports in any
@@ -102,16 +112,20 @@ async function checkDynamicImports({ inputs }) {
   }
 }
 
-/** Compiles every function of the chunks in `COMPILED_AHEAD`, and of those that they import, for `bin/bytecode.js`. */
-async function writeBytecode({ outputs }, chunks) {
-  const names = new Set(Object.keys(outputs).filter((name) => COMPILED_AHEAD.includes(outputs[name].entryPoint)));
+/** The paths of the chunks for these source files, and of all that they import. */
+function chunksOf({ outputs }, sources) {
+  const names = new Set(Object.keys(outputs).filter((name) => sources.includes(outputs[name].entryPoint)));
   for (const name of names) {
     for (const { path, kind, external } of outputs[name].imports)
       if (kind === 'import-statement' && !external) names.add(path);
   }
-  const paths = new Set([...names].map((name) => join(root, name)));
+  return new Set([...names].map((name) => join(root, name)));
+}
+
+/** Compiles every function of the chunks, for `bin/bytecode.js`. */
+async function writeBytecode(chunks) {
   // Only code that Node's own loader has compiled can call import().
-  for (const { path } of chunks.filter(({ path, code }) => paths.has(path) && !/\bimport\(/.test(code))) {
+  for (const { path } of chunks.filter(({ code }) => !/\bimport\(/.test(code))) {
     setFlagsFromString('--no-lazy');
     const script = scriptOf(path);
     // The bytecode records the flags, which must be the usual ones again.

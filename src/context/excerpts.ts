@@ -129,28 +129,35 @@ function changedOrWanted(hunk: Hunk, view: FileView, wanted: ReadonlySet<number>
 }
 
 function rowsOf(view: FileView, shown: readonly LineRange[], room: number): Row[] {
+  const rows: Row[] = [];
   let offset = 0;
-  return linesToShow(view, shown).flatMap((whole, index, all) => {
-    const followsGap = index > 0 && !isNext(all[index - 1], whole);
-    return whole.text.split(INNER_BREAK).flatMap((text, inner) => {
-      const start = offset;
+  let previous: DiffLine | undefined;
+  for (const line of linesToShow(view, shown)) {
+    let followsGap = previous !== undefined && !isNext(previous, line);
+    for (const text of line.text.split(INNER_BREAK)) {
+      for (const piece of piecesOf(text === line.text ? line : { ...line, text }, room)) {
+        rows.push({
+          line,
+          text: piece.text,
+          followsGap,
+          span: { start: offset + piece.start, end: offset + piece.end + 1 },
+        });
+        followsGap = false;
+      }
       offset += text.length + 1;
-      return piecesOf({ ...whole, text }, room).map((piece, at) => ({
-        line: whole,
-        text: piece.text,
-        followsGap: followsGap && inner + at === 0,
-        span: { start: start + piece.start, end: start + piece.end + 1 },
-      }));
-    });
-  });
+    }
+    previous = line;
+  }
+  return rows;
 }
 
-function isNext(previous: DiffLine | undefined, line: DiffLine): boolean {
-  const sides = (['new', 'old'] as const).map((side) => [
-    previous ? lineNumber(previous, side) : null,
-    lineNumber(line, side),
-  ]);
-  return sides.every(([before, after]) => !before || !after || after === before + 1);
+function isNext(previous: DiffLine, line: DiffLine): boolean {
+  const isNextOn = (side: Side): boolean => {
+    const before = lineNumber(previous, side);
+    const after = lineNumber(line, side);
+    return !before || !after || after === before + 1;
+  };
+  return isNextOn('new') && isNextOn('old');
 }
 
 /** A line, in pieces that each fit an excerpt. A changed line goes on in the next piece; an unchanged one is cut. */

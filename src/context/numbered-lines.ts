@@ -12,6 +12,7 @@ export const MAX_UNCHANGED_CHARACTERS = 500;
 /** Formats a line as `12 +added`, `12  unchanged` or `old 12 -removed`, with the code exactly as in the file. */
 export function formatLine({ kind, text, oldLine, newLine }: DiffLine, maxCharacters: number): string {
   const gutter = kind === 'removed' ? `old ${oldLine} -` : `${newLine} ${kind === 'added' ? '+' : ' '}`;
+  if (!text.includes(INNER_BREAK)) return gutter + cutLine(text, maxCharacters);
   // A notebook's cell, or a file with old Mac line ends, can be one line to git. Each of its lines gets that number.
   return text
     .split(INNER_BREAK)

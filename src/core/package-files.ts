@@ -3,9 +3,13 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 
+// Resolving it takes half a millisecond, and a review loads prompts dozens of times.
+let root: string | undefined;
+
 /** The path of a file that ships with the package, the same from the source and from the bundle. */
 export function packageFile(relativePath: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve('secondlook/package.json')), relativePath);
+  root ??= dirname(createRequire(import.meta.url).resolve('secondlook/package.json'));
+  return join(root, relativePath);
 }
 
 export function packageVersion(): string {

@@ -4,6 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import type * as TreeSitter from 'web-tree-sitter';
 import type { Node, Parser } from 'web-tree-sitter';
 import copied from '../../data/copied-grammars.json' with { type: 'json' };
+import parserFlags from '../../data/parser-flags.json' with { type: 'json' };
 import { packageFile } from '../core/package-files.ts';
 import { mended, suppliedBrackets } from './grammar-mends.ts';
 import { type Source, sourceOf } from './languages.ts';
@@ -118,8 +119,7 @@ function grammarFile(grammar: string): string {
 
 async function loadLibrary(): Promise<typeof TreeSitter> {
   // V8 otherwise spends seconds optimising each grammar's huge lexer, and the process cannot exit until it has.
-  setFlagsFromString('--no-wasm-tier-up');
-  setFlagsFromString('--no-wasm-dynamic-tiering');
+  for (const flag of parserFlags) setFlagsFromString(flag);
   // The library keeps one instance for each copy of itself, and only `require` can load a fresh copy and let it go.
   const load = createRequire(import.meta.url);
   const library: typeof TreeSitter = load('web-tree-sitter');
