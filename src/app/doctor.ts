@@ -13,7 +13,7 @@ import {
   warningsAbout,
 } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
-import { errorMessage, UsageError } from '../core/errors.ts';
+import { errorMessage, ServiceError, UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
 import { loadPrompt } from '../core/package-files.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -100,7 +100,11 @@ async function* examineSettings(given: Run, directory: string): AsyncIterable<Di
   const { run, shared } = await runInClone(given, directory);
   const layers = await withLocalRules(run, directory, async (rules) =>
     settingsReader(run.layers, rules, shared).layers({ paths: (await rules.paths()).filter(isConfigFile) }),
-  );
+  ).catch((error: unknown) => (error instanceof ServiceError ? error : Promise.reject(error)));
+  if (layers instanceof ServiceError) {
+    // A pull request's review fetches with the forge's token, which is tried further on.
+    return yield { topic, status: 'warning', text: `A local review here would fail. ${layers.message}` };
+  }
   const files = layers.flatMap((layer) => (isFromRepository(layer) && !layer.mistake ? (layer.file ?? []) : []));
   const valid = `${listPaths(files)} ${files.length === 1 ? 'is' : 'are'} valid.`;
   yield {

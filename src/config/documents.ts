@@ -8,7 +8,7 @@ import type { RulesDocument } from './settings.ts';
 // The texts that settings bring to a review, and which of them may reach a model or a comment.
 
 /** The text of a file of guidelines or lessons; null if it could not be read or is not UTF-8. */
-export function documentText(bytes: Uint8Array | null | undefined): string | null {
+export function documentText(bytes: Uint8Array | null): string | null {
   return bytes && isUtf8(bytes) && !bytes.includes(0) ? decodeText(bytes).replace(/\r\n?/g, '\n') : null;
 }
 

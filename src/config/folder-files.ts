@@ -32,11 +32,13 @@ export function folderLayers(files: readonly SettingsFile[], locked: readonly st
 
 /** Layers with only what limits a model's reading, for folders that the change leaves alone. */
 export async function guardLayers(files: readonly SettingsFile[], locked: readonly string[]): Promise<Layer[]> {
-  const guards = files.filter((file) => NAMES_NEVER_SEND.test(textOf(file)) || /\bcontext\b/.test(textOf(file)));
+  const guards = files.filter(mayGuard);
   return (await folderLayers(guards, locked)).map(({ values: { neverSend, context }, notices = [], ...layer }) => ({
     ...layer,
     values: { ...(neverSend && { neverSend }), ...(context && { context }) },
-    notices: notices.filter(({ kind, detail }) => kind === 'folder-closed' || detail.startsWith('neverSend ')),
+    notices: notices.filter(
+      ({ kind, detail }) => kind === 'folder-closed' || kind === 'settings-invalid' || detail.startsWith('neverSend '),
+    ),
   }));
 }
 
@@ -101,6 +103,11 @@ function fromRoot(folder: string, values: RepositoryValues): RepositoryValues {
     ...(instructions && { instructions: instructions.map(withPaths) }),
     ...(rules && { rules: rules.map(withPaths) }),
   };
+}
+
+/** A file that cannot be read counts too, so that its notice shows. */
+function mayGuard(file: SettingsFile): boolean {
+  return file.bytes === null || NAMES_NEVER_SEND.test(textOf(file)) || /\bcontext\b/.test(textOf(file));
 }
 
 function textOf({ bytes }: SettingsFile): string {

@@ -60,10 +60,9 @@ export async function findSettingsFiles(tree: Snapshot, folders: readonly string
   return [...found].map(([path, bytes]) => ({ tree, path, bytes })).sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-/** Reads files by path. One that is missing is left out, and one that cannot be read is null. */
-export function readFiles(tree: Snapshot, paths: readonly string[]): Promise<Map<string, Uint8Array | null>> {
-  const names = new Set(paths.map((path) => posix.basename(path)));
-  return tree.readIn([...new Set(paths.map(folderOf))], (name) => names.has(name), MAX_BYTES);
+/** A settings file's bytes: undefined if it is missing, and null if it cannot be read. */
+export async function readSettingsFile(tree: Snapshot, path: string): Promise<Uint8Array | null | undefined> {
+  return (await tree.readIn([folderOf(path)], (name) => name === posix.basename(path), MAX_BYTES)).get(path);
 }
 
 /** The only one of a folder's settings files. */
@@ -114,11 +113,13 @@ export async function toLayer(
   const scope = source === 'folder' ? { folder: folderOf(file.path) } : {};
 
   const paths = [...(guidelines ?? []), ...(lessons ?? [])].flatMap((given) => pathFrom(file, given) ?? []);
-  const found = paths.length > 0 ? await readFiles(file.tree, paths) : null;
+  // Unlike settings, these go to a model, so a file that git ignores or encrypts is not read.
+  const found = paths.length > 0 ? await file.tree.read(paths) : null;
   const documentAt = (given: string): RulesDocument[] => {
     const path = pathFrom(file, given);
     const name = nameOf({ project: file.project, path: path ?? given });
-    const text = path === null ? null : documentText(found?.get(path));
+    const bytes = path === null ? undefined : found?.get(path);
+    const text = bytes && bytes.length <= MAX_BYTES ? documentText(bytes) : null;
     if (text === null) notices.push({ kind: 'guideline-unreadable', detail: name });
     return text === null ? [] : [{ name, owner: source, text, ...scope }];
   };

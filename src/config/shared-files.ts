@@ -9,7 +9,7 @@ import {
   operatorsRule,
   parseSettingsFile,
   pathFrom,
-  readFiles,
+  readSettingsFile,
   type SettingsFile,
   toLayer,
 } from './repository-file.ts';
@@ -102,7 +102,7 @@ async function findShared(
     return file;
   }
   const path = pathFrom(reference.project === null ? from : { path: '' }, reference.path);
-  const bytes = path === null ? undefined : (await readFiles(tree, [path])).get(path);
+  const bytes = path === null ? undefined : await readSettingsFile(tree, path);
   if (path === null || bytes === undefined) throw missing(`${project}:${path ?? reference.path}`);
   return { tree, project, path, bytes };
 }

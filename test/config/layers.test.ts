@@ -295,6 +295,13 @@ describe("a folder's file", () => {
     expect(settings).toMatchObject({ ignore: [], neverSend, notices: kinds.map((kind) => ({ kind })) });
   });
 
+  test('that cannot be read gets a notice even far from the change, as it may close paths', async () => {
+    const files = { 'a/.secondlook.yml': `neverSend: x\n${'#\n'.repeat(200_000)}`, 'b/.secondlook.yml': 'depth: [' };
+    expect(noticesOf(await settingsOf(files, { guardsEverywhere: true }))).toEqual([
+      'settings-invalid: a/.secondlook.yml',
+    ]);
+  });
+
   test('names Markdown files for its own folder, which neverSend and maxContext can hold back', async () => {
     const files = { 'a/.secondlook.yml': 'guidelines: [s.md, /docs/t.md]', 'a/s.md': 'S.', 'docs/t.md': 'T.' };
     const read = async (operator) => (await settingsOf(files, { operator, paths: ['a/x'] })).guidelines;

@@ -48,3 +48,15 @@ test('of two files, neither is passed over', async () => {
     await expect(readRepositoryFile(snapshot)).rejects.toThrow('Both .secondlook.yaml and .secondlook.yml hold');
   }
 });
+
+test('it cannot name a file that git ignores, a link or one outside as a guideline', async () => {
+  const repository = new TestRepository({
+    '.gitignore': 'private.md\n',
+    '.secondlook.yml': 'guidelines: [private.md, link.md, ../outside.md, open.md]\n',
+    'open.md': 'Open.\n',
+  });
+  repository.write({ 'private.md': 'Private.\n' });
+  symlinkSync('private.md', join(repository.path, 'link.md'));
+  const [workTree] = await snapshotsOf(repository);
+  expect((await readRepositoryFile(workTree)).settings.guidelines).toMatchObject([{ name: 'open.md' }]);
+});

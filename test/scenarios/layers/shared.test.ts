@@ -122,6 +122,7 @@ test("a local review takes its project from the remote, and reads shared files w
     env: { HOME: home, GITLAB_TOKEN: '', SECONDLOOK_FORGE: '', SECONDLOOK_FORGE_URL: forge.server.url },
   };
   expect(await json(['review', '--base', 'main'], here)).toMatchObject({ code: 3, calls: [] });
+  expect((await command(['doctor'], here)).stdout).toContain('! Settings A local review here would fail.');
 
   const helper = `!printf 'username=dev\\\\npassword=${TOKENS.readOnly}\\\\n' #`;
   writeFileSync(join(home, '.gitconfig'), `[credential]\n\thelper = "${helper}"\n`);
