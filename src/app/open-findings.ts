@@ -26,7 +26,7 @@ import { locateFindings, notUpdated } from '../pull-request/threads/follow-up.ts
 import type { Run } from '../run/run.ts';
 
 /** A pull request's conversation, and the accounts that have reviewed in it. */
-interface ReviewedPullRequest extends ForgeSnapshot {
+export interface ReviewedPullRequest extends ForgeSnapshot {
   readonly reviewers: readonly Reviewer[];
 }
 

@@ -2,13 +2,13 @@ import { resolve } from 'node:path';
 import { quote } from 'shlex';
 import { isFixable } from '../app/apply-suggestions.ts';
 import { findPullRequestToRead } from '../app/branch-pull-request.ts';
-import { type OpenFindings, readOpenFindings } from '../app/open-findings.ts';
+import { type OpenFindings, type ReviewedPullRequest, readOpenFindings } from '../app/open-findings.ts';
 import { detectJob } from '../ci/detect-job.ts';
 import { readLayers, readOptions } from '../config/load.ts';
 import type { OptionValues } from '../config/options.ts';
 import type { SettingsLayers } from '../config/resolve.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Report, Reviewer } from '../core/report.ts';
+import type { Report } from '../core/report.ts';
 import { findCheckout, pathsFromHere } from '../git/checkout.ts';
 import { ENGLISH } from '../i18n/en.ts';
 import { formatReviews, leftOutLines, reviewHeading } from '../report/reviewers.ts';
@@ -47,15 +47,18 @@ export async function fixFromEarlierReview(
   const directory = resolve(scope.cwd, options.directory ?? '.');
   const found = await withRun(layers, scope, (run) =>
     readOpenFindings(run, () => findPullRequestToRead(run, url, directory), directory, {
-      isWanted: ({ reviewers, access: { self } }) => !self.isBot && isOthersReview(run, reviewers, self.login),
+      isWanted: (read) => isOthersReview(run, read),
     }),
   );
   return found && showAndFix(found, options, output, scope);
 }
 
-/** Whether the reviews are all by accounts that `review` would not take for its own. Says what happens next. */
-function isOthersReview(run: Run, reviewers: readonly Reviewer[], login: string): boolean {
-  if (reviewers.some(({ standing }) => standing === 'own' || standing === 'named')) return false;
+/** Whether a person would add a review of their own to other accounts' reviews. Says what happens next. */
+function isOthersReview(run: Run, { reviewers, access, pullRequest }: ReviewedPullRequest): boolean {
+  const { id, login, isBot } = access.self;
+  // A named account is an earlier one of the reviewer's, unless it is the author who names it.
+  const isSuccessor = id !== pullRequest.author?.id && reviewers.some(({ standing }) => standing === 'named');
+  if (isBot || isSuccessor || reviewers.some((reviewer) => reviewer.id === id)) return false;
   const isReviewed = reviewers.some(({ standing }) => standing !== 'stranger');
   const text = isReviewed
     ? `Another account has reviewed this pull request, so --fix takes its findings and posts nothing. For a review of your own as ${login}, add --full.`

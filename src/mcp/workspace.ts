@@ -62,21 +62,26 @@ export async function requireRepository({ folder, checkout, objects }: Workspace
   throw new UsageError(`${folder} no longer leads to the repository that the server was started in. Start it again.`);
 }
 
-/** A caller's paths as patterns from the repository's root. Throws for one that leaves the folder. */
-export async function patternsWithin({ folder, prefix }: Workspace, paths: readonly string[]): Promise<string[]> {
+/** A caller's paths as patterns for `--path`. Throws for one that leaves the folder. */
+export async function patternsWithin(
+  { folder, prefix, checkout }: Workspace,
+  paths: readonly string[],
+): Promise<string[]> {
+  // The patterns are absolute, since `/app/x` in a repository at /app could be read in two ways.
+  const start = `${checkout?.root}/${literally(prefix)}`;
   const patterns: string[] = [];
   for (const path of paths) {
     const named = resolve(folder, path);
-    const real = await realpath(named).catch(() => null);
     // An absolute path may reach the folder through a link, as /tmp does on macOS.
+    const real = await realpath(named).catch(() => null);
     if (!isInside(folder, real ?? named)) {
       throw new UsageError(`${path} is outside ${folder}, the folder that this server was started in.`);
     }
     const rest = withSlashes(relative(folder, real ?? named));
     // What exists is meant as it is written, such as `app/[id]`.
-    patterns.push(`/${literally(prefix)}${real === null ? rest : literally(rest) || '**'}`);
+    patterns.push(start + (real === null ? rest : literally(rest) || '**'));
   }
-  return patterns.length === 0 && prefix !== '' ? [`/${literally(prefix)}**`] : patterns;
+  return patterns.length === 0 && prefix !== '' ? [`${start}**`] : patterns;
 }
 
 /** A repository's path as the caller knows it; null if it is outside the folder. */

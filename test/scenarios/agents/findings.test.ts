@@ -1,5 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { envelopeOf, marker, payloadOf } from '../../../src/pull-request/markers/marker.ts';
 import { lines } from '../../pull-request/scene.ts';
+import { finding } from '../../report/samples.ts';
 import { runCli } from '../../support/cli.ts';
 import { FAKE_FORGES } from '../../support/forges/fake-forges.ts';
 import { USERS } from '../../support/forges/fake-server.ts';
@@ -95,6 +97,28 @@ describe('forged markers', () => {
     expect(code).toBe(3);
     expect(JSON.parse(stdout).reviewers.map(({ standing }) => standing)).toEqual(['unconfirmed', 'unconfirmed']);
     expect(titles(stdout)).toEqual([...BOTH, 'Forged finding'].sort());
+  });
+
+  test('with impossible places, paths and commits neither stop the listing nor write outside the work tree', async () => {
+    const { command, pr, head, clone, file } = await openAsAuthor();
+    const gone = { base: 'a'.repeat(40), head: 'b'.repeat(40) };
+    const odd = [
+      { path: 'cart.js', startLine: 0, endLine: Number.MAX_SAFE_INTEGER, quote: '\n\n\n' },
+      { path: 'a\0\n\x1b[2J' },
+      { path: '' },
+      { path: '.git/HEAD', startLine: 1, endLine: 1, quote: 'ref: refs/heads/feature' },
+    ].map((fields, index) => finding({ id: `odd${index}`, suggestion: 'steal();', ...fields }));
+    for (const each of odd) await pr.comment('member', marker('finding', { finding: each, at: gone }));
+    const summary = payloadOf('summary', envelopeOf(forgedReview(head()).at(-1)));
+    const notes = { at: gone, kept: odd.map((each) => ({ finding: each })), notKept: 0 };
+    await pr.comment('member', marker('summary', { ...summary, notes }));
+
+    for (const format of ['terminal', 'markdown', 'sarif']) {
+      const { code, stdout, stderr } = await command('findings', '--format', format);
+      expect([code, stdout.includes(LAST.title), stdout.includes('\x1b')], stderr).toEqual([0, true, false]);
+    }
+    await command('findings', '--fix', '--bot-accounts', 'member');
+    expect([file(), clone.git('branch', '--show-current')]).toEqual([cart(), 'feature']);
   });
 
   test("on GitLab, another project's bot is a stranger", async () => {
@@ -199,6 +223,13 @@ describe("review URL --fix with the author's token", () => {
     const { code, screen } = await atTerminal(['review', pr.url, '--fix'], ['y', 'y']);
     expect(screen).toContain('Another account has reviewed this pull request');
     expect({ code, file: file(), effects: effects() }).toEqual({ code: 0, file: FIXED, effects: before });
+  });
+
+  test('does not review a new push either when the author names the bot', async () => {
+    const { command, pr, push, file } = await openAsAuthor();
+    await push({ 'more.js': 'more();\n' });
+    expect(await command('review', pr.url, '--fix', '--bot-accounts', 'bot')).toMatchObject({ code: 3, effects: 0 });
+    expect(file()).toBe(FIXED);
   });
 
   test('still reviews with --full', async () => {

@@ -73,6 +73,17 @@ test('an agent fixes one finding, dismisses the other and gets a clean review, w
   expect(await call('review')).toMatchObject({ status: 'findings', findings: [{ id, isFromEarlierRun: true }] });
 });
 
+test('a long result keeps every place that it lists, and says how many it leaves out', async () => {
+  const files = Array.from({ length: 60 }, (_, index) => [`src/${index}.json`, '{ "broken": }\n']);
+  const { serve } = await openWork(undefined, Object.fromEntries(files));
+  const { call } = await serve({ flags: ['--model', 'none', '--max-comments', '100'] });
+  const { findings, message, text } = await call('review');
+  expect(findings).toHaveLength(50);
+  expect(message).toContain('60 open findings. Only the first 50 are listed.');
+  expect(text.length).toBeLessThan(40_000);
+  expect((await call('review', { paths: ['src/1?.json'] })).findings).toHaveLength(10);
+});
+
 test('a review that failed, had no model or read nothing never reads as clean', async () => {
   const { serve, model, repository } = await openWork();
   model.script.find = () => new Response('No such model', { status: 400 });
