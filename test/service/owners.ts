@@ -15,7 +15,7 @@ const MINUTE = 60_000;
 const DAY = 86_400_000;
 
 /** What `--watch` does with a whole owner, on whichever database is given. */
-export function ownersBehaviour(database: () => Database) {
+export function ownersBehaviour(database: () => Database, { onlyGitLab = false } = {}) {
   let forge: FakeForge;
   let model: Awaited<ReturnType<typeof startScriptedModel>>;
 
@@ -69,7 +69,7 @@ export function ownersBehaviour(database: () => Database) {
   const idle = () =>
     eventually(async () => expect(await countJobs(database())).toMatchObject({ active: 0, waiting: 0 }));
 
-  describe.each(FAKE_FORGES)('on %s', (_name, startForge) => {
+  describe.each(FAKE_FORGES.filter(([name]) => !onlyGitLab || name === 'GitLab'))('on %s', (_name, startForge) => {
     test('idle pull requests wait, through a restart and the rereads, until a push or a command', async () => {
       await use(startForge);
       const [shop, api] = [await forge.createProject(FILES), await forge.createProject(FILES)];

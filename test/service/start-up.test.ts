@@ -43,6 +43,8 @@ describe('the start is refused', () => {
     [{ SECONDLOOK_MODEL: 'command:cat' }, { maxDailyCost: 5 }, '--max-daily-tokens'],
     [{}, { watch: 'https://other.example.test/a/b' }, 'is not under'],
     [{}, { watch: 'shop' }, '--watch shop is not a project'],
+    [{}, { watch: 'nobody/*' }, 'Cannot find the group or user nobody'],
+    [{}, { watch: 'dev/*' }, 'matches dev/*'],
   ])('with %j and %j', async (env, options, message) => {
     const forge = await startFakeGitLab();
     onTestFinished(forge.stop);
@@ -60,6 +62,8 @@ describe('the start is refused', () => {
     const watch = [project.address.project];
     expect(await check(forge.env, { watch })).toEqual([]);
     await expect(check(forge.readOnlyEnv, { watch })).rejects.toThrow(/scope/);
+    expect(await check(forge.env, { watch: 'acme/**' })).toEqual([]);
+    await expect(check(forge.readOnlyEnv, { watch: 'acme/**' })).rejects.toThrow(/scope/);
     forge.server.fail({ match: /./, times: 99, status: 429, headers: { 'retry-after': '3600' } });
     expect(await check(forge.env, { watch })).toMatchObject([{ kind: 'warning' }]);
   });

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, rm } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { brotliDecompressSync } from 'node:zlib';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
 import { lock } from 'proper-lockfile';
@@ -15,6 +16,7 @@ const LOCK_RETRY_MS = 1000;
 const START_PARAMS = [...PGlite.defaultStartParams, '-c', 'shared_buffers=16MB'];
 /** The build makes it, since `initdb` takes several times the memory that the service needs. */
 const EMPTY_DATABASE = 'dist/empty-database.tar.br';
+const TAR_BLOCK = 512;
 
 export interface FolderWatch {
   /** The folder is locked, perhaps only by a process that was killed. */
@@ -29,6 +31,9 @@ export async function openEmbedded(folder: string, watch: FolderWatch): Promise<
   lost.signal.addEventListener('abort', () => watch.onLost(lost.signal.reason));
   const unlock = await lockFolder(folder, { ...watch, onLost: (error) => lost.abort(error) });
   try {
+    // Optimising PostgreSQL's code takes V8 tens of megabytes, and our queries are too short to gain by it.
+    setFlagsFromString('--no-wasm-tier-up');
+    setFlagsFromString('--no-wasm-dynamic-tiering');
     const database = await PGlite.create(await initialised(folder), { startParams: START_PARAMS });
     const held = (): PGlite => {
       lost.signal.throwIfAborted();
@@ -80,10 +85,31 @@ async function initialised(folder: string): Promise<string> {
   if (existsSync(path)) return path;
   const draft = `${path}.new`;
   await rm(draft, { recursive: true, force: true });
-  const loadDataDir = new Blob([brotliDecompressSync(await readFile(packageFile(EMPTY_DATABASE)))]);
-  await (await PGlite.create(draft, { startParams: START_PARAMS, loadDataDir })).close();
+  await unpack(brotliDecompressSync(await readFile(packageFile(EMPTY_DATABASE))), draft);
   await rename(draft, path);
   return path;
+}
+
+/**
+ * Unpacks the build's tar file, which has only files and folders with short names. PGlite could load it, but only
+ * into a second instance, whose memory is not given back before the first is opened.
+ */
+async function unpack(tar: Buffer, folder: string): Promise<void> {
+  await mkdir(folder, { mode: 0o700 });
+  for (let header = 0; tar[header]; ) {
+    const field = (at: number, length: number): string =>
+      tar.toString('latin1', header + at, header + at + length).replace(/\0.*/s, '');
+    const [path, size, isFolder] = [
+      join(folder, field(0, 100)),
+      Number.parseInt(field(124, 12), 8),
+      field(156, 1) === '5',
+    ];
+    const start = header + TAR_BLOCK;
+    await (isFolder
+      ? mkdir(path, { mode: 0o700 })
+      : writeFile(path, tar.subarray(start, start + size), { mode: 0o600 }));
+    header = start + Math.ceil(size / TAR_BLOCK) * TAR_BLOCK;
+  }
 }
 
 function sqlOn(client: () => PGlite | Transaction): Sql {

@@ -1,0 +1,67 @@
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import type { Database } from '../../src/service/storage/database.ts';
+import { connectPostgres } from '../../src/service/storage/postgres.ts';
+import { selected } from '../forges/contract-owner.ts';
+import { eventually, FILES, findsTheBug, openBuggy, ourComments, spawnService } from '../service/harness.ts';
+import { ownersBehaviour } from '../service/owners.ts';
+import { startGitea } from '../support/forges/gitea/real-gitea.ts';
+import { type RealPostgres, startPostgres } from '../support/postgres.ts';
+import { scratchFolder } from '../support/scratch.ts';
+import { startScriptedModel } from '../support/scripted-model.ts';
+
+let postgres: RealPostgres;
+let database: Database;
+
+beforeAll(async () => {
+  postgres = await startPostgres(scratchFolder());
+  database = await connectPostgres((await postgres.createDatabase()).url);
+});
+afterAll(async () => {
+  await database?.close();
+  await postgres.stop();
+});
+
+describe('whole owners on PostgreSQL', () => ownersBehaviour(() => database, { onlyGitLab: true }));
+
+test('on a real Gitea, an organisation is listed and a user is watched', async () => {
+  const [gitea, model] = await Promise.all([startGitea(), startScriptedModel({ find: findsTheBug })]);
+  onTestFinished(async () => void (await Promise.all([gitea.stop(), model.close()])));
+  for (const [username, visibility] of [
+    ['acme', 'public'],
+    ['secret', 'private'],
+  ]) {
+    await gitea.api('POST', '/orgs', { username, visibility }, 'dev');
+    await gitea.api('POST', `/orgs/${username}/repos`, { name: 'shop', auto_init: true }, 'dev');
+  }
+  expect(await selected(gitea.env, `${gitea.url}/acme`)).toEqual(['acme/shop']);
+  await expect(selected(gitea.env, 'secret/*')).rejects.toThrow(
+    /^Cannot find the organisation or user secret|^No project/,
+  );
+
+  await gitea.createProject(FILES);
+  const store = await postgres.createDatabase();
+  const args = ['--watch', gitea.owner.url, '--watch-interval', '0.5', '--debounce', '0', '--log-level', 'debug'];
+  const service = await spawnService(args, { ...gitea.env, ...model.env, DATABASE_URL: store.url });
+  const pullRequest = await openBuggy(await gitea.createProject(FILES));
+  await eventually(async () => expect((await ourComments(pullRequest)).join()).toContain('Tax is subtracted'));
+  await pullRequest.close();
+  await eventually(async () =>
+    expect(await store.query('SELECT revision FROM secondlook.pull_requests')).toEqual([{ revision: 'unlisted' }]),
+  );
+  expect(service.logs().filter(({ level }) => level === 'error')).toEqual([]);
+
+  // The search across projects tells no head, so these must move its time.
+  const other = await openBuggy(await gitea.createProject(FILES));
+  service.child.kill('SIGKILL');
+  const updatedAt = async () => {
+    const found = await gitea.api('GET', '/repos/issues/search?type=pulls&owner=dev&state=open');
+    return Date.parse(found[0].updated_at);
+  };
+  const at = { path: 'total.txt', line: 1 };
+  for (const change of [() => other.push({ 'more.txt': 'More\n' }), () => other.comment('member', 'Why?', at)]) {
+    const before = await updatedAt();
+    await vi.waitUntil(() => Date.now() >= before + 1000, { timeout: 60_000 });
+    await change();
+    await eventually(async () => expect(await updatedAt()).toBeGreaterThan(before));
+  }
+});
