@@ -29,7 +29,7 @@ export interface KnownForge {
 
 /** The hosts and paths that name a forge, tried on `host/path` in order. Otherwise project URLs look alike. */
 const PROJECT_HINTS: ReadonlyArray<readonly [ForgeKind, RegExp]> = [
-  ['github', /^(?:github\.com|[^/]+\.ghe\.com)\//],
+  ['github', /^(?:(?:www\.)?github\.com|[^/]+\.ghe\.com)\//],
   ['bitbucket', /^(?:www\.|altssh\.)?bitbucket\.org\//],
   ['gitlab', /^gitlab[.-]|\/-\//],
   ['gitea', /^(?:gitea[.-]|forgejo[.-]|codeberg\.org\/)/],
