@@ -107,14 +107,15 @@ async function learnAcross(
   const draft: CompanyDraft = { root, name: COMPANY_FILE, original: settings.lessons[0] ?? null };
   const companyDraft = await readLessonsFile(draft);
   if (!dryRun) await checkWritable(draft);
-  const companyTexts = [companyDraft, ...settings.lessons.map(({ text }) => text)];
-  const known = (await Promise.all(companyTexts.map(parseLessons))).flat();
+  const inForce = (await Promise.all(settings.lessons.map(({ text }) => parseLessons(text)))).flat();
+  const proposed = (await parseLessons(companyDraft)).filter(({ text }) => !inForce.some((it) => it.text === text));
 
   const { studies, unread } = await studyAll(run, projects, (ofProject, project) =>
     studyProject(ofProject, project, { destination: destinationUnder(root, project), period, dryRun, companyDraft }),
   );
-  const answers = await askModels(run, studies, { settings, sharing: { shareDetails, known } });
+  const answers = await askModels(run, studies, { settings, sharing: { shareDetails, known: proposed } });
 
+  const known = [...inForce, ...proposed];
   const fresh = answers.shared.filter((lesson) => !lesson.dismissals.every((each) => isSaid(lesson, each, known)));
   const added = fresh.slice(0, maxLessons);
   const unwritten = await failuresOf(run, addToCompany(draft, added, studies, { ...run, dryRun, shareDetails }));
@@ -164,7 +165,7 @@ async function studyAll(
 async function finishProject(
   run: Run,
   study: Study,
-  { proposals, shared }: Answers,
+  { proposals, shared, postponed }: Answers,
   { maxLessons, dryRun }: LearnRequest,
   isOneOfMany = false,
 ): Promise<ProjectLearning> {
@@ -172,7 +173,7 @@ async function finishProject(
   const { lessons = [], unread = [], failures = [] } = proposals.get(study) ?? {};
   const isShared = (lesson: NewLesson): boolean =>
     shared.some(({ sources }) => sources.some((it) => it.lesson === lesson));
-  const own = lessons.filter((lesson) => !isShared(lesson));
+  const own = lessons.filter((lesson) => !isShared(lesson) && !postponed.includes(lesson));
   const added = own.slice(0, maxLessons);
   // The company's file remembers a shared lesson's threads, so they come again if it is not taken.
   const pending = [

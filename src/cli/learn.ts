@@ -42,9 +42,9 @@ export async function learnCommand(input: CommandInput, scope: CommandScope): Pr
 function failuresOf({ projects, unread, company }: Learning): string[] {
   if (!company) return projects.flatMap(({ failures }) => failures);
   const all = [
+    ...company.failures.map((error) => ({ name: "The company's lessons", error })),
     ...unread,
     ...projects.flatMap(({ name, failures }) => failures.map((error) => ({ name, error }))),
-    ...company.failures.map((error) => ({ name: "The company's lessons", error })),
   ];
   return groupBy(all, ({ error }) => error).map((alike) => `${some(alike.map(({ name }) => name))}: ${alike[0].error}`);
 }

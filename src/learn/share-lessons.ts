@@ -4,6 +4,7 @@ import { loadPrompt } from '../core/package-files.ts';
 import { asData, estimateTokens } from '../core/text.ts';
 import { type AnswerFormat, answerFormat, reasoningField } from '../engines/answer-format.ts';
 import { ModelError, type PromptPart } from '../engines/engine.ts';
+import { plural } from '../i18n/format.ts';
 import { languageName } from '../i18n/messages.ts';
 import { sanitiseInline } from '../report/sanitise.ts';
 import { untrustedDataNote, userPart } from '../review/prompts.ts';
@@ -22,6 +23,13 @@ export interface ProjectLesson {
 /** A lesson for the company's file, with the projects' lessons that say it. */
 export interface SharedLesson extends NewLesson {
   readonly sources: readonly ProjectLesson[];
+}
+
+export interface Comparison {
+  readonly shared: readonly SharedLesson[];
+  /** New lessons that a later run can compare. Once in a project's file, they would no longer be new. */
+  readonly postponed: readonly NewLesson[];
+  readonly failures: readonly string[];
 }
 
 interface SharingModel extends LessonModel {
@@ -51,12 +59,13 @@ export async function shareLessons(
   lessons: readonly ProjectLesson[],
   sharing: SharingModel,
   run: Run,
-): Promise<{ shared: SharedLesson[]; failures: string[] }> {
+): Promise<Comparison> {
   const { gateway, model, shareDetails } = sharing;
   const usable = lessons.filter(({ lesson }) => shareDetails || lesson.dismissals.every(({ path }) => typeGlob(path)));
   const room = Math.min(MAX_LESSON_TOKENS, (await model.maxPromptTokens()) * LESSONS_SHARE);
   const batches = inBatches(usable, room).filter((batch) => projectsOf(batch).length > 1);
   const drafts: SharedDraft[] = [];
+  const postponed: NewLesson[] = [];
   const failures = new Set<string>();
   for (const [done, batch] of batches.entries()) {
     run.progress({ kind: 'step', text: `Asking ${model.name} what the projects share`, done, total: batches.length });
@@ -67,16 +76,24 @@ export async function shareLessons(
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       failures.add(error.message);
+      // A model that cannot do this task would otherwise keep every project from its lessons for good.
+      const mayPass = ['budget', 'deadline', 'unavailable'].includes(error.failure);
+      if (mayPass) postponed.push(...batch.filter(isNew).map(({ lesson }) => lesson));
     }
   }
   for (const { fault, sources } of drafts.filter(({ fault }) => fault !== null)) {
     const text = `A lesson that ${projectsOf(sources).join(', ')} share stays with each, since the model's wording ${fault}.`;
     run.progress({ kind: 'warning', text });
   }
+  if (postponed.length > 0) {
+    const text = `Held back ${plural(postponed.length, 'lesson')} until a run can compare them across the projects.`;
+    run.progress({ kind: 'warning', text });
+  }
   const sound = drafts.filter(({ fault }) => fault === null);
   const shared = groupBy(sound, ({ text }) => text).map((alike) => toLesson(alike, shareDetails));
   return {
     shared: shared.sort((a, b) => projectsOf(b.sources).length - projectsOf(a.sources).length),
+    postponed,
     failures: [...failures],
   };
 }

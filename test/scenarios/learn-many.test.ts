@@ -119,3 +119,23 @@ test('edits of a written file stay, and one project needs no clone either', asyn
     ...Object.values(reasons),
   ]);
 });
+
+test('lessons wait for a comparison that the budget could not pay for, and a later project is shown the proposal', async () => {
+  const company = await openCompany(forge);
+  const [shop, depot, late] = [
+    await company.project({ 'a.js': COMMON }),
+    await company.project({ 'b.js': COMMON }),
+    await company.project({ 'c.js': 'Something else.' }),
+  ];
+  company.write('op.yml', JSON.stringify({ tokenBudget: 4300 }));
+  // An answer of this size leaves too little for the next kind of call.
+  company.model.script.other = (call) => ({ ...teacher()(call), padding: 'word '.repeat(600) });
+  const short = await company.learn(shop.url, depot.url, '--concurrency', '1');
+  expect(short).toMatchObject({ code: 3, stderr: expect.stringContaining('Held back 2 lessons until') });
+  expect(existsSync(join(company.cwd, 'secondlook-lessons'))).toBe(false);
+
+  company.write('op.yml', '{}');
+  expect((await company.learn(shop.url, depot.url)).code).toBe(0);
+  expect(await company.lessons(COMPANY_FILE)).toEqual([GENERAL]);
+  expect((await company.learn(shop.url, late.url)).sent).toContain(`*.js: ${GENERAL}`);
+});

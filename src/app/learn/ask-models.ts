@@ -11,7 +11,7 @@ import type { Model } from '../../engines/models.ts';
 import { plural } from '../../i18n/format.ts';
 import { isSaid, type KnownLesson } from '../../learn/new-lessons.ts';
 import { type ProposedLessons, proposeLessons } from '../../learn/propose-lessons.ts';
-import { type ProjectLesson, projectsOf, type SharedLesson, shareLessons } from '../../learn/share-lessons.ts';
+import { type Comparison, type ProjectLesson, projectsOf, shareLessons } from '../../learn/share-lessons.ts';
 import type { Run } from '../../run/run.ts';
 import { withFirstModel } from '../with-first-model.ts';
 import type { Study } from './study-project.ts';
@@ -23,19 +23,16 @@ export const NO_MODEL =
 const RECIPIENT = ['model', 'fallbackModel', 'baseUrl'] as const;
 const GATEWAY_KEYS = [...Object.keys(MODEL_SETTINGS), 'maxCost', 'tokenBudget', 'timeout', 'concurrency'];
 
-export interface Answers {
+export interface Answers extends Comparison {
   /** Only for the projects that had something new. */
   readonly proposals: ReadonlyMap<Study, ProposedLessons>;
-  readonly shared: readonly SharedLesson[];
-  /** Why lessons could not be compared across projects. */
-  readonly failures: readonly string[];
   readonly usage: readonly Usage[];
 }
 
 interface Asking {
   /** The settings of the run as a whole, whose limits hold for all projects together. */
   readonly settings: Settings;
-  /** Null where only one project was asked for. */
+  /** Null where only one project was asked for. `known`: what earlier runs have proposed for the company. */
   readonly sharing: { readonly shareDetails: boolean; readonly known: readonly KnownLesson[] } | null;
 }
 
@@ -75,9 +72,9 @@ export async function askModels(run: Run, studies: readonly Study[], { settings,
           maySendLessons,
           settings: { language },
         } = study;
-        const known = [...(maySendLessons ? ownLessons : []), ...namedLessons];
+        const known = [...(maySendLessons ? ownLessons : []), ...namedLessons, ...(sharing?.known ?? [])];
         const proposal = await proposeLessons(open, known, { gateway, model, language }, quiet);
-        proposals.set(study, withoutSaid(proposal, [...ownLessons, ...(sharing?.known ?? [])]));
+        proposals.set(study, withoutSaid(proposal, ownLessons));
         if (sharing)
           run.progress({ kind: 'step', text: 'Asking for lessons', done: proposals.size, total: due.length });
       });
@@ -94,7 +91,7 @@ export async function askModels(run: Run, studies: readonly Study[], { settings,
   if (refusals[0] && refusals.length === groups.length) throw refusals[0];
 
   const compared = sharing && toCompare(run, studies, proposals, settings);
-  if (!sharing || !compared) return { proposals, shared: [], failures: [], usage };
+  if (!sharing || !compared) return { proposals, shared: [], postponed: [], failures: [], usage };
   const { shareDetails } = sharing;
   const compare = async (gateway: Gateway, model: Model): Promise<Answers> => {
     const answer = await shareLessons(
@@ -109,7 +106,7 @@ export async function askModels(run: Run, studies: readonly Study[], { settings,
 
 /**
  * The lessons to compare, with the settings of the model that may read them all. Every review sends the company's file
- * to the default model, so a project that has another takes part only if all the projects have that one.
+ * to the default model, so a project that has another takes no part.
  */
 function toCompare(
   run: Run,
@@ -117,17 +114,14 @@ function toCompare(
   proposals: Answers['proposals'],
   defaults: Settings,
 ): { lessons: ProjectLesson[]; settings: Settings } | null {
-  const recipientOf = ({ settings }: Pick<Study, 'settings'>): string => keyOf(settings, RECIPIENT);
-  const groups = groupBy(studies, recipientOf);
-  const group =
-    groups.length === 1 ? groups[0] : groups.find(([first]) => recipientOf(first) === keyOf(defaults, RECIPIENT));
+  const group = studies.filter(({ settings }) => keyOf(settings, RECIPIENT) === keyOf(defaults, RECIPIENT));
   const hasNew = (study: Study): boolean => Boolean(proposals.get(study)?.lessons.length);
-  const apart = studies.filter((study) => hasNew(study) && !group?.includes(study));
+  const apart = studies.filter((study) => hasNew(study) && !group.includes(study));
   if (apart.length > 0) {
     const text = `The lessons of ${plural(apart.length, 'project')} with a model other than the default are not compared with the others.`;
     run.progress({ kind: 'note', text });
   }
-  const open = (group ?? []).filter(({ maySendLessons }) => maySendLessons);
+  const open = group.filter(({ maySendLessons }) => maySendLessons);
   const lessons = open.flatMap((study) =>
     [
       ...(proposals.get(study)?.lessons ?? []),
