@@ -17,6 +17,8 @@ function decisionFor(pullRequest = {}, settings = {}, ...threads: Parameters<typ
     access: { capabilities: { labels: true } },
     settings: { ...DEFAULTS, ...settings },
     history: historyOf(...threads),
+    conversation: conversationOf(...threads),
+    accounts: { self: BOT, botAccounts: [] },
     trusted: new Set([DEV.id, BOT.id, '3']),
   };
   return decide(state, false);
