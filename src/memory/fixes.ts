@@ -2,7 +2,7 @@ import { comparable } from '../core/finding.ts';
 import { decodeText, sha256, splitLines } from '../core/text.ts';
 import type { FollowedSession } from '../pull-request/earlier-work.ts';
 import type { TrackedFinding } from '../pull-request/markers/history.ts';
-import type { LastSeen } from '../pull-request/markers/payloads.ts';
+import type { Commits, LastSeen } from '../pull-request/markers/payloads.ts';
 import { changesSince, editedLines } from '../pull-request/threads/changes.ts';
 import { linesToday } from '../pull-request/threads/follow-up.ts';
 import { weighChanges } from '../pull-request/threads/relevance.ts';
@@ -33,10 +33,18 @@ export async function linesOfFix(
   return lines.map((line) => ({ ...line, count: count(line) }));
 }
 
-/** Whether a line that the fix added is gone, or one that it removed is back. */
-export async function isUndone(session: FollowedSession, fix: readonly FixedLine[]): Promise<boolean> {
-  const count = await lineCounter(session, fix);
-  return fix.some((line) => (line.isAdded ? count(line) < line.count : count(line) > line.count));
+/**
+ * Whether a line that the fix added is gone, or one that it removed is back. Only files that the author has edited
+ * `since` the last run count: a rebase may bring the same lines from upstream.
+ */
+export async function isUndone(session: FollowedSession, fix: readonly FixedLine[], since?: Commits): Promise<boolean> {
+  const edited: FixedLine[] = [];
+  for (const line of fix) {
+    const files = since && (await session.increment(since, line.path));
+    if (!files || files.some(({ path, oldPath }) => [path, oldPath].includes(line.path))) edited.push(line);
+  }
+  const count = await lineCounter(session, edited);
+  return edited.some((line) => (line.isAdded ? count(line) < line.count : count(line) > line.count));
 }
 
 type Line = Pick<FixedLine, 'path' | 'hash'>;

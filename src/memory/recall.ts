@@ -6,7 +6,7 @@ import { sha256 } from '../core/text.ts';
 import type { FollowedSession } from '../pull-request/earlier-work.ts';
 import { hasSameBase } from '../pull-request/markers/checkpoint.ts';
 import type { TrackedFinding } from '../pull-request/markers/history.ts';
-import { isResolution, type KeptNote, type LastSeen } from '../pull-request/markers/payloads.ts';
+import { type Commits, isResolution, type KeptNote, type LastSeen } from '../pull-request/markers/payloads.ts';
 import { isInDiff } from '../pull-request/notes/follow.ts';
 import { asSeen, relocate, UNKNOWN_CHANGES } from '../pull-request/threads/relocate.ts';
 import { isUndone } from './fixes.ts';
@@ -57,7 +57,9 @@ export async function recall(
     if (isNote(session, finding)) otherNotes.push({ finding, state: 'declined', outsideDiff: true });
     else entries.push(newEntry(session, finding, seen));
   }
-  const findings = await Promise.all(entries.map((it) => recallEntry(session, it, dismissals.has(it.finding.id))));
+  const findings = await Promise.all(
+    entries.map((it) => recallEntry(session, it, dismissals.has(it.finding.id), record?.patches[0]?.at)),
+  );
   return {
     findings: findings.filter((each) => each !== null),
     notes: notes.map((note) => (dismissals.has(note.finding.id) ? { ...note, state: 'declined' } : note)),
@@ -77,13 +79,18 @@ function isStillThere({ change }: FollowedSession, { quote }: Finding, { edited,
 }
 
 /** A settled finding whose fix is undone is open again, from where it last was, for the follow-up to judge anew. */
-async function recallEntry(session: FollowedSession, entry: Entry, isDismissed: boolean): Promise<Recalled | null> {
+async function recallEntry(
+  session: FollowedSession,
+  entry: Entry,
+  isDismissed: boolean,
+  lastRun: Commits | undefined,
+): Promise<Recalled | null> {
   const open = { entry, tracked: track(entry, entry.seen, isDismissed ? 'wont-fix' : 'open') };
   if (isOpen(entry.state)) return open;
   const seen = await searchFor(session, asSeen(entry.finding, entry.seen));
   const isBack = isStillThere(session, entry.finding, seen) && isInDiff(session, asSeen(entry.finding, seen));
   const isOutdated = entry.state === 'outdated';
-  if (isOutdated ? !isBack : !(await isUndone(session, entry.fix ?? [])))
+  if (isOutdated ? !isBack : !(await isUndone(session, entry.fix ?? [], lastRun)))
     return { entry, tracked: track(entry, seen, entry.state) };
   // On another base, the finding and its fix may both have become the base's.
   return isBack || hasSameBase(entry.seen.at, session.commits) ? open : null;

@@ -49,7 +49,7 @@ const reviewRecord = PAYLOADS.summary
     conditions: z.object({ paths: z.array(z.string()).readonly(), hashes: z.record(z.string(), z.string()) }),
     findings: z.array(entry),
     notices: z.array(z.object({ kind: z.enum(LASTING_NOTICES), detail: z.string() })),
-    /** The patches that the rest refers to, and by blob id, those of their files that git does not keep. */
+    /** The patches that the rest refers to, the last run's first, and by blob id, their files that git does not keep. */
     patches: z.array(patch),
     copies: z.record(z.string(), copy),
   });

@@ -71,6 +71,29 @@ test('a fix is told, and undoing it brings the finding back though no model find
   expect(back.report.findings[0].id).toBe(id);
 });
 
+test('a fixed finding stays fixed, at no cost, when a rebase brings the same line from upstream', async () => {
+  const project = new Project();
+  await project.review();
+  project.commit({ 'a.js': source('mean', MENDED) });
+  await project.review();
+  project.git('checkout', '--quiet', 'main');
+  project.commit({
+    'a.js': source('mean', '  return 0;', { above: `function other(total, count) {\n${DEFECT}\n}\n` }),
+  });
+  project.git('checkout', '--quiet', 'feature');
+  project.git('rebase', '--quiet', 'main');
+  expect(await project.review()).toMatchObject({ tasks: [], open: [], settled: ['a.js fixed'] });
+});
+
+test('taking back a fix that was made in another file brings the finding back', async () => {
+  const project = new Project();
+  await project.review();
+  project.write({ 'b.js': source('ratio', `${GUARD}\n  return mean(total, count);`) });
+  expect((await project.review()).settled).toEqual(['a.js fixed']);
+  project.git('checkout', '--', 'b.js');
+  expect((await project.review()).open).toEqual(['a.js:15 open']);
+});
+
 test('--fix and SARIF work on a remembered finding, and the applied suggestion costs no call', async () => {
   const project = new Project();
   await project.review();
