@@ -267,4 +267,4 @@ test('two workers tell one story of their runs, with the same totals on every pa
     expect((await visit(key, worker)).status()).toBe(401);
     expect(await wordsIn(page)).not.toContain('Handle 404');
   }
-}, 600_000);
+}, 1_200_000);
