@@ -1,4 +1,4 @@
-// Whether a large change gets finished when its model always asks for more code. docs/benchmarks.md gives the method.
+// Whether a large change gets finished when its model always asks for more code. bench/README.md gives the method.
 import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';

@@ -1,4 +1,4 @@
-// Measures `secondlook review` on mass renames and on large patches. docs/large-repositories.md gives the method.
+// Measures `secondlook review` on mass renames and on large patches. bench/README.md gives the method.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';

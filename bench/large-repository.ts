@@ -1,4 +1,4 @@
-// Times `secondlook review <pr-url>` on a large repository. docs/large-repositories.md gives the method.
+// Times `secondlook review <pr-url>` on a large repository. bench/README.md gives the commands.
 import { execFile, execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';

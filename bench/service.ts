@@ -1,4 +1,4 @@
-// Measures `secondlook serve` on loopback. docs/service.md gives the method. It exits with 1 when a part fails its check.
+// Measures `secondlook serve` on loopback. bench/README.md gives the method. It exits with 1 when a part fails its check.
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { cpus, loadavg, tmpdir } from 'node:os';

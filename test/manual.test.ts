@@ -21,7 +21,7 @@ function anchorsOf(page: string): string[] {
   );
 }
 
-const links = pages.flatMap((page) =>
+const links = [...pages, 'CHANGELOG.md', 'bench/README.md'].flatMap((page) =>
   [
     ...proseOf(page)
       .replace(/`[^`\n]*`/g, '')
@@ -38,7 +38,7 @@ test('every relative link leads to a file, and to a heading in it', () => {
 
 test('the README links to every page', () => {
   const linked = links.filter(({ page }) => page === 'README.md').map(({ target }) => target);
-  expect(pages.filter((page) => !linked.includes(page))).toEqual(['README.md']);
+  expect(pages.filter((page) => !['README.md', ...linked].includes(page))).toEqual([]);
 });
 
 test('every test, script and module that a page names exists', () => {
