@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs, listJobs, retryJob } from '../../src/service/storage/jobs.ts';
-import { getRun, listRecords, listRuns } from '../../src/service/storage/runs.ts';
+import { listRecords } from '../../src/service/storage/runs.ts';
 import { withinOneDay } from '../support/clock.ts';
 import { type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
@@ -17,6 +17,7 @@ import {
   TOKEN,
 } from './harness.ts';
 import { claimDue, emptyTables, letPass } from './storage.ts';
+import { getRun, listRuns } from './stored-runs.ts';
 
 const refusesTheKey = () => Response.json({ error: { message: 'Invalid key' } }, { status: 401 });
 

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs } from '../../src/service/storage/jobs.ts';
-import { listRecords, listRuns } from '../../src/service/storage/runs.ts';
+import { listRecords } from '../../src/service/storage/runs.ts';
 import { FAKE_FORGES } from '../support/forges/fake-forges.ts';
 import type { FakeForge } from '../support/forges/fake-server.ts';
 import { addProject, type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
@@ -10,6 +10,7 @@ import type { TestPullRequest } from '../support/forges/test-forge.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import { eventually, FILES, findsTheBug, openBuggy, ourComments, startService } from './harness.ts';
 import { emptyTables, letPass } from './storage.ts';
+import { listRuns } from './stored-runs.ts';
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;

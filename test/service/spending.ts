@@ -4,7 +4,6 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { formatUsd } from '../../src/i18n/format.ts';
 import type { Database } from '../../src/service/storage/database.ts';
 import { listJobs } from '../../src/service/storage/jobs.ts';
-import { listRuns } from '../../src/service/storage/runs.ts';
 import { spendingBy, totalSpending } from '../../src/service/storage/spending.ts';
 import { withinOneDay } from '../support/clock.ts';
 import { type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
@@ -12,6 +11,7 @@ import { scratchFolder } from '../support/scratch.ts';
 import { confirmAll, type ModelCall, startScriptedModel } from '../support/scripted-model.ts';
 import { eventually, FILES, findsTheBug, gate, openBuggy, ourComments, startService } from './harness.ts';
 import { addSpending, emptyTables, letPass, runRecord } from './storage.ts';
+import { listRuns } from './stored-runs.ts';
 
 /** Only input is priced, so that the bill follows from the prompts that the model's server received. */
 const PRICE = { input: 10, output: 0 };

@@ -21,8 +21,9 @@ import {
 } from '../../src/service/storage/jobs.ts';
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { findRuns } from '../../src/service/storage/run-search.ts';
-import { getRun, listRecords, listRuns, removeOld, saveRun } from '../../src/service/storage/runs.ts';
+import { listRecords, removeOld, saveRun } from '../../src/service/storage/runs.ts';
 import { saveTally, totalSpending, usageByPullRequest } from '../../src/service/storage/spending.ts';
+import { getRun, listRuns } from './stored-runs.ts';
 
 const FORGE = 'https://forge.example.test';
 export const LABEL = { forge: FORGE, project: 'acme/shop', number: 7, url: `${FORGE}/acme/shop/pulls/7` };

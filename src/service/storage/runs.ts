@@ -1,7 +1,7 @@
 import type { Report } from '../../core/report.ts';
 import { countActions } from '../../core/run-action.ts';
 import type { PullRequestRecord } from '../../stats/record.ts';
-import { isId, LABEL_COLUMNS, type PullRequestLabel, type Sql, storable } from './database.ts';
+import { type PullRequestLabel, type Sql, storable } from './database.ts';
 import { removeIdlePullRequests } from './jobs.ts';
 
 /** How a run can end: as its report does, `cancelled` by a newer head or a shutdown, `deferred` at a cap, or `killed`. */
@@ -36,9 +36,6 @@ export interface RunDetail extends RunRow {
   readonly report: Report | null;
 }
 
-const RUN = `${LABEL_COLUMNS}, started_at AS "startedAt", finished_at AS "finishedAt", outcome, reason, findings,
-  input_tokens::float8 AS "inputTokens", output_tokens::float8 AS "outputTokens", cost_usd AS "costUsd"`;
-
 /** Stores a run. It is safe to repeat. */
 export async function saveRun(sql: Sql, run: RunDetail): Promise<void> {
   const label = [run.id, run.forge, run.project, run.number, run.url, storable(run.title)];
@@ -53,24 +50,6 @@ export async function saveRun(sql: Sql, run: RunDetail): Promise<void> {
      ON CONFLICT DO NOTHING`,
     [...label, ...end, run.inputTokens, run.outputTokens, run.costUsd, ...json],
   );
-}
-
-/** Lists the runs that have ended, newest first. */
-export function listRuns(
-  sql: Sql,
-  { project, outcome, limit = 50 }: { project?: string; outcome?: RunOutcome; limit?: number } = {},
-): Promise<RunRow[]> {
-  return sql.query(
-    `SELECT ${RUN} FROM secondlook.runs WHERE ($1::text IS NULL OR lower(project) = lower($1))
-       AND ($2::text IS NULL OR outcome = $2) ORDER BY started_at DESC, id LIMIT $3`,
-    [project ?? null, outcome ?? null, limit],
-  );
-}
-
-export async function getRun(sql: Sql, id: string): Promise<RunDetail | null> {
-  if (!isId(id)) return null;
-  const [run] = await sql.query<RunDetail>(`SELECT ${RUN}, report FROM secondlook.runs WHERE id = $1`, [id]);
-  return run ? { ...run, report: run.report && withUnpostedAsOpen(run.report) } : null;
 }
 
 /** Upgrades a report stored under schema 2, which lists open findings that got no comment among the dropped. */
