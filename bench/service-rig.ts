@@ -69,7 +69,9 @@ export function draftChange({ instance }: FakeGitLab, project: Project) {
 
 /** Gives each of one repository's merge requests its commit. Projects that share the repository share those by number. */
 export function commitBugs(requests: MergeRequest[]) {
-  const { repository, id } = requests[0].project;
+  const [{ instance, project }] = requests;
+  const { repository } = project;
+  const { id } = instance.projects.find((first) => first.repository === repository);
   const base = repository.tip('main');
   const refs = [...new Set(requests.map(({ ref }) => ref))];
   const commits = refs.map((ref) => {
