@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { remember } from '../core/collections.ts';
 import type { RunScope } from '../core/run-scope.ts';
@@ -77,6 +78,8 @@ function createPace(): Pace {
       if (signal.aborted) return Promise.resolve();
       const turn = queue.then(() => takeTurn(signal));
       queue = turn.catch(() => {});
+      // Many requests of one run wait at once, which is no leak.
+      setMaxListeners(0, signal);
       return new Promise((resolve, reject) => {
         const goAhead = (): void => resolve();
         signal.addEventListener('abort', goAhead);
