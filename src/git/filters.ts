@@ -45,6 +45,7 @@ const MAX_POINTER_BYTES = 1024;
 /**
  * What git's `clean` filters would make of the files on disk. They are programs, which may lie in the repository, so
  * none is run: a filter is judged by its name and commands, or else by comparing what git stores with what is on disk.
+ * Under a filter that we cannot undo, such as a formatter, an edited file is read as it lies on disk.
  */
 export class Filters {
   /** Encrypted files that count as unchanged because they kept their size, although they were written to. */

@@ -62,6 +62,7 @@ export function claudeEngine(id: string, server: ClaudeServer, settings: Setting
     },
   });
   const { reasoningEffort: effort } = settings;
+  // The AI SDK asks in the protocol's version of 2023, where Anthropic's own newest SDK uses that of 2026.
   const engine = sdkEngine(createAnthropic(server)(id), settings, {
     finished: CLAUDE_FINISHED_WITH_TOOL,
     providerOptions: optionsFor(effort === 'none' && ALWAYS_THINKS.test(id) ? 'low' : effort),

@@ -59,6 +59,7 @@ interface CodexChoices {
   readonly headerNames: readonly string[];
 }
 
+/** Codex gives each call a cache key of its own, so a later round's hit in the prompt cache is up to the provider. */
 export async function createEngine(id: string, settings: Settings, run: Run): Promise<Engine> {
   const program = await requireCli('codex', '@openai/codex', run);
   const login = findLogin(run);
