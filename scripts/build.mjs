@@ -135,7 +135,7 @@ async function writeBytecode(chunks) {
   }
 }
 
-/** Chunks become CommonJS, which Node loads faster (docs/benchmarks.md has figures); esbuild splits only ES modules. */
+/** Chunks become CommonJS, which Node loads faster (bench/README.md has figures); esbuild splits only ES modules. */
 async function asCommonJs(chunk) {
   // Other import() calls stay as they are: what they load may be an ES module.
   const source = chunk.replace(/\bimport(?=\("\.\/[^"]+\.cjs"\))/g, '__importChunk');

@@ -136,6 +136,7 @@ async function gitRemote(client: GitHubClient, number: number): Promise<GitRemot
   return { url, authorization, headRef: { url, ref: `refs/pull/${number}/head` } };
 }
 
+/** GitHub searches only the default branch, and only files under 384 KB. */
 function searchCode(client: GitHubClient, term: string): Promise<string[] | null> {
   // Inside quotes nothing is a qualifier; search ignores punctuation anyway.
   const q = `"${term.replace(/["\\]/g, ' ')}" repo:${client.address.project}`;
