@@ -180,7 +180,7 @@ test('every format shows the same figures, and a title stays text', async () => 
   };
   const terminal = await stats();
   expect(terminal.stdout).toMatch(/Acted on +22% +6–55% +2 of 9/);
-  expect(terminal.stderr).toContain('Reading dev/project-1');
+  expect(terminal.stderr).toContain('Reading projects');
   expect(await written('report.md')).toContain('| False positives | 40% | 11–77% | 2 of 5 |');
   expect(await written('report.html')).toMatch(/^<!doctype html>.*22%/is);
   expect(await written('figures.csv')).toContain('total,outcomes.falsePositive.value,0.4\r\n');
@@ -215,7 +215,7 @@ test('a project that cannot be found is named; alone, it is wrong usage', async 
   });
 });
 
-test('a deleted summary makes the cost unknown, also once a later run has written a new one', async () => {
+test('a deleted summary makes the cost a lower bound, also once a later run has written a new one', async () => {
   const { older } = history.pulls;
   const summary = (await older.threads()).find(({ comments }) => comments[0].body.includes(':summary:'));
   await gitea.api('DELETE', `/repos/${history.site.address.project}/issues/comments/${summary.id}`);
@@ -227,6 +227,10 @@ test('a deleted summary makes the cost unknown, also once a later run has writte
   expect(await json()).toMatchObject(unknown);
 
   const env = { ...history.env, SECONDLOOK_BOT_ACCOUNTS: 'old-bot' };
+  const { model } = history;
+  const before = model.calls.length;
   expect((await runCli(['review', older.url, '--model', BETA], { env })).code).toBe(0);
-  expect(await json()).toMatchObject(unknown);
+  const known = history.calls[ALPHA] * USD_A_CALL[ALPHA] + (model.calls.length - before) * USD_A_CALL[BETA];
+  const cost = { costUsd: null, knownCostUsd: expect.closeTo(known, 6), isLowerBound: true };
+  expect(await json()).toMatchObject({ ...unknown, total: { cost } });
 });
