@@ -217,12 +217,19 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
       const project = await gitlab.createProject(FILES);
       const old = await ago(8 * DAY, () => openBuggy(project));
       const fresh = await ago(5 * MINUTE, () => openBuggy(project));
-      const service = await start();
+      const before = await start();
       await reviewed(fresh);
-      await service.afterPolls(2);
-      await idle();
+      await before.stop();
+      await database().script('DELETE FROM secondlook_queue.job');
 
       const renamed = await project.rename('shop');
+      // As if an event had told of the new name first.
+      await database().query(
+        `INSERT INTO secondlook.pull_requests (forge, project, number, url, seen)
+         SELECT forge, $1, number, url, seen FROM secondlook.pull_requests`,
+        [renamed],
+      );
+      const service = await start();
       await eventually(() => expect(service.logged('A project was renamed')).toMatchObject([{ to: renamed }]));
       await service.afterPolls(2);
       const rows = [await known(), await listRecords(database(), new Date(0)), await listRuns(database())];
@@ -231,6 +238,8 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
 
       await project.archive();
       await eventually(() => expect(service.logged('Watching projects').at(-1)).toMatchObject({ left: 1 }));
+      await service.afterPolls(1);
+      await idle();
       await letPass(database(), 3600);
       const asked = gitlab.server.requests.length;
       await service.afterPolls(3);

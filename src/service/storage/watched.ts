@@ -79,6 +79,11 @@ async function rename(sql: Sql, forge: string, { from, to }: Renaming): Promise<
     `UPDATE secondlook.pull_requests SET project = $3 WHERE ${isOld} AND ${lacksNew('pull_requests')}`,
     values,
   );
+  await sql.query(
+    `DELETE FROM secondlook.pull_requests doubled
+     WHERE ${isOld} AND NOT EXISTS (SELECT FROM secondlook_queue.job WHERE id = doubled.id)`,
+    [forge, from],
+  );
   // The record names its project too. It is changed here, since JSON operators refuse one that holds NUL.
   const records = await sql.query<{ number: number; record: object }>(
     `SELECT number::float8, record FROM secondlook.records WHERE ${isOld} AND ${lacksNew('records')}`,
