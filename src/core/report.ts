@@ -220,6 +220,8 @@ export interface Report {
   readonly language: string;
   /** The confidence cut, if the run came as far as a review. */
   readonly minConfidence?: number;
+  /** The cut for each file of `dropped` whose folder has another. */
+  readonly minConfidenceByPath?: Readonly<Record<string, number>>;
   readonly opinions: readonly Opinion[];
   readonly notices: readonly Notice[];
   /** Only for a run that wrote on a pull request. */
