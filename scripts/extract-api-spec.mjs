@@ -25,7 +25,7 @@ const WANTED = {
   azure:
     /^(?:Repositories_List|Commits_Get|Pull Request Commits_Get Pull Request Commits|Pull Requests_Get Pull Requests?(?: By Project)?|Pull Request (?:(?:Iterations|Labels|Statuses|Work Items)_List|Iteration Changes_Get|Threads_(?:List|Create|Update)|Thread Comments_(?:Create|Update|Delete))|Policy Configurations_(?:Get|List))$/,
   gitlab: new RegExp(
-    `^getApiV4(?:PersonalAccessTokensSelf|ProjectsId(?:${[
+    `^getApiV4(?:PersonalAccessTokensSelf|GroupsId(?:Projects|MergeRequests)?|UsersUserIdProjects|ProjectsId(?:${[
       '|\\W*[Ss]earch|MembersAllUserId|IssuesIssueIid|RepositoryCommitsSha(?:Statuses)?|MergeRequests',
       'MergeRequestsMergeRequestIid(?:Versions|Commits|ClosesIssues|NotesNoteIdAwardEmoji)?',
     ].join('|')}))$`,

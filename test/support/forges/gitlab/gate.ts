@@ -26,25 +26,6 @@ const onMergeRequest = (method: string, path: string, body?: object, query = {})
   body,
 });
 
-const oneOf = (...values: string[]) => ({ enum: values });
-const paged = { page: integer, per_page: integer, sort: oneOf('asc', 'desc') };
-const ofProjects = { ...paged, archived: boolean, order_by: oneOf('id', 'name', 'path', 'created_at', 'updated_at') };
-
-/** As the pages on groups, projects and merge requests in GitLab's `doc/api/` give them. */
-const OF_OWNERS: Operation[] = Object.entries({
-  'groups/{id}': { with_projects: boolean },
-  'groups/{id}/projects': { ...ofProjects, include_subgroups: boolean, with_shared: boolean },
-  'users/{id}/projects': ofProjects,
-  'groups/{id}/merge_requests': {
-    ...paged,
-    state: oneOf('opened', 'closed', 'locked', 'merged', 'all'),
-    scope: oneOf('created_by_me', 'assigned_to_me', 'all'),
-    order_by: oneOf('created_at', 'updated_at'),
-    updated_after: text,
-    non_archived: boolean,
-  },
-}).map(([path, query]) => ({ method: 'GET', path: `/api/v4/${path}`, query: closed(query) }));
-
 /** What that edition of the description leaves out, as `lib/api/notes.rb` and `lib/api/discussions.rb` declare it. */
 const UNLISTED: Operation[] = [
   { method: 'GET', path: '/api/v4/user', query: closed({}) },
@@ -61,7 +42,7 @@ const UNLISTED: Operation[] = [
   onMergeRequest('POST', 'discussions/{discussion}/notes', closed({ body: text }, ['body'])),
 ];
 
-const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta.url), [...UNLISTED, ...OF_OWNERS]);
+const checkRequest = loadApiSpec(new URL('fixtures/operations.json', import.meta.url), UNLISTED);
 
 /** GitLab ignores a parameter that it does not know, so a request that its description lacks is served, and recorded. */
 export function addGate(instance: Instance): void {
