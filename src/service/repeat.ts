@@ -14,6 +14,7 @@ export async function repeat(
 ): Promise<void> {
   let isFailing = false;
   while (!signal.aborted) {
+    const startedAt = performance.now();
     try {
       await work();
       isFailing = false;
@@ -21,6 +22,7 @@ export async function repeat(
       if (!isFailing && !signal.aborted) onFailure(error);
       isFailing = true;
     }
-    await pause(everyMs, signal);
+    // The interval runs from start to start, but slow work still gets a rest.
+    await pause(Math.max(everyMs - (performance.now() - startedAt), everyMs / 2), signal);
   }
 }
