@@ -27,7 +27,7 @@ import { listedNotes, notesAfter } from './notes/note-list.ts';
 import { isCheckDue, isFixedNow, type RequirementsCheck, requirementsAfter, withCheck } from './requirements.ts';
 import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
-import { type FindingUpdate, stateAfter } from './threads/follow-up.ts';
+import { type FindingUpdate, isFromTools, stateAfter } from './threads/follow-up.ts';
 import { asSeen } from './threads/relocate.ts';
 
 /** Why new code went unread, or why there was none. */
@@ -107,7 +107,7 @@ export async function reviewIncrement(
   const mayBeBack = (finding: Finding, { reply }: FindingUpdate): boolean =>
     reply
       ? edits.some((file) => file.path === finding.path && holdsChangedLine(file, 'new', finding))
-      : Boolean(pushed?.some(({ path }) => path === finding.path || !isFull));
+      : isFromTools(finding) || Boolean(pushed?.some(({ path }) => path === finding.path || !isFull));
   const before = { notes: noteUpdates, findings: updates, list: state.history.notes };
   const allNotes = notesAfter(session, before, found, increment === null && found.outcome === 'complete');
   const mayPromote = hold === null && !session.preview;
@@ -149,7 +149,11 @@ export async function reviewIncrement(
   // A file that fails in a full review stays reviewed as far as it was.
   const hasFailures = review.outcome === 'partial' && !lacksOnlyUnreadable(review);
   const keepsEarlier = review.outcome === 'failed' || (isFull && earlier !== null && hasFailures);
-  const covered = withOutsideAsItWas(review.files, earlier, pushed ?? []);
+  // A file that has left the change outside `--path` would hold the checkpoint back, and all within be paid for again.
+  const counted = review.files.filter(
+    ({ path, reason }) => reason !== 'outside-path' || files.some((it) => it.path === path),
+  );
+  const covered = withOutsideAsItWas(counted, earlier, pushed ?? []);
   const checkpoint = keepsEarlier ? behind : (checkpointAfter(session.commits, files, covered) ?? behind);
   const whyEmpty = pushed?.length ? 'only-suggestions' : 'nothing-new';
   const notReviewed = increment?.length === 0 ? whyEmpty : null;
@@ -190,7 +194,7 @@ function isFixed(update: FindingUpdate): boolean {
 
 /**
  * Gives an id of its own to a twin of an earlier finding, and to a defect that is back after its fix. Otherwise a fix's
- * evidence stands: only a later push, or one that writes the lines anew, can bring the defect back.
+ * evidence stands: only a later push, one that writes the lines anew, or a tool's later report can bring the defect back.
  */
 function withoutRepeats(
   found: readonly ReportedFinding[],
