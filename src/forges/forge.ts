@@ -245,6 +245,13 @@ export interface ListedRevision {
   readonly updatedAt: Date;
   /** Whatever else the listing tells, such as the head and the number of comments. */
   readonly details: string;
+  /** What tells its author's work from a label or a check, which move the time too. Absent where a listing lacks it. */
+  readonly work?: ListedWork;
+}
+
+export interface ListedWork extends Pick<PullRequest, 'title' | 'isDraft'> {
+  /** A commit id, which may be abbreviated. */
+  readonly head: string;
 }
 
 export interface PullRequestListing {

@@ -17,6 +17,7 @@ const listedRepository = named.extend({
 
 const projectPull = schema.listedPull.extend({
   repository: named,
+  title: z.string(),
   isDraft: z.boolean().nullish(),
   lastMergeSourceCommit: z.object({ commitId: z.string() }).nullish(),
 });
@@ -49,8 +50,9 @@ async function* listPullRequests(
   for (const teamProject of new Set(projects.map(({ project }) => project.split('/')[0] ?? ''))) {
     const path = `/${encodePath(teamProject)}/_apis/git/pullrequests`;
     for await (const row of readPulls(client, projectPull, path, 'active', `the project ${teamProject}`)) {
-      const details = `${row.lastMergeSourceCommit?.commitId} ${row.isDraft}`;
-      const revision = { updatedAt: row.creationDate, details };
+      const head = row.lastMergeSourceCommit?.commitId;
+      const work = head ? { head, title: row.title, isDraft: row.isDraft ?? false } : undefined;
+      const revision = { updatedAt: row.creationDate, details: `${head} ${row.isDraft}`, work };
       yield { project: pathOf(row.repository), number: row.pullRequestId, isOpen: true, revision };
     }
   }

@@ -17,9 +17,12 @@ async function* listPullRequests(client: DataCenterClient, { state }: ListFilter
   const query = { state: state.toUpperCase(), order: 'NEWEST', withAttributes: false };
   const rows = readRows(client, schema.pull, { path: `${client.repositoryPath}/pull-requests`, query });
   try {
-    for await (const { id, createdDate, updatedDate, version, fromRef, properties } of newestFirst(rows)) {
+    for await (const { id, createdDate, updatedDate, version, fromRef, properties, title, draft } of newestFirst(
+      rows,
+    )) {
       const details = `${version} ${fromRef.latestCommit} ${properties?.commentCount}`;
-      const revision = { updatedAt: updatedDate, details };
+      const work = { head: fromRef.latestCommit, title, isDraft: draft ?? false };
+      const revision = { updatedAt: updatedDate, details, work };
       yield { number: id, createdAt: createdDate, sourceBranch: branchName(fromRef.id), revision };
     }
   } catch (error) {

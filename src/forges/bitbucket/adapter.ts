@@ -46,7 +46,9 @@ async function* listPullRequests(client: CloudClient, { state }: ListFilter): As
   const path = `${repositoryPath(client.address.project)}/pullrequests?state=${LISTED_STATES[state].join('&state=')}`;
   const query = { sort: '-created_on', pagelen: 50 };
   for await (const row of readRows(client, schema.listedPull, { path, query }, client.projectUrl())) {
-    const revision = { updatedAt: row.updated_on, details: `${row.source.commit?.hash} ${row.comment_count}` };
+    const head = row.source.commit?.hash;
+    const work = head ? { head, title: row.title, isDraft: row.draft ?? false } : undefined;
+    const revision = { updatedAt: row.updated_on, details: `${head} ${row.comment_count}`, work };
     yield { number: row.id, createdAt: row.created_on, sourceBranch: row.source.branch?.name ?? null, revision };
   }
 }

@@ -33,18 +33,18 @@ export const listedPull = z.object({
   created_on: timestamp,
   updated_on: timestamp,
   comment_count: z.number().nullish(),
+  title: z.string(),
+  draft: z.boolean().nullish(),
   source: z.object({ branch: branch.nullish(), commit: commit.nullish() }),
 });
 
 const repository = z.object({ full_name: z.string() });
 
 export const pull = listedPull.extend({
-  title: z.string(),
   description: z.string().nullish(),
   summary: z.object({ raw: z.string().nullish() }).nullish(),
   author,
   state: z.string(),
-  draft: z.boolean().nullish(),
   /** The source has no repository once its fork is deleted. */
   source: z.object({ branch, commit: commit.nullish(), repository: repository.nullish() }),
   destination: z.object({ branch, repository }),

@@ -30,7 +30,11 @@ async function* listPullRequests(client: GiteaClient, { state }: ListFilter): As
   try {
     for await (const pull of pulls) {
       const details = `${pull.head.sha} ${pull.comments} ${pull.review_comments}`;
-      const revision = { updatedAt: pull.updated_at, details };
+      const revision = {
+        updatedAt: pull.updated_at,
+        details,
+        work: { head: pull.head.sha, title: pull.title, isDraft: isDraft(pull) },
+      };
       yield {
         number: pull.number,
         createdAt: pull.created_at,
@@ -42,6 +46,10 @@ async function* listPullRequests(client: GiteaClient, { state }: ListFilter): As
     // Until its first commit, a repository has no such route.
     if (!hasStatus(error, 404) || !(await client.repository()).empty) throw error;
   }
+}
+
+function isDraft({ draft, title }: { draft?: boolean | null; title: string }): boolean {
+  return draft ?? /^(?:WIP:|\[WIP\])/i.test(title);
 }
 
 function createForge(client: GiteaClient, number: number): Forge {
@@ -69,7 +77,7 @@ async function readPullRequest(client: GiteaClient, number: number): Promise<Pul
     description: pull.body ?? '',
     author: pull.user,
     state: pull.merged ? 'merged' : unmerged,
-    isDraft: pull.draft ?? /^(?:WIP:|\[WIP\])/i.test(pull.title),
+    isDraft: isDraft(pull),
     isFork: pull.head.repo_id !== pull.base.repo_id,
     labels: pull.labels?.map(({ name }) => name) ?? [],
     // `ref` turns into `refs/pull/N/head` once the branch is deleted.

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { createConnectOwner, explainForOwner, timestamp } from '../client.ts';
 import type { ForgeOwner, ListedProject, OwnerListing } from '../forge.ts';
-import { createClient, type GiteaClient, readRows } from './client.ts';
+import { createClient, type GiteaClient, PAGE_SIZE, readRows } from './client.ts';
 import * as schema from './schema.ts';
 
 const NOUN = 'organisation or user';
@@ -41,8 +41,16 @@ async function listProjects(client: GiteaClient, owner: string): Promise<ListedP
 async function* listPullRequests(client: GiteaClient, owner: string, since: Date | null): AsyncGenerator<OwnerListing> {
   const query = { type: 'pulls', owner, state: since ? 'all' : 'open', since: since?.toISOString() };
   const request = { path: '/repos/issues/search', query };
+  const read = async (): Promise<Array<z.output<typeof foundPull>>> => {
+    const rows = [];
+    for await (const row of readRows({ call: client.json }, foundPull, request, ({ id }) => id)) rows.push(row);
+    return rows;
+  };
   try {
-    for await (const row of readRows({ call: client.json }, foundPull, request, ({ id }) => id)) {
+    const rows = await read();
+    // One that is closed between two pages hides another, which no later listing of changes would show.
+    const again = since === null && rows.length >= PAGE_SIZE ? await read() : [];
+    for (const row of [...rows, ...again]) {
       const revision = { updatedAt: row.updated_at, details: String(row.comments) };
       yield { project: row.repository.full_name, number: row.number, isOpen: row.state === 'open', revision };
     }

@@ -20,7 +20,7 @@ const repositoriesQuery = (variables: string, size: number, fields: string): str
 
 const pullsField = (paging: string): string =>
   `pullRequests(${paging}, states: $states, orderBy: { field: UPDATED_AT, direction: DESC }) {
-    nodes { number state updatedAt headRefOid } ${PAGE_INFO}
+    nodes { number state updatedAt headRefOid title isDraft } ${PAGE_INFO}
   }`;
 
 const PROJECTS = repositoriesQuery('', 100, 'databaseId isArchived isDisabled isEmpty isLocked');
@@ -57,7 +57,14 @@ const listedRepository = z.object({
 
 const withPulls = z.object({
   pullRequests: pageOf(
-    z.object({ number: z.number(), state: z.string(), updatedAt: timestamp, headRefOid: z.string() }),
+    z.object({
+      number: z.number(),
+      state: z.string(),
+      updatedAt: timestamp,
+      headRefOid: z.string(),
+      title: z.string(),
+      isDraft: z.boolean(),
+    }),
   ),
 });
 
@@ -107,8 +114,9 @@ async function* listPullRequests(
       const [login, name] = project.split('/');
       for (let page = pullRequests; ; ) {
         const changed = page.nodes.filter(({ updatedAt }) => since === null || updatedAt >= since);
-        for (const { number, state, updatedAt, headRefOid } of changed) {
-          yield { project, number, isOpen: state === 'OPEN', revision: { updatedAt, details: headRefOid } };
+        for (const { number, state, updatedAt, headRefOid: head, title, isDraft } of changed) {
+          const revision = { updatedAt, details: head, work: { head, title, isDraft } };
+          yield { project, number, isOpen: state === 'OPEN', revision };
         }
         if (!page.pageInfo.hasNextPage || changed.length < page.nodes.length || !wanted.has(project)) break;
         const variables = { login, name, states, after: page.pageInfo.endCursor };

@@ -36,21 +36,23 @@ export const listedMergeRequest = z.object({
   updated_at: timestamp,
   user_notes_count: z.number().nullish(),
   source_branch: z.string().nullish(),
+  title: z.string(),
+  draft: z.boolean().nullish(),
+  work_in_progress: z.boolean().nullish(),
 });
 
 /** A note moves `updated_at` at most once a minute. */
 export function revisionOf(row: z.output<typeof listedMergeRequest>): ListedRevision {
-  return { updatedAt: row.updated_at, details: `${row.sha} ${row.user_notes_count}` };
+  const { sha: head, title } = row;
+  const work = head ? { head, title, isDraft: Boolean(row.draft || row.work_in_progress) } : undefined;
+  return { updatedAt: row.updated_at, details: `${head} ${row.user_notes_count}`, work };
 }
 
 export const mergeRequest = listedMergeRequest.extend({
   web_url: z.string(),
-  title: z.string(),
   description: z.string().nullish(),
   author,
   state: z.string(),
-  draft: z.boolean().nullish(),
-  work_in_progress: z.boolean().nullish(),
   labels: z.array(z.string()).nullish(),
   source_project_id: z.number().nullish(),
   target_project_id: z.number(),

@@ -109,6 +109,8 @@ function createRoot(instance: Instance, grant: Grant) {
     state: stateOf(pull),
     updatedAt: pull.updatedAt,
     headRefOid: pull.head,
+    title: pull.fields.title,
+    isDraft: pull.fields.draft ?? false,
     baseRefName: 'main',
     closingIssuesReferences: connection(closedBy(pull), ({ repository, number }) =>
       mayRead(grant, repository, 'issues')
