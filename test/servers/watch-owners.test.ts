@@ -1,12 +1,22 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { loadForge } from '../../src/forges/registry.ts';
 import type { Database } from '../../src/service/storage/database.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
 import { selected } from '../forges/contract-owner.ts';
-import { eventually, FILES, findsTheBug, openBuggy, ourComments, spawnService } from '../service/harness.ts';
+import {
+  eventually,
+  FILES,
+  findsTheBug,
+  openBuggy,
+  ourComments,
+  spawnService,
+  startService,
+} from '../service/harness.ts';
 import { ownersBehaviour } from '../service/owners.ts';
+import { emptyTables } from '../service/storage.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
 import { type RealPostgres, startPostgres } from '../support/postgres.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder, testScope } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 
 let postgres: RealPostgres;
@@ -64,4 +74,41 @@ test('on a real Gitea, an organisation is listed and a user is watched', async (
     await change();
     await eventually(async () => expect(await updatedAt()).toBeGreaterThan(before));
   }
+});
+
+test('on a real Gitea, whose search tells no head, a label wakes no idle pull request and a push does', async () => {
+  const [gitea, model] = await Promise.all([startGitea(), startScriptedModel({ find: findsTheBug })]);
+  onTestFinished(async () => void (await Promise.all([gitea.stop(), model.close()])));
+  const project = await gitea.createProject(FILES);
+  const pullRequest = await openBuggy(project);
+  const { kind, baseUrl } = project.address;
+
+  // The first page is full of others, and the second starts past ours, as when one of them is closed in between.
+  const others = Array.from({ length: 50 }, (_, id) => ({ id: -id, number: 1, state: 'open', comments: 0 }));
+  const pages = [others.map((row) => ({ ...row, updated_at: new Date(), repository: { full_name: 'dev/other' } }))];
+  const shifting: typeof fetch = async (...request) =>
+    pages.length > 0 ? Response.json(pages.pop()) : fetch(...request);
+  const address = { kind, baseUrl, owner: gitea.owner.path };
+  const owner = await (await loadForge(kind)).connectOwner(address, shifting, testScope({ env: gitea.env }));
+  const listed = [];
+  for await (const row of owner.pullRequests([], null)) listed.push(row.project);
+  expect(listed).toContain(project.address.project);
+
+  // A real forge cannot be given a past, so the line between idle and recent is moved instead.
+  await emptyTables(database);
+  await database.query(
+    `INSERT INTO secondlook.watched_projects (forge, watch, id, project, idle_before)
+     VALUES ($1, $2, $3, $4, now() + interval '1 hour')`,
+    [baseUrl, `${gitea.owner.path}/**`, (await owner.projects())[0].id, project.address.project],
+  );
+  const options = { watch: [gitea.owner.url], watchInterval: 0.5 };
+  const service = await startService(database, { ...gitea.env, ...model.env }, options);
+  const hasLogged = (fields: object) =>
+    eventually(() => expect(service.logs).toContainEqual(expect.objectContaining(fields)));
+  await hasLogged({ pullRequests: 1 });
+  await pullRequest.setLabels(['stale']);
+  await hasLogged({ why: 'backlog' });
+  expect(model.calls).toEqual([]);
+  await pullRequest.push({ 'more.txt': 'More\n' });
+  await eventually(async () => expect((await ourComments(pullRequest)).join()).toContain('Tax is subtracted'));
 });

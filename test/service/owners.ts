@@ -2,13 +2,15 @@ import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import type { Database } from '../../src/service/storage/database.ts';
 import { countJobs } from '../../src/service/storage/jobs.ts';
 import { listRecords } from '../../src/service/storage/runs.ts';
+import { spendingBy } from '../../src/service/storage/spending.ts';
 import { FAKE_FORGES } from '../support/forges/fake-forges.ts';
 import type { FakeForge } from '../support/forges/fake-server.ts';
 import { addProject, type FakeGitLab, startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import { MergeRequest } from '../support/forges/gitlab/state.ts';
 import type { TestPullRequest } from '../support/forges/test-forge.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
-import { eventually, FILES, findsTheBug, openBuggy, ourComments, startService } from './harness.ts';
+import { eventually, FILES, findsTheBug, gate, openBuggy, ourComments, startService } from './harness.ts';
+import { pricedConfig } from './spending.ts';
 import { emptyTables, letPass } from './storage.ts';
 import { listRuns } from './stored-runs.ts';
 
@@ -37,9 +39,9 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
     return started;
   }
 
-  async function start(options = {}) {
+  async function start(options = {}, settings = {}) {
     const all = { watch: [forge.owner.url], watchInterval: 0.1, ...options };
-    const service = await startService(database(), { ...forge.env, ...model.env }, all);
+    const service = await startService(database(), { ...forge.env, ...model.env }, all, settings);
     const logged = (message: string) => service.logs.filter(({ msg }) => msg === message);
     async function afterPolls(count: number) {
       const wanted = logged('Polled').length + count;
@@ -95,6 +97,35 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
       expect(await ourComments(commanded)).toEqual([]);
       await commanded.comment('dev', `${forge.botMention ?? '@bot'} review`);
       await reviewed(commanded);
+    });
+
+    test('a label, a check or an event wakes no idle pull request, but a push or being marked ready then does', async () => {
+      await use(startForge);
+      const project = await forge.createProject(FILES);
+      const [pushed, drafted] = await ago(30 * DAY, async () => {
+        const opened = [await openBuggy(project), await openBuggy(project)] as const;
+        await opened[1].edit({ draft: true });
+        return opened;
+      });
+      const service = await start();
+      await service.afterPolls(1);
+      await ago(5 * MINUTE, async () => {
+        await pushed.reportCheck({ name: 'build', state: 'passed' });
+        await pushed.setLabels?.(['stale']);
+      });
+      expect(await service.deliver(pushed)).toBe(202);
+      await idle();
+      await service.stop();
+      const restarted = await start();
+      await restarted.afterPolls(2);
+      await idle();
+      expect([finds(), await ourComments(pushed), await listRuns(database())]).toEqual([0, [], []]);
+
+      await pushed.push({ 'more.txt': 'More\n' });
+      await reviewed(pushed);
+      await drafted.edit({ draft: false });
+      await restarted.deliver(drafted);
+      await reviewed(drafted);
     });
 
     test('a new project is picked up without its idle pull requests, and a closing gets a last read', async () => {
@@ -204,6 +235,62 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
       await reviewed(missed);
     });
 
+    test('a project that was out of sight for over a week has what changed reviewed, and keeps its backlog', async () => {
+      const project = await gitlab.createProject(FILES);
+      const old = await ago(30 * DAY, () => openBuggy(project));
+      const service = await start();
+      await service.afterPolls(1);
+      const hide = gitlab.server.fail({ match: /groups\/\d+\/projects/, times: 1e6, status: 200, body: '[]' });
+      await eventually(() => expect(service.logged('Watching projects').at(-1)).toMatchObject({ left: 1 }));
+      const missed = await openBuggy(project);
+      gitlab.server.clock.advance(10 * DAY);
+      await old.setLabels(['stale']);
+      hide();
+      await reviewed(missed);
+      await service.afterPolls(2);
+      expect([finds(), await ourComments(old)]).toEqual([1, []]);
+    });
+
+    test('a job that died while the forge could not be read is taken up again by a reread', async () => {
+      const pullRequest = await ago(5 * MINUTE, async () => openBuggy(await gitlab.createProject(FILES)));
+      const recover = gitlab.server.fail({ match: /merge_requests\/\d+(\?|$)/, times: 1e6, status: 200, body: '{}' });
+      const service = await start({ maxAttempts: 2 });
+      await eventually(async () => expect(await countJobs(database())).toMatchObject({ dead: 1 }));
+      recover();
+      await service.afterPolls(1);
+      await letPass(database(), 1801);
+      await reviewed(pullRequest);
+    });
+
+    test('the label that `onlyLabels` asks for starts a review, also of an idle pull request', async () => {
+      const project = await gitlab.createProject(FILES);
+      const [old, fresh] = [await ago(30 * DAY, () => openBuggy(project)), await openBuggy(project)];
+      await start({}, { config: pricedConfig({ onlyLabels: ['review'] }) });
+      await eventually(async () => expect(await listRuns(database())).toMatchObject([{ outcome: 'skipped' }]));
+      for (const pullRequest of [fresh, old]) {
+        await pullRequest.setLabels(['review']);
+        await reviewed(pullRequest);
+      }
+    });
+
+    test('a run that its project is renamed under is stored once, with its spending', async () => {
+      const project = await gitlab.createProject(FILES);
+      const pullRequest = await openBuggy(project);
+      const slow = gate(findsTheBug);
+      model.script.find = slow.answer;
+      const service = await start();
+      await eventually(() => expect(finds()).toBe(1));
+      const renamed = await project.rename('shop');
+      await eventually(() => expect(service.logged('A project was renamed')).toHaveLength(1));
+      slow.open();
+      await reviewed({ ...pullRequest, address: { ...pullRequest.address, project: renamed } });
+      const rows = [await listRuns(database()), await spendingBy(database(), 'project')].flat();
+      expect(new Set(rows.map(({ project }) => project))).toEqual(new Set([renamed]));
+      await eventually(async () =>
+        expect(await listRecords(database(), new Date(0))).toMatchObject([{ project: renamed }]),
+      );
+    });
+
     test('a project that is named by itself has all reviewed, also beside its group', async () => {
       const [named, other] = [await gitlab.createProject(FILES), await gitlab.createProject(FILES)];
       const [wanted, waiting] = await ago(30 * DAY, async () => [await openBuggy(named), await openBuggy(other)]);
@@ -211,6 +298,16 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
       await reviewed(wanted);
       await service.afterPolls(3);
       expect(await ourComments(waiting)).toEqual([]);
+    });
+
+    test('naming a project by itself later has its backlog reviewed', async () => {
+      const project = await gitlab.createProject(FILES);
+      const old = await ago(30 * DAY, () => openBuggy(project));
+      const service = await start();
+      await service.afterPolls(1);
+      await service.stop();
+      await start({ watch: [project.url] });
+      await reviewed(old);
     });
 
     test('a renamed project keeps one job, one record and its backlog, and an archived one is dropped', async () => {

@@ -22,7 +22,7 @@ import {
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { findRuns } from '../../src/service/storage/run-search.ts';
 import { listRecords, removeOld, saveRun } from '../../src/service/storage/runs.ts';
-import { saveTally, totalSpending, usageByPullRequest } from '../../src/service/storage/spending.ts';
+import { endKilledRuns, saveTally, totalSpending, usageByPullRequest } from '../../src/service/storage/spending.ts';
 import { getRun, listRuns } from './stored-runs.ts';
 
 const FORGE = 'https://forge.example.test';
@@ -193,6 +193,16 @@ export function storageBehaviour(database: () => Database) {
       await resumeDeferred(database(), FORGE);
       const later = [...(await dueNumbers()), ...(await dueNumbers())];
       expect(later.sort()).toEqual([12, 14, 18]);
+    });
+
+    test("what a version 2 database's killed worker had booked becomes a run of its pull request", async () => {
+      await loadFixtures(database(), '1', '2', '2-queue');
+      await database().query(`INSERT INTO secondlook.spending (run, forge, project, tokens, cost_usd)
+        SELECT lease, forge, project, 1000, 5 FROM secondlook.pull_requests WHERE number IN (14, 15)`);
+      await migrate(database(), FORGE);
+      await dueNumbers();
+      await dueNumbers();
+      expect(await endKilledRuns(database())).toMatchObject([{ number: 15, knownCostUsd: 0, isLowerBound: true }]);
     });
 
     test('one that is cut short leaves version 2 as it was, and can be run again', async () => {

@@ -223,6 +223,12 @@ export async function saveTitle(sql: Sql, { id }: JobKey, title: string): Promis
   await sql.query('UPDATE secondlook.pull_requests SET title = $2 WHERE id = $1', [id, storable(title)]);
 }
 
+/** The project's new name, if it has been renamed since the job was claimed. No renaming passes the caller's transaction. */
+export async function lockRenamed(sql: Sql, job: ClaimedJob): Promise<{ project: string } | null> {
+  const project = (await lockPullRequest(sql, job.id))?.project ?? job.project;
+  return project === job.project ? null : { project };
+}
+
 /** Whether the job's time to run again has come. If it has not, an event brought the job forward. */
 export function isRetryDue({ retryAt, now }: ClaimedJob): boolean {
   return retryAt !== null && retryAt <= now;
@@ -394,9 +400,12 @@ export async function removeIdlePullRequests(sql: Sql, days: number): Promise<vo
 
 type JobKey = Pick<JobRow, 'id' | 'forge'>;
 
-async function lockPullRequest(sql: Sql, id: string): Promise<(JobKey & { updatedAt: Date }) | undefined> {
-  const text = 'SELECT id, forge, updated_at AS "updatedAt" FROM secondlook.pull_requests WHERE id = $1 FOR UPDATE';
-  return (await sql.query<JobKey & { updatedAt: Date }>(text, [id]))[0];
+type LockedPullRequest = JobKey & { readonly project: string; readonly updatedAt: Date };
+
+async function lockPullRequest(sql: Sql, id: string): Promise<LockedPullRequest | undefined> {
+  const text =
+    'SELECT id, forge, project, updated_at AS "updatedAt" FROM secondlook.pull_requests WHERE id = $1 FOR UPDATE';
+  return (await sql.query<LockedPullRequest>(text, [id]))[0];
 }
 
 async function lockJob(sql: Sql, { id, forge }: JobKey): Promise<JobRow | undefined> {

@@ -139,9 +139,17 @@ export const MIGRATIONS: readonly string[] = [
     project_id text NOT NULL,
     number bigint NOT NULL,
     revision text NOT NULL,
+    -- What a change is told by: its head, a hash of its title and of whether it is a draft, and a time after its last comment.
+    head text,
+    heading text,
+    idle_before timestamptz NOT NULL,
     checked_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (forge, project_id, number)
-  );`,
+  );
+  CREATE INDEX ON secondlook.watched_projects (forge, lower(project));
+
+  -- Polls read only the open ones.
+  CREATE INDEX ON secondlook.pull_requests (forge, lower(project)) WHERE revision IS DISTINCT FROM 'unlisted';`,
 
   `-- Spending is stored as calls start and end, and is where every total is read. "tokens" and "cost_usd" remain what
   -- caps count for the calls that have ended.
@@ -164,6 +172,9 @@ export const MIGRATIONS: readonly string[] = [
 
   -- A booking with no run is a killed worker's, and nothing tells how much of it was used.
   UPDATE secondlook.spending SET is_lower_bound = true WHERE NOT EXISTS (SELECT FROM secondlook.runs WHERE id = run);
+  -- If its job still tells whose it is, whoever takes that over stores the run as a killed one.
+  UPDATE secondlook.spending SET number = known.number, is_ended = false
+  FROM secondlook_queue.job JOIN secondlook.pull_requests known USING (id) WHERE data->>'lease' = run::text;
 
   -- The models are read from the report's text, since JSON operators refuse a report with NUL.
   INSERT INTO secondlook.spending (run, forge, project, number, at, tokens, cost_usd, calls, input_tokens, output_tokens,

@@ -20,6 +20,14 @@ export interface BacklogRow {
   readonly revision: string;
 }
 
+/** How a waiting pull request stood. `head` and `heading` are null where the forge would not tell. */
+export interface IdleState {
+  readonly head: string | null;
+  /** A hash of its title and of whether it is a draft. */
+  readonly heading: string | null;
+  readonly idleBefore: Date;
+}
+
 export interface Renaming {
   readonly from: string;
   readonly to: string;
@@ -28,7 +36,10 @@ export interface Renaming {
 /** A project that no process has listed for this long starts afresh, or all that changed meanwhile would be reviewed. */
 const FORGOTTEN_AFTER_DAYS = 30;
 
-/** Stores which projects a watched pattern has now. What is known of a renamed one moves to its new name. */
+/**
+ * Stores which projects a watched pattern has now. What is known of a renamed one moves to its new name. One that is
+ * missing is kept until another takes its name, since it may be hidden for a while, or lost between two pages.
+ */
 export function saveWatchedProjects(
   database: Database,
   key: { readonly forge: string; readonly watch: string },
@@ -41,8 +52,9 @@ export function saveWatchedProjects(
     await sql.query(`SELECT pg_advisory_xact_lock(hashtext('secondlook watched ' || $1))`, [forge]);
     await sql.query(
       `DELETE FROM secondlook.watched_projects
-       WHERE forge = $1 AND (watch = $2 AND id <> ALL($3::text[]) OR listed_at < now() - make_interval(days => $4))`,
-      [forge, watch, ids, FORGOTTEN_AFTER_DAYS],
+       WHERE forge = $1 AND (listed_at < now() - make_interval(days => $4)
+         OR id <> ALL($2::text[]) AND lower(project) IN (SELECT lower(path) FROM unnest($3::text[]) path))`,
+      [forge, ids, paths, FORGOTTEN_AFTER_DAYS],
     );
     await sql.query(
       `DELETE FROM secondlook.backlog
@@ -101,20 +113,25 @@ async function rename(sql: Sql, forge: string, { from, to }: Renaming): Promise<
   }
 }
 
-/** The pull requests of these projects that have had a job, with the revision that each was last requested for. */
+/** The pull requests of these projects that have had a job, with the revision that each was last requested for, unless it is `ended`. */
 export function knownRevisions(
   sql: Sql,
   forge: string,
   projects: readonly string[],
+  ended: string,
 ): Promise<Array<PullRequestKey & { revision: string | null }>> {
   return sql.query(
     `SELECT path AS project, number::float8, revision
-     FROM secondlook.pull_requests JOIN unnest($2::text[]) path ON lower(project) = lower(path) WHERE forge = $1`,
-    [forge, projects],
+     FROM secondlook.pull_requests JOIN unnest($2::text[]) path ON lower(project) = lower(path)
+     WHERE forge = $1 AND revision IS DISTINCT FROM $3`,
+    [forge, projects, ended],
   );
 }
 
-/** The pull requests without a job that have gone unread the longest, apart from those with the revision `ended`. */
+/**
+ * The pull requests that have gone unread the longest, apart from those with the revision `ended`. They have no job,
+ * or one that has run out of retries, as in an outage of the forge.
+ */
 export function longestUnread(
   sql: Sql,
   forge: string,
@@ -125,7 +142,7 @@ export function longestUnread(
     `SELECT path AS project, number::float8
      FROM secondlook.pull_requests known JOIN unnest($2::text[]) path ON lower(project) = lower(path)
      WHERE forge = $1 AND revision IS DISTINCT FROM $3 AND updated_at <= now() - make_interval(secs => $4)
-       AND NOT EXISTS (SELECT FROM secondlook_queue.job WHERE id = known.id)
+       AND NOT EXISTS (SELECT FROM secondlook_queue.job WHERE id = known.id AND (state <> 'failed' OR retry_limit = 0))
      ORDER BY updated_at LIMIT $5`,
     [forge, projects, ended, atLeastMs / 1000, limit],
   );
@@ -138,19 +155,34 @@ export function listBacklog(sql: Sql, forge: string, projectIds: readonly string
   return sql.query(text, [forge, projectIds]);
 }
 
-export async function addToBacklog(sql: Sql, forge: string, rows: readonly BacklogRow[]): Promise<void> {
+export async function addToBacklog(
+  sql: Sql,
+  forge: string,
+  rows: ReadonlyArray<BacklogRow & IdleState>,
+): Promise<void> {
   if (rows.length === 0) return;
   // Two processes insert in one order, or they could deadlock.
   await sql.query(
-    `INSERT INTO secondlook.backlog (forge, project_id, number, revision)
-     SELECT $1, * FROM unnest($2::text[], $3::float8[], $4::text[]) ORDER BY 2, 3 ON CONFLICT DO NOTHING`,
-    [
-      forge,
-      rows.map(({ projectId }) => projectId),
-      rows.map(({ number }) => number),
-      rows.map(({ revision }) => revision),
-    ],
+    `INSERT INTO secondlook.backlog (forge, project_id, number, revision, head, heading, idle_before)
+     SELECT $1, * FROM json_to_recordset($2::text::json)
+       AS idle ("projectId" text, number bigint, revision text, head text, heading text, "idleBefore" timestamptz)
+     ORDER BY 2, 3 ON CONFLICT DO NOTHING`,
+    [forge, JSON.stringify(rows)],
   );
+}
+
+export async function findInBacklog(
+  sql: Sql,
+  forge: string,
+  { project, number }: PullRequestKey,
+): Promise<(BacklogRow & IdleState) | undefined> {
+  const [row] = await sql.query<BacklogRow & IdleState>(
+    `SELECT ${BACKLOG_COLUMNS}, head, heading, idle_before AS "idleBefore" FROM secondlook.backlog
+     WHERE forge = $1 AND number = $3
+       AND project_id IN (SELECT id FROM secondlook.watched_projects WHERE forge = $1 AND lower(project) = lower($2))`,
+    [forge, project, number],
+  );
+  return row;
 }
 
 export async function removeFromBacklog(sql: Sql, forge: string, { projectId, number }: BacklogRow): Promise<void> {

@@ -106,7 +106,9 @@ export class OwnerLister {
     for (const renaming of renamings) this.#log.info('A project was renamed', { ...renaming });
     if (joined + left > 0) this.#log.info('Watching projects', { projects: projects.length, joined, left });
     if (matched.length === 0 && (left > 0 || this.#round.at === 0)) this.#log.warn('No project matches');
-    if (joined > 0) this.#changedSince = null;
+    // Rows under a name that we did not know were passed over.
+    if (projects.some(({ project }) => !this.#projects.has(project.toLowerCase())) || joined > 0)
+      this.#changedSince = null;
     this.#projects = new Map(projects.map((each) => [each.project.toLowerCase(), each]));
     this.#paths = new Set(all.map(({ project }) => project.toLowerCase()));
     this.#round = { at: Date.now(), polls: 0 };

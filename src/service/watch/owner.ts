@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
+import { groupBy } from '../../core/collections.ts';
 import { hasStatus } from '../../forges/client.ts';
-import type { ForgeOwner } from '../../forges/forge.ts';
+import type { ForgeOwner, ListedWork } from '../../forges/forge.ts';
 import type { OwnerPattern } from '../../forges/selection.ts';
 import type { Run } from '../../run/run.ts';
 import type { Log } from '../log.ts';
@@ -8,6 +9,7 @@ import type { Service } from '../service.ts';
 import {
   addToBacklog,
   type BacklogRow,
+  type IdleState,
   knownRevisions,
   listBacklog,
   longestUnread,
@@ -16,6 +18,7 @@ import {
   takeBacklogTurn,
   type WatchedProject,
 } from '../storage/watched.ts';
+import { idleState } from './backlog.ts';
 import { type Listing, OwnerLister, REQUESTS_AT_ONCE } from './owner-listing.ts';
 import { READ_ALL_MS, requestRead, revisionText, settled, UNLISTED } from './project.ts';
 
@@ -28,6 +31,7 @@ const LAST_READS = 20;
 
 interface OwnerWatch {
   readonly service: Service;
+  readonly run: Run;
   readonly owner: ForgeOwner;
   readonly log: Log;
   /** The closed pull requests that await their last read. */
@@ -41,7 +45,7 @@ const keyOf = (project: string, number: number): string => `${project} ${number}
 /** Returns a function that polls all projects that a pattern matches. */
 export function ownerPoller(service: Service, run: Run, owner: ForgeOwner, pattern: OwnerPattern): () => Promise<void> {
   const log = service.log.with({ watch: pattern.pattern });
-  const watch: OwnerWatch = { service, owner, log, closed: new Map() };
+  const watch: OwnerWatch = { service, run, owner, log, closed: new Map() };
   const lister = new OwnerLister(service, run, owner, pattern, log);
   return () =>
     lister.poll(async (listing) => {
@@ -64,6 +68,7 @@ async function takeIn(watch: OwnerWatch, { rows, whole, at }: Listing): Promise<
     database,
     forge.baseUrl,
     projects.map(({ project }) => project),
+    UNLISTED,
   );
   const backlog = await listBacklog(
     database,
@@ -86,7 +91,6 @@ async function takeIn(watch: OwnerWatch, { rows, whole, at }: Listing): Promise<
     }
     const revision = settled(row.revision, at) ?? String(at);
     if (revisions.get(key) !== revision) await requestRead(service, row, revision);
-    if (held) await removeFromBacklog(database, forge.baseUrl, held);
   }
   const idle = await holdIdle(watch, mayBeIdle);
   if (idle > 0) log.info('Idle pull requests wait until they change', { pullRequests: idle });
@@ -95,8 +99,8 @@ async function takeIn(watch: OwnerWatch, { rows, whole, at }: Listing): Promise<
   const listedClosed = new Set(rows.filter(({ isOpen }) => !isOpen).map((row) => keyOf(row.project, row.number)));
   const hasEnded = (project: string, number: number): boolean =>
     !open.has(keyOf(project, number)) && (listedWhole.has(project) || listedClosed.has(keyOf(project, number)));
-  for (const { project, number, revision } of known) {
-    if (revision !== UNLISTED && hasEnded(project, number)) closed.set(keyOf(project, number), { project, number });
+  for (const { project, number } of known) {
+    if (hasEnded(project, number)) closed.set(keyOf(project, number), { project, number });
   }
   const paths = new Map(projects.map(({ id, project }) => [id, project]));
   for (const row of backlog) {
@@ -107,36 +111,69 @@ async function takeIn(watch: OwnerWatch, { rows, whole, at }: Listing): Promise<
 /** Returns how many of the rows now wait. Where a listing tells only the creation, the others are queued. */
 async function holdIdle(watch: OwnerWatch, rows: readonly Row[]): Promise<number> {
   const { service, owner } = watch;
-  const hold = (idle: readonly Row[]): Promise<void> =>
-    addToBacklog(service.database, service.forge.baseUrl, idle.map(toBacklogRow));
-  if (!owner.lastActivity) return hold(rows).then(() => rows.length);
+  const { database, forge } = service;
+  const limit = pLimit(REQUESTS_AT_ONCE);
+  if (!owner.lastActivity) {
+    const byProject = groupBy(rows, ({ of }) => of.id);
+    const held = await limit.map(byProject, (own) => withWork(watch, own)).finally(limit.clearQueue);
+    await addToBacklog(database, forge.baseUrl, held.flat());
+    return rows.length;
+  }
 
   let held = 0;
-  const limit = pLimit(REQUESTS_AT_ONCE);
   await limit
     .map(rows, async (row) => {
       const isActive = await wasActive(watch, row.of, row.number);
       if (isActive) return requestRead(service, row, revisionText(row.revision));
-      // One that would not tell waits too, and is asked again in its turn.
-      await hold([row]);
+      // One that would not tell waits too, and is asked again in its turn. Its head may be a recent push.
+      await addToBacklog(database, forge.baseUrl, [
+        toBacklogRow(row, isActive === null ? undefined : row.revision.work),
+      ]);
       held++;
     })
     .finally(limit.clearQueue);
   return held;
 }
 
-function toBacklogRow({ of, number, revision }: Row): BacklogRow {
-  return { projectId: of.id, number, revision: revisionText(revision) };
+/** One project's rows for the backlog. Where the listing across projects tells no heads, the project's own does. */
+async function withWork(
+  { service, run, log }: OwnerWatch,
+  rows: readonly [Row, ...Row[]],
+): Promise<Array<BacklogRow & IdleState>> {
+  const { definition, baseUrl } = service.forge;
+  const { project, idleBefore } = rows[0].of;
+  const works = new Map<number, ListedWork | undefined>();
+  try {
+    if (rows.every(({ revision }) => !revision.work)) {
+      const connected = await definition.connect({ kind: definition.kind, baseUrl, project }, run.network.fetch, run);
+      for await (const { number, revision } of connected.list({ state: 'open' })) {
+        if (revision && revision.updatedAt < idleBefore) works.set(number, revision.work);
+      }
+    }
+  } catch (error) {
+    if (run.signal.aborted || hasStatus(error, 429)) throw error;
+    log.warn('Could not read the heads of idle pull requests, so any change will wake them', { project, error });
+  }
+  return rows.map((row) => toBacklogRow(row, row.revision.work ?? works.get(row.number)));
 }
 
-async function wasActive({ service, owner, log }: OwnerWatch, of: WatchedProject, number: number): Promise<boolean> {
+function toBacklogRow({ of, number, revision }: Row, work: ListedWork | undefined): BacklogRow & IdleState {
+  return { projectId: of.id, number, revision: revisionText(revision), ...idleState(work, of.idleBefore) };
+}
+
+/** Null if the forge would not tell. */
+async function wasActive(
+  { service, owner, log }: OwnerWatch,
+  of: WatchedProject,
+  number: number,
+): Promise<boolean | null> {
   service.scope.signal.throwIfAborted();
   try {
     return ((await owner.lastActivity?.(of.project, number)) ?? new Date(0)) >= of.idleBefore;
   } catch (error) {
     if (hasStatus(error, 429)) throw error;
     log.warn('Could not tell whether a pull request is idle', { project: of.project, number, error });
-    return false;
+    return null;
   }
 }
 
@@ -147,7 +184,7 @@ async function readClosed({ service, closed }: OwnerWatch): Promise<void> {
   }
 }
 
-/** Reads a few open pull requests in turn, for changes that no listing shows. Those that wait are never among them. */
+/** Reads a few open pull requests in turn, for changes that no listing shows. One that waits is among them only once something has touched it. */
 async function readAgain({ service, owner }: OwnerWatch, projects: readonly WatchedProject[]): Promise<void> {
   const turn = owner.lastActivity ? { atLeastMs: 0, limit: BLIND_REREADS } : { atLeastMs: READ_ALL_MS, limit: REREADS };
   const paths = projects.map(({ project }) => project);
@@ -163,6 +200,5 @@ async function checkBacklog(watch: OwnerWatch, projects: readonly WatchedProject
     const of = byId.get(row.projectId);
     if (!of || !(await wasActive(watch, of, row.number))) continue;
     await requestRead(watch.service, { project: of.project, number: row.number }, row.revision);
-    await removeFromBacklog(database, forge.baseUrl, row);
   }
 }

@@ -1,6 +1,6 @@
 import type { ServeOptions } from '../options.ts';
 import { type Disposition, isRetryDue, type JobEnding } from '../storage/jobs.ts';
-import { hasGoneWrong, isOutOfBudget, type JobAttempt, type JobResult } from './review-job.ts';
+import { hasGoneWrong, isHeldByLabel, isOutOfBudget, type JobAttempt, type JobResult } from './review-job.ts';
 
 type Policy = Pick<ServeOptions, 'maxAttempts' | 'retryDelay' | 'debounce'>;
 
@@ -24,13 +24,15 @@ export function endingOf(attempt: JobAttempt, result: JobResult, policy: Policy)
 
   const mayLag = snapshot !== null && job.toldHead !== null && !snapshot.head.startsWith(job.toldHead);
   const lookAgainInSeconds = mayLag ? FORGE_LAG_SECONDS : null;
+  if (result.kind === 'backlog') return { ...unchanged, disposition: { kind: 'done' }, lookAgainInSeconds };
   // Events during an outage of the forge must not use up the attempts that were meant to outlast it.
   const keepsItsRetry = snapshot === null && job.retryAt !== null && !isRetryDue(job);
   if (result.kind === 'unchanged' || keepsItsRetry) return { ...unchanged, lookAgainInSeconds };
 
   const head = result.kind === 'failed' ? null : result.report.head;
+  const hash = result.kind === 'reviewed' && isHeldByLabel(result.report) ? 'labelledFingerprint' : 'fingerprint';
   // A run that moved on to a later head has not left the pull request as the fingerprint describes it.
-  const seen = snapshot && (head ?? snapshot.head) === snapshot.head ? snapshot.fingerprint : null;
+  const seen = snapshot && (head ?? snapshot.head) === snapshot.head ? snapshot[hash] : null;
   const heldBy = result.kind === 'failed' ? null : (result.heldBy ?? null);
   return {
     disposition: dispositionOf(attempt, result, policy),

@@ -14,16 +14,17 @@ import type { PullRequestRecord } from '../../stats/record.ts';
 import { capsFor } from '../caps.ts';
 import type { Log } from '../log.ts';
 import { pause } from '../repeat.ts';
-import type { ServedForge } from '../served-forge.ts';
 import type { Service } from '../service.ts';
 import { periodAround } from '../storage/caps.ts';
 import { type ClaimedJob, type Hold, isRetryDue, requestJob, saveTitle } from '../storage/jobs.ts';
+import { staysInBacklog } from '../watch/backlog.ts';
 import { RunMeter } from './run-meter.ts';
 
 /** One run of a job. It is filled in as it goes, so that a run that is cut short still tells what it read and spent. */
 export interface JobAttempt {
   readonly job: ClaimedJob;
-  readonly startedAt: Date;
+  /** By `performance.now()`. */
+  readonly claimedAt: number;
   snapshot: JobSnapshot | null;
   meter: RunMeter | null;
   /** The statistics' record of the pull request, as the run left it. */
@@ -39,12 +40,17 @@ interface JobSnapshot {
   readonly title: string;
   readonly head: string;
   readonly isOpen: boolean;
+  readonly isInBacklog: boolean;
   readonly fingerprint: string;
+  /** The same with its labels. They count only after a run that they held, or any label would revive a dead job. */
+  readonly labelledFingerprint: string;
 }
 
 export type JobResult =
   /** Nobody but us has touched the pull request since the last run. */
   | { readonly kind: 'unchanged' }
+  /** It has long been idle, and waits until it changes. */
+  | { readonly kind: 'backlog' }
   /** The job's project has another name, and the job under that name has been requested. */
   | { readonly kind: 'renamed' }
   /** Other runs hold what is left under a cap. */
@@ -71,14 +77,16 @@ export async function reviewJob(service: Service, attempt: JobAttempt, run: Run,
   if (job.isTakenOver && job.attempts >= options.maxAttempts) {
     return { kind: 'failed', reason: 'Workers kept stopping during this job. Check their memory.', isFinal: true };
   }
-  const snapshot = await takeSnapshot(job, service.forge, run);
+  const snapshot = await takeSnapshot(service, job, run);
   attempt.snapshot = snapshot;
   if (snapshot.project.toLowerCase() !== job.project.toLowerCase()) {
     const renamed = { ...job, project: snapshot.project, url: snapshot.url, head: job.toldHead, revision: null };
     await requestJob(database, renamed, options.debounce);
     return { kind: 'renamed' };
   }
-  if (snapshot.fingerprint === job.seen && !isRetryDue(job)) return { kind: 'unchanged' };
+  if (snapshot.isInBacklog) return { kind: 'backlog' };
+  const isSeen = job.seen === snapshot.fingerprint || job.seen === snapshot.labelledFingerprint;
+  if (isSeen && !isRetryDue(job)) return { kind: 'unchanged' };
 
   await saveTitle(database, job, snapshot.title);
   const caps = snapshot.isOpen ? capsFor(service, snapshot.project) : [];
@@ -113,12 +121,14 @@ function resultOf(report: Report, heldBy: Hold | null, startedAt: Date): JobResu
   return { kind: 'deferred', reason: report.reason ?? '', until, report, heldBy };
 }
 
-async function takeSnapshot(job: ClaimedJob, { definition, baseUrl }: ServedForge, run: Run): Promise<JobSnapshot> {
+async function takeSnapshot(service: Service, job: ClaimedJob, run: Run): Promise<JobSnapshot> {
+  const { definition, baseUrl } = service.forge;
   const address = { kind: definition.kind, baseUrl, project: job.project };
   const forge = (await definition.connect(address, run.network.fetch, run)).pullRequest(job.number);
   const [pullRequest, conversation] = await Promise.all([forge.pullRequest(), forge.conversation()]);
   const url = URL.parse(pullRequest.url);
   const named = url && definition.parsePullRequestUrl(url, baseUrl);
+  const seen = fingerprint(pullRequest, conversation);
   return {
     forge,
     project: named?.baseUrl === baseUrl ? named.project : job.project,
@@ -126,11 +136,13 @@ async function takeSnapshot(job: ClaimedJob, { definition, baseUrl }: ServedForg
     title: run.masker.mask(pullRequest.title),
     head: pullRequest.head,
     isOpen: pullRequest.state === 'open',
-    fingerprint: fingerprint(pullRequest, conversation),
+    isInBacklog: await staysInBacklog(service, job.project, pullRequest, conversation),
+    fingerprint: seen,
+    labelledFingerprint: sha256(seen, ...pullRequest.labels.toSorted()),
   };
 }
 
-/** Hashes all that people can change and nothing that we do, because our own comments come back as events. */
+/** Hashes all that people can change but labels, and nothing that we do, because our own comments come back as events. */
 function fingerprint(pullRequest: PullRequest, conversation: Conversation): string {
   const { state, isDraft, title, description } = pullRequest;
   const said = conversation.threads
@@ -156,6 +168,10 @@ function isResolvedByUs({ comments, resolvedBy }: Thread): boolean {
 /** Whether a run failed in a way that counts. No retry helps at the pull request's ceiling or with an unreadable file. */
 export function hasGoneWrong(report: Report): boolean {
   return isIncomplete(report) && !isAtCeiling(report) && !lacksOnlyUnreadable(report);
+}
+
+export function isHeldByLabel({ reasons = [] }: Report): boolean {
+  return reasons.some(({ code }) => code === 'skip-label' || code === 'missing-label');
 }
 
 function isAtCeiling({ reasons = [] }: Report): boolean {

@@ -11,7 +11,7 @@ import { type Log, logProgress } from '../log.ts';
 import type { ServeOptions } from '../options.ts';
 import { pause, repeat } from '../repeat.ts';
 import type { Service } from '../service.ts';
-import { type ClaimedJob, claimJobs, endJob, renewLease, type Setback } from '../storage/jobs.ts';
+import { type ClaimedJob, claimJobs, endJob, lockRenamed, renewLease, type Setback } from '../storage/jobs.ts';
 import { type RunDetail, saveRecord, saveRun } from '../storage/runs.ts';
 import { endingOf } from './ending.ts';
 import { recordKilledRuns } from './recover.ts';
@@ -65,7 +65,7 @@ async function runJob(service: Service, job: ClaimedJob, giveUp: AbortSignal): P
     await recordKilledRuns(service);
   }
 
-  const attempt: JobAttempt = { job, startedAt: new Date(), snapshot: null, meter: null, record: null };
+  const attempt: JobAttempt = { job, claimedAt: performance.now(), snapshot: null, meter: null, record: null };
   const lease = holdLease(service, attempt, giveUp, log);
   try {
     const scope = { ...service.scope, signal: lease.signal, progress: logProgress(log) };
@@ -123,11 +123,12 @@ async function storeResult(
   await attempt.meter?.flush();
   const store = (): Promise<Setback> =>
     database.transaction(async (sql) => {
+      const renamed = await lockRenamed(sql, attempt.job);
       if (run) {
         await attempt.meter?.end(sql);
-        await saveRun(sql, run);
+        await saveRun(sql, { ...run, ...renamed });
       }
-      if (attempt.record) await saveRecord(sql, attempt.job.forge, attempt.record);
+      if (attempt.record) await saveRecord(sql, attempt.job.forge, { ...attempt.record, ...renamed });
       return endJob(sql, attempt.job, ending, options.debounce);
     });
 
@@ -153,8 +154,8 @@ async function storeResult(
   else log[setback === null && outcome !== 'failed' ? 'info' : 'warn']('A run ended', { ...fields, setback });
 }
 
-function runOf({ job, snapshot, meter, startedAt }: JobAttempt, result: JobResult): RunDetail | null {
-  if (result.kind === 'unchanged' || result.kind === 'renamed' || result.kind === 'busy') return null;
+function runOf({ job, snapshot, meter, claimedAt }: JobAttempt, result: JobResult): RunDetail | null {
+  if (!('report' in result || 'reason' in result)) return null;
   const report = 'report' in result ? result.report : null;
   const { project, url, title } = snapshot ?? job;
   const usage = meter?.usage ?? NO_USAGE;
@@ -165,8 +166,9 @@ function runOf({ job, snapshot, meter, startedAt }: JobAttempt, result: JobResul
     number: job.number,
     url,
     title,
-    startedAt,
-    finishedAt: new Date(),
+    // The database's clock dates the spending too, so that both fall on the same day.
+    startedAt: job.now,
+    finishedAt: new Date(+job.now + performance.now() - claimedAt),
     outcome: result.kind === 'reviewed' ? result.report.outcome : result.kind,
     reason: result.kind === 'reviewed' ? result.report.reason : result.reason,
     findings: report?.findings.length ?? 0,
