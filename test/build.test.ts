@@ -25,14 +25,19 @@ function build(main: string, files: Record<string, string>) {
     'src/cli/main.ts': main,
     'src/index.ts': '',
     'src/engines/credentials/main.ts': '',
+    'src/syntax/outline-worker.ts': '',
     'data/copied-grammars.json': '{}',
+    'data/parser-flags.json': '[]',
+    // The empty database of an earlier build, since making one takes seconds.
+    ...library('@electric-sql/pglite'),
+    'node_modules/.cache/secondlook/empty-database-1.0.0.tar.br': '',
     ...files,
   };
   for (const [path, text] of Object.entries(project)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text);
   }
-  cpSync('scripts', join(root, 'scripts'), { recursive: true });
+  for (const folder of ['scripts', 'bin']) cpSync(folder, join(root, folder), { recursive: true });
   symlinkSync(resolve('node_modules/esbuild'), join(root, 'node_modules/esbuild'), 'junction');
   const options = { cwd: root, env: cleanEnvironment(), encoding: 'utf8' } as const;
   const { status, stderr } = spawnSync(process.execPath, ['scripts/build.mjs'], options);

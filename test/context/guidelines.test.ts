@@ -139,6 +139,7 @@ test('lessons apply to their paths', async () => {
 test('knows the files that steer a review', () => {
   const rules = [
     '.secondlook.yml',
+    'a/.secondlook.yml',
     'a/b/CLAUDE.md',
     'REVIEW.md',
     'a/.cursor/rules/x.mdc',
@@ -146,5 +147,5 @@ test('knows the files that steer a review', () => {
     'a/.gitattributes',
     '.github/instructions/a.instructions.md',
   ];
-  expect([...rules, 'README.md', 'NOT-AGENTS.md', 'a/.secondlook.yml'].filter(isRulesFile)).toEqual(rules);
+  expect([...rules, 'README.md', 'NOT-AGENTS.md', 'a/not.secondlook.yml'].filter(isRulesFile)).toEqual(rules);
 });
