@@ -33,9 +33,11 @@ export async function conditionsFor(
   paths: readonly string[],
 ): Promise<ReviewRecord['conditions']> {
   const settings = (await source.reader?.settings({ paths })) ?? session.settings;
-  // Without --model, a key in the environment chooses one. A new release has new prompts and checks.
-  const model = [settings.model, session.finders.map(({ name }) => name)];
+  const names = session.finders.map(({ name }) => name);
+  // A name leaves out a program's arguments. Without --model, a key chooses a model, which is the same as naming it.
+  const model = [settings.model.length > 0 ? settings.model : names, names];
   const guidance = session.finders.length > 0 ? await guidanceFor(source, settings, paths, session.signal) : null;
+  // A new release has new prompts and checks.
   const values = Object.entries({ ...settings, model, guidance, version: packageVersion() });
   const hashes = values.flatMap(([key, value]) => (WITHOUT_BEARING.has(key) ? [] : [[key, hashOf(value)]]));
   return { paths, hashes: Object.fromEntries(hashes) };

@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../../support/cli.ts';
+import { startEagerModel } from '../../support/eager-model.ts';
 import { TestRepository } from '../../support/repository.ts';
 import { scratchFolder } from '../../support/scratch.ts';
 import { DEFECT, model, Project, source } from './harness.ts';
@@ -30,6 +32,18 @@ test('another model, other settings, --full and --no-cache start afresh, and say
   ).toBe(true);
   expect((await project.run('review', '--min-confidence', '70')).stdout).toContain('have changed: minConfidence');
   expect(await afresh('--model', 'compatible:other')).toEqual({ cause: 'model' });
+});
+
+test('naming the model that a key had chosen continues the review', async () => {
+  const anthropic = await startEagerModel({ manner: 'with-findings', reads: [] });
+  onTestFinished(anthropic.close);
+  const project = new Project();
+  const env = { ...anthropic.env, SECONDLOOK_CACHE_DIR: project.cache };
+  const review = (...args: string[]) => runCli(['review', ...args], { cwd: project.path, env });
+  const [, chosen] = /Using (\S+), because/.exec((await review()).stderr);
+  anthropic.calls.length = 0;
+  expect((await review('--model', chosen)).stdout).toContain('Nothing is new since the last review.');
+  expect(anthropic.calls).toEqual([]);
 });
 
 test('guidelines start afresh when they, or what they import, change', async () => {
