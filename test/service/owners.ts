@@ -109,16 +109,14 @@ export function ownersBehaviour(database: () => Database, { onlyGitLab = false }
       });
       const service = await start();
       await service.afterPolls(1);
-      await ago(5 * MINUTE, async () => {
-        await pushed.reportCheck({ name: 'build', state: 'passed' });
-        await pushed.setLabels?.(['stale']);
-      });
-      expect(await service.deliver(pushed)).toBe(202);
-      await idle();
       await service.stop();
+      await pushed.reportCheck({ name: 'build', state: 'passed' });
+      await pushed.setLabels?.(['stale']);
       const restarted = await start();
+      await restarted.afterPolls(1);
+      expect(await restarted.deliver(pushed)).toBe(202);
+      await eventually(() => expect(restarted.logged('No run was needed')[0]).toMatchObject({ why: 'backlog' }));
       await restarted.afterPolls(2);
-      await idle();
       expect([finds(), await ourComments(pushed), await listRuns(database())]).toEqual([0, [], []]);
 
       await pushed.push({ 'more.txt': 'More\n' });
