@@ -8,7 +8,14 @@ import { shorten } from '../core/text.ts';
 import { findCheckout } from '../git/checkout.ts';
 import { currentBranch } from '../git/local-change.ts';
 import { BranchFolder } from '../memory/folder.ts';
-import { parseDismissals, parseRecord, type StoredDismissal, shortIdOf, VERSION } from '../memory/record.ts';
+import {
+  parseDismissals,
+  parsePushed,
+  parseRecord,
+  type StoredDismissal,
+  shortIdOf,
+  VERSION,
+} from '../memory/record.ts';
 import { asSeen } from '../pull-request/threads/relocate.ts';
 import { createMasker } from '../secrets/masker.ts';
 
@@ -70,17 +77,18 @@ export async function dismissFindings(
   return chosen.map(shown);
 }
 
-/** The open findings and the notes of all the branch's reviews, the latest review's first. */
+/** The open findings and the notes of all the branch's reviews and pushes, the latest one's first. */
 async function openIn(folder: BranchFolder): Promise<StoredDismissal[]> {
-  const records = (await folder.readAll('review')).flatMap((text) => parseRecord(text) ?? []);
-  return records
-    .flatMap(({ findings, notes }) => [
-      ...findings.flatMap(({ finding, seen, state, secrets }) =>
+  return (await folder.readAll('review')).flatMap((text) => {
+    const record = parseRecord(text);
+    if (!record) return parsePushed(text);
+    return [
+      ...record.findings.flatMap(({ finding, seen, state, secrets }) =>
         isOpen(state) ? { finding: asSeen(finding, seen), secrets } : [],
       ),
-      ...(notes?.kept ?? []).flatMap(({ finding, state }) => (state ? [] : { finding })),
-    ])
-    .map((each) => ({ version: VERSION, ...each, reason: null }));
+      ...(record.notes?.kept ?? []).flatMap(({ finding, state }) => (state ? [] : { finding })),
+    ].map((each): StoredDismissal => ({ version: VERSION, ...each, reason: null }));
+  });
 }
 
 function namedBy(typed: string, candidates: readonly StoredDismissal[], advice: string): StoredDismissal {

@@ -8,8 +8,9 @@ import { operatorSettings } from '../config/resolve.ts';
 import { SETTING_OPTIONS } from '../config/settings.ts';
 import { errorMessage, UsageError } from '../core/errors.ts';
 import { packageFile } from '../core/package-files.ts';
-import { isIncomplete } from '../core/report.ts';
+import { isIncomplete, type ReportedFinding } from '../core/report.ts';
 import type { Environment } from '../core/run-scope.ts';
+import { isAtLeast } from '../core/severity.ts';
 import { splitLines } from '../core/text.ts';
 import { hasModel } from '../engines/model-spec.ts';
 import { type Checkout, findCheckout, hookCheckout, pathsFromHere } from '../git/checkout.ts';
@@ -17,7 +18,6 @@ import { listPaths } from '../git/names.ts';
 import { EXIT_BLOCKED, findHookPlace, installHook, uninstallHook, whoShares } from '../git/push-hook.ts';
 import { findPushedCommits, type Push } from '../git/pushed-commits.ts';
 import { plural } from '../i18n/format.ts';
-import { hasOpenFinding } from '../report/digest.ts';
 import { formatReport } from '../report/format-report.ts';
 import { terminalSafe } from '../report/terminal-text.ts';
 import { type CommandInput, HOOK_OPTIONS } from './options.ts';
@@ -120,10 +120,14 @@ async function runHook(args: readonly string[], input: CommandInput, scope: Comm
   const push = remote === undefined ? pushOfPreCommit(scope.env) : pushOfGit(remote, await text(process.stdin));
   if (!push)
     throw new UsageError('Nothing is being pushed. Git starts "hook run"; to review now, run secondlook review.');
-  const isBlocked = await orWarn('This push', scope, () => reviewPush(push, input, scope));
-  if (!isBlocked) return EXIT.ok;
-  const advice = 'Fix it, or push with --no-verify. To dismiss it, run secondlook review, which shows its id.';
-  scope.progress({ kind: 'warning', text: `The push is stopped by an open finding. ${advice}` });
+  const blocking = await orWarn('This push', scope, () => reviewPush(push, input, scope));
+  if (blocking.length === 0) return EXIT.ok;
+  const ids = blocking.flatMap(({ shortId }) => shortId ?? []);
+  const { cacheDir } = input.settings;
+  const where = cacheDir === undefined ? [] : asFlags({ cacheDir }, SETTING_OPTIONS, scope.cwd);
+  const dismiss = ids.length > 0 ? ` To dismiss: secondlook dismiss ${shellWords([...new Set(ids), ...where])}` : '';
+  const stopped = `The push is stopped by ${plural(blocking.length, 'open finding')}. Fix the code, or push with --no-verify.`;
+  scope.progress({ kind: 'warning', text: stopped + dismiss });
   return EXIT_BLOCKED;
 }
 
@@ -151,43 +155,43 @@ function pushOfPreCommit(env: Environment): Push | null {
   return { remote: env.PRE_COMMIT_REMOTE_NAME ?? '', updates: [update] };
 }
 
-/** Returns whether a finding stops the push. */
-async function reviewPush(push: Push, input: CommandInput, scope: CommandScope): Promise<boolean> {
+/** Returns the findings that stop the push. */
+async function reviewPush(push: Push, input: CommandInput, scope: CommandScope): Promise<ReportedFinding[]> {
   const { failOn, format, directory } = hookOptions(input);
   const checkout = await (directory === undefined ? hookCheckout(scope) : findCheckout(directory, scope));
   if (!checkout) throw new UsageError('This is not a git repository.');
   const refs = await findPushedCommits(checkout, push);
-  if (refs.length === 0) return false;
+  if (refs.length === 0) return [];
   const layers = await readLayers(input.settings, scope);
   const [output, locate] = await Promise.all([openOutput(undefined, scope), pathsFromHere(checkout, scope)]);
 
-  let isBlocked = false;
+  const blocking: ReportedFinding[] = [];
   for (const pushed of refs.slice(0, MAX_REFS)) {
     scope.progress({ kind: 'note', text: `Secondlook reviews ${plural(pushed.count, 'commit')} of ${pushed.name}` });
-    const hasFinding = await orWarn(pushed.name, scope, async () => {
+    const found = await orWarn(pushed.name, scope, async () => {
       const { report, code } = await runReview({ pushed, directory: checkout.commonDirectory }, layers, scope);
       await output.write(await formatReport(report, format, { ...output.style, excerpt: codeFrames(code), locate }));
-      if (failOn === undefined) return false;
-      if (hasOpenFinding(report, failOn)) return true;
+      if (failOn === undefined) return [];
+      const serious = report.findings.filter(({ severity }) => isAtLeast(severity, failOn));
       const text = `The review of ${pushed.name} is incomplete. That does not stop the push.`;
-      if (isIncomplete(report)) scope.progress({ kind: 'warning', text });
-      return false;
+      if (serious.length === 0 && isIncomplete(report)) scope.progress({ kind: 'warning', text });
+      return serious;
     });
-    isBlocked ||= hasFinding;
+    blocking.push(...found);
   }
   const left = refs.slice(MAX_REFS).map(({ name }) => name);
   const text = `Not reviewed, since only ${MAX_REFS} refs of a push are: ${listPaths(left)}`;
   if (left.length > 0) scope.progress({ kind: 'warning', text });
-  return isBlocked;
+  return blocking;
 }
 
-async function orWarn(subject: string, scope: CommandScope, review: () => Promise<boolean>): Promise<boolean> {
+async function orWarn<Item>(subject: string, scope: CommandScope, review: () => Promise<Item[]>): Promise<Item[]> {
   try {
     return await review();
   } catch (error) {
     scope.signal.throwIfAborted();
     scope.pauseProgress();
     scope.progress({ kind: 'warning', text: `${subject} is not reviewed by Secondlook: ${errorMessage(error)}` });
-    return false;
+    return [];
   }
 }

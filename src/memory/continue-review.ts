@@ -1,5 +1,6 @@
 import { readLinterReports } from '../checks/sarif-import.ts';
-import { isOpen } from '../core/finding.ts';
+import { changedLines } from '../core/change.ts';
+import { comparable, isOpen, linesOf } from '../core/finding.ts';
 import { distinctNotices, type Report } from '../core/report.ts';
 import { isOutsidePath } from '../core/snapshot.ts';
 import type { LocalPatch } from '../git/local-patch.ts';
@@ -49,21 +50,25 @@ export async function continueReview(
     preview ? locateFindings(session, earlier) : followUp(session, earlier, []),
     preview ? locateNotes(session, earlier) : followNotes(session, earlier, []),
   ]);
+  const hasLeft = await Promise.all(followed.map((update) => hasLeftChange(session, record, recalled, update)));
   const newCode = await reviewIncrement(
     session,
     earlier,
     LOCAL_RUN,
-    followed.map((update) => (hasJoinedBase(session, record, recalled, update) ? asOutdated(update) : update)),
+    followed.map((update, index) => (hasLeft[index] ? asOutdated(update) : update)),
     [...notes, ...recalled.otherNotes.map((note): NoteUpdate => ({ note, status: 'stands' }))],
     (history) => read(session, history),
   );
 
   const { review } = newCode;
+  const lasting = (record?.notices ?? []).filter(
+    ({ kind, detail }) => kind !== 'blobs-left-out' || session.change.files.some(({ path }) => path === detail),
+  );
   const updates = withRepeats(newCode.updates, review, settings);
   const listings = review.findings.map(({ status, unposted, replaces, ...finding }) => ({ finding }));
   return {
     ...newCode,
-    review: { ...review, notices: distinctNotices([...review.notices, ...(record?.notices ?? [])]) },
+    review: { ...review, notices: distinctNotices([...review.notices, ...lasting]) },
     updates,
     session,
     recalled,
@@ -91,19 +96,30 @@ function earlierWork(
   };
 }
 
-/** Whether a finding's lines are now the base's, in a file that is still changed: as after a commit, with `--staged`. */
-function hasJoinedBase(
+/**
+ * Whether another base has taken a finding's lines out of a file that is still changed. They may be the base's now, as
+ * after a commit with `--staged`, or have given way to upstream's in a conflict.
+ */
+async function hasLeftChange(
   session: FollowedSession,
   record: ReviewRecord | null,
   recalled: Recollection,
   update: FindingUpdate,
-): boolean {
+): Promise<boolean> {
   const { tracked, seen } = update;
   const today = asSeen(tracked.finding, seen);
   const file = session.change.files.find(({ path }) => path === today.path);
   const wasInDiff = recalled.findings.some(({ entry }) => entry.finding.id === today.id && entry.wasInDiff);
   if (!file || !wasInDiff || !isOpen(stateAfter(update)) || isOutsidePath(session.source, today.path)) return false;
-  if (seen.edited || hasSameBase(tracked.seen.at, session.commits)) return false;
+  if (hasSameBase(tracked.seen.at, session.commits)) return false;
+  if (seen.edited) {
+    // Lines that were rewritten, then or now, may hold the same defect.
+    const edits = await session.increment(tracked.raisedAt, today.path);
+    if (!edits || edits.some(({ path }) => path === today.path) || today.alsoAt.length > 0) return false;
+    const quoted = new Set(linesOf(today.quote).map(comparable).filter(Boolean));
+    const { file: masked } = await session.context.view(file);
+    return quoted.size > 0 && !changedLines(masked, today.side).some(({ text }) => quoted.has(comparable(text)));
+  }
   const isSameEdit = record?.reviewed?.digests.includes(patchDigest(file));
   return !isSameEdit && ![today, ...today.alsoAt].some((place) => isInDiff(session, { ...today, ...place }));
 }

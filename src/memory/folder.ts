@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { writeWhole } from '../core/file-io.ts';
 import { sha256, splitLines } from '../core/text.ts';
 import { type Checkout, resolveCommit } from '../git/checkout.ts';
+import { currentBranch } from '../git/local-change.ts';
 
 // What is remembered lies in `reviews/REPOSITORY/BRANCH/` of the cache, both named by hashes, since a branch's name may
 // be no name for a file. Each file is whole in itself and replaced at once, so runs need no lock: of two reviews the
@@ -38,11 +39,12 @@ export class BranchFolder {
     return new BranchFolder(path);
   }
 
-  /** The folders that there are of a named branch, and of the branches that end in a commit. */
+  /** The folders that there are of a named branch, of the checked-out one, and of those that end in a commit. */
   static async at(cacheDir: string, checkout: Checkout, name: string | null, commit: string): Promise<BranchFolder[]> {
     if (!existsSync(await repositoryFolder(cacheDir, checkout))) return [];
     const args = ['for-each-ref', `--points-at=${commit}`, '--format=%(refname:lstrip=2)', 'refs/heads/'];
-    const names = new Set([name, ...splitLines(await checkout.git.text(args))]);
+    const [ending, ours] = await Promise.all([checkout.git.text(args), currentBranch(checkout)]);
+    const names = new Set([name, ours, ...splitLines(ending)]);
     const folders = await Promise.all([...names].map((each) => BranchFolder.of(cacheDir, checkout, each)));
     return folders.filter(({ path }) => existsSync(path));
   }

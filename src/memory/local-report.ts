@@ -1,4 +1,5 @@
-import { isNote, isOpen } from '../core/finding.ts';
+import { type Finding, isNote, isOpen } from '../core/finding.ts';
+import { isRequirement } from '../core/purpose.ts';
 import type { MemoryReport, Report, ReportedFinding, SettledFinding } from '../core/report.ts';
 import { isOutsidePath } from '../core/snapshot.ts';
 import { reportFromLedger } from '../pull-request/ledger.ts';
@@ -17,13 +18,20 @@ export function localReport(
   const failures = updates.flatMap(({ failure }) => failure ?? []);
   const ending = withFailures({ ...review, reasons: review.reasons ?? [] }, [failures], settings.language);
   const { tickets: _, ...report } = reportFromLedger({ ...review, ...ending }, ledger);
-  const isShown = ({ path }: { readonly path: string }): boolean => !isOutsidePath(source, path);
+  const isShown = (finding: Finding): boolean =>
+    [finding, ...finding.alsoAt].some(({ path }) => !isOutsidePath(source, path));
   const named = ({ id }: { readonly id: string }): { shortId?: string } => (memory ? { shortId: shortIdOf(id) } : {});
 
   const wereOpen = new Set(recalled.findings.flatMap(({ entry }) => (isOpen(entry.state) ? entry.finding.id : [])));
-  const closed = (report.settled ?? []).filter(({ state }) => state !== 'wont-fix');
-  const isInChange = ({ path, state }: SettledFinding): boolean =>
-    state !== 'outdated' && session.change.files.some((file) => file.path === path);
+  const isChanged = ({ path }: Finding): boolean => session.change.files.some((file) => file.path === path);
+  // A file that has left the change may only be stashed or unstaged, with its defect.
+  const closed = (report.settled ?? [])
+    .filter(({ state }) => state !== 'wont-fix')
+    .map(
+      (it): SettledFinding =>
+        it.state !== 'fixed' || isChanged(it) || isRequirement(it) ? it : { ...it, state: 'outdated' },
+    );
+  const isInChange = (finding: SettledFinding): boolean => finding.state !== 'outdated' && isChanged(finding);
   const findings = withinLimit(report.findings.filter(isShown), settings.maxComments);
   const isAllLeftOut = report.outcome === 'skipped' && report.reasons?.[0]?.code === 'all-left-out';
   return {

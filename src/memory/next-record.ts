@@ -1,6 +1,8 @@
+import { importSarif } from '../checks/sarif-import.ts';
 import { isOpen } from '../core/finding.ts';
 import type { LocalPatch } from '../git/local-patch.ts';
 import type { TrackedFinding } from '../pull-request/markers/history.ts';
+import { isLinter } from '../pull-request/threads/follow-up.ts';
 import { asSeen } from '../pull-request/threads/relocate.ts';
 import type { ContinuedReview } from './continue-review.ts';
 import { linesOfFix } from './fixes.ts';
@@ -25,7 +27,9 @@ export async function nextRecord(
   { conditions, uncommitted }: Groundwork,
 ): Promise<ReviewRecord> {
   const { session, review, checkpoint, verdicts } = continued;
-  const entries = await Promise.all(continued.ledger.map((tracked) => entryAfter(continued, tracked)));
+  const hasLinted = earlier?.findings.some(({ finding }) => finding.sources.some(isLinter));
+  const linters = hasLinted ? (await importSarif(session.change.files, session)).sources : [];
+  const entries = await Promise.all(continued.ledger.map((tracked) => entryAfter(continued, tracked, linters)));
   const findings = [
     ...entries.filter(({ state }) => isOpen(state)),
     ...entries.filter(({ state }) => !isOpen(state)).slice(-MAX_SETTLED),
@@ -61,7 +65,11 @@ export async function nextRecord(
   };
 }
 
-async function entryAfter({ session, recalled }: ContinuedReview, after: TrackedFinding): Promise<Entry> {
+async function entryAfter(
+  { session, recalled }: ContinuedReview,
+  after: TrackedFinding,
+  linters: readonly string[],
+): Promise<Entry> {
   const { finding, seen, state, annotation } = after;
   const before = recalled.findings.find(({ entry }) => entry.finding.id === finding.id);
   if (!before) return newEntry(session, finding, seen);
@@ -71,6 +79,8 @@ async function entryAfter({ session, recalled }: ContinuedReview, after: Tracked
   if (state === 'wont-fix') return { ...open, seen: seen.edited ? entry.seen : seen };
   // The annotation has moved on only if the changes were judged. Otherwise the next run meets them again.
   if (isOpen(state) && !annotation.seen) return open;
+  // A linter's report may be older than the fix, which must still count once the linter has run again.
+  if (isOpen(state) && finding.sources.every((source) => linters.includes(source))) return open;
   if (isOpen(state))
     return { ...open, seen: annotation.seen ?? seen, secrets: secretHashes(session, asSeen(finding, seen)) };
   return isOpen(tracked.state) ? { ...entry, state, fix: await linesOfFix(session, tracked, seen) } : entry;

@@ -125,7 +125,7 @@ function isNote({ settings }: FollowedSession, { severity, path }: Finding): boo
 }
 
 /** For a committed secret, hashes of its lines. They tell a dismissed dummy token from a real one in its place. */
-export function secretHashes(session: FollowedSession, finding: Finding): string[] | undefined {
+export function secretHashes(session: Pick<FollowedSession, 'change'>, finding: Finding): string[] | undefined {
   if (!finding.sources.includes('check:secrets')) return undefined;
   return [finding, ...finding.alsoAt].flatMap(({ path, startLine, endLine }) =>
     lineHashes(session, path).slice(startLine - 1, endLine),
@@ -139,7 +139,7 @@ function holdsSecrets(session: FollowedSession, finding: Finding, secrets: reado
   return secrets.every((hash) => today.has(hash));
 }
 
-function lineHashes({ change }: FollowedSession, path: string): string[] {
+function lineHashes({ change }: Pick<FollowedSession, 'change'>, path: string): string[] {
   const bytes = change.files.find((file) => file.path === path || file.oldPath === path)?.new?.bytes;
   return (bytes ? rawLines(bytes) : []).map((line) => sha256(comparable(line)).slice(0, 8));
 }

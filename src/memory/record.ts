@@ -9,7 +9,13 @@ import { PAYLOADS } from '../pull-request/markers/payloads.ts';
 export const VERSION = 1;
 
 /** The notices that still hold while the code that they were about is not read again. */
-export const LASTING_NOTICES = ['invalid-findings', 'unplaced-findings', 'context-narrowed', 'check-stopped'] as const;
+export const LASTING_NOTICES = [
+  'invalid-findings',
+  'unplaced-findings',
+  'context-narrowed',
+  'fallback-used',
+  'blobs-left-out',
+] as const;
 
 const { finding, at: commits } = PAYLOADS.finding.shape;
 const lastSeen = PAYLOADS.ledger.shape.notes.element.shape.seen.unwrap();
@@ -17,7 +23,14 @@ const objectId = z.string().regex(COMMIT_ID);
 const treeEntry = z.object({ mode: z.string().regex(/^\d{6}$/), id: objectId }).nullable();
 
 /** A line that a fix added or removed, and how often its file held that line afterwards. */
-const fixedLine = z.object({ path: z.string(), hash: z.string(), isAdded: z.boolean(), count: z.int() });
+const fixedLine = z.object({
+  path: z.string(),
+  hash: z.string(),
+  isAdded: z.boolean(),
+  count: z.int(),
+  /** With this, the hash is of so many lines in a row, indentation included. */
+  length: z.int().positive().optional(),
+});
 
 const entry = z.object({
   finding,
@@ -75,6 +88,11 @@ export function parseRecord(text: string): ReviewRecord | null {
 /** The dismissals that can be read. A damaged one leaves its finding open. */
 export function parseDismissals(texts: readonly string[]): StoredDismissal[] {
   return texts.flatMap((text) => dismissal.safeParse(parseJson(text)).data ?? []);
+}
+
+/** The findings of a push, each as it would be dismissed. None for any other review's file. */
+export function parsePushed(text: string): StoredDismissal[] {
+  return z.array(dismissal).safeParse(parseJson(text)).data ?? [];
 }
 
 const SHORT_ID_LENGTH = 6;

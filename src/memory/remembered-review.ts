@@ -1,9 +1,10 @@
 import { pathsOf } from '../config/repository-layers.ts';
 import { errorMessage } from '../core/errors.ts';
 import type { MemoryReport, Report } from '../core/report.ts';
+import { isOutsidePath } from '../core/snapshot.ts';
 import type { LocalChange } from '../git/local-change.ts';
 import { type LocalPatch, uncommittedPaths } from '../git/local-patch.ts';
-import { isSamePatch, isWhollyReviewed } from '../pull-request/markers/checkpoint.ts';
+import { isSamePatch, isWhollyReviewed, patchDigest, withUnread } from '../pull-request/markers/checkpoint.ts';
 import { reviewChange } from '../review/review.ts';
 import type { ReviewSession } from '../review/session.ts';
 import { conditionsFor, whatHasChanged } from './conditions.ts';
@@ -69,10 +70,36 @@ async function recordToContinue(
   { place, source, full }: Remembering,
 ): Promise<{ record: ReviewRecord | null; afresh?: MemoryReport['afresh'] }> {
   if (!place || place.text === null) return { record: null };
-  if (full || !session.settings.cache) return { record: null, afresh: { cause: full ? 'full' : 'no-cache' } };
   const record = parseRecord(place.text);
+  if (full || !session.settings.cache) {
+    const keepsOthers = record && source.isAskedFor && !(await whatHasChanged(session, source, record));
+    return { record: keepsOthers ? outsidePath(session, record) : null, afresh: { cause: full ? 'full' : 'no-cache' } };
+  }
   const afresh = record ? await whatHasChanged(session, source, record) : { cause: 'unreadable' as const };
   return afresh ? { record: null, afresh } : { record };
+}
+
+/** A record that knows nothing of the files within `--path`, so that only they start afresh. */
+function outsidePath({ source, change }: ReviewSession, record: ReviewRecord): ReviewRecord {
+  const isOutside = ({ path }: { readonly path: string }): boolean => isOutsidePath(source, path);
+  const outside = change.files.filter(isOutside);
+  const [paths, digests] = [
+    new Set(outside.map(({ path }) => path)),
+    new Set(change.files.filter((file) => !isOutside(file)).map(patchDigest)),
+  ];
+  // A file within may have had any other name then.
+  const unread = record.conditions.paths.filter((path) => !paths.has(path));
+  const { reviewed, notes } = record;
+  return {
+    ...record,
+    reviewed:
+      reviewed && withUnread({ ...reviewed, digests: reviewed.digests.filter((it) => !digests.has(it)) }, unread),
+    findings: record.findings.filter(({ finding, seen }) =>
+      [seen.location, ...(seen.alsoAt ?? finding.alsoAt)].some(isOutside),
+    ),
+    notes: notes && { ...notes, kept: notes.kept.filter(({ finding }) => isOutside(finding)) },
+    verdicts: record.verdicts.filter(({ finding }) => isOutside(finding)),
+  };
 }
 
 async function prepare(session: ReviewSession, source: LocalChange, patch: LocalPatch): Promise<Groundwork> {

@@ -179,6 +179,11 @@ export function isLinter(source: string): boolean {
   return source.startsWith('sarif:');
 }
 
+/** Whether only checks and linters made a finding, which then holds for as long as they report it. */
+export function isFromTools({ sources }: Finding): boolean {
+  return sources.every((source) => isCheck(source) || isLinter(source));
+}
+
 function isLinted({ sources }: Finding, linted: Imported | null): boolean {
   return sources.every((source) => linted?.sources.includes(source));
 }

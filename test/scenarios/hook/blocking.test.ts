@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { split } from 'shlex';
 import { expect, test } from 'vitest';
 import { findCheckout } from '../../../src/git/checkout.ts';
 import { findHookPlace, installHook } from '../../../src/git/push-hook.ts';
@@ -49,6 +50,15 @@ test('a finding that was dismissed on the branch stops no push, however it is wo
   expect(await repository.push('--dry-run', 'origin', 'one')).toMatchObject({ code: 0, reviews: [['one', 'two']] });
   model.script = { find: () => defectIn('two') };
   expect((await repository.push('origin', 'one')).code).toBe(1);
+});
+
+test.each(['one', 'main'])('the command that a stopped push names dismisses its finding, on %s', async (branch) => {
+  const repository = await aboutToPush('--fail-on', 'major', '--no-cache', '--cache-dir', scratchFolder());
+  repository.git('checkout', '--quiet', branch);
+  const { stderr } = await repository.push('origin', 'one');
+  const [, command = ''] = /To dismiss: secondlook (.+)/.exec(stderr) ?? [];
+  expect((await repository.secondlook(...split(command))).stdout).toMatch(/Dismissed: \w{6} one\.js:1/);
+  expect(await repository.push('origin', 'one')).toMatchObject({ code: 0, reviews: [['one']] });
 });
 
 test.each([
