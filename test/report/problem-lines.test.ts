@@ -16,6 +16,7 @@ const finding = (fields = {}) => ({
   startLine: 3,
   severity: 'minor',
   title: 'Wrong',
+  alsoAt: [],
   ...fields,
 });
 const reportOf = (...findings: object[]) => ({ ...emptyReport('complete', 'en'), findings }) as Report;
@@ -24,6 +25,11 @@ test('a line for each finding, the worst first, and nothing for a clean review',
   const report = reportOf(finding(), finding({ path: 'b c/d.js', side: 'old', severity: 'critical' }));
   expect(problemLines(report)).toMatch(/^b c\/d\.js:3: critical: .*removed.*\na\.js:3: minor: Wrong\n$/i);
   expect(problemLines(reportOf())).toBe('');
+});
+
+test('each further place of a finding has a line too', () => {
+  const report = reportOf(finding({ alsoAt: [{ path: 'b.js', side: 'new', startLine: 9, endLine: 9 }] }));
+  expect(problemLines(report)).toBe('a.js:3: minor: Wrong\nb.js:9: minor: Wrong\n');
 });
 
 test.each(['\n', '\r', '\r\n', '\u2028', '\x85', '\v', '\f'])('%j in a title or a path starts no line', (lineBreak) => {
