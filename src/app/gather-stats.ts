@@ -8,9 +8,9 @@ import { type Run, withRun } from '../run/run.ts';
 import { addDefects } from '../stats/after-merge/find-defects.ts';
 import { classifyThreads } from '../stats/classify.ts';
 import { type PeriodOptions, readPeriods } from '../stats/period.ts';
-import type { Project } from '../stats/read-project.ts';
 import { buildReport, type ReportParts, type StatsReport } from '../stats/report.ts';
 import { type ProjectScan, scanProject } from '../stats/scan-project.ts';
+import { withoutClosedThreads } from './closed-threads.ts';
 import { type OpenedProject, openProjects } from './open-projects.ts';
 import { withFirstModel } from './with-first-model.ts';
 
@@ -35,7 +35,11 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
 
     const projects = await openProjects(run, request.urls);
     const scans = await scanAll(projects, run, async (project, inner) => {
-      const scan = await scanProject(project, { ...periods, classify }, inner);
+      const scan = await withoutClosedThreads(
+        run,
+        project,
+        await scanProject(project, { ...periods, classify }, inner),
+      );
       if (!afterMerge) return scan;
       return addDefects(scan, { ...inner, scope: inner, settings: operatorSettings(inner.layers), days, now });
     });
@@ -55,7 +59,7 @@ export function gatherStats(request: StatsRequest, layers: SettingsLayers, outer
 async function scanAll(
   projects: readonly OpenedProject[],
   run: Run,
-  scan: (project: Project, run: Run) => Promise<ProjectScan>,
+  scan: (project: OpenedProject, run: Run) => Promise<ProjectScan>,
 ): Promise<ProjectScan[]> {
   const total = projects.length;
   const progress: RunScope['progress'] = (event) =>
@@ -66,7 +70,7 @@ async function scanAll(
   count();
   return pLimit(PROJECTS_AT_ONCE).map(projects, async (project) => {
     run.signal.throwIfAborted();
-    const scanned = await scan(project, { ...run, layers: forProject(run.layers, project.address.project), progress });
+    const scanned = await scan(project, { ...run, layers: forProject(run.layers, project.path), progress });
     done++;
     count();
     return scanned;

@@ -76,8 +76,8 @@ export function learnLessons(request: LearnRequest, layers: SettingsLayers, oute
   });
 }
 
-function runFor(run: Run, { address }: OpenedProject): Run {
-  return { ...run, layers: layersFor(run, address.project) };
+function runFor(run: Run, { path }: OpenedProject): Run {
+  return { ...run, layers: layersFor(run, path) };
 }
 
 /** One project, whose file is in its clone. */

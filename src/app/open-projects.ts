@@ -1,9 +1,9 @@
 import { detectJob } from '../ci/detect-job.ts';
 import { knownForge } from '../ci/locate-in-job.ts';
-import { operatorSettings } from '../config/resolve.ts';
+import { operatorSettings, projectEntries, projectOf } from '../config/resolve.ts';
 import { groupBy } from '../core/collections.ts';
 import { UsageError } from '../core/errors.ts';
-import type { ProjectAddress } from '../forges/forge.ts';
+import type { ForgeDefinition, ForgeProject, ProjectAddress } from '../forges/forge.ts';
 import { createPacer, type ForgeScope } from '../forges/pacer.ts';
 import { loadForge, locateForge } from '../forges/registry.ts';
 import {
@@ -18,9 +18,13 @@ import {
 import type { Run } from '../run/run.ts';
 import type { Project } from '../stats/read-project.ts';
 import { findForge } from './find-forge.ts';
+import { runForPullRequest } from './project-layers.ts';
+import { newestNumber } from './read-rules.ts';
 
 export interface OpenedProject extends Project {
   readonly address: ProjectAddress;
+  /** The path that entries of `projects` are matched with: the forge's own, where `address` has an old name or an id. */
+  readonly path: string;
   /** Whether it was given by itself, and not only as one of an owner's or a pattern's. */
   readonly isNamed: boolean;
 }
@@ -46,15 +50,31 @@ export async function openProjects(run: Run, texts: readonly string[], directory
     const [{ address }] = ways;
     const definition = await loadForge(address.kind);
     const hasNamesake = alike.some((others) => others !== ways && others[0].address.project === address.project);
+    const forge = await definition.connect(address, run.network.fetch, scope);
+    const isListed = ways.some(({ isNamed }) => !isNamed);
     projects.push({
       address,
+      path: isListed ? address.project : await pathToday(run, definition, address, forge),
       isNamed: ways.some(({ isNamed }) => isNamed),
       name: hasNamesake ? `${address.baseUrl.replace(/^https?:\/\//, '')}/${address.project}` : address.project,
       url: definition.projectUrl(address),
-      forge: await definition.connect(address, run.network.fetch, scope),
+      forge,
     });
   }
   return projects;
+}
+
+/** Asks a pull request for the project's path. A project that cannot be read is reported when its turn comes. */
+async function pathToday(
+  run: Run,
+  definition: ForgeDefinition,
+  address: ProjectAddress,
+  forge: ForgeProject,
+): Promise<string> {
+  const number = projectEntries(run.layers).length > 0 ? await newestNumber(forge).catch(() => null) : null;
+  if (number === null) return address.project;
+  const { layers } = await runForPullRequest(run, definition, address, forge.pullRequest(number));
+  return projectOf(layers) ?? address.project;
 }
 
 async function select(run: Run, text: string, directory: string): Promise<Selection> {

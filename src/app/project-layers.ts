@@ -9,6 +9,11 @@ import type { Run } from '../run/run.ts';
 
 // Tells a run which project it is for, so that the operator's entries for it and its `extends` count.
 
+interface CloneProject {
+  readonly url: string;
+  readonly project: string;
+}
+
 /** A run for a pull request's project, as the forge names it today: an id or an old name must not escape an entry. */
 export async function runForPullRequest(
   run: Run,
@@ -35,18 +40,40 @@ export async function runInClone(run: Run, where: string | Checkout): Promise<{ 
   }
   const own = runFor(run, clone.project);
   const { sharedReader } = await import('../git/shared-settings.ts');
-  return { run: own, shared: sharedReader(own, { url: clone.url, authorization: null }) };
+  return { run: own, shared: sharedReader(own, { url: clone.url, authorization: null }, { worksOffline: true }) };
 }
 
-/** The remote that a clone's pull requests go to, and its project. `where` is a folder, or a clone as it was read. */
-export async function projectOfClone(
-  run: Run,
-  where: string | Checkout,
-): Promise<{ url: string; project: string } | null> {
+/**
+ * The remote that a clone's pull requests go to, and its project. `where` is a folder, or a clone as it was read.
+ * `upstream` is the company's project in a developer's fork, and a stranger's in the company's fork, so the entries
+ * decide between the two.
+ */
+export async function projectOfClone(run: Run, where: string | Checkout): Promise<CloneProject | null> {
   const checkout = typeof where === 'string' ? await findCheckout(where, run).catch(() => null) : where;
-  const url = checkout && remoteUrl(checkout);
-  const project = checkout && url && (await projectOfRemote(run, url, checkout));
-  return url && project ? { url, project } : null;
+  if (!checkout) return null;
+  const found: CloneProject[] = [];
+  for (const written of [remoteUrl(checkout), checkout.config.get('remote.upstream.url')]) {
+    if (!written) continue;
+    // A remote that names a server counts as written, since `insteadOf` may lead to a mirror with other paths.
+    const url = /^\w+:\/\/|@/.test(written) ? written : await withoutAlias(written, checkout);
+    const project = await projectOfRemote(run, asSshUrl(url), checkout);
+    if (project) found.push({ url, project });
+  }
+  const entries = ({ project }: CloneProject): number => forProject(run.layers, project).length;
+  return found.toSorted((a, b) => entries(b) - entries(a))[0] ?? null;
+}
+
+async function withoutAlias(remote: string, { git }: Checkout): Promise<string> {
+  const { stdout } = await git.attempt(['ls-remote', '--get-url', '--', remote]);
+  return stdout.toString().trim() || remote;
+}
+
+/** Rewrites the remotes that name no web address, such as a host from the SSH config, so that their path can be read. */
+function asSshUrl(remote: string): string {
+  return remote
+    .replace(/^(?:git|git\+ssh|ssh\+git):\/\//, 'ssh://')
+    .replace(/^(?=[\w.-]{2,}:(?!\/\/))/, 'git@')
+    .replace(/^[^/:]+:(?=v3(?:\/[^/]+){3}$)/, 'git@ssh.dev.azure.com:');
 }
 
 export function runFor(run: Run, project: string): Run {

@@ -6,7 +6,7 @@ import { operatorSettings, type SettingsLayers } from '../config/resolve.ts';
 import type { SharedReader } from '../config/shared-files.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Snapshot } from '../core/snapshot.ts';
-import type { ForgeProject, ProjectAddress } from '../forges/forge.ts';
+import type { Forge, ForgeProject, ProjectAddress, PullRequest } from '../forges/forge.ts';
 import { loadForge } from '../forges/registry.ts';
 import { borrowStore, findCheckout, remoteUrl } from '../git/checkout.ts';
 import { folderSnapshot } from '../git/folder-snapshot.ts';
@@ -34,6 +34,8 @@ interface RemoteRules {
   readonly shared: SharedReader | undefined;
   /** Which branch that is, in words. */
   readonly branch: string;
+  /** The pull request at the URL, else the project's newest. `isNamed` tells which. */
+  readonly sample: { readonly forge: Forge; readonly pullRequest: PullRequest; readonly isNamed: boolean } | null;
 }
 
 /** Opens the files from which a local review in `directory` takes its settings. `root` is where their paths start. */
@@ -73,22 +75,23 @@ export async function withRemoteRules<T>(
   let run = runFor(given, address.project);
   // A forge tells how git reaches it only on a pull request. Without any, git uses the user's own access.
   let remote = linkAddress(url, null);
-  let target: string | null = null;
+  let sample: RemoteRules['sample'] = null;
   const number = address.number ?? (await newestNumber(project));
   if (number !== null) {
     const forge = project.pullRequest(number);
     const pullRequest = await forge.pullRequest();
     run = await runForPullRequest(run, definition, address, forge);
     remote = await forge.gitRemote(pullRequest);
-    if (address.number !== undefined) target = pullRequest.targetBranch;
+    sample = { forge, pullRequest, isNamed: address.number !== undefined };
   }
+  const target = sample?.isNamed ? sample.pullRequest.targetBranch : null;
   const { layers, network } = run;
   const context = { settings: operatorSettings(layers), network, scope: run };
   const opened: Closable[] = [];
   try {
     const rules = await fetchSnapshot(remote, target === null ? 'HEAD' : `refs/heads/${target}`, context, opened);
     const branch = target === null ? 'the default branch' : `the target branch ${target}`;
-    return await work({ layers, rules, shared: sharedReader(run, remote), branch });
+    return await work({ layers, rules, shared: sharedReader(run, remote), branch, sample });
   } finally {
     await closeAll(opened);
   }

@@ -43,8 +43,12 @@ export async function reviewLocal(
 ): Promise<FinishedReview> {
   const { run, shared } = await runInClone(given, clone ?? directory);
   run.progress({ kind: 'step', text: 'Reading the change' });
-  const source = await openLocalChange({ ...selection, paths }, directory, operatorSettings(run.layers), run, (rules) =>
-    settingsReader(run.layers, rules, shared),
+  const source = await openLocalChange(
+    { ...selection, paths },
+    directory,
+    operatorSettings(run.layers),
+    run,
+    (rules, committed) => settingsReader(run.layers, rules, shared, committed),
   );
   const untracked = new UntrackedFiles(source, run);
   const session = await openReview(run, untracked.source, {

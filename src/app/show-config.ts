@@ -1,16 +1,19 @@
 import { realpath, stat } from 'node:fs/promises';
 import { posix, relative, resolve, sep } from 'node:path';
-import { withoutClosedDocuments } from '../config/documents.ts';
+import { guardsSharedTexts, withoutSharedTexts } from '../config/documents.ts';
 import { type ExplainedSetting, explainSettings } from '../config/explain.ts';
 import { encodingOf, neverSendMatcher, pathMatcher } from '../config/globs.ts';
-import { settingsReader } from '../config/repository-layers.ts';
-import { projectOf, resolveSettings, type SettingsLayers, warningsAbout } from '../config/resolve.ts';
+import { settingsOf, settingsReader } from '../config/repository-layers.ts';
+import { projectOf, type SettingsLayers, warningsAbout } from '../config/resolve.ts';
 import type { Link, RulesDocument } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Notice } from '../core/report.ts';
 import { isNone, parseModelSpec } from '../engines/model-spec.ts';
+import type { User } from '../forges/forge.ts';
 import { isUrl } from '../forges/selection.ts';
 import { isInside } from '../git/names.ts';
+import { isListed } from '../pull-request/accounts.ts';
+import { mayReadLinks } from '../pull-request/session.ts';
 import type { Run } from '../run/run.ts';
 import { projectOfClone, runFor, runInClone } from './project-layers.ts';
 import { withLocalRules, withRemoteRules } from './read-rules.ts';
@@ -38,15 +41,23 @@ export interface ConfigReport {
   readonly warnings: readonly string[];
 }
 
-type Found = Pick<ConfigReport, 'project' | 'path' | 'readFrom'> & { readonly layers: SettingsLayers };
+type Found = Pick<ConfigReport, 'project' | 'path' | 'readFrom'> & {
+  readonly layers: SettingsLayers;
+  /** Of the pull request that was named. */
+  readonly author?: User | null;
+};
 
 const HIDDEN = '(hidden)';
 
 export async function showConfig(run: Run, request: ConfigRequest): Promise<ConfigReport> {
   const { project } = request;
-  const { layers, ...about } = await (project && isUrl(project) ? atUrl(run, project, request) : inClone(run, request));
+  const {
+    layers,
+    author = null,
+    ...about
+  } = await (project && isUrl(project) ? atUrl(run, project, request) : inClone(run, request));
   const { path } = about;
-  const resolved = withoutClosedDocuments(resolveSettings(layers));
+  const resolved = settingsOf(layers);
   const file = {
     ignored: pathMatcher(resolved.ignore)(path),
     neverSent: neverSendMatcher(resolved.neverSend, [])(path),
@@ -56,7 +67,7 @@ export async function showConfig(run: Run, request: ConfigRequest): Promise<Conf
     version: 1,
     ...about,
     file: path === '' || path.endsWith('/') ? null : file,
-    settings: explainSettings(layers, path).map(withoutSecrets),
+    settings: inAuthorsLanguage(explainSettings(layers, path), author).map(withoutSecrets),
     notices: resolved.notices,
     warnings: warningsAbout(layers),
   };
@@ -64,13 +75,35 @@ export async function showConfig(run: Run, request: ConfigRequest): Promise<Conf
 }
 
 function atUrl(run: Run, url: string, { path: typed = '', directory }: ConfigRequest): Promise<Found> {
-  return withRemoteRules(run, url, directory, async ({ layers, rules, shared, branch }) => {
+  return withRemoteRules(run, url, directory, async ({ layers, rules, shared, branch, sample }) => {
     const given = fromRoot(typed);
     const isFolder = given !== '' && (await rules.paths()).some((path) => path.startsWith(`${given}/`));
     const path = isFolder ? `${given}/` : given;
-    const all = await settingsReader(layers, rules, shared).layers({ paths: [path] });
-    return { project: projectOf(layers), path, readFrom: branch, layers: all };
+    const all = await settingsReader(layers, rules, shared).layers({ paths: [path], guardsEverywhere: true });
+    const withholds =
+      sample !== null &&
+      guardsSharedTexts(all) &&
+      ((await sample.forge.access()).isPublic !== false ||
+        (sample.isNamed && !(await mayReadLinks({ ...sample, settings: settingsOf(all) }))));
+    const author = sample?.isNamed ? sample.pullRequest.author : null;
+    return {
+      project: projectOf(layers),
+      path,
+      readFrom: branch,
+      layers: withholds ? withoutSharedTexts(all) : all,
+      author,
+    };
   });
+}
+
+/** The settings with the author's entry of `authorLanguages`, if there is one, as the language. */
+function inAuthorsLanguage(settings: readonly ExplainedSetting[], author: User | null): ExplainedSetting[] {
+  const own = settings
+    .flatMap((setting) => (setting.key === 'authorLanguages' && 'entries' in setting ? setting.entries : []))
+    .find(({ name = '' }) => isListed(author, [name]));
+  return settings.map((setting) =>
+    own && setting.key === 'language' ? { ...setting, value: own.value, from: own.from } : setting,
+  );
 }
 
 async function inClone(given: Run, { path: typed = '.', project: named, directory }: ConfigRequest): Promise<Found> {
@@ -89,7 +122,7 @@ async function inClone(given: Run, { path: typed = '.', project: named, director
     const inner = relative(root, place).replaceAll(sep, '/');
     const isFolder = typed.endsWith('/') || (await stat(place).catch(() => null))?.isDirectory();
     const path = isFolder && inner !== '' ? `${inner}/` : inner;
-    const layers = await settingsReader(run.layers, rules, shared).layers({ paths: [path] });
+    const layers = await settingsReader(run.layers, rules, shared).layers({ paths: [path], guardsEverywhere: true });
     return { project: own?.project ?? named ?? null, path, readFrom: 'the work tree', layers };
   });
 }

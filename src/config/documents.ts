@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Notice } from '../core/report.ts';
 import { decodeText } from '../core/text.ts';
 import { neverSendMatcher } from './globs.ts';
-import type { ResolvedSettings } from './resolve.ts';
+import { type Layer, operatorSettings, type ResolvedSettings, type SettingsLayers } from './resolve.ts';
 import type { RulesDocument } from './settings.ts';
 
 // The texts that settings bring to a review, and which of them may reach a model or a comment.
@@ -29,29 +29,25 @@ export function withoutClosedDocuments(settings: ResolvedSettings): ResolvedSett
   };
 }
 
-/** Whether a comment could come to quote a shared file's words, which the operator has not allowed everywhere. */
-export function guardsSharedTexts({
-  guidelines,
-  lessons,
-  instructions,
-  rules,
-  quoteShared,
-}: ResolvedSettings): boolean {
-  return !quoteShared && ![...guidelines, ...lessons, ...instructions, ...rules].every(isOwn);
+const TEXT_KEYS = ['guidelines', 'lessons', 'instructions', 'rules'] as const;
+
+/** Whether a comment could come to quote a shared file's words or name, which the operator has not allowed everywhere. */
+export function guardsSharedTexts(layers: SettingsLayers): boolean {
+  const shared = layers.filter(({ source }) => source === 'shared');
+  return shared.some((layer) => hasTexts(layer) || layer.notices?.length) && !operatorSettings(layers).quoteShared;
 }
 
-/** The settings for readers who may be unable to open the shared files. Their limits and thresholds still hold. */
-export function withoutSharedTexts(settings: ResolvedSettings): ResolvedSettings {
-  return {
-    ...settings,
-    guidelines: settings.guidelines.filter(isOwn),
-    lessons: settings.lessons.filter(isOwn),
-    instructions: settings.instructions.filter(isOwn),
-    rules: settings.rules.filter(isOwn),
-    notices: [...settings.notices, { kind: 'shared-withheld', detail: '' }],
-  };
+/** The layers for readers who may be unable to open the shared files. Their limits and thresholds still hold. */
+export function withoutSharedTexts(layers: SettingsLayers): SettingsLayers {
+  return layers.map((layer) => {
+    if (layer.source !== 'shared') return layer;
+    const { guidelines: _g, lessons: _l, instructions: _i, rules: _r, ...values } = layer.values;
+    const kinds = (layer.notices ?? []).map(({ kind }) => kind);
+    if (hasTexts(layer)) kinds.push('shared-withheld');
+    return { ...layer, values, notices: kinds.map((kind) => ({ kind, detail: '' })) };
+  });
 }
 
-function isOwn({ owner }: Partial<Pick<RulesDocument, 'owner'>>): boolean {
-  return owner !== 'shared';
+function hasTexts({ values }: Layer): boolean {
+  return TEXT_KEYS.some((key) => values[key]?.length);
 }

@@ -21,7 +21,8 @@ import { KNOWN_KEYS, type RepositoryValues } from './schemas.ts';
 // since such a file may be another team's, a dependency's or a test's.
 
 const FIXTURES = /(?:^|\/)(?:(?:__)?fixtures?(?:__)?|test-?data|test[-_]fixtures|third[-_]party)\//i;
-const NAMES_NEVER_SEND = /^[^#\n]*never[-_ ]?send/im;
+/** The key, also as `never_send`, `nevesend` or `neverSent`. */
+const NAMES_NEVER_SEND = /^[^#\n]*(?:never[-_ ]?send|\bnev\w{0,3}[-_ ]?s\w{2,4}\W*:)/im;
 
 type Files = readonly [SettingsFile, ...SettingsFile[]];
 
@@ -50,11 +51,11 @@ async function folderLayer(files: Files, locked: readonly string[]): Promise<Lay
     onlyFile(files);
     const parsed = await parseSettingsFile(file, folderRule(locked));
     const { values, notices } = isThirdParty ? onlyNeverSend(file, parsed) : parsed;
-    return await toLayer(file, 'folder', { values: fromRoot(folder, values), notices });
+    return await toLayer(file, 'folder', { values: folder === '' ? values : fromRoot(folder, values), notices });
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     // What the file meant to close is unknown, so all that it could have closed is.
-    const closes = !locked.includes('neverSend') && files.some((each) => NAMES_NEVER_SEND.test(textOf(each)));
+    const closes = !locked.includes('neverSend') && files.some(mayClose);
     const notices: Notice[] = [{ kind: isThirdParty ? 'settings-third-party' : 'settings-invalid', detail: file.path }];
     return {
       source: 'folder',
@@ -95,21 +96,31 @@ function fromRoot(folder: string, values: RepositoryValues): RepositoryValues {
     paths: rooted(entry.paths),
   });
   const { ignore, neverSend, encodings, instructions, rules } = values;
+  // People also write a folder's paths from the root. Both readings are closed.
+  const fromTop = neverSend?.flatMap((pattern) => {
+    const path = pattern.replace(/^\.?\//, '');
+    return path.startsWith(folder) ? `/${path.slice(folder.length)}` : [];
+  });
   return {
     ...values,
     ...(ignore && { ignore: rooted(ignore) }),
-    ...(neverSend && { neverSend: rooted(neverSend) }),
+    ...(neverSend && { neverSend: rooted([...neverSend, ...(fromTop ?? [])]) }),
     ...(encodings && { encodings: encodings.map(withPaths) }),
     ...(instructions && { instructions: instructions.map(withPaths) }),
     ...(rules && { rules: rules.map(withPaths) }),
   };
 }
 
-/** A file that cannot be read counts too, so that its notice shows. */
 function mayGuard(file: SettingsFile): boolean {
-  return file.bytes === null || NAMES_NEVER_SEND.test(textOf(file)) || /\bcontext\b/.test(textOf(file));
+  return mayClose(file) || /\bcontext\b/.test(textOf(file));
 }
 
+/** A file that cannot be read, such as a symbolic link to another folder's, may close anything. */
+function mayClose(file: SettingsFile): boolean {
+  return file.bytes === null || NAMES_NEVER_SEND.test(textOf(file));
+}
+
+/** The text to search for a key in. UTF-16 without its mark has a NUL beside each letter. */
 function textOf({ bytes }: SettingsFile): string {
-  return bytes ? decodeFile(bytes, 'utf-8') : '';
+  return bytes ? decodeFile(bytes, 'utf-8').replaceAll('\0', '') : '';
 }

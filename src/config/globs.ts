@@ -43,7 +43,7 @@ export function beneath(folder: string, pattern: string): string {
 
 /** A pattern with Windows' separators as slashes, and with none at its end. */
 function withSlashes(pattern: string): string {
-  return pattern.replace(/\\(?=[\w.]|\*\*|\*\.)/g, '/').replace(/\/+$/, '');
+  return pattern.replace(/\\(?=[\p{L}\w.]|\*\*|\*\.)/gu, '/').replace(/\/+$/, '');
 }
 
 /** Matches a whole name against `globs`, the forms of one `pattern`, with a time limit so that a service never hangs. */

@@ -34,7 +34,10 @@ export function repositoryFile(): z.ZodType<RepositoryValues> {
 export function operatorFile(): z.ZodType<OperatorFile> {
   const entry = z.strictObject(
     {
-      match: valueTypes.paths.describe('Globs of project paths, such as acme/*.'),
+      match: valueTypes.projectGlobs
+        .refine((globs) => globs.length > 0, 'must name at least one path')
+        .refine((globs) => globs.some((glob) => !glob.startsWith('!')), 'only excludes. Put "*" first')
+        .describe('Globs of project paths, such as acme/*.'),
       ...shapeOf(filterOptions<Setting>(OPERATOR_KEYS, ({ isPerProcess }) => !isPerProcess)),
       ...shapeOf(PROJECT_CAPS),
     },

@@ -38,6 +38,17 @@ export const FILE_KEYS = {
   }),
 };
 
+/** Keys that would get round a lock on another, and so are locked with it. */
+const LOCKED_WITH: Readonly<Record<string, string>> = {
+  language: 'authorLanguages',
+  guidelines: 'instructions',
+  instructions: 'guidelines',
+};
+
+function withSynonyms(keys: readonly string[]): string[] {
+  return [...new Set([...keys, ...keys.flatMap((key) => LOCKED_WITH[key] ?? [])])];
+}
+
 /** Every setting. Those declared here cost money, run a program or let data out, so only the operator may set them. */
 export const SETTINGS = {
   ...REPOSITORY_SETTINGS,
@@ -98,13 +109,14 @@ export const SETTINGS = {
     },
   }),
   locked: setting({
-    type: (t): ZodType<readonly string[]> => t.keysAmong([...Object.keys(SETTINGS), ...Object.keys(FILE_KEYS)]),
+    type: (t): ZodType<readonly string[]> =>
+      t.keysAmong([...Object.keys(SETTINGS), ...Object.keys(FILE_KEYS)]).transform(withSynonyms),
     default: [],
     merge: 'always-append',
     flag: { group: 'Review', value: 'key', repeatable: true, help: 'a key that no repository may set' },
   }),
   allowExtends: setting({
-    type: (t) => t.names,
+    type: (t) => t.projectGlobs,
     default: [],
     merge: 'append',
     flag: { group: 'Review', value: 'glob', repeatable: true, help: 'projects whose files extends: may name' },

@@ -34,7 +34,7 @@ class SharedFetchError extends ServiceError {}
  */
 export async function readWithShared(
   root: SettingsFile,
-  { locked, allowExtends }: Pick<Settings, 'locked' | 'allowExtends'>,
+  { locked, allowExtends, project: own }: Pick<Settings, 'locked' | 'allowExtends'> & { project: string | null },
   shared: SharedReader | undefined,
 ): Promise<Layer[]> {
   const isAllowed = projectMatcher(allowExtends);
@@ -75,6 +75,8 @@ export async function readWithShared(
     }
     const useIn = async (tree: Snapshot): Promise<void> => use(await findShared(from, reference, tree, project));
     if (project.toLowerCase() === from.project?.toLowerCase()) return useIn(from.tree);
+    // The project's own default branch can be the source of a pull request, so its files are read beside the root's.
+    if (project.toLowerCase() === own?.toLowerCase()) return useIn(root.tree);
     if (!shared) {
       throw new UsageError(`${asker} ${project}, but no forge is known here. Work in a clone that has a remote on it.`);
     }
@@ -94,8 +96,9 @@ async function findShared(
   tree: Snapshot,
   project: string,
 ): Promise<SettingsFile> {
+  const branch = tree === from.tree && from.project === undefined ? 'this branch' : `the default branch of ${project}`;
   const missing = (path: string): UsageError =>
-    new UsageError(`${nameOf(from)} extends ${path}, which the default branch of ${project} lacks. Check its name.`);
+    new UsageError(`${nameOf(from)} extends ${path}, which ${branch} lacks. Check its name.`);
   if (reference.path === null) {
     const file = onlyFile((await findSettingsFiles(tree, [''])).map((found) => ({ ...found, project })));
     if (!file) throw missing(`${project}:${CONFIG_FILES[0]}`);

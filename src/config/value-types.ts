@@ -106,12 +106,20 @@ export const names = z.preprocess(
 
 export const paths = names.refine((globs) => globs.length > 0, 'must name at least one path');
 
+/** Globs of projects' paths. An address would match nothing, in silence. */
+export const projectGlobs = names.refine(
+  (globs) => !globs.some((glob) => /:|\.git$/i.test(glob)),
+  'must be the paths of projects, such as acme/*, with no server, file or .git',
+);
+
 /** Paths to keep from models. `a,b`, `a;b` or `*.pem keys/` may mean one path or two, so both readings are closed. */
 export const closedPaths = names.transform((globs): readonly string[] => [...new Set(globs.flatMap(possibleGlobs))]);
 
 function possibleGlobs(typed: string): string[] {
   const parts = splitList(typed).flatMap((part) => part.split(/;|(?<=\/|\*\.\w{1,10})\s|\s(?=\*)/));
-  return [typed, ...parts.map((part) => unquoted(part.trim())).filter(Boolean)];
+  const globs = [typed, ...parts.map((part) => unquoted(part.trim())).filter(Boolean)];
+  // In `keys\*` the backslash may be an escape, or Windows' separator.
+  return [...globs, ...globs.map((glob) => glob.replace(/\\(?=\*(?![*.]))/g, '/'))];
 }
 
 export const markdownFiles = listOf(

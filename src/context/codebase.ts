@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { closedByOwnSettings } from '../config/repository-layers.ts';
 import { remember } from '../core/collections.ts';
 import { ServiceError, UsageError } from '../core/errors.ts';
 import { isText } from '../core/file-content.ts';
@@ -78,12 +79,26 @@ export function pathInside(path: string): string | null {
 /** A root that cannot be fetched becomes an empty one with a notice, so that the review goes on. */
 async function openRoot(root: CodeRoot, access: FileAccess): Promise<Snapshot> {
   try {
-    return await root.open();
+    const snapshot = await root.open();
+    return root.kind === 'dependency' ? snapshot : without(snapshot, await closedByOwnSettings(snapshot));
   } catch (error) {
     if (!(error instanceof ServiceError || error instanceof UsageError)) throw error;
     access.notify({ kind: 'link-unavailable', detail: root.mount });
     return UNAVAILABLE;
   }
+}
+
+function without(snapshot: Snapshot, isClosed: (path: string) => boolean): Snapshot {
+  const isOpen = (path: string): boolean => !isClosed(path);
+  return {
+    ...UNAVAILABLE,
+    read: (paths) => snapshot.read(paths.filter(isOpen)),
+    paths: async () => (await snapshot.paths()).filter(isOpen),
+    async search(query): Promise<SearchResult> {
+      const result = await snapshot.search(query);
+      return { ...result, hits: result.hits.filter(({ path }) => isOpen(path)) };
+    },
+  };
 }
 
 function guardedTree(

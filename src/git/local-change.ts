@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathMatcher } from '../config/globs.ts';
-import type { SettingsReader } from '../config/repository-layers.ts';
+import type { Committed, SettingsReader } from '../config/repository-layers.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { once } from '../core/once.ts';
@@ -72,7 +72,7 @@ export async function openLocalChange(
   directory: string,
   settings: Settings,
   scope: RunScope,
-  openSettings?: (rules: Snapshot | null) => SettingsReader,
+  openSettings?: (rules: Snapshot | null, committed: Committed) => SettingsReader,
 ): Promise<LocalChange> {
   const folder = resolve(scope.cwd, directory);
   if (!existsSync(folder)) throw new UsageError(`The folder ${folder} does not exist. Check the path after -C.`);
@@ -91,7 +91,8 @@ export async function openLocalChange(
       ? new WorkTree(store, checkout, checkout.root, settings, { indexFile, earlier })
       : null;
     const rules = workTree?.files ?? null;
-    const reader = openSettings?.(rules);
+    const trees = earlier.map((commit) => new TreeSnapshot(store, commit, settings.maxFileBytes));
+    const reader = openSettings?.(rules, { trees, head: range.head === null ? null : (trees.at(-1) ?? null) });
     const paths = scopePatterns(selection.paths ?? [], folder, checkout?.root ?? null);
     const settingsFor: LocalRepository['settingsFor'] = async (reach) => {
       const { ignore, encodings } = (await reader?.settings(reach)) ?? settings;

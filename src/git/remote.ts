@@ -34,6 +34,9 @@ export interface FetchRequest {
 /** The server answered, but lacks what was asked for or will not send it by id. */
 export class NotOnServerError extends ServiceError {}
 
+/** No server answered, as when the machine is offline. */
+export class UnreachableError extends ServiceError {}
+
 /** The server names its objects by SHA-256 and the store by SHA-1, or the reverse. */
 export class OtherHashError extends ServiceError {}
 
@@ -48,6 +51,7 @@ const NOT_ON_SERVER =
 const OTHER_HASH = /mismatched algorithms|does not support (algorithm|this repository's object format)/;
 const TRANSIENT =
   /(error:|HTTP) (408|429|5\d\d)|timed out|too slow|reset by|early EOF|unexpected disconnect|hung up|empty reply|(n't|to) connect|transfer closed|curl (18|52|55|56|92)\b/i;
+const UNREACHABLE = /could(n't| not) resolve|(n't|to) connect|connect to host|network is unreachable|no route to host/i;
 const REDIRECT = /(error:|HTTP) 30\d/;
 const ADVICE: ReadonlyArray<readonly [RegExp, string]> = [
   [
@@ -93,7 +97,10 @@ export async function fetchInto(
     // GitLab redirects an address without the suffix to the one with it.
     if (REDIRECT.test(stderr) && !url.endsWith('.git')) url = `${url.replace(/\/$/, '')}.git`;
     else if (delay !== undefined && TRANSIENT.test(stderr)) await sleep(delay, null, { signal: scope.signal });
-    else throw new ServiceError(`${failure} ${ADVICE.find(([sign]) => sign.test(stderr))?.[1] ?? 'Try again later.'}`);
+    else {
+      const Failure = UNREACHABLE.test(stderr) ? UnreachableError : ServiceError;
+      throw new Failure(`${failure} ${ADVICE.find(([sign]) => sign.test(stderr))?.[1] ?? 'Try again later.'}`);
+    }
   }
 }
 

@@ -1,13 +1,10 @@
 import { pathsOf } from '../config/repository-layers.ts';
-import type { Settings } from '../config/settings.ts';
-import { createCodeContext } from '../context/code-context.ts';
-import { comparable } from '../core/finding.ts';
+import { guidanceFor } from '../context/guidance.ts';
 import { packageVersion } from '../core/package-files.ts';
 import type { MemoryReport } from '../core/report.ts';
 import { sha256 } from '../core/text.ts';
 import type { LocalChange } from '../git/local-change.ts';
 import type { ReviewSession } from '../review/session.ts';
-import { createMasker } from '../secrets/masker.ts';
 import type { ReviewRecord } from './record.ts';
 
 // A review can be continued only under the conditions that it was made under.
@@ -41,21 +38,6 @@ export async function conditionsFor(
   const values = Object.entries({ ...settings, model, guidance, version: packageVersion() });
   const hashes = values.flatMap(([key, value]) => (WITHOUT_BEARING.has(key) ? [] : [[key, hashOf(value)]]));
   return { paths, hashes: Object.fromEntries(hashes) };
-}
-
-async function guidanceFor(
-  source: LocalChange,
-  settings: Settings,
-  paths: readonly string[],
-  signal: AbortSignal,
-): Promise<unknown> {
-  const withoutCode = { ...source, change: { ...source.change, files: [] } };
-  const context = createCodeContext(withoutCode, settings, createMasker({}), [], signal);
-  const [guidelines, lessons] = await Promise.all([context.guidelines(paths), context.lessons(paths)]);
-  return [
-    guidelines.map(({ path, scope, wholeText }) => [path, scope, comparable(wholeText)]),
-    lessons.map(({ paths: globs, text }) => [globs, comparable(text)]),
-  ];
 }
 
 /** Why the recorded review cannot be continued; null if it can. */

@@ -1,5 +1,5 @@
 import { pathsOf } from '../config/repository-layers.ts';
-import { operatorSettings } from '../config/resolve.ts';
+import { operatorSettings, projectOf, type SettingsLayers } from '../config/resolve.ts';
 import type { ChangedFile } from '../core/change.ts';
 import { remember } from '../core/collections.ts';
 import { UsageError } from '../core/errors.ts';
@@ -91,7 +91,7 @@ export async function openSession(
   return {
     ...session,
     purpose: { ...purpose, failedChecks: state.failedChecks ?? [] },
-    notices: [...session.notices, ...notices, ...documentNotices(session)],
+    notices: [...session.notices, ...notices, ...documentNotices(session, await reader.layers())],
     linterReports,
     commits,
     forgeDiff,
@@ -99,17 +99,26 @@ export async function openSession(
   };
 }
 
-/** Names the changed files that settings name as guidelines or lessons, which no name of theirs gives away. */
-function documentNotices({ change, settings }: ReviewSession): Notice[] {
-  const own = [...settings.guidelines, ...settings.lessons].filter(
-    ({ owner }) => owner === 'repository' || owner === 'folder',
+/** Names the changed files that settings name as guidelines, lessons or shared files, which no name of theirs gives away. */
+function documentNotices({ change, settings }: ReviewSession, layers: SettingsLayers): Notice[] {
+  const prefix = `${projectOf(layers)}:`.toLowerCase();
+  const files = layers.flatMap(({ source, file }) =>
+    source === 'shared' && file ? { name: file, owner: source } : [],
   );
-  const paths = pathsOf(change.files).filter((path) => own.some(({ name }) => name === path));
+  const own = [...settings.guidelines, ...settings.lessons, ...files].flatMap(({ name, owner }) => {
+    if (owner === 'shared') return name.toLowerCase().startsWith(prefix) ? name.slice(prefix.length) : [];
+    return owner === 'company' ? [] : name;
+  });
+  const paths = pathsOf(change.files).filter((path) => own.includes(path));
   return paths.map((detail) => ({ kind: 'changes-review-rules', detail }));
 }
 
 /** Whether the author is a member or trusted, and so may see linked code. Where the forge will not tell, a branch in the project itself shows it. */
-async function mayReadLinks({ forge, pullRequest, settings }: PullRequestState): Promise<boolean> {
+export async function mayReadLinks({
+  forge,
+  pullRequest,
+  settings,
+}: Pick<PullRequestState, 'forge' | 'pullRequest' | 'settings'>): Promise<boolean> {
   const { author, isFork } = pullRequest;
   if (author === null) return false;
   return isVouchedFor(author, settings.trustedUsers) || ((await forge.isMember(author)) ?? !isFork);

@@ -3,7 +3,7 @@ import { textParts } from '../checks/file-text.ts';
 import type { LinterReport } from '../checks/sarif-import.ts';
 import { guardsSharedTexts, withoutSharedTexts } from '../config/documents.ts';
 import { encodingOf } from '../config/globs.ts';
-import { pathsOf, type SettingsReader, settingsReader } from '../config/repository-layers.ts';
+import { pathsOf, type SettingsReader, settingsOf, settingsReader } from '../config/repository-layers.ts';
 import { allowsLookUps, operatorSettings, type ResolvedSettings, warningsAbout } from '../config/resolve.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CodeContext, createCodeContext } from '../context/code-context.ts';
@@ -121,13 +121,12 @@ export async function openReview(run: Run, given: OpenChange, options: SessionOp
 /** The settings for this change and for those who will read its review. */
 async function readSettings(run: Run, source: OpenChange, options: SessionOptions): Promise<ResolvedSettings> {
   const { reader = settingsReader(run.layers, source.rules), adjust = (read: ResolvedSettings) => read } = options;
-  const operator = operatorSettings(run.layers);
   const paths = pathsOf(source.change.files);
-  const guardsEverywhere = !asksForNoModel(operator) && operator.maxContext === 'repo';
-  const settings = adjust(await reader.settings({ paths, guardsEverywhere }));
+  // At any context level a model can be shown a file outside the change: one that the last push took out of it.
+  const layers = await reader.layers({ paths, guardsEverywhere: !asksForNoModel(operatorSettings(run.layers)) });
   for (const text of warningsAbout(await reader.layers({ paths }))) run.progress({ kind: 'warning', text });
-  const withholds = guardsSharedTexts(settings) && (options.isPublic || (await options.isFromOutsider?.()));
-  return withholds ? withoutSharedTexts(settings) : settings;
+  const withholds = guardsSharedTexts(layers) && (options.isPublic || (await options.isFromOutsider?.()));
+  return adjust(settingsOf(withholds ? withoutSharedTexts(layers) : layers));
 }
 
 export function asksForNoModel(settings: Settings): boolean {

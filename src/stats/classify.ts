@@ -22,6 +22,9 @@ import type { ModelLabel, PullRequestRecord, ThreadRecord } from './record.ts';
 
 export interface UnclearThread {
   readonly thread: ThreadRecord;
+  /** The number of its pull request, and every path that its file has had. */
+  readonly number: number;
+  readonly paths: readonly string[];
   /** What a model is shown, masked. Null when `neverSend` closes its file. */
   readonly material: string | null;
 }
@@ -68,7 +71,8 @@ export async function unclearThreads(
       asData('the finding', shorten(masker.mask(findingText({ ...finding, alsoAt: [] })), MAX_FINDING_LENGTH)),
       ...comments.map((comment) => commentAsData(comment, read, masker)),
     ].join('\n\n');
-    unclear.push({ thread, material: [finding.path, seen.location.path].some(isNeverSent) ? null : material });
+    const paths = [finding.path, seen.location.path];
+    unclear.push({ thread, number: record.number, paths, material: paths.some(isNeverSent) ? null : material });
   }
   return unclear;
 }

@@ -49,6 +49,15 @@ describe('projects', () => {
     expect(operatorSettings(forProject(layers, project)).maxCost).toBe(expected ? 1 : null);
   });
 
+  test.each([
+    ['projects: [{ match: "https://git.example/acme/*" }]', 'must be the paths of projects'],
+    ['projects: [{ match: acme/api.git }]', 'must be the paths of projects'],
+    ['projects: [{ match: "!acme/api" }]', 'only excludes'],
+    ['allowExtends: acme/policy:backend.yml', 'must be the paths of projects'],
+  ])('%s would match nothing, and is refused', async (operator, message) => {
+    await expect(operatorLayers(operator)).rejects.toThrow(message);
+  });
+
   test("entries count in order, their lists add up, and another project's do not linger", async () => {
     const layers = await operatorLayers(`
       model: codex
@@ -295,11 +304,29 @@ describe("a folder's file", () => {
     expect(settings).toMatchObject({ ignore: [], neverSend, notices: kinds.map((kind) => ({ kind })) });
   });
 
-  test('that cannot be read gets a notice even far from the change, as it may close paths', async () => {
+  test('that cannot be read is closed even far from the change, as it may close paths', async () => {
     const files = { 'a/.secondlook.yml': `neverSend: x\n${'#\n'.repeat(200_000)}`, 'b/.secondlook.yml': 'depth: [' };
     expect(noticesOf(await settingsOf(files, { guardsEverywhere: true }))).toEqual([
       'settings-invalid: a/.secondlook.yml',
+      'folder-closed: a/',
     ]);
+  });
+
+  test.each(['neverSend: [a/b/keys/]', 'neverSend: /a/b/keys', 'nevesend: keys/', 'neverSent: keys/'])(
+    'closes what "%s" was meant to',
+    async (text) => {
+      const { neverSend } = await settingsOf({ 'a/b/.secondlook.yml': text }, { guardsEverywhere: true });
+      expect(['a/b/keys/k', 'a/keys/k'].map(neverSendMatcher(neverSend, []))).toEqual([true, false]);
+    },
+  );
+
+  test.each([
+    ['neverSend: b\\keys\\*', 'a/b/keys/k'],
+    ['neverSend: b\\ключи\\k', 'a/b/ключи/k'],
+    [Buffer.from('neverSend: k', 'utf16le'), 'a/k'],
+  ])('as Windows users write it closes its paths (%#)', async (text, path) => {
+    const { neverSend } = await settingsOf({ 'a/.secondlook.yml': text }, { paths: [path] });
+    expect(neverSendMatcher(neverSend, [])(path)).toBe(true);
   });
 
   test('names Markdown files for its own folder, which neverSend and maxContext can hold back', async () => {

@@ -114,7 +114,7 @@ function toCompare(
   proposals: Answers['proposals'],
   defaults: Settings,
 ): { lessons: ProjectLesson[]; settings: Settings } | null {
-  const group = studies.filter(({ settings }) => keyOf(settings, RECIPIENT) === keyOf(defaults, RECIPIENT));
+  const group = studies.filter(({ settings }) => hasSameRecipient(settings, defaults));
   const hasNew = (study: Study): boolean => Boolean(proposals.get(study)?.lessons.length);
   const apart = studies.filter((study) => hasNew(study) && !group.includes(study));
   if (apart.length > 0) {
@@ -136,6 +136,11 @@ function toCompare(
 function withoutSaid(proposal: ProposedLessons, known: readonly KnownLesson[]): ProposedLessons {
   const lessons = proposal.lessons.filter((lesson) => !lesson.dismissals.every((each) => isSaid(lesson, each, known)));
   return { ...proposal, lessons };
+}
+
+/** Whether both settings send a prompt to the same models. */
+export function hasSameRecipient(a: Settings, b: Settings): boolean {
+  return keyOf(a, RECIPIENT) === keyOf(b, RECIPIENT);
 }
 
 function keyOf(settings: Settings, keys: readonly string[]): string {

@@ -95,6 +95,11 @@ export async function studyProject(run: Run, project: OpenedProject, request: St
     const text = `maxContext or neverSend keeps ${LESSONS_PATH} from every model, so reviews will not apply it.`;
     run.progress({ kind: 'warning', text });
   }
+  if (fresh > 0 && settings.locked.includes('lessons'))
+    run.progress({
+      kind: 'warning',
+      text: `The operator has locked lessons, so reviews will not apply ${LESSONS_PATH}.`,
+    });
   const written = (await Promise.all([onDisk, committed].map(parseLessons))).flat();
   const ownLessons = groupBy(written, ({ text, paths }) => [text, ...paths].join('\n')).map(([first]) => first);
   const namedLessons = (await Promise.all(settings.lessons.map(lessonsIn))).flat();
@@ -112,7 +117,11 @@ async function readRules(
   if (!read) return { settings: operators, committed: '' };
   const remote = await read.forge.gitRemote(read.pullRequest);
   const settingsIn = (files: Snapshot): Promise<Settings> =>
-    loadSettings(run.layers, files, { shared: sharedReader(run, remote), paths: dismissedPaths(reading) });
+    loadSettings(run.layers, files, {
+      shared: sharedReader(run, remote),
+      paths: dismissedPaths(reading),
+      guardsEverywhere: true,
+    });
   if (isClone) {
     const files = folderSnapshot(root, () => listFiles(root, run), operators.maxFileBytes);
     return { settings: await settingsIn(files), committed: '' };

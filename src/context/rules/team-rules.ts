@@ -40,6 +40,12 @@ export function teamRules(
   const maySendFiles = settings.maxContext === 'repo';
   const noteHeldBack = (detail: string): void => notify({ kind: 'context-capped', detail });
   const noteUnreadable = (detail: string): void => notify({ kind: 'guideline-unreadable', detail });
+  /** A lock holds for the files that are found by their names too. Each that it keeps out gets a notice. */
+  function unlessLocked<Item extends { readonly path: string }>(key: string, found: Item[]): Item[] {
+    if (!settings.locked.includes(key)) return found;
+    for (const { path } of found) notify({ kind: 'setting-locked', detail: `${key} (${path})` });
+    return [];
+  }
   const reader = rulesReader(rules, neverSendMatcher(settings.neverSend, []));
   const findGuidelines = guidelineFinder(reader, notify);
 
@@ -65,7 +71,7 @@ export function teamRules(
   return {
     async guidelines(paths): Promise<Guideline[]> {
       const applies = (guideline: RankedGuideline): boolean => paths.some(guideline.appliesTo);
-      const files = paths.length > 0 ? await findGuidelines(paths) : [];
+      const files = unlessLocked('guidelines', paths.length > 0 ? await findGuidelines(paths) : []);
       if (!maySendFiles) for (const { path } of files) noteHeldBack(path);
       const named = (await namedGuidelines()).filter(applies);
       const found = maySendFiles ? files.filter((file) => !named.some((other) => isSameText(file, other))) : [];
@@ -76,7 +82,7 @@ export function teamRules(
     },
     async lessons(paths): Promise<OwnedLesson[]> {
       const applies = (lesson: OwnedLesson): boolean => paths.some(lesson.appliesTo);
-      const own = (await ownLessons()).filter(applies);
+      const own = unlessLocked('lessons', (await ownLessons()).filter(applies));
       if (!maySendFiles && own.length > 0) noteHeldBack(LESSONS_PATH);
       const all = byPlace([...(await namedLessons()).filter(applies), ...(maySendFiles ? own : [])]);
       const kept = all.flatMap((lessons) => thoseThatFit(lessons, MAX_LESSON_CHARACTERS, lengthOf));
