@@ -4,7 +4,7 @@ import { type ChangedFile, holdsChangedLine, overlaps } from '../core/change.ts'
 import { type DroppedFinding, type Finding, type FindingState, isNote } from '../core/finding.ts';
 import { bareFinding, type FileReport, type Report, type ReportedFinding } from '../core/report.ts';
 import { visibleText } from '../core/visible-text.ts';
-import { lacksOnlyUnreadable } from '../review/outcome.ts';
+import { confidenceCuts, lacksOnlyUnreadable } from '../review/outcome.ts';
 import type { RaisedPoint, ReviewHistory } from '../review/raised.ts';
 import { reviewChange } from '../review/review.ts';
 import { selectFiles } from '../review/select-files.ts';
@@ -25,6 +25,7 @@ import { asDropped, carryVerdicts, notJudgedAnew, verdictsToKeep } from './near-
 import type { NoteUpdate } from './notes/follow.ts';
 import { listedNotes, notesAfter } from './notes/note-list.ts';
 import { isCheckDue, isFixedNow, type RequirementsCheck, requirementsAfter, withCheck } from './requirements.ts';
+import { rulesInForce, underRules, withRules } from './retarget.ts';
 import type { PullRequestState } from './state.ts';
 import { withoutApplied } from './threads/applied-suggestion.ts';
 import { type FindingUpdate, isFromTools, stateAfter } from './threads/follow-up.ts';
@@ -49,18 +50,22 @@ export interface NewCodeReview {
 }
 
 /** Reviews what no earlier run on the pull request has, and says nothing that a person has said there. */
-export function reviewNewCode(
+export async function reviewNewCode(
   session: FollowedSession,
-  state: PullRequestState,
+  given: PullRequestState,
   decision: RunDecision,
   followed: readonly FindingUpdate[],
   noteUpdates: readonly NoteUpdate[],
 ): Promise<NewCodeReview> {
-  return reviewIncrement(session, state, decision, followed, noteUpdates, async (history) => {
+  const rules = asksForNoModel(given.settings) ? null : await rulesInForce(session, given);
+  const state = rules ? underRules(given, rules) : given;
+  const done = await reviewIncrement(session, state, decision, followed, noteUpdates, async (history) => {
     // A long list is cut from its end, where the notes belong.
     const [ours, notes] = [history.raised.filter((it) => !it.isNote), history.raised.filter((it) => it.isNote)];
     return reviewChange(session, { ...history, raised: [...ours, ...(await peoplesPoints(state)), ...notes] });
   });
+  const builtOn = decision.isFull ? null : state.history.summary?.payload?.reviewed;
+  return rules && done.checkpoint ? { ...done, checkpoint: withRules(done.checkpoint, rules, builtOn) } : done;
 }
 
 /** Has `read` review what no earlier run has, and works out what may then be recorded as reviewed. */
@@ -116,12 +121,8 @@ export async function reviewIncrement(
   const { findings, repeats } = withoutRepeats([...found.findings, ...promoted], updates, mayBeBack);
   const kept = notJudgedAnew(carried, findings, found.dropped);
   const others = found.dropped.filter((each) => !isNote(each));
-  const review = {
-    ...found,
-    tickets,
-    findings,
-    dropped: [...listedNotes(notes), ...others, ...repeats, ...kept.map(asDropped)],
-  };
+  const dropped = [...listedNotes(notes), ...others, ...repeats, ...kept.map(asDropped)];
+  const review = { ...found, tickets, findings, dropped, ...confidenceCuts(session.settings, dropped) };
   const verdicts = verdictsToKeep(others, kept, files);
   const noProgress = {
     review,

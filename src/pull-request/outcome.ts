@@ -2,7 +2,7 @@ import type { ChangedFile } from '../core/change.ts';
 import type { Reason } from '../core/reason.ts';
 import { COMPLETE, emptyReport, type Report, type RunEnding, type Usage } from '../core/report.ts';
 import { runEnding } from '../i18n/reasons.ts';
-import { withFailures } from '../review/outcome.ts';
+import { confidenceCuts, withFailures } from '../review/outcome.ts';
 import { asFindingsStand } from '../review/requirements.ts';
 import { asksForNoModel } from '../review/session.ts';
 import type { RunDecision } from './decide.ts';
@@ -117,6 +117,7 @@ function unchangedAnalysis(
 ): Analysis {
   const summary = history.summary?.payload;
   const { guide, tickets, checked, checkFailed } = summary?.briefing ?? {};
+  const dropped = [...listedNotes(notes), ...(summary?.verdicts.map(asDropped) ?? [])];
   return {
     decision,
     review: {
@@ -125,8 +126,8 @@ function unchangedAnalysis(
       summary: summary?.overview ?? '',
       ...(guide && settings.guide ? { guide } : {}),
       tickets,
-      dropped: [...listedNotes(notes), ...(summary?.verdicts.map(asDropped) ?? [])],
-      minConfidence: settings.minConfidence,
+      dropped,
+      ...confidenceCuts(settings, dropped),
       usage,
     },
     notReviewed: null,

@@ -24,7 +24,7 @@ export interface ForgeSnapshot {
 
 /** A pull request with the settings that apply to it, and who is heard on it. */
 export interface PullRequestState extends ForgeSnapshot {
-  /** Of the folders' settings, these have only what bears on our notes, until the change is read. */
+  /** Of the folders' settings, these have only what bears on our notes and near misses, until the change is read. */
   readonly settings: ResolvedSettings;
   readonly reader: SettingsReader;
   readonly words: Messages['pullRequest'];
@@ -59,7 +59,9 @@ export async function loadState(
   const { forge, pullRequest, access } = snapshot;
   const [target, failedChecks] = await Promise.all([repository.target(), readFailedChecks(run, forge, pullRequest)]);
   const reader = await targetReader(run, repository);
-  const settings = await reader.settings({ paths: snapshot.history.notes?.kept.map(({ finding }) => finding.path) });
+  const { notes, summary } = snapshot.history;
+  const listed = [...(notes?.kept ?? []), ...(summary?.payload?.verdicts ?? [])];
+  const settings = await reader.settings({ paths: listed.map(({ finding }) => finding.path) });
   const linterReports = await readLinterReports(settings, run.cwd);
   const state = await withConversation(stateWith(snapshot, settings, reader), snapshot.conversation);
   const trusted = await trustedPeople(state);

@@ -106,14 +106,18 @@ export function notesByFile<Item extends Finding>(notes: readonly Item[]): Array
 
 /** The held-back findings that are listed. Notes have a part of their own, and one that is in doubt is not worth a line. */
 export function heldBackGroups(report: Report): Array<{ reason: HeldBackReason; findings: DroppedFinding[] }> {
-  const floor = (report.minConfidence ?? DEFAULT_MIN_CONFIDENCE) - NEAR_MISS_MARGIN;
+  const floor = (path: string): number => (confidenceCutAt(report, path) ?? DEFAULT_MIN_CONFIDENCE) - NEAR_MISS_MARGIN;
   const shown = report.dropped.filter((it) =>
-    it.reason === 'low-confidence' ? it.confidence >= floor && it.severity !== 'info' : !isNote(it),
+    it.reason === 'low-confidence' ? it.confidence >= floor(it.path) && it.severity !== 'info' : !isNote(it),
   );
   return HELD_BACK.map((reason) => ({
     reason,
     findings: bySeverity(shown.filter((finding) => (isWaived(finding) ? 'waived' : finding.reason) === reason)),
   })).filter(({ findings }) => findings.length > 0);
+}
+
+export function confidenceCutAt({ minConfidence, minConfidenceByPath = {} }: Report, path: string): number | undefined {
+  return Object.hasOwn(minConfidenceByPath, path) ? minConfidenceByPath[path] : minConfidence;
 }
 
 /** Whose rule is cited, in a few words. */

@@ -1,3 +1,5 @@
+import { settingsAt } from '../config/resolve.ts';
+import type { Settings } from '../config/settings.ts';
 import { groupBy } from '../core/collections.ts';
 import { reasonOf } from '../core/errors.ts';
 import type { Reason } from '../core/reason.ts';
@@ -104,4 +106,16 @@ function distinctReasons(errors: readonly ModelError[]): Reason[] {
   // Shards that hit one limit differ only in their numbers.
   const distinct = new Map(errors.map((error) => [error.message.replace(/[\d,.]+/g, ''), reasonOf(error)]));
   return [...distinct.values()].slice(0, MAX_ERRORS_TOLD);
+}
+
+/** The report's confidence cuts: the root's, and those of the folders that these findings are in. */
+export function confidenceCuts(
+  settings: Settings,
+  dropped: ReadonlyArray<{ readonly path: string }>,
+): Pick<Report, 'minConfidence' | 'minConfidenceByPath'> {
+  const { minConfidence } = settings;
+  const others = dropped
+    .map(({ path }) => [path, settingsAt(settings, path).minConfidence] as const)
+    .filter(([, cut]) => cut !== minConfidence);
+  return { minConfidence, ...(others.length > 0 && { minConfidenceByPath: Object.fromEntries(others) }) };
 }

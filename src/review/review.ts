@@ -22,7 +22,7 @@ import { type FinderResult, failedResult, find, firstQuestions, planShards, type
 import { guideBeside, guideQuestion } from './guide.ts';
 import { firstQuestion } from './look-up-loop.ts';
 import { merge, rank } from './merge.ts';
-import { fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
+import { confidenceCuts, fileOutcome, type ModelWork, opinionsOf, outcomeOf } from './outcome.ts';
 import { isHitRaised, pointsForModels, type ReviewHistory } from './raised.ts';
 import {
   afterVerdicts,
@@ -95,6 +95,7 @@ export async function reviewChange(session: ReviewSession, earlier = FIRST_REVIE
     usage: { ...session.gateway.usage(), roundsInARow: roundsInARow(shards) },
     findings: ranked.kept,
     dropped,
+    ...confidenceCuts(settings, dropped),
     opinions,
   };
 }

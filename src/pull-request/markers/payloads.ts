@@ -138,6 +138,8 @@ const checkpoint = z.object({
   failed: z.array(z.string()).nullable(),
   /** Hashes of the paths that were skipped, so that a file is read whole once a model may read it. */
   leftOut: z.array(z.string()).optional(),
+  /** Hashes of the target's name and of its rules. `digest` is empty where parts were read under different rules. */
+  rules: z.object({ target: z.string(), digest: z.string() }).optional(),
 });
 
 /** A candidate that did not pass. It is not judged again while the patch of its file has this digest. */

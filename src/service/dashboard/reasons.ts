@@ -3,6 +3,7 @@ import type { DroppedFinding, DropReason } from '../../core/finding.ts';
 import type { FileReport, Report } from '../../core/report.ts';
 import { ENGLISH } from '../../i18n/en.ts';
 import type { Html } from '../../render/html.ts';
+import { confidenceCutAt } from '../../report/digest.ts';
 import { prose } from './format.ts';
 
 // Why a run did not post a finding or read a file.
@@ -23,8 +24,9 @@ export const DROP_REASONS: Readonly<Record<DropReason, string>> = {
   'rule-not-found': 'The rule that it cites was not found',
 };
 
-export function whyDropped({ reason, detail, confidence }: DroppedFinding, report: Report): Html {
-  const { findings, settled = [], dropped, minConfidence } = report;
+export function whyDropped({ reason, detail, confidence, path }: DroppedFinding, report: Report): Html {
+  const { findings, settled = [], dropped } = report;
+  const minConfidence = confidenceCutAt(report, path);
   const cut = minConfidence === undefined ? '' : ` of ${minConfidence}`;
   const figures = { 'low-confidence': `${cut}, at ${confidence}`, refuted: `, with a confidence of ${confidence}` };
   const label = DROP_REASONS[reason] + (reason === 'low-confidence' || reason === 'refuted' ? figures[reason] : '');
