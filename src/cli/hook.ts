@@ -126,7 +126,7 @@ async function runHook(args: readonly string[], input: CommandInput, scope: Comm
   const { cacheDir } = input.settings;
   const where = cacheDir === undefined ? [] : asFlags({ cacheDir }, SETTING_OPTIONS, scope.cwd);
   const dismiss = ids.length > 0 ? ` To dismiss: secondlook dismiss ${shellWords([...new Set(ids), ...where])}` : '';
-  const stopped = `The push is stopped by ${plural(blocking.length, 'open finding')}. Fix the code, or push with --no-verify.`;
+  const stopped = `The push is stopped by ${plural(blocking.length, 'open finding')}. Fix the commits, or push with --no-verify.`;
   scope.progress({ kind: 'warning', text: stopped + dismiss });
   return EXIT_BLOCKED;
 }

@@ -140,6 +140,9 @@ function holdsSecrets(session: FollowedSession, finding: Finding, secrets: reado
 }
 
 function lineHashes({ change }: Pick<FollowedSession, 'change'>, path: string): string[] {
-  const bytes = change.files.find((file) => file.path === path || file.oldPath === path)?.new?.bytes;
+  return hashesOfLines(change.files.find((file) => file.path === path || file.oldPath === path)?.new?.bytes);
+}
+
+export function hashesOfLines(bytes: Uint8Array | null | undefined): string[] {
   return (bytes ? rawLines(bytes) : []).map((line) => sha256(comparable(line)).slice(0, 8));
 }
