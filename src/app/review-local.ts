@@ -62,7 +62,10 @@ export async function reviewLocal(
     const announce = (isReviewed: boolean): Promise<void> => untracked.announce(session, isReviewed);
     const reviewed = await reviewWithMemory(session, selection, { source, full, announce });
     const report = { ...reviewed, notices: [...reviewed.notices, ...untracked.notices()] };
-    return { report, code: await codeOfFindings(session, report.findings), encodings: session.settings.encodings };
+    const code = await codeOfFindings(session, report.findings);
+    if (selection.kind !== 'push' || !source.patch) return { report, code, encodings: session.settings.encodings };
+    const { pushReport } = await import('../memory/pushed-findings.ts');
+    return { report: await pushReport(session, source.patch, selection.pushed, report), code };
   } finally {
     await session.close();
   }

@@ -7,8 +7,6 @@ import type { ReviewSession } from '../review/session.ts';
 import { BranchFolder } from './folder.ts';
 import type { Remembering } from './remembered-review.ts';
 
-type Given = Pick<Remembering, 'source' | 'full' | 'announce'>;
-
 /** By this time a first review is usually waiting for a model, and loading the rest of this folder costs it nothing. */
 const HEAD_START_MS = 400;
 
@@ -16,15 +14,8 @@ const HEAD_START_MS = 400;
 export async function reviewWithMemory(
   session: ReviewSession,
   selection: LocalSelection,
-  given: Given,
+  given: Pick<Remembering, 'source' | 'full' | 'announce'>,
 ): Promise<Report> {
-  const report = await reviewFromKept(session, selection, given);
-  if (selection.kind !== 'push' || report.findings.length === 0) return report;
-  const { withDismissable } = await import('./pushed-findings.ts');
-  return withDismissable(session, selection.pushed, report);
-}
-
-async function reviewFromKept(session: ReviewSession, selection: LocalSelection, given: Given): Promise<Report> {
   const { patch } = given.source;
   const reviewAll = (): Promise<Report> => given.announce(false).then(() => reviewChange(session));
   // An empty change leaves the memory alone, so that all is as it was once a stash is restored.

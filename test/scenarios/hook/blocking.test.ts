@@ -61,6 +61,22 @@ test.each(['one', 'main'])('the command that a stopped push names dismisses its 
   expect(await repository.push('origin', 'one')).toMatchObject({ code: 0, reviews: [['one']] });
 });
 
+test('a secret stops the push though a later commit removes it, until it is dismissed', async () => {
+  const repository = await aboutToPush('--fail-on', 'major', '--format', 'lines');
+  model.script = {};
+  const token = `ghp_${'R8x2Kq7LmZ4vN9bT1cW6yH3dF5gJ0sPaE2uQ'}`;
+  repository.commit({ 'key.js': `export const key = '${token}';\n` });
+  const commit = repository.git('rev-parse', 'HEAD').slice(0, 7);
+  repository.commit({ 'key.js': `// The key\nexport const key = '${token}';\n` });
+  expect((await repository.push('origin', 'one')).stderr).toContain('stopped by 1 open finding');
+  repository.commit({ 'key.js': 'export const key = process.env.KEY;\n' });
+  const { code, stderr, prompts } = await repository.push('origin', 'one');
+  expect([code, stderr]).toEqual([1, expect.stringMatching(`key.js:1: critical: .*${commit}.*\n.*1 open finding`)]);
+  expect(stderr + prompts.join()).not.toContain(token);
+  await repository.secondlook('dismiss', /dismiss (\w{6})/.exec(stderr)?.[1] ?? '');
+  expect((await repository.push('origin', 'one')).code).toBe(0);
+});
+
 test.each([
   ['the model refuses', {}, /incomplete\. That does not stop the push/],
   ['there is no model', { SECONDLOOK_MODEL: '' }, /no model read/i],
