@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { createPacer } from '../../src/forges/pacer.ts';
 
-// The waits are counted on a clock that only they advance.
+// The waits are counted on a clock that only they advance. A mock needs modules of its own, which only scenarios get.
 vi.mock('node:timers/promises', () => ({
   setTimeout: async (ms: number) => vi.setSystemTime(Date.now() + Math.ceil(ms)),
 }));
