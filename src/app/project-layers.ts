@@ -55,7 +55,7 @@ export async function projectOfClone(run: Run, where: string | Checkout): Promis
   for (const written of [remoteUrl(checkout), checkout.config.get('remote.upstream.url')]) {
     if (!written) continue;
     // A remote that names a server counts as written, since `insteadOf` may lead to a mirror with other paths.
-    const url = /^\w+:\/\/|@/.test(written) ? written : await withoutAlias(written, checkout);
+    const url = /^\w+:\/\/|@/.test(written) ? written : withoutAlias(written, checkout);
     const project = await projectOfRemote(run, asSshUrl(url), checkout);
     if (project) found.push({ url, project });
   }
@@ -63,9 +63,11 @@ export async function projectOfClone(run: Run, where: string | Checkout): Promis
   return found.toSorted((a, b) => entries(b) - entries(a))[0] ?? null;
 }
 
-async function withoutAlias(remote: string, { git }: Checkout): Promise<string> {
-  const { stdout } = await git.attempt(['ls-remote', '--get-url', '--', remote]);
-  return stdout.toString().trim() || remote;
+/** Applies git's `url.BASE.insteadOf` from the config as it was read, since a caller of `mcp` can edit it later. */
+function withoutAlias(remote: string, { config }: Checkout): string {
+  const aliases = [...config].filter(([key, alias]) => /^url\..+\.insteadof$/.test(key) && remote.startsWith(alias));
+  const [longest] = aliases.toSorted(([, a], [, b]) => b.length - a.length);
+  return longest ? longest[0].slice('url.'.length, -'.insteadof'.length) + remote.slice(longest[1].length) : remote;
 }
 
 /** Rewrites the remotes that name no web address, such as a host from the SSH config, so that their path can be read. */
