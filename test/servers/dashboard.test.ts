@@ -1,7 +1,5 @@
 import type { BrowserContextOptions, Page } from 'playwright-core';
-import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import type { Database } from '../../src/service/storage/database.ts';
-import { connectPostgres } from '../../src/service/storage/postgres.ts';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { saveRecord, saveRun } from '../../src/service/storage/runs.ts';
 import { DAY_MS } from '../../src/stats/period.ts';
 import { dropped, finding, report } from '../report/samples.ts';
@@ -11,8 +9,6 @@ import { listRuns } from '../service/stored-runs.ts';
 import { madeUpHistory, record, thread, usage } from '../stats/made-up-history.ts';
 import { runCli } from '../support/cli.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
-import { type RealPostgres, startPostgres } from '../support/postgres.ts';
-import { scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import {
   DESKTOP,
@@ -27,24 +23,15 @@ import {
   tileText,
   useBrowser,
 } from './browser.ts';
+import { usePostgres } from './shared-postgres.ts';
 
 const open = useBrowser();
-let postgres: RealPostgres;
-let database: Database;
-
-beforeAll(async () => {
-  postgres = await startPostgres(scratchFolder());
-  database = await connectPostgres((await postgres.createDatabase()).url);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres.stop();
-});
-beforeEach(() => emptyTables(database));
+const postgres = usePostgres();
+beforeEach(() => emptyTables(postgres.database));
 
 function startWithoutWorkers() {
   const env = { SECONDLOOK_FORGE: 'gitlab', SECONDLOOK_FORGE_URL: LABEL.forge, SECONDLOOK_DASHBOARD_TOKEN: TOKEN };
-  return startService(database, env, { jobs: 0, maxDailyCost: 10, maxMonthlyCost: 100 });
+  return startService(postgres.database, env, { jobs: 0, maxDailyCost: 10, maxMonthlyCost: 100 });
 }
 
 async function signIn(url: string, device?: BrowserContextOptions) {
@@ -58,7 +45,7 @@ async function follow(page: Page, name: string | RegExp) {
 
 function setBack(label: typeof LABEL, title: string, setback: 'dead' | 'retrying', reason: string) {
   const failure = { reason, retryCount: 2, retryLimit: setback === 'dead' ? 2 : 4, retryInSeconds: 480 };
-  return addFailedJob(database, label, failure, title);
+  return addFailedJob(postgres.database, label, failure, title);
 }
 
 async function saveMadeUpHistory() {
@@ -71,7 +58,7 @@ async function saveMadeUpHistory() {
     ],
     usage: { ...usage(0.21), byModel: { 'compatible:large': usage(0.21) } },
   });
-  await database.transaction(async (sql) => {
+  await postgres.database.transaction(async (sql) => {
     for (const [index, each] of records.entries()) {
       await saveRecord(sql, LABEL.forge, each);
       if (each.review === 'none') continue;
@@ -101,7 +88,7 @@ test('a dead job on a real Gitea is retried from the dashboard, whose figures th
   const [forge, model] = await Promise.all([startGitea(), startScriptedModel({ find: refusal })]);
   onTestFinished(() => Promise.all([forge.stop(), model.close()]));
   const env = { ...forge.env, ...model.env, SECONDLOOK_DASHBOARD_TOKEN: TOKEN };
-  const { url } = await startService(database, env, { maxAttempts: 1 });
+  const { url } = await startService(postgres.database, env, { maxAttempts: 1 });
   const project = await forge.createProject(FILES);
   await forge.addWebhook(project.address.project, `${url}/webhooks/gitea`, SECRET);
   const page = await signIn(`${url}/?view=queue`);
@@ -114,7 +101,7 @@ test('a dead job on a real Gitea is retried from the dashboard, whose figures th
   model.script.find = findsTheBug;
   await page.getByRole('button', { name: 'Retry' }).click();
   expect(await page.getByRole('status').innerText()).toContain('Queued again');
-  await eventually(async () => expect((await listRuns(database))[0].outcome).toBe('complete'));
+  await eventually(async () => expect((await listRuns(postgres.database))[0].outcome).toBe('complete'));
 
   const fix = 'total = tax + price';
   model.script = { 'follow-up': () => ({ reasoning: '', outcome: 'fixed', evidence: fix, reply: 'Added now.' }) };
@@ -127,7 +114,7 @@ test('a dead job on a real Gitea is retried from the dashboard, whose figures th
   await screenshot(page, 'dashboard-first-day');
 
   const { stdout } = await runCli(['stats', project.url, '--format', 'json'], { env: forge.env });
-  const stored = await database.query<{ record: object }>('SELECT record FROM secondlook.records');
+  const stored = await postgres.database.query<{ record: object }>('SELECT record FROM secondlook.records');
   expect(stored).toEqual(JSON.parse(stdout).records.map((each) => ({ record: { ...each, afterMerge: null } })));
 
   await page.getByRole('button', { name: 'Sign out' }).click();
@@ -196,12 +183,16 @@ test('what others wrote stays text on every page', async () => {
     usage: { ...usage(1), byModel: { [MARKUP]: usage(1) } },
   });
   const run = runRecord({ ...label, title: MARKUP, reason: MARKUP, report: all });
-  await saveRun(database, run);
-  await addSpending(database, run, all.usage);
+  await saveRun(postgres.database, run);
+  await addSpending(postgres.database, run, all.usage);
   const threads = [thread({ sources: [MARKUP] })];
   const companyRules = [{ id: MARKUP, text: MARKUP, path: MARKUP, dismissal: 'wont-fix' } as const];
-  await saveRecord(database, LABEL.forge, record({ project: MARKUP, number: 7, title: MARKUP, threads, companyRules }));
-  await saveRecord(database, LABEL.forge, record());
+  await saveRecord(
+    postgres.database,
+    LABEL.forge,
+    record({ project: MARKUP, number: 7, title: MARKUP, threads, companyRules }),
+  );
+  await saveRecord(postgres.database, LABEL.forge, record());
   await setBack(label, MARKUP, 'dead', MARKUP);
 
   const { url } = await startWithoutWorkers();

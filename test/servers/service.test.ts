@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import type { Database } from '../../src/service/storage/database.ts';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { countJobs, requestJob } from '../../src/service/storage/jobs.ts';
 import { MIGRATIONS, migrate } from '../../src/service/storage/migrations.ts';
 import { connectPostgres } from '../../src/service/storage/postgres.ts';
@@ -25,25 +24,15 @@ import { startGitea } from '../support/forges/gitea/real-gitea.ts';
 import { startFakeGitHub } from '../support/forges/github/fake-github.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
 import type { TestForge } from '../support/forges/test-forge.ts';
-import { type RealPostgres, startPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
+import { usePostgres } from './shared-postgres.ts';
 
-let postgres: RealPostgres;
-let database: Database;
+const postgres = usePostgres();
 
-beforeAll(async () => {
-  postgres = await startPostgres(scratchFolder());
-  database = await connectPostgres((await postgres.createDatabase()).url);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres.stop();
-});
-
-describe('storage on PostgreSQL', () => storageBehaviour(() => database));
-describe('the service on PostgreSQL', () => serviceBehaviour(() => database));
-describe('the dashboard on PostgreSQL', () => dashboardBehaviour(() => database));
+describe('storage on PostgreSQL', () => storageBehaviour(() => postgres.database));
+describe('the service on PostgreSQL', () => serviceBehaviour(() => postgres.database));
+describe('the dashboard on PostgreSQL', () => dashboardBehaviour(() => postgres.database));
 
 // A race shows only in some starts, so each kind is tried many times.
 test.each([
@@ -51,7 +40,7 @@ test.each([
   ['several forges', (index: number) => `${LABEL.forge}/${index % 3}`],
 ])('many services for %s can start at once on an empty database', async (_name, forgeOf) => {
   for (let round = 0; round < 15; round++) {
-    const { url } = await postgres.createDatabase();
+    const { url } = await postgres.server.createDatabase();
     const databases = await Promise.all(Array.from({ length: 6 }, () => connectPostgres(url)));
     await Promise.all(databases.map((each, index) => migrate(each, forgeOf(index))));
     await requestJob(databases[0], { ...LABEL, forge: forgeOf(0), head: null, revision: null }, 0);
@@ -61,7 +50,7 @@ test.each([
 });
 
 test('several services can upgrade a version 2 database at once, after one that lost its connection midway', async () => {
-  const { url } = await postgres.createDatabase();
+  const { url } = await postgres.server.createDatabase();
   const databases = await Promise.all(Array.from({ length: 4 }, () => connectPostgres(url)));
   onTestFinished(() => Promise.all(databases.map((each) => each.close())));
   const [first] = databases;
@@ -80,7 +69,7 @@ async function setUp<Forge extends TestForge>(starting: Promise<Forge>) {
   const [forge, model, store] = await Promise.all([
     starting,
     startScriptedModel({ find: findsTheBug }),
-    postgres.createDatabase(),
+    postgres.server.createDatabase(),
   ]);
   onTestFinished(() => Promise.all([forge.stop(), model.close()]));
   const outcomes = async () =>
@@ -179,14 +168,14 @@ describe('secondlook serve', () => {
     await eventually(() => expect(model.calls).toHaveLength(1));
 
     const second = await openBuggy(project);
-    await postgres.stop();
+    await postgres.server.stop();
     try {
       expect([await service.deliver(second), (await fetch(`${service.url}/healthz`)).status]).toEqual([503, 503]);
       expect(await service.metrics()).toContain('secondlook_database_up 0');
       slow.open();
       await eventually(async () => expect((await ourComments(first)).join()).toContain('Reviewed commit'));
     } finally {
-      await postgres.start();
+      await postgres.server.start();
     }
     expect(await service.deliver(second)).toBe(202);
     await eventually(async () => expect(await outcomes()).toEqual(['complete', 'complete']));

@@ -1,29 +1,17 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import type { Database } from '../../src/service/storage/database.ts';
-import { connectPostgres } from '../../src/service/storage/postgres.ts';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { capBehaviour } from '../service/caps.ts';
 import { eventually, FILES, findsTheBug, gate, openBuggy, ourComments, spawnService } from '../service/harness.ts';
 import { billedUsd, metricOf, pricedConfig, spendingBehaviour } from '../service/spending.ts';
 import { withinOneDay } from '../support/clock.ts';
 import { startFakeGitLab } from '../support/forges/gitlab/fake-gitlab.ts';
-import { type RealPostgres, startPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { confirmAll, startScriptedModel } from '../support/scripted-model.ts';
+import { usePostgres } from './shared-postgres.ts';
 
-let postgres: RealPostgres;
-let database: Database;
+const postgres = usePostgres();
 
-beforeAll(async () => {
-  postgres = await startPostgres(scratchFolder());
-  database = await connectPostgres((await postgres.createDatabase()).url);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres.stop();
-});
-
-describe('caps and turns on PostgreSQL', () => capBehaviour(() => database));
-describe('spending on PostgreSQL', () => spendingBehaviour(() => database));
+describe('caps and turns on PostgreSQL', () => capBehaviour(() => postgres.database));
+describe('spending on PostgreSQL', () => spendingBehaviour(() => postgres.database));
 
 describe('secondlook serve', () => {
   beforeEach(withinOneDay);
@@ -32,7 +20,7 @@ describe('secondlook serve', () => {
     const [forge, model, store] = await Promise.all([
       startFakeGitLab(),
       startScriptedModel({ find: findsTheBug }),
-      postgres.createDatabase(),
+      postgres.server.createDatabase(),
     ]);
     onTestFinished(() => Promise.all([forge.stop(), model.close()]));
     return { forge, model, store, env: { ...forge.env, ...model.env, DATABASE_URL: store.url } };

@@ -1,7 +1,5 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadForge } from '../../src/forges/registry.ts';
-import type { Database } from '../../src/service/storage/database.ts';
-import { connectPostgres } from '../../src/service/storage/postgres.ts';
 import { selected } from '../forges/contract-owner.ts';
 import {
   eventually,
@@ -15,23 +13,13 @@ import {
 import { ownersBehaviour } from '../service/owners.ts';
 import { emptyTables } from '../service/storage.ts';
 import { startGitea } from '../support/forges/gitea/real-gitea.ts';
-import { type RealPostgres, startPostgres } from '../support/postgres.ts';
-import { scratchFolder, testScope } from '../support/scratch.ts';
+import { testScope } from '../support/scratch.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
+import { usePostgres } from './shared-postgres.ts';
 
-let postgres: RealPostgres;
-let database: Database;
+const postgres = usePostgres();
 
-beforeAll(async () => {
-  postgres = await startPostgres(scratchFolder());
-  database = await connectPostgres((await postgres.createDatabase()).url);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres.stop();
-});
-
-describe('whole owners on PostgreSQL', () => ownersBehaviour(() => database, { onlyGitLab: true }));
+describe('whole owners on PostgreSQL', () => ownersBehaviour(() => postgres.database, { onlyGitLab: true }));
 
 test('on a real Gitea, an organisation is listed and a user is watched', async () => {
   const [gitea, model] = await Promise.all([startGitea(), startScriptedModel({ find: findsTheBug })]);
@@ -49,7 +37,7 @@ test('on a real Gitea, an organisation is listed and a user is watched', async (
   );
 
   await gitea.createProject(FILES);
-  const store = await postgres.createDatabase();
+  const store = await postgres.server.createDatabase();
   const args = ['--watch', gitea.owner.url, '--watch-interval', '0.5', '--debounce', '0', '--log-level', 'debug'];
   const service = await spawnService(args, { ...gitea.env, ...model.env, DATABASE_URL: store.url });
   const pullRequest = await openBuggy(await gitea.createProject(FILES));
@@ -95,14 +83,14 @@ test('on a real Gitea, whose search tells no head, a label wakes no idle pull re
   expect(listed).toContain(project.address.project);
 
   // A real forge cannot be given a past, so the line between idle and recent is moved instead.
-  await emptyTables(database);
-  await database.query(
+  await emptyTables(postgres.database);
+  await postgres.database.query(
     `INSERT INTO secondlook.watched_projects (forge, watch, id, project, idle_before)
      VALUES ($1, $2, $3, $4, now() + interval '1 hour')`,
     [baseUrl, `${gitea.owner.path}/**`, (await owner.projects())[0].id, project.address.project],
   );
   const options = { watch: [gitea.owner.url], watchInterval: 0.5 };
-  const service = await startService(database, { ...gitea.env, ...model.env }, options);
+  const service = await startService(postgres.database, { ...gitea.env, ...model.env }, options);
   const hasLogged = (fields: object) =>
     eventually(() => expect(service.logs).toContainEqual(expect.objectContaining(fields)));
   await hasLogged({ pullRequests: 1 });
