@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { brotliDecompressSync } from 'node:zlib';
 import { PGlite, type Transaction } from '@electric-sql/pglite';
+import { parseTar } from 'nanotar';
 import { lock } from 'proper-lockfile';
 import { errorMessage, UsageError } from '../../core/errors.ts';
 import { packageFile } from '../../core/package-files.ts';
@@ -16,7 +17,6 @@ const LOCK_RETRY_MS = 1000;
 const START_PARAMS = [...PGlite.defaultStartParams, '-c', 'shared_buffers=16MB'];
 /** The build makes it, since `initdb` takes several times the memory that the service needs. */
 const EMPTY_DATABASE = 'dist/empty-database.tar.br';
-const TAR_BLOCK = 512;
 
 export interface FolderWatch {
   /** The folder is locked, perhaps only by a process that was killed. */
@@ -90,25 +90,12 @@ async function initialised(folder: string): Promise<string> {
   return path;
 }
 
-/**
- * Unpacks the build's tar file, which has only files and folders with short names. PGlite could load it, but only
- * into a second instance, whose memory is not given back before the first is opened.
- */
-async function unpack(tar: Buffer, folder: string): Promise<void> {
+/** PGlite could load the tar file, but only into a second instance, whose memory is not given back in time. */
+async function unpack(tar: Uint8Array, folder: string): Promise<void> {
   await mkdir(folder, { mode: 0o700 });
-  for (let header = 0; tar[header]; ) {
-    const field = (at: number, length: number): string =>
-      tar.toString('latin1', header + at, header + at + length).replace(/\0.*/s, '');
-    const [path, size, isFolder] = [
-      join(folder, field(0, 100)),
-      Number.parseInt(field(124, 12), 8),
-      field(156, 1) === '5',
-    ];
-    const start = header + TAR_BLOCK;
-    await (isFolder
-      ? mkdir(path, { mode: 0o700 })
-      : writeFile(path, tar.subarray(start, start + size), { mode: 0o600 }));
-    header = start + Math.ceil(size / TAR_BLOCK) * TAR_BLOCK;
+  for (const { name, type, data = '' } of parseTar(tar)) {
+    const path = join(folder, name);
+    await (type === 'directory' ? mkdir(path, { mode: 0o700 }) : writeFile(path, data, { mode: 0o600 }));
   }
 }
 
