@@ -156,8 +156,11 @@ test("it serves on a read-only root: Gitea's webhook, Compose's health check, SI
   const [, ...healthCheck] = parse(readFileSync('compose.yaml', 'utf8'))['x-secondlook'].healthcheck.test;
   const health = async (url: string) =>
     (await image.run(healthCheck, { entrypoint: [], env: { SECONDLOOK_PORT: new URL(url).port } })).code;
+  // The list has running runs too, which have not posted yet.
   const runs = async (url: string) =>
-    (await fetch(`${url}/?view=runs`, { headers: { authorization: `Bearer ${SECRET.repeat(2)}` } })).text();
+    (
+      await fetch(`${url}/?view=runs&outcome=complete`, { headers: { authorization: `Bearer ${SECRET.repeat(2)}` } })
+    ).text();
 
   expect(image.config.Env).toContain('SECONDLOOK_HOST=0.0.0.0');
   const first = await serve();
