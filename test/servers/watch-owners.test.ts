@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadForge } from '../../src/forges/registry.ts';
 import { selected } from '../forges/contract-owner.ts';
@@ -94,6 +95,8 @@ test('on a real Gitea, whose search tells no head, a label wakes no idle pull re
   const hasLogged = (fields: object) =>
     eventually(() => expect(service.logs).toContainEqual(expect.objectContaining(fields)));
   await hasLogged({ pullRequests: 1 });
+  // Gitea counts whole seconds, and this pull request is not really old: a label in the same second would not show.
+  await sleep(1000);
   await pullRequest.setLabels(['stale']);
   await hasLogged({ why: 'backlog' });
   expect(model.calls).toEqual([]);
